@@ -1,0 +1,111 @@
+"""Compiles each kernel with Numba once, and keeps its machine code on disk.
+
+Numba's own cache needs Numba imported and warmed up, which takes longer than training a small network. So the
+object file is kept instead, and llvmlite, Numba's back end, loads it in about a millisecond.
+"""
+
+import hashlib
+import importlib
+import logging
+import os
+import threading
+import uuid
+from collections.abc import Hashable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import llvmlite
+import llvmlite.binding as llvm
+import platformdirs
+
+from glassnet.compute.target import host
+
+log = logging.getLogger("glassnet.compiling")
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+@cache
+def kernel(name: str, *variant: Hashable) -> int:
+    """The address of the C function `void kernel(job)` that `kernels.<name>(*variant)` defines."""
+    symbol = "kernel_" + hashlib.sha256(repr((name, variant, host(), _version())).encode()).hexdigest()[:32]
+    folder = os.environ.get("GLASSNET_CACHE_DIR") or platformdirs.user_cache_dir("glassnet", appauthor=False)
+    path = Path(folder, symbol)
+    with _lock:
+        code = _read(path)
+        if code is None:
+            log.info("Compiling %s for this CPU", name)
+            code = _compile(name, variant, symbol)
+            _write(path, code)
+        engine = _engine()
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+        return engine.get_function_address(symbol)
+
+
+@cache
+def _version() -> str:
+    digest = hashlib.sha256(llvmlite.__version__.encode())
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def _read(path: Path) -> bytes | None:
+    with suppress(OSError):
+        content = path.read_bytes()
+        checksum, code = content[:32], content[32:]
+        if hashlib.sha256(code).digest() == checksum:
+            return code
+    return None
+
+
+def _write(path: Path, code: bytes) -> None:
+    with suppress(OSError):  # With nowhere to keep it, the next process compiles again.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{uuid.uuid4().hex}")
+        draft.write_bytes(hashlib.sha256(code).digest() + code)
+        draft.replace(path)
+
+
+def _machine() -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = host()
+    return llvm.Target.from_triple(target.triple).create_target_machine(
+        target.cpu, target.features, opt=3, reloc="static" if target.is_x86 else "default", jit=True
+    )
+
+
+@cache
+def _engine() -> llvm.ExecutionEngine:
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+    # Never freed: a helper thread may still be inside a kernel while the interpreter shuts down.
+    engine._owned = True
+    return engine
+
+
+def _compile(name: str, variant: tuple[Hashable, ...], symbol: str) -> bytes:
+    import numba
+
+    module_name, function_name = name.split(".")
+    function = getattr(importlib.import_module(f"glassnet.compute.kernels.{module_name}"), function_name)(*variant)
+    compiled = numba.cfunc("void(int64)", error_model="numpy", boundscheck=False)(function)
+    module = llvm.parse_assembly(compiled.inspect_llvm())
+    # With one entry point left, LLVM drops the error paths that would call back into Numba's runtime.
+    for item in [*module.functions, *module.global_variables]:
+        if item.name == compiled.native_name:
+            item.name = symbol
+        elif not item.is_declaration:
+            item.linkage = llvm.Linkage.internal
+    machine = _machine()
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_unrolling = False
+    passes = llvm.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(module, passes)
+    outside = [item.name for item in module.functions if item.is_declaration and not item.name.startswith("llvm.")]
+    if outside:
+        raise RuntimeError(f"Kernel {name} must stand alone, but calls {outside}")
+    return machine.emit_object(module)

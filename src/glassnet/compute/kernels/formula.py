@@ -1,0 +1,159 @@
+"""Compiles a `Formula` into one loop over rows, with a pass along the row for each sum or maximum in it."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from glassnet.compute.jobs import WORD, Formula, FormulaJob
+from glassnet.compute.kernels import elementary, machine
+from glassnet.compute.kernels.vectors import Code, Value, Variable, emits
+
+ROWS_AHEAD = 6
+
+
+def _truth(relation: str, a: Value, b: Value) -> Value:
+    return a.compare(relation, b).choose(a.like(1.0), 0.0)
+
+
+def _extreme(relation: str, a: Value, b: Value) -> Value:
+    return (a.compare(relation, b) | a.compare("!=", a)).choose(a, b)  # A NaN on either side wins, as in NumPy.
+
+
+_OPERATIONS: dict[str, Callable[..., Value]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "negative": lambda a: a * -1.0,
+    "absolute": lambda a: a.call("fabs"),
+    "sqrt": lambda a: a.call("sqrt"),
+    "exp": elementary.exp,
+    "log": elementary.log,
+    "tanh": elementary.tanh,
+    "maximum": partial(_extreme, ">"),
+    "minimum": partial(_extreme, "<"),
+    "greater": partial(_truth, ">"),
+    "greater_equal": partial(_truth, ">="),
+    "less": partial(_truth, "<"),
+    "less_equal": partial(_truth, "<="),
+    "equal": partial(_truth, "=="),
+    "not_equal": partial(_truth, "!="),
+    "where": lambda condition, yes, no: condition.compare("!=", 0.0).choose(yes, no),
+}
+_REDUCTIONS = {"sum": ("add", 0.0), "max": ("maximum", -math.inf), "min": ("minimum", math.inf)}
+_SCALAR, _COLUMN, _ROW = range(3)  # How often a step's value changes: never, with the row, or along it.
+
+
+class _Writer:
+    def __init__(self, code: Code, formula: Formula, job: FormulaJob, operands: Value) -> None:
+        self.code, self.formula, self.job = code, formula, job
+        places = [operands + 2 * WORD * number for number in range(len(formula.operands))]
+        self.bases = [code.read(place) for place in places]
+        self.tables = [code.read(place + WORD) for place in places]
+        self.levels: list[int] = []
+        for name, *inputs in formula.steps:
+            if name == "operand":
+                level = {"scalar": _SCALAR, "column": _COLUMN}.get(formula.operands[inputs[0]][0], _ROW)
+            elif name == "constant":
+                level = _SCALAR
+            else:
+                level = _COLUMN if name in _REDUCTIONS else max(self.levels[step] for step in inputs)
+            self.levels.append(level)
+        self.known: dict[int, Value] = {}
+        self.rows = self.bases
+
+    def write(self) -> None:
+        code, job = self.code, self.job
+        self.settle(_SCALAR)
+        with code.loop(job.first_row, job.stop_row) as row:
+            self.rows = self.row_addresses(row)
+            self.coming = self.row_addresses((row + ROWS_AHEAD).call("smin", job.last_row))
+            self.settle(_COLUMN)
+            wide = [result for result in self.formula.results if self.formula.operands[result[0]][0].endswith("row")]
+            if wide:
+                self.along_row(partial(self.store, wide))
+            for operand, step in self.formula.results:
+                if (operand, step) not in wide:
+                    code.store(self.rows[operand], self.known[step].first_lane())
+
+    def row_addresses(self, row: Value) -> list[Value]:
+        return [base + self.code.read(table + row * WORD) for base, table in zip(self.bases, self.tables, strict=True)]
+
+    def settle(self, level: int) -> None:
+        for step, own_level in enumerate(self.levels):
+            if own_level == level:
+                self.value(step, self.known)
+
+    def along_row(self, visit: Callable[[Value, Value | None], None]) -> None:
+        code, job = self.code, self.job
+        left_over = (job.stop_column - job.first_column) & (code.lanes - 1)
+        with code.loop(job.first_column, job.stop_column - left_over, code.lanes) as column:
+            visit(column, None)
+        with code.when(left_over > 0):
+            visit(job.stop_column - left_over, code.lanes_below(left_over))
+
+    def store(self, results: list[tuple[int, int]], column: Value, mask: Value | None) -> None:
+        known = dict(self.known)
+        values = [self.value(step, known, column, mask) for _, step in results]
+        for (operand, _), value in zip(results, values, strict=True):
+            self.code.store(self.rows[operand] + column * self.code.dtype.itemsize, value, mask)
+
+    def value(self, step: int, known: dict[int, Value], column: Value | None = None, mask: Value | None = None) -> Value:
+        if step not in known:
+            name, *inputs = self.formula.steps[step]
+            if name == "constant":
+                known[step] = self.code.constant(inputs[0])
+            elif name == "operand":
+                known[step] = self.load(inputs[0], column, mask)
+            elif name in _REDUCTIONS:
+                known[step] = self.reduce(name, inputs[0])
+            else:
+                known[step] = _OPERATIONS[name](*(self.value(earlier, known, column, mask) for earlier in inputs))
+        return known[step]
+
+    def load(self, operand: int, column: Value | None, mask: Value | None) -> Value:
+        code = self.code
+        kind, dtype = self.formula.operands[operand]
+        stored = np.dtype(dtype)
+        if column is None:
+            value = code.read(self.rows[operand], stored).splat()
+        else:
+            value = code.load(self.rows[operand] + column * stored.itemsize, mask, stored)
+            if kind == "distant row":
+                code.prefetch(self.coming[operand] + column * stored.itemsize)
+        if stored == code.dtype:
+            return value
+        narrower = "fpext" if stored.itemsize < code.dtype.itemsize else "fptrunc"
+        return value.cast({"f": narrower, "i": "sitofp"}.get(stored.kind, "uitofp"), code.dtype)
+
+    def reduce(self, name: str, step: int) -> Value:
+        operation, neutral = _REDUCTIONS[name]
+        combine = _OPERATIONS[operation]
+        running = Variable(self.code.constant(neutral))
+
+        def visit(column: Value, mask: Value | None) -> None:
+            value = self.value(step, dict(self.known), column, mask)
+            running.set(combine(running.get(), value if mask is None else mask.choose(value, neutral)))
+
+        self.along_row(visit)
+        total, lanes = running.get(), self.code.lanes
+        for bit in range(lanes.bit_length() - 1):
+            total = combine(total, total.shuffle(total, [lane ^ (1 << bit) for lane in range(lanes)]))
+        return total
+
+
+def loop(formula: Formula) -> Callable[[int], None]:
+    read_job = machine.reader(FormulaJob)
+    header = WORD * len(FormulaJob._fields)
+
+    @emits(formula.dtype)
+    def run(code: Code, job: FormulaJob, operands: Value) -> None:
+        _Writer(code, formula, job, operands).write()
+
+    def kernel(address: int) -> None:
+        run(read_job(address), address + header)
+
+    return kernel

@@ -1,0 +1,97 @@
+"""What kernels need beyond arithmetic: jobs and tables by address, calls, atomic words, the CPU's own switches."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from glassnet.compute.jobs import WORD
+from glassnet.compute.kernels.vectors import INT32, INT64, Code, Value, emits
+from glassnet.compute.target import host
+
+_FLUSH_SUBNORMALS = 0x8040
+
+
+def reader(record: Any) -> Any:
+    """A function for kernels that gives the `record`, a named tuple of integers, at an address."""
+    kind = types.NamedUniTuple(types.int64, len(record._fields), record)
+
+    @intrinsic
+    def read(context: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.load(builder.inttoptr(arguments[0], context.get_value_type(kind).as_pointer()))
+
+        return kind(types.int64), generate
+
+    return read
+
+
+@emits()
+def word(code: Code, table: Value, index: Value) -> Value:
+    return code.read(table + index * WORD)
+
+
+@emits()
+def set_word(code: Code, table: Value, index: Value, value: Value) -> None:
+    code.store(table + index * WORD, value)
+
+
+@emits()
+def count_bits(code: Code, bits: Value) -> Value:
+    return bits.call("ctpop")
+
+
+@emits()
+def call(code: Code, kernel: Value, job: Value) -> None:
+    code.builder.call(code.pointer(kernel, ir.FunctionType(ir.VoidType(), [INT64])), [job.raw])
+
+
+@emits()
+def watch(code: Code, table: Value, index: Value) -> Value:
+    """A word that another thread writes, and with it all that the thread wrote before."""
+    return Value(code, code.builder.load_atomic(code.pointer(table + index * WORD), "acquire", WORD))
+
+
+@emits()
+def publish(code: Code, table: Value, index: Value, value: Value) -> None:
+    code.builder.store_atomic(value.raw, code.pointer(table + index * WORD), "release", WORD)
+
+
+def _atomic(operation: str) -> Any:
+    @emits()
+    def change(code: Code, table: Value, index: Value, value: Value) -> Value:
+        return Value(code, code.builder.atomic_rmw(operation, code.pointer(table + index * WORD), value.raw, "acq_rel"))
+
+    return change
+
+
+# Each gives the word's earlier value.
+atomic_add, atomic_max = _atomic("add"), _atomic("max")
+
+
+@emits()
+def pause(code: Code) -> None:
+    if host().is_x86:
+        code.call("llvm.x86.sse2.pause", ir.VoidType())
+
+
+@emits()
+def flush_subnormals(code: Code) -> Value | None:
+    """Makes this thread treat subnormal numbers, which are slow on x86, as 0. Gives the mode to restore."""
+    if not host().is_x86:
+        return None
+    slot = cgutils.alloca_once(code.builder, INT32)
+    code.call("llvm.x86.sse.stmxcsr", ir.VoidType(), slot)
+    mode = Value(code, code.builder.load(slot)).cast("zext", "int64")
+    _set_mode(code, mode | _FLUSH_SUBNORMALS)
+    return mode
+
+
+def _set_mode(code: Code, mode: Value) -> None:
+    if host().is_x86:
+        code.call("llvm.x86.sse.ldmxcsr", ir.VoidType(), cgutils.alloca_once_value(code.builder, mode.cast("trunc", "int32").raw))
+
+
+restore_mode = emits()(_set_mode)

@@ -1,0 +1,228 @@
+"""Explicit vectors from Python: the one module that writes LLVM instructions for arithmetic.
+
+Numba keeps no tile of sums in registers by itself. So a function marked `@emits` runs while Numba compiles its
+caller, and each operation on a `Value` appends one instruction to that caller. Python's own `for` therefore unrolls,
+and `with code.loop(...)` makes a real loop. Memory is reached by integer addresses.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partialmethod
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from glassnet.compute.target import host
+
+INT64, INT32 = ir.IntType(64), ir.IntType(32)
+
+
+def _element(dtype: Any) -> Any:
+    dtype = np.dtype(dtype)
+    return {"float32": ir.FloatType(), "float64": ir.DoubleType()}.get(dtype.name) or ir.IntType(8 * dtype.itemsize)
+
+
+def _suffix(kind: Any) -> str:
+    return f"v{kind.count}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
+
+
+class Value:
+    """A number, or a vector of them, in the code being written."""
+
+    def __init__(self, code: "Code", raw: Any) -> None:
+        self.code, self.raw = code, raw
+        self.is_float = not isinstance(getattr(raw.type, "element", raw.type), ir.IntType)
+
+    def like(self, other: Any) -> "Value":
+        if isinstance(other, Value):
+            return other
+        kind = self.raw.type
+        return Value(self.code, kind([kind.element(other)] * kind.count if isinstance(kind, ir.VectorType) else other))
+
+    def _arithmetic(self, whole: str, floating: str, other: Any) -> "Value":
+        instruction = getattr(self.code.builder, floating if self.is_float else whole)
+        return Value(self.code, instruction(self.raw, self.like(other).raw))
+
+    def compare(self, relation: str, other: Any) -> "Value":
+        builder = self.code.builder
+        floating = builder.fcmp_unordered if relation == "!=" else builder.fcmp_ordered  # NaN differs from all.
+        instruction = floating if self.is_float else builder.icmp_signed
+        return Value(self.code, instruction(relation, self.raw, self.like(other).raw))
+
+    __add__ = __radd__ = partialmethod(_arithmetic, "add", "fadd")
+    __sub__ = partialmethod(_arithmetic, "sub", "fsub")
+    __mul__ = __rmul__ = partialmethod(_arithmetic, "mul", "fmul")
+    __truediv__ = partialmethod(_arithmetic, "sdiv", "fdiv")
+    __and__ = partialmethod(_arithmetic, "and_", "")
+    __or__ = partialmethod(_arithmetic, "or_", "")
+    __xor__ = partialmethod(_arithmetic, "xor", "")
+    __lshift__ = partialmethod(_arithmetic, "shl", "")
+    __rshift__ = partialmethod(_arithmetic, "ashr", "")
+    __lt__ = partialmethod(compare, "<")
+    __gt__ = partialmethod(compare, ">")
+
+    def call(self, name: str, *others: Any) -> "Value":
+        """An LLVM intrinsic whose result is like this value, such as `sqrt` or `fmuladd`."""
+        arguments = [self.raw, *(self.like(other).raw for other in others)]
+        return self.code.call(f"llvm.{name}.{_suffix(self.raw.type)}", self.raw.type, *arguments)
+
+    def lowest_bit(self) -> "Value":
+        return self.code.call("llvm.cttz.i64", INT64, self.raw, ir.IntType(1)(1))
+
+    def choose(self, yes: "Value", no: Any) -> "Value":
+        return Value(self.code, self.code.builder.select(self.raw, yes.raw, yes.like(no).raw))
+
+    def clamp(self, low: Any, high: Any) -> "Value":
+        raised = (self < low).choose(self.like(low), self)
+        return (raised > high).choose(self.like(high), raised)
+
+    def cast(self, instruction: str, dtype: Any) -> "Value":
+        """Each lane as `dtype`, by an LLVM cast such as `bitcast`, `sitofp` or `zext`."""
+        kind = _element(dtype)
+        if isinstance(self.raw.type, ir.VectorType):
+            kind = ir.VectorType(kind, self.raw.type.count)
+        return Value(self.code, getattr(self.code.builder, instruction)(self.raw, kind))
+
+    def bits(self) -> "Value":
+        """A vector of truths as the low bits of an integer."""
+        return Value(self.code, self.code.builder.bitcast(self.raw, ir.IntType(self.code.lanes))).cast("zext", "int64")
+
+    def shuffle(self, other: "Value", lanes: Sequence[int]) -> "Value":
+        order = ir.VectorType(INT32, len(lanes))([INT32(lane) for lane in lanes])
+        return Value(self.code, self.code.builder.shuffle_vector(self.raw, other.raw, order))
+
+    def splat(self) -> "Value":
+        empty = ir.VectorType(self.raw.type, self.code.lanes)(ir.Undefined)
+        first = Value(self.code, self.code.builder.insert_element(empty, self.raw, INT32(0)))
+        return first.shuffle(first, [0] * self.code.lanes)
+
+    def first_lane(self) -> "Value":
+        return Value(self.code, self.code.builder.extract_element(self.raw, INT32(0)))
+
+
+class Variable:
+    """A value that changes in a loop. LLVM moves it to a register."""
+
+    def __init__(self, initial: Value) -> None:
+        self.code = initial.code
+        self.slot = cgutils.alloca_once(self.code.builder, initial.raw.type)
+        self.set(initial)
+
+    def get(self) -> Value:
+        return Value(self.code, self.code.builder.load(self.slot))
+
+    def set(self, value: Value) -> None:
+        self.code.builder.store(value.raw, self.slot)
+
+
+class Code:
+    """The place where instructions go, for vectors of `dtype` as wide as the CPU's registers."""
+
+    def __init__(self, builder: Any, dtype: str) -> None:
+        self.builder, self.dtype = builder, np.dtype(dtype)
+        self.vector_bytes = host().vector_bytes
+        self.lanes = self.vector_bytes // self.dtype.itemsize
+
+    def integer(self, number: int) -> Value:
+        return Value(self, INT64(number))
+
+    def constant(self, numbers: Any, dtype: Any = None) -> Value:
+        kind = _element(dtype or self.dtype)
+        lanes = np.broadcast_to(np.asarray(numbers, dtype or self.dtype), self.lanes).tolist()
+        return Value(self, ir.VectorType(kind, self.lanes)([kind(number) for number in lanes]))
+
+    def lanes_below(self, count: Value) -> Value:
+        return self.constant(range(self.lanes), "int32") < count.cast("trunc", "int32").splat()
+
+    def call(self, name: str, returns: Any, *arguments: Any) -> Value:
+        signature = ir.FunctionType(returns, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return Value(self, self.builder.call(function, arguments))
+
+    def pointer(self, address: Value, kind: Any = INT64) -> Any:
+        return self.builder.inttoptr(address.raw, kind.as_pointer())
+
+    def read(self, address: Value, dtype: Any = "int64") -> Value:
+        """The one number at an address."""
+        return Value(self, self.builder.load(self.pointer(address, _element(dtype)), align=1))
+
+    def load(self, address: Value, mask: Value | None = None, dtype: Any = None) -> Value:
+        """The vector at an address. Lanes outside the mask are not touched, and give 0."""
+        kind = ir.VectorType(_element(dtype or self.dtype), self.lanes)
+        pointer = self.pointer(address, kind)
+        if mask is None:
+            return Value(self, self.builder.load(pointer, align=1))
+        return self.call(f"llvm.masked.load.{_suffix(kind)}.p0", kind, pointer, INT32(1), mask.raw, kind(None))
+
+    def store(self, address: Value, value: Value, mask: Value | None = None) -> None:
+        pointer = self.pointer(address, value.raw.type)
+        if mask is None:
+            self.builder.store(value.raw, pointer, align=1)
+        else:
+            name = f"llvm.masked.store.{_suffix(value.raw.type)}.p0"
+            self.call(name, ir.VoidType(), value.raw, pointer, INT32(1), mask.raw)
+
+    def prefetch(self, address: Value) -> None:
+        self.call("llvm.prefetch.p0", ir.VoidType(), self.pointer(address), INT32(0), INT32(3), INT32(1))
+
+    def when(self, condition: Value) -> Any:
+        return self.builder.if_then(condition.raw)
+
+    @contextmanager
+    def repeat(self, condition: Callable[[], Value]) -> Iterator[None]:
+        """A `while` loop, which LLVM is told to leave rolled: these loops are short, and unrolled by hand."""
+        builder = self.builder
+        test, body, end = (builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        builder.cbranch(condition().raw, body, end)
+        builder.position_at_end(body)
+        yield
+        module = builder.module
+        loop = module.add_metadata([f"loop {len(module.metadata)}"])
+        loop.operands = (loop, module.add_metadata(["llvm.loop.unroll.disable"]))
+        loop.__class__ = _SelfReferring
+        builder.branch(test).set_metadata("llvm.loop", loop)
+        builder.position_at_end(end)
+
+    @contextmanager
+    def loop(self, start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
+        counter = Variable(start)
+        with self.repeat(lambda: counter.get() < stop):
+            yield counter.get()
+            counter.set(counter.get() + step)
+
+
+class _SelfReferring(ir.MDValue):
+    """LLVM wants a loop's metadata to name itself, and llvmlite would hash that without end."""
+
+    __hash__ = object.__hash__
+
+
+def emits(dtype: str = "float32") -> Callable[[Callable[..., Value | None]], Any]:
+    """Makes `write(code, *integers)` callable from a kernel as `write(*integers)`. A job arrives as a job of Values."""
+
+    def decorate(write: Callable[..., Value | None]) -> Any:
+        def define(context: Any, *given: Any) -> Any:
+            def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+                code = Code(builder, dtype)
+
+                def wrap(raw: Any, kind: Any) -> Any:
+                    if isinstance(kind, types.BaseNamedTuple):
+                        return kind.instance_class(*map(wrap, cgutils.unpack_tuple(builder, raw), kind))
+                    return Value(code, context.cast(builder, raw, kind, types.int64))
+
+                result = write(code, *map(wrap, cgutils.unpack_tuple(builder, arguments[0]), given))
+                return INT64(0) if result is None else result.raw
+
+            inspect.signature(write).bind(None, *given)
+            return types.int64(types.StarArgTuple.from_types(given)), generate
+
+        return intrinsic(define)
+
+    return decorate

@@ -1,0 +1,5 @@
+"""What a neural network computes, written as the textbook writes it.
+
+Throughout, X is a layer's input and Y its output, with a row for each of a batch's n samples. L is the loss, and
+dX stands for ∂L/∂X, which has the shape of X. `docs/how-it-works.md` derives each equation.
+"""

@@ -1,0 +1,72 @@
+"""The chain rule: forward through the layers to the loss, then back through them in reverse.
+
+This runs once, to write a batch's computation into a `Program`, which then runs at every step.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glassnet.compute import Array, Expression, Program, Shape
+from glassnet.errors import unknown
+from glassnet.nn.layer import Layer
+
+
+class Link(NamedTuple):
+    """A layer in its place in a network."""
+
+    layer: Layer
+    input_shape: Shape
+    output_shape: Shape
+    names: dict[str, str]  # From the layer's name for a parameter to the network's: W → W2.
+
+
+def arguments_of(equation: Callable[..., Any], available: Mapping[str, Any]) -> dict[str, Any]:
+    wanted = inspect.signature(equation).parameters
+    for name in wanted:
+        if name not in available:
+            raise unknown(f"argument of {equation.__qualname__}:", name, available)
+    return {name: available[name] for name in wanted}
+
+
+class Chain:
+    """One batch's way through the layers. `key` decides the random numbers; without one, this is a prediction."""
+
+    def __init__(self, program: Program, links: Sequence[Link], parameters: Mapping[str, Array], key: Array | None):
+        self.program, self.links, self.key = program, links, key
+        self.parameters = {name: program.wrap(array) for name, array in parameters.items()}
+        self.scopes: list[dict[str, Any]] = []  # For each layer, all that its equations may ask for.
+
+    def forward(self, X: Expression) -> list[Expression]:
+        """Every layer's output."""
+        for link in self.links:
+            X = X.reshape(len(X), *link.input_shape)
+            scope = {"X": X, "training": self.key is not None}
+            scope |= {own: self.parameters[name] for own, name in link.names.items()}
+            if "random" in inspect.signature(link.layer.forward).parameters:
+                scope["random"] = np.full(X.shape, 0.5) if self.key is None else self.program.uniform(X.shape, self.key)
+            X = scope["Y"] = self.program.computed(self._apply(link.layer.forward, scope, (len(X), *link.output_shape)))
+            self.scopes.append(scope)
+        return [scope["Y"] for scope in self.scopes]
+
+    def backward(self, dY: Expression, to_input: bool = False) -> Iterator[dict[str, Expression]]:
+        """Each layer's gradients, last layer first. The caller may change a layer's parameters as soon as it has them.
+
+        With `to_input`, the gradient for the network's input comes last, under the name "X".
+        """
+        first = 0 if to_input else min(index for index, link in enumerate(self.links) if link.names)
+        for index in range(len(self.links) - 1, first - 1, -1):
+            link, scope = self.links[index], self.scopes[index]
+            scope["dY"] = dY.reshape(scope["Y"].shape)
+            if index > first or to_input:  # Below the first parameters, nothing needs dX.
+                dY = self.program.computed(self._apply(link.layer.backward, scope, scope["X"].shape))
+            if link.names:
+                gradients = self._apply(link.layer.gradients, scope, {own: scope[own].shape for own in link.names})
+                yield {link.names[own]: gradient for own, gradient in gradients.items()}
+        if to_input:
+            yield {"X": dY}
+
+    def _apply(self, equation: Callable[..., Any], scope: dict[str, Any], shapes: Any) -> Any:
+        return self.program.apply(equation, arguments_of(equation, scope), shapes)

@@ -1,0 +1,43 @@
+"""The fully connected layer: one product forward, and two back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.compute import Array, Shape, compiled
+from glassnet.nn.checks import check_count
+from glassnet.nn.initial import check_init, initial_weights
+from glassnet.nn.layer import Layer
+
+
+@dataclass(frozen=True)
+class Dense(Layer):
+    """Each unit is a weighted sum of all the inputs, plus a bias.
+
+    Shapes: X (n, inputs), W (inputs, units), b (units,), Y (n, units).
+    """
+
+    units: int
+    init: str | float = "he"
+
+    def __post_init__(self) -> None:
+        check_count("A dense layer's units", self.units)
+        check_init(self.init)
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        return (self.units,)
+
+    def initial_parameters(self, input_shape: Shape, rng: np.random.Generator) -> dict[str, Array]:
+        return {"W": initial_weights((*input_shape, self.units), self.init, rng), "b": np.zeros(self.units)}
+
+    @compiled
+    def forward(self, X: Array, W: Array, b: Array) -> Array:
+        return X @ W + b
+
+    @compiled
+    def backward(self, dY: Array, W: Array) -> Array:
+        return dY @ W.T
+
+    @compiled
+    def gradients(self, X: Array, dY: Array) -> dict[str, Array]:
+        return {"W": X.T @ dY, "b": dY.sum(axis=0)}

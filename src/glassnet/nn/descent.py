@@ -1,0 +1,68 @@
+"""One step of gradient descent: forward, backward, and the optimizer's update of each parameter."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from glassnet.compute import Array, Expression, Program
+from glassnet.nn.backpropagation import arguments_of
+from glassnet.nn.network import Network
+from glassnet.nn.numerical import numerical_gradients
+from glassnet.nn.optimizers import Optimizer
+from glassnet.nn.parameters import Parameters
+from glassnet.nn.seeds import stream
+from glassnet.nn.workspace import Batch, Workspace
+
+
+class Descent:
+    """A network under training, with all that the optimizer remembers: `moments` and `steps`.
+
+    With `numerical`, gradients come from central differences in place of backpropagation.
+    """
+
+    def __init__(self, network: Network, optimizer: Optimizer, seed: int = 0, numerical: bool = False) -> None:
+        self.network, self.optimizer = network, optimizer
+        self.moments = {name: Parameters(network.parameters.layout) for name in optimizer.moments}
+        self.steps = 0
+        self._first_key = int(stream(seed, "layers").integers(2**47))
+        self._measured = Parameters(network.parameters.layout) if numerical else None
+        self._settings = Program(network.dtype).buffer((2,))
+        self._workspaces: dict[tuple, tuple[Workspace, Array]] = {}
+
+    def step(self, batch: Batch, lr: float) -> list[float]:
+        """Updates the parameters. Gives the batch's loss and accuracy from before the update."""
+        workspace, means = self._workspaces.get(batch.form) or self._prepare(batch)
+        self.steps += 1
+        self._settings[0], self._settings[1] = lr, self.steps
+        workspace.key[0] = key = self._first_key + self.steps
+        if self._measured is not None:
+            self._measured.update(numerical_gradients(self.network, batch, key))
+        workspace.run(batch)
+        return means.tolist()
+
+    def _prepare(self, batch: Batch) -> tuple[Workspace, Array]:
+        workspace = Workspace(self.network, batch, training=True)
+        program, means = workspace.program, workspace.means()
+        if self._measured is not None:
+            self._update(program, {name: program.wrap(gradient) for name, gradient in self._measured.items()})
+        else:
+            for gradients in workspace.chain.backward(workspace.dZ):
+                self._update(program, gradients)
+        self._workspaces[batch.form] = workspace, means
+        return workspace, means
+
+    def _update(self, program: Program, gradients: Mapping[str, Expression]) -> None:
+        parameters, optimizer = self.network.parameters, self.optimizer
+        lr, t = (program.wrap(self._settings[index, ...]) for index in range(2))
+        for gradient in gradients.values():
+            if any(np.may_share_memory(array, parameters.vector) for array in gradient.arrays()):
+                program.array(gradient)  # It depends on parameters, so it is taken before any of them changes.
+        for name, dW in gradients.items():
+            W = program.wrap(parameters[name])
+            if optimizer.weight_decay and W.ndim > 1:
+                W, dW = optimizer.decay(W, dW, lr)
+            moments = {moment: values[name] for moment, values in self.moments.items()}
+            scope = {"W": W, "dW": dW, "lr": lr, "t": t} | {key: program.wrap(each) for key, each in moments.items()}
+            changed = [parameters[name], *moments.values()]
+            arguments = arguments_of(optimizer.update, scope)
+            program.store(changed, program.apply(optimizer.update, arguments, [W.shape] * len(changed)))

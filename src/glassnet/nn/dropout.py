@@ -1,0 +1,28 @@
+"""Dropout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.compute import Array, compiled
+from glassnet.nn.checks import check_number
+from glassnet.nn.layer import Layer
+
+
+@dataclass(frozen=True)
+class Dropout(Layer):
+    """In training, silences a random share of the inputs, and enlarges the rest so that the mean stays the same."""
+
+    rate: float = 0.5
+
+    def __post_init__(self) -> None:
+        check_number("The dropout rate", self.rate, below=1)
+
+    @compiled
+    def forward(self, X: Array, random: Array, training: bool) -> Array:
+        return np.where(random >= self.rate, X / (1 - self.rate), 0) if training else X
+
+    @compiled
+    def backward(self, dY: Array, random: Array, training: bool) -> Array:
+        """The gradient passes through the same gates as the signal did."""
+        return self.forward(dY, random, training)

@@ -1,0 +1,67 @@
+"""Turns what a caller passes into batches that compiled code can safely be given."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassnet.compute import Array, Shape
+from glassnet.errors import InputError
+
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def as_numbers(values: ArrayLike, what: str) -> Array:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"The {what} must be an array of numbers, with rows of one length.") from error
+    if array.dtype.kind not in "buif":
+        raise InputError(f"The {what} must be numbers, not {array.dtype}.")
+    return array
+
+
+def check_finite(rows: Array, what: str) -> None:
+    if rows.dtype.kind == "f" and rows.size and not -_LARGEST <= float(rows.min()) <= float(rows.max()) <= _LARGEST:
+        table = rows.reshape(len(rows), -1)
+        row, column = np.argwhere(~(np.abs(table) <= np.float64(_LARGEST)))[0]
+        raise InputError(f"The {what} hold {table[row, column]} at row {row}, column {column}. Replace or drop it.")
+
+
+def as_samples(inputs: ArrayLike, shape: Shape) -> Array:
+    """One sample or several, flat or in their own shape, as rows."""
+    array, size = as_numbers(inputs, "inputs"), math.prod(shape)
+
+    def fits(given: Shape) -> bool:
+        lengths = [length for length in given if length != 1]
+        return given != () and lengths in ([length for length in shape if length != 1], [size])
+
+    if fits(array.shape[1:]) or fits(array.shape):
+        return array.reshape(-1, size)
+    raise InputError(f"Expected samples of shape {shape}, or flat of {size}, but received an array of shape {array.shape}.")
+
+
+def as_targets(targets: ArrayLike, count: int, classes: int) -> Array:
+    """Class numbers, (count,), or rows that each sum to 1, (count, classes)."""
+    array = as_numbers(targets, "targets")
+    if array.shape == (count, classes) != (count, 1) or (count == 1 and array.shape == (classes,) != (1,)):
+        rows = array.reshape(count, classes)
+        if not ((rows >= 0).all() and np.allclose(rows.sum(axis=1), 1, atol=1e-3)):
+            raise InputError("Each row of targets must be one-hot, or probabilities that sum to 1.")
+        return rows
+    if array.size != count or array.shape[1:] not in ((), (1,)):
+        raise InputError(f"Expected targets of shape ({count},) or ({count}, {classes}), but received {array.shape}.")
+    numbers = array.reshape(count)
+    wrong = ~np.isin(numbers, np.arange(classes))
+    if wrong.any():
+        raise InputError(f"Target {numbers[wrong][0]} at row {wrong.argmax()} is not a class from 0 to {classes - 1}.")
+    return numbers.astype(np.intp)
+
+
+def as_weights(weights: ArrayLike | None, count: int) -> Array | None:
+    if weights is None:
+        return None
+    array = as_numbers(weights, "sample weights").astype(np.float64)
+    if array.shape != (count,) or not (np.isfinite(array) & (array >= 0)).all():
+        raise InputError(f"Expected {count} sample weights, each finite and 0 or more.")
+    return array

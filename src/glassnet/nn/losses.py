@@ -1,0 +1,72 @@
+"""Losses. Z is the last layer's output (the logits), Y the probabilities, and T the targets: all (n, classes)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glassnet.compute import Array, compiled
+
+
+def row_sum(A: Array) -> Array:
+    return A.sum(axis=-1, keepdims=True)
+
+
+def log_softmax(Z: Array) -> Array:
+    """log Yₖ, where Yₖ = exp(Zₖ) / Σⱼ exp(Zⱼ). Subtracting the row's maximum changes nothing, but exp can't overflow."""
+    Z = Z - Z.max(axis=-1, keepdims=True)
+    return Z - np.log(row_sum(np.exp(Z)))
+
+
+def softmax(Z: Array) -> Array:
+    return np.exp(log_softmax(Z))
+
+
+def cross_entropy(log_Y: Array, T: Array) -> Array:
+    """−Σₖ Tₖ log Yₖ"""
+    return -row_sum(T * log_Y)
+
+
+def squared_error(Y: Array, T: Array) -> Array:
+    """½ Σₖ (Yₖ − Tₖ)²"""
+    return 0.5 * row_sum((Y - T) ** 2)
+
+
+class Loss:
+    """A frozen dataclass with two equations. The network takes their mean over the batch.
+
+    forward(Z, T)    each sample's loss, (n, 1)
+    backward(Z, T)   the gradient of each sample's loss for its own row of Z, (n, classes)
+    """
+
+    forward: Callable[..., Any]
+    backward: Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class CrossEntropy(Loss):
+    """Softmax, then cross-entropy."""
+
+    @compiled
+    def forward(self, Z: Array, T: Array) -> Array:
+        return cross_entropy(log_softmax(Z), T)
+
+    @compiled
+    def backward(self, Z: Array, T: Array) -> Array:
+        return softmax(Z) - T
+
+
+@dataclass(frozen=True)
+class SquaredError(Loss):
+    """Softmax, then squared error."""
+
+    @compiled
+    def forward(self, Z: Array, T: Array) -> Array:
+        return squared_error(softmax(Z), T)
+
+    @compiled
+    def backward(self, Z: Array, T: Array) -> Array:
+        Y = softmax(Z)
+        dY = Y - T
+        return Y * (dY - row_sum(dY * Y))

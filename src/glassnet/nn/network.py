@@ -1,0 +1,126 @@
+"""A list of layers, with their parameters and a loss."""
+
+import copy
+import math
+from collections.abc import Sequence
+from itertools import count
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from glassnet.compute import Array, Layout, Rows, Shape
+from glassnet.errors import InputError
+from glassnet.nn import questions
+from glassnet.nn.backpropagation import Link
+from glassnet.nn.checks import check_count
+from glassnet.nn.inputs import as_samples, as_targets, as_weights, check_finite
+from glassnet.nn.layer import Layer
+from glassnet.nn.losses import CrossEntropy, Loss
+from glassnet.nn.numerical import numerical_gradients
+from glassnet.nn.parameters import Parameters
+from glassnet.nn.seeds import stream
+from glassnet.nn.workspace import Batch
+
+
+class Network:
+    """Layers joined in a row. It takes its inputs as they are: scaling and class names belong to a `Model`.
+
+    X is one sample or a batch, and T their class numbers or one-hot rows. With `step`, a call is like that step of
+    training: dropout is on, and drawn from that number. Every result is a plain array that belongs to the caller.
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        input_shape: int | Shape,
+        loss: Loss | None = None,
+        seed: int = 0,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        self.layers, self.loss_function, self.seed = tuple(layers), loss or CrossEntropy(), seed
+        self.input_shape: Shape = tuple(int(length) for length in np.atleast_1d(input_shape))
+        self.input_size, self.dtype = math.prod(self.input_shape), np.dtype(dtype)
+        self._check_settings()
+        self.links: list[Link] = []
+        initial: dict[str, Array] = {}
+        shape: Shape = (self.input_size,)
+        numbers = count(1)
+        for layer in self.layers:
+            own = layer.initial_parameters(shape, stream(seed, "weights", len(initial)))
+            number = next(numbers) if own else 0
+            self.links.append(Link(layer, shape, tuple(layer.output_shape(shape)), {key: f"{key}{number}" for key in own}))
+            initial |= {f"{key}{number}": value for key, value in own.items()}
+            shape = self.links[-1].output_shape
+        self.output_size = math.prod(shape)
+        self.parameters = Parameters(Layout({name: np.shape(value) for name, value in initial.items()}, dtype), initial)
+
+    def _check_settings(self) -> None:
+        check_count("seed", self.seed, least=0)
+        check_count("The number of inputs", min(self.input_shape))
+        check_count("The number of layers", len(self.layers))
+        if self.dtype not in (np.float32, np.float64):
+            raise InputError(f"A network computes in float32 or float64, not {self.dtype}.")
+        for layer in self.layers:
+            if not isinstance(layer, Layer):
+                raise InputError(f"{layer!r} is not a layer. Write each as a call, such as ReLU() or Dense(10).")
+
+    @property
+    def multiply_adds(self) -> int:
+        """Roughly, for one sample's forward pass."""
+        return self.parameters.count
+
+    def __repr__(self) -> str:
+        rows = [("layer", "output", "parameters", ""), ("input", _size(self.input_shape), "", "")]
+        for link in self.links:
+            size = sum(self.parameters[name].size for name in link.names.values())
+            rows.append((repr(link.layer), _size(link.output_shape), f"{size:,}" if size else "", " ".join(link.names.values())))
+        rows.append(("total", "", f"{self.parameters.count:,}", ""))
+        a, b, c, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
+        return "\n".join(f"{row[0]:<{a}}  {row[1]:>{b}}  {row[2]:>{c}}  {row[3]}".rstrip() for row in rows)
+
+    def copy(self, dtype: DTypeLike | None = None) -> "Network":
+        duplicate = copy.copy(self)
+        duplicate.dtype = np.dtype(dtype or self.dtype)
+        duplicate.parameters = Parameters(Layout(self.parameters.layout.shapes, duplicate.dtype), self.parameters)
+        return duplicate
+
+    def outputs(self, X: ArrayLike, step: int | None = None) -> list[Array]:
+        """Every layer's output, with a row for each sample. The last is the logits."""
+        return questions.ask(self, questions.outputs, self.batch(X), step)
+
+    def probabilities(self, X: ArrayLike) -> Array:
+        """The softmax of the logits, (n, classes)."""
+        return questions.ask_in_chunks(self, questions.probabilities, self.batch(X).source)[0]
+
+    def loss(self, X: ArrayLike, T: ArrayLike, weights: ArrayLike | None = None, step: int | None = None) -> float:
+        """The mean loss, or with a weight for each sample, the weighted mean."""
+        return float(questions.ask(self, questions.means, self.batch(X, T, weights), step)[0][0])
+
+    def gradients(
+        self, X: ArrayLike, T: ArrayLike, weights: ArrayLike | None = None, step: int | None = None
+    ) -> dict[str, Array]:
+        """The gradient of `loss` for each parameter, by backpropagation."""
+        found = questions.ask(self, questions.gradients, self.batch(X, T, weights), step)
+        return dict(zip(self.parameters, found, strict=True))
+
+    def numerical_gradients(
+        self, X: ArrayLike, T: ArrayLike, weights: ArrayLike | None = None, step: int | None = None
+    ) -> dict[str, Array]:
+        """The same by central differences, which takes two forward passes for every single number."""
+        return numerical_gradients(self, self.batch(X, T, weights), step)
+
+    def input_gradient(self, X: ArrayLike, T: ArrayLike, step: int | None = None) -> Array:
+        """The gradient of `loss` for X, shaped like X."""
+        return questions.ask(self, questions.input_gradient, self.batch(X, T), step)[0].reshape(np.shape(X))
+
+    def batch(self, X: ArrayLike, T: ArrayLike | None = None, weights: ArrayLike | None = None) -> Batch:
+        """These samples, checked, in the form that a workspace takes."""
+        rows = as_samples(X, self.input_shape)
+        check_count("The number of samples", len(rows))
+        check_finite(rows, "inputs")
+        targets = None if T is None else as_targets(T, len(rows), self.output_size)
+        return Batch(Rows(rows), np.arange(len(rows)), targets, as_weights(weights, len(rows)))
+
+
+def _size(shape: Shape) -> str:
+    return "×".join(map(str, shape))

@@ -1,0 +1,82 @@
+"""The buffers and the compiled program for batches of one size."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from glassnet.compute import Array, Expression, Program, RowLoader, Rows, Sharing
+from glassnet.nn.backpropagation import Chain
+
+if TYPE_CHECKING:
+    from glassnet.nn.network import Network
+
+
+class Batch(NamedTuple):
+    """Some rows of a stored array, with their targets (class numbers or rows) and, if unequal, their weights."""
+
+    source: Rows
+    indices: Array
+    targets: Array | None = None
+    weights: Array | None = None
+
+    @property
+    def form(self) -> tuple:
+        """Batches of one form can share a workspace."""
+        return len(self.indices), self.source.values.dtype, self.targets is not None and self.targets.ndim
+
+
+class Workspace:
+    """Starts as the forward pass. Whatever is asked of it before it first runs is added to its program."""
+
+    def __init__(self, network: "Network", batch: Batch, training: bool) -> None:
+        self.loss = network.loss_function
+        self.size = n = len(batch.indices)
+        self.program = program = Program(network.dtype, Sharing.for_work(n * network.multiply_adds, not training))
+        self.key = np.zeros(1, np.int64)
+        self.chain = Chain(program, network.links, network.parameters, self.key if training else None)
+        self.loader = RowLoader(program, n, network.input_size, batch.source.values.dtype)
+        self.outputs = self.chain.forward(self.loader.value)
+        self.Z = self.outputs[-1].reshape(n, -1)
+        self._classes = program.wrap(np.arange(network.output_size))
+        self._has_labels = batch.targets is None or batch.targets.ndim == 1
+        targets = program.buffer((n, 1) if self._has_labels else self.Z.shape)
+        self._targets = targets[:, 0] if self._has_labels else targets
+        self._given = program.wrap(targets)
+        self._shares = program.buffer((n, 1))  # Each sample's share in the batch's mean.
+        self._shares[:] = 1 / n
+        self._weighted = False
+
+    @cached_property
+    def T(self) -> Expression:
+        return self._classes == self._given if self._has_labels else self._given
+
+    @cached_property
+    def losses(self) -> Expression:
+        return self.program.apply(self.loss.forward, {"Z": self.Z, "T": self.T}, (self.size, 1))
+
+    @cached_property
+    def dZ(self) -> Expression:
+        """The gradient of the batch's mean loss. This is where the division by n comes in."""
+        each = self.program.apply(self.loss.backward, {"Z": self.Z, "T": self.T}, self.Z.shape)
+        return self.program.computed(each * self._shares)
+
+    def argmax(self, A: Expression) -> Expression:
+        return np.where(A == A.max(axis=-1, keepdims=True), self._classes, np.inf).min(axis=-1, keepdims=True)  # type: ignore[return-value]
+
+    def means(self) -> Array:
+        """The buffer that will hold the batch's mean loss and accuracy."""
+        right = self.argmax(self.Z) == (self._given if self._has_labels else self.argmax(self.T))
+        each = self.program.buffer((self.size, 2))
+        self.program.store([each[:, :1], each[:, 1:]], [self.losses * self._shares, right * self._shares])
+        return self.program.array(self.program.wrap(each).sum(axis=0))
+
+    def run(self, batch: Batch) -> None:
+        self.loader.choose(batch.source, batch.indices)
+        if batch.targets is not None:
+            self._targets[...] = batch.targets
+        if batch.weights is not None or self._weighted:
+            self._weighted = batch.weights is not None
+            weights = np.ones(self.size) if batch.weights is None else batch.weights
+            self._shares[:, 0] = weights / (weights.sum() or 1)
+        self.program.run()
