@@ -48,7 +48,13 @@ def kernel(name: str, *variant: Hashable) -> int:
 @cache
 def _version() -> str:
     digest = hashlib.sha256(llvmlite.__version__.encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
+    here = Path(__file__)
+    for source in (
+        here,
+        here.with_name("jobs.py"),
+        here.with_name("target.py"),
+        *sorted(here.parent.glob("kernels/*.py")),
+    ):
         digest.update(source.read_bytes())
     return digest.hexdigest()
 

@@ -126,7 +126,12 @@ class Program:
     def _product_and_start(self, value: Expression) -> tuple[Expression, Array | None] | None:
         if value.operation == "matmul":
             return value, None
-        if value.operation == "add" and value.inputs[0].operation == "matmul" and value.inputs[1].shape == value.shape[-1:] and value.inputs[0].thread is None:
+        if (
+            value.operation == "add"
+            and value.inputs[0].operation == "matmul"
+            and value.inputs[1].shape == value.shape[-1:]
+            and value.inputs[0].thread is None
+        ):
             return value.inputs[0], self.array(value.inputs[1])
         return None
 
@@ -182,7 +187,13 @@ class Program:
 
 
 def _named(results: Any) -> dict[Any, Any]:
-    return results if isinstance(results, dict) else dict(enumerate(results)) if isinstance(results, list) else {"": results}
+    return (
+        results
+        if isinstance(results, dict)
+        else dict(enumerate(results))
+        if isinstance(results, list)
+        else {"": results}
+    )
 
 
 def _arranged(shapes: Any, named: dict[Any, Any]) -> Any:

@@ -43,7 +43,9 @@ class RowLoader:
     def choose(self, source: Rows, indices: Array) -> None:
         if source is not self._source:
             if (source.width, source.values.dtype) != (self.width, self.stored):
-                raise ValueError(f"Expected rows of {self.width} {self.stored}, not {source.width} {source.values.dtype}")
+                raise ValueError(
+                    f"Expected rows of {self.width} {self.stored}, not {source.width} {source.values.dtype}"
+                )
             self._source, self._mapping[:] = source, source.mapping
         source.addresses.take(indices, out=self._chosen)
 

@@ -45,7 +45,9 @@ class Sharing:
         threads = self.threads if rows * columns >= SMALLEST_CUT else 1
         if whole_rows or rows >= columns or (self.rows_first and rows >= 8 * threads):
             return (Share(thread, part, slice(0, columns)) for thread, part in enumerate(ranges(rows, threads)))
-        return (Share(thread, slice(0, rows), part) for thread, part in enumerate(ranges(columns, threads, COLUMN_UNIT)))
+        return (
+            Share(thread, slice(0, rows), part) for thread, part in enumerate(ranges(columns, threads, COLUMN_UNIT))
+        )
 
     def terms(self, a: Array, columns: int) -> list[slice]:
         """The ranges of k whose terms in a product `a @ b` different threads add up."""

@@ -41,7 +41,7 @@ def thread_count() -> int:
 
 @contextmanager
 def threads(count: int | None) -> Iterator[None]:
-    """Uses at most `count` threads inside the `with` block. None stands for all the cores that the process may use."""
+    """Cuts work for at most `count` threads in the `with` block. None stands for all the cores that the process may use."""
     if count is not None and count < 1:
         raise InputError(f"The number of threads must be at least 1, not {count}.")
     token = _chosen_count.set(count)
@@ -94,6 +94,7 @@ if hasattr(os, "register_at_fork"):
 
 def runner(stages: int, size: int) -> Callable[[], None]:
     """A function that runs the list of stages at this address, on `size` threads if it can have them."""
+    size = min(size, _allowed_cores())
     lead = _Kernel(kernel("team.lead"))
     alone, together = ((ctypes.c_int64 * 2)(*RunJob(board, stages)) for board in (0, _team.address))
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glassnet.checks import check_count
 from glassnet.compute import Array, Shape, compiled
-from glassnet.nn.checks import check_count
 from glassnet.nn.initial import check_init, initial_weights
 from glassnet.nn.layer import Layer
 
@@ -17,14 +17,15 @@ class Dense(Layer):
     Shapes: X (n, inputs), W (inputs, units), b (units,), Y (n, units).
     """
 
-    units: int
+    units: int = 0  # In a recipe, the last layer may leave this out: it then gets a unit for each class.
     init: str | float = "he"
 
     def __post_init__(self) -> None:
-        check_count("A dense layer's units", self.units)
+        check_count("A dense layer's units", self.units, least=0)
         check_init(self.init)
 
     def output_shape(self, input_shape: Shape) -> Shape:
+        check_count("A dense layer's units", self.units)
         return (self.units,)
 
     def initial_parameters(self, input_shape: Shape, rng: np.random.Generator) -> dict[str, Array]:

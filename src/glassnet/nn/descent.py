@@ -10,8 +10,8 @@ from glassnet.nn.network import Network
 from glassnet.nn.numerical import numerical_gradients
 from glassnet.nn.optimizers import Optimizer
 from glassnet.nn.parameters import Parameters
-from glassnet.nn.seeds import stream
 from glassnet.nn.workspace import Batch, Workspace
+from glassnet.seeds import stream
 
 
 class Descent:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glassnet.checks import check_number
 from glassnet.compute import Array, compiled
-from glassnet.nn.checks import check_number
 from glassnet.nn.layer import Layer
 
 

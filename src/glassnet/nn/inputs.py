@@ -5,27 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from glassnet.checks import as_numbers
 from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
-
-_LARGEST = float(np.finfo(np.float32).max)
-
-
-def as_numbers(values: ArrayLike, what: str) -> Array:
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise InputError(f"The {what} must be an array of numbers, with rows of one length.") from error
-    if array.dtype.kind not in "buif":
-        raise InputError(f"The {what} must be numbers, not {array.dtype}.")
-    return array
-
-
-def check_finite(rows: Array, what: str) -> None:
-    if rows.dtype.kind == "f" and rows.size and not -_LARGEST <= float(rows.min()) <= float(rows.max()) <= _LARGEST:
-        table = rows.reshape(len(rows), -1)
-        row, column = np.argwhere(~(np.abs(table) <= np.float64(_LARGEST)))[0]
-        raise InputError(f"The {what} hold {table[row, column]} at row {row}, column {column}. Replace or drop it.")
 
 
 def as_samples(inputs: ArrayLike, shape: Shape) -> Array:
@@ -38,7 +20,9 @@ def as_samples(inputs: ArrayLike, shape: Shape) -> Array:
 
     if fits(array.shape[1:]) or fits(array.shape):
         return array.reshape(-1, size)
-    raise InputError(f"Expected samples of shape {shape}, or flat of {size}, but received an array of shape {array.shape}.")
+    raise InputError(
+        f"Expected samples of shape {shape}, or flat of {size}, but received an array of shape {array.shape}."
+    )
 
 
 def as_targets(targets: ArrayLike, count: int, classes: int) -> Array:

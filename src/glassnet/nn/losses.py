@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.checks import check_number
 from glassnet.compute import Array, compiled
 
 
@@ -46,15 +47,23 @@ class Loss:
 
 @dataclass(frozen=True)
 class CrossEntropy(Loss):
-    """Softmax, then cross-entropy."""
+    """Softmax, then cross-entropy. Label smoothing spreads that share of each target evenly over all the classes."""
+
+    smoothing: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_number("smoothing", self.smoothing, below=1)
+
+    def smoothed(self, T: Array) -> Array:
+        return (1 - self.smoothing) * T + self.smoothing / T.shape[-1] if self.smoothing else T
 
     @compiled
     def forward(self, Z: Array, T: Array) -> Array:
-        return cross_entropy(log_softmax(Z), T)
+        return cross_entropy(log_softmax(Z), self.smoothed(T))
 
     @compiled
     def backward(self, Z: Array, T: Array) -> Array:
-        return softmax(Z) - T
+        return softmax(Z) - self.smoothed(T)
 
 
 @dataclass(frozen=True)

@@ -8,18 +8,18 @@ from itertools import count
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from glassnet.checks import check_count, check_finite
 from glassnet.compute import Array, Layout, Rows, Shape
 from glassnet.errors import InputError
 from glassnet.nn import questions
 from glassnet.nn.backpropagation import Link
-from glassnet.nn.checks import check_count
-from glassnet.nn.inputs import as_samples, as_targets, as_weights, check_finite
+from glassnet.nn.inputs import as_samples, as_targets, as_weights
 from glassnet.nn.layer import Layer
 from glassnet.nn.losses import CrossEntropy, Loss
 from glassnet.nn.numerical import numerical_gradients
 from glassnet.nn.parameters import Parameters
-from glassnet.nn.seeds import stream
 from glassnet.nn.workspace import Batch
+from glassnet.seeds import stream
 
 
 class Network:
@@ -46,11 +46,12 @@ class Network:
         shape: Shape = (self.input_size,)
         numbers = count(1)
         for layer in self.layers:
+            output_shape = tuple(layer.output_shape(shape))
             own = layer.initial_parameters(shape, stream(seed, "weights", len(initial)))
             number = next(numbers) if own else 0
-            self.links.append(Link(layer, shape, tuple(layer.output_shape(shape)), {key: f"{key}{number}" for key in own}))
+            self.links.append(Link(layer, shape, output_shape, {key: f"{key}{number}" for key in own}))
             initial |= {f"{key}{number}": value for key, value in own.items()}
-            shape = self.links[-1].output_shape
+            shape = output_shape
         self.output_size = math.prod(shape)
         self.parameters = Parameters(Layout({name: np.shape(value) for name, value in initial.items()}, dtype), initial)
 
@@ -73,7 +74,9 @@ class Network:
         rows = [("layer", "output", "parameters", ""), ("input", _size(self.input_shape), "", "")]
         for link in self.links:
             size = sum(self.parameters[name].size for name in link.names.values())
-            rows.append((repr(link.layer), _size(link.output_shape), f"{size:,}" if size else "", " ".join(link.names.values())))
+            rows.append(
+                (repr(link.layer), _size(link.output_shape), f"{size:,}" if size else "", " ".join(link.names.values()))
+            )
         rows.append(("total", "", f"{self.parameters.count:,}", ""))
         a, b, c, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
         return "\n".join(f"{row[0]:<{a}}  {row[1]:>{b}}  {row[2]:>{c}}  {row[3]}".rstrip() for row in rows)

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from glassnet.checks import check_number
 from glassnet.compute import Array, compiled
-from glassnet.nn.checks import check_number
 
 
 @dataclass(frozen=True)

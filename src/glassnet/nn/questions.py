@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from glassnet.checks import check_count
 from glassnet.compute import Array, Program, Rows, thread_count
 from glassnet.errors import InputError
 from glassnet.nn.losses import softmax
@@ -98,6 +99,7 @@ def ask(network: "Network", question: Question, batch: Batch, step: int | None =
 def ask_in_chunks(network: "Network", question: Question, source: Rows, targets: Array | None = None) -> list[Array]:
     """The answers for each row of the source, in working memory that does not grow with it."""
     total = len(source)
+    check_count("The number of samples", total)
     per_sample = network.input_size + sum(math.prod(link.output_shape) for link in network.links)
     most = thread_count() * max(48, min(384, CHUNK_NUMBERS // per_sample // 24 * 24))
     size = min(most, 1 << (total - 1).bit_length())  # Few distinct sizes, and so few workspaces.

@@ -101,7 +101,9 @@ class _Writer:
         for (operand, _), value in zip(results, values, strict=True):
             self.code.store(self.rows[operand] + column * self.code.dtype.itemsize, value, mask)
 
-    def value(self, step: int, known: dict[int, Value], column: Value | None = None, mask: Value | None = None) -> Value:
+    def value(
+        self, step: int, known: dict[int, Value], column: Value | None = None, mask: Value | None = None
+    ) -> Value:
         if step not in known:
             name, *inputs = self.formula.steps[step]
             if name == "constant":

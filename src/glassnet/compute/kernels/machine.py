@@ -91,7 +91,11 @@ def flush_subnormals(code: Code) -> Value | None:
 
 def _set_mode(code: Code, mode: Value) -> None:
     if host().is_x86:
-        code.call("llvm.x86.sse.ldmxcsr", ir.VoidType(), cgutils.alloca_once_value(code.builder, mode.cast("trunc", "int32").raw))
+        code.call(
+            "llvm.x86.sse.ldmxcsr",
+            ir.VoidType(),
+            cgutils.alloca_once_value(code.builder, mode.cast("trunc", "int32").raw),
+        )
 
 
 restore_mode = emits()(_set_mode)

@@ -129,7 +129,9 @@ def transpose(dtype: str) -> Callable[[int], None]:
     lanes = host().vector_bytes // size
 
     @emits(dtype)
-    def turn_square(code: Code, source: Value, stride: Value, rows: Value, to: Value, to_stride: Value, columns: Value) -> None:
+    def turn_square(
+        code: Code, source: Value, stride: Value, rows: Value, to: Value, to_stride: Value, columns: Value
+    ) -> None:
         square = [code.load(source + (rows - 1).call("smin", row) * stride) for row in range(lanes)]
         half = lanes // 2
         zipped = [lane + offset for lane in range(half) for offset in (0, lanes)]

@@ -58,7 +58,9 @@ class _Tile:
 
     def store(self, row: int) -> None:
         code = self.code
-        places = [(self.c_rows[row] + column, total) for column, total in zip(self.columns, self.sums[row], strict=True)]
+        places = [
+            (self.c_rows[row] + column, total) for column, total in zip(self.columns, self.sums[row], strict=True)
+        ]
         with code.when(self.job.adds > 0):  # type: ignore[arg-type]
             for place, total in places:
                 total.set(total.get() + code.load(place))

@@ -1,0 +1,40 @@
+"""Checks on the settings and arrays that users pass."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassnet.errors import InputError
+
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+
+
+def check_number(name: str, value: Any, below: float = math.inf, zero: bool = True) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < below or not (zero or value):
+        bounds = ("0 or more" if zero else "above 0") + (f" and below {below:g}" if below < math.inf else "")
+        raise InputError(f"{name} must be a number, {bounds}, not {value!r}.")
+
+
+def as_numbers(values: ArrayLike, what: str) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"The {what} must be an array of numbers, with rows of one length.") from error
+    if array.dtype.kind not in "buif":
+        raise InputError(f"The {what} must be numbers, not {array.dtype}.")
+    return array
+
+
+def check_finite(rows: np.ndarray, what: str) -> None:
+    if rows.dtype.kind == "f" and rows.size and not -_LARGEST <= float(rows.min()) <= float(rows.max()) <= _LARGEST:
+        table = rows.reshape(len(rows), -1)
+        row, column = np.argwhere(~(np.abs(table) <= np.float64(_LARGEST)))[0]
+        raise InputError(f"The {what} hold {table[row, column]} at row {row}, column {column}. Replace or drop it.")

@@ -1,0 +1,62 @@
+"""The `glassnet` command. Each command's module imports the library only when it runs, so that --help is quick."""
+
+import io
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from glassnet.cli import evaluate, gradcheck, report, train
+from glassnet.cli.common import say
+from glassnet.errors import DivergedError, InputError
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (train.train, evaluate.evaluate, report.report, gradcheck.gradcheck):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"glassnet {version('glassnet')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Train, stress and look inside neural networks."""
+
+
+class _CompileNotice(logging.Handler):
+    said = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.said:
+            say("Compiling for this CPU. That takes a few seconds, and later runs load the result.")
+        self.said = True
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # glassnet's own threads have the cores.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # Output may be redirected in a legacy code page.
+    compiling = logging.getLogger("glassnet.compiling")
+    compiling.setLevel(logging.INFO)
+    compiling.addHandler(_CompileNotice())
+    try:
+        app(prog_name="glassnet")
+    except (InputError, DivergedError) as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        say(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        sys.exit(2)
+    except MemoryError:
+        say("Error: out of memory. Try a smaller network or --batch-size.")
+        sys.exit(2)

@@ -1,0 +1,38 @@
+"""glassnet evaluate"""
+
+import json
+from typing import Annotated
+
+import typer
+
+from glassnet.cli.common import Json, PluginFiles, RunPath, Threads
+
+
+def evaluate(
+    run: RunPath,
+    data: Annotated[str | None, typer.Argument(metavar="DATA", help="By default, the run's own data.")] = None,
+    threads: Threads = None,
+    plugins: PluginFiles = None,
+    as_json: Json = False,
+) -> None:
+    """Score a saved model on a data set's test split."""
+    from glassnet import compute
+    from glassnet.data.catalogue import load_dataset
+    from glassnet.model.storage import load
+    from glassnet.training.run import Run
+
+    model, saved = load(run, plugins or ()), Run(run, plugins or ())
+    dataset = saved.dataset if data is None and saved.has_begun else load_dataset(data or "mnist")
+    with compute.threads(threads):
+        result = model.evaluate(dataset.test)
+    if as_json:
+        tables = {"classes": result.classes.tolist(), "confusion": result.confusion.tolist()}
+        print(json.dumps({"accuracy": result.accuracy, "loss": result.loss, "count": result.count} | tables))
+        return
+    print(
+        f"Accuracy: {result.accuracy:.2%} on {result.count:,} test samples of {dataset.source} (loss {result.loss:.4f})"
+    )
+    names = [str(name) for name in result.classes.tolist()]
+    for number, (name, row) in enumerate(zip(names, result.confusion, strict=True)):
+        if row.sum():
+            print(f"  {name:>{max(map(len, names))}}  {row[number] / row.sum():7.2%}  of {row.sum():,}")

@@ -1,0 +1,58 @@
+"""glassnet gradcheck"""
+
+import json
+import math
+import re
+from typing import Annotated, Any
+
+import typer
+
+from glassnet.cli.common import Json
+from glassnet.errors import InputError
+
+
+def _subjects(target: str | None) -> list[Any]:
+    from glassnet.model.parts import classes_in, parse
+    from glassnet.nn import built_in
+    from glassnet.nn.layer import Layer
+    from glassnet.nn.losses import Loss
+
+    if target is None:
+        return [*built_in.LAYERS, *built_in.LOSSES]
+    named = re.fullmatch(r"(.+\.py)(?::(.+))?", target)  # A Windows path has a colon of its own.
+    if not named:
+        raise InputError(f"Name what to check as FILE.py:LayerName, not {target!r}.")
+    file, text = named.groups()
+    classes = {each.__name__: each for each in classes_in(file) if issubclass(each, Layer | Loss)}
+    texts = [text] if text else list(classes)
+    if not classes or any(each.partition("(")[0] not in classes for each in texts):
+        raise InputError(f"{file} defines no layer or loss {text or ''}. It has: {', '.join(classes) or 'none'}.")
+    return [parse(each, classes[each.partition("(")[0]], classes.values()) for each in texts]
+
+
+def gradcheck(
+    target: Annotated[
+        str | None,
+        typer.Argument(metavar="[FILE.py:Name]", help='Your own layer or loss. With settings: "FILE.py:Name(3)".'),
+    ] = None,
+    shape: Annotated[str | None, typer.Option(metavar="8,8,3", help="The shape of one input sample.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Check hand-derived gradients against numerical ones: every built-in layer and loss, or your own."""
+    from glassnet.nn.gradcheck import TOLERANCE, check_gradients
+
+    if shape is not None and not re.fullmatch(r"[1-9]\d*(,[1-9]\d*)*", shape):
+        raise InputError(f"--shape takes whole numbers, such as 7 or 8,8,3, not {shape!r}.")
+    input_shape = tuple(map(int, shape.split(","))) if shape else None
+    checks = [check_gradients(subject, input_shape=input_shape) for subject in _subjects(target)]
+    failed = [check.name for check in checks if not check.passed]
+    if as_json:
+        errors = {
+            check.name: {key: each if math.isfinite(each) else None for key, each in check.errors.items()}
+            for check in checks
+        }
+        print(json.dumps({"passed": not failed, "failed": failed, "errors": errors}))
+    else:
+        print(f"Relative error of each gradient against central differences (a right one is below {TOLERANCE:g}):")
+        print(*checks, f"Failed: {', '.join(failed)}" if failed else "All are right.", sep="\n")
+    raise typer.Exit(1 if failed else 0)

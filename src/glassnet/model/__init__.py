@@ -1,0 +1,1 @@
+"""A network with its scaling and class names: predicting, scoring, saving and loading."""

@@ -1,0 +1,84 @@
+"""A trained network that takes data in its stored units, and answers in the data's own labels."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassnet.checks import check_finite
+from glassnet.compute import Array, Rows
+from glassnet.data.dataset import Split, class_numbers
+from glassnet.data.scaling import Scaling
+from glassnet.errors import InputError
+from glassnet.model.evaluation import Evaluation
+from glassnet.model.history import History
+from glassnet.nn import questions
+from glassnet.nn.inputs import as_samples
+from glassnet.nn.network import Network
+from glassnet.nn.parameters import Parameters
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """`inputs` are one sample or many, flat or in their own shape. Results always have a row for each sample."""
+
+    network: Network
+    classes: Array
+    scaling: Scaling = field(default_factory=Scaling)
+    start: dict[str, Array] = field(default_factory=dict)  # The first layer's parameters before training.
+    history: History = field(default_factory=History)
+
+    def __post_init__(self) -> None:
+        self.classes = np.asarray(self.classes)
+        if self.classes.shape != (self.network.output_size,):
+            raise InputError(
+                f"The last layer, {self.network.layers[-1]}, gives {self.network.output_size} outputs, but there are "
+                f"{self.classes.size} classes. End the layers with Dense(), which takes its width from the data."
+            )
+
+    def __repr__(self) -> str:
+        return f"Model of {len(self.classes)} classes, for inputs up to {self.scaling.high:g}\n{self.network!r}"
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.network.parameters
+
+    def probabilities(self, inputs: ArrayLike) -> Array:
+        """A column for each of `classes`."""
+        return questions.ask_in_chunks(self.network, questions.probabilities, self.rows(inputs))[0]
+
+    def predict(self, inputs: ArrayLike) -> Array:
+        """The most likely label of each sample."""
+        return self.classes[self.probabilities(inputs).argmax(axis=1)]
+
+    def outputs(self, inputs: ArrayLike) -> list[Array]:
+        """Every layer's output. The last is the logits."""
+        return questions.ask_in_chunks(self.network, questions.outputs, self.rows(inputs))
+
+    def evaluate(self, samples: Split | ArrayLike, labels: ArrayLike | None = None) -> Evaluation:
+        """Scores a split, such as `dataset.test`, or inputs with their labels."""
+        if not isinstance(samples, Split):
+            if labels is None:
+                raise InputError("Give evaluate a split, such as dataset.test, or inputs and their labels.")
+            samples = Split(as_samples(samples, self.network.input_shape), np.atleast_1d(labels))
+        return self.score(self.rows(samples.inputs), class_numbers(samples.labels, self.classes))
+
+    def score(self, rows: Rows, true: Array) -> Evaluation:
+        """`evaluate` for samples that are already checked, with their class numbers."""
+        losses, predicted = questions.ask_in_chunks(self.network, questions.scores, rows, true)
+        numbers = np.minimum(predicted[:, 0], len(self.classes) - 1).astype(np.intp)
+        return Evaluation(self.classes, true, numbers, float(losses.mean(dtype=np.float64)))
+
+    def rows(self, inputs: ArrayLike) -> Rows:
+        samples = as_samples(inputs, self.network.input_shape)
+        check_finite(samples, "inputs")
+        if len(self.network.input_shape) > 1 and len(samples):
+            self.scaling.check_pixels(float(samples.max()))
+        return self.scaling.rows(samples)
+
+    def save(self, path: str | Path) -> None:
+        """Writes one safetensors file, which `load` opens."""
+        from glassnet.model.storage import save  # It imports this module.
+
+        save(self, Path(path))

@@ -1,0 +1,97 @@
+"""Layers, losses and optimizers as text, such as `Dense(units=100)`. The text is parsed, and never run."""
+
+import ast
+import dataclasses
+import importlib.util
+import re
+import sys
+import zlib
+from collections.abc import Container, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from glassnet.errors import InputError, unknown
+from glassnet.nn import built_in
+
+Part = TypeVar("Part")
+Plugins = Iterable[type | str | Path]  # The user's own classes, or Python files that define them.
+
+_LONGEST_TEXT = 2000
+
+
+def classes_in(file: str | Path) -> list[type]:
+    """Runs a Python file that the user named, and gives the classes that it defines."""
+    path = Path(file).resolve()
+    name = f"glassnet_plugin_{zlib.crc32(bytes(path) + path.read_bytes()):08x}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        if spec is None or spec.loader is None:
+            raise InputError(f"The plugin {file} must be a Python file, ending in .py.")
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return [each for each in vars(sys.modules[name]).values() if isinstance(each, type) and each.__module__ == name]
+
+
+def _built_in() -> list[type]:
+    return list(dict.fromkeys(map(type, (*built_in.LAYERS, *built_in.LOSSES, *built_in.OPTIMIZERS))))
+
+
+def _plain(name: str) -> str:
+    return re.sub("[-_ ]", "", name).lower()
+
+
+def describe(part: Any, leave_out: Container[str] = ()) -> str:
+    """The text that `parse` turns back into this part. It has every setting, so later defaults cannot change it."""
+    name = type(part).__name__
+    fields = [field.name for field in dataclasses.fields(part) if field.init] if dataclasses.is_dataclass(part) else []
+    if not dataclasses.is_dataclass(part) and vars(part):
+        raise InputError(f"{name} has settings, so it must be a @dataclass to be saved.")
+    values = {field: getattr(part, field) for field in fields if field not in leave_out}
+    values = {field: value.item() if isinstance(value, np.generic) else value for field, value in values.items()}
+    for field, value in values.items():
+        try:
+            ast.literal_eval(repr(value))
+        except (ValueError, SyntaxError) as error:
+            raise InputError(
+                f"{name}.{field} cannot be saved: settings are numbers, text, or tuples of them."
+            ) from error
+    if type(part) not in _built_in() and _plain(name) in {_plain(known.__name__) for known in _built_in()}:
+        name = f"Own{name}"  # So that it is never loaded as the built-in one.
+    return f"{name}({', '.join(f'{field}={value!r}' for field, value in values.items())})" if values else name
+
+
+def parse(text: Any, kind: type[Part], plugins: Plugins = ()) -> Part:
+    """The part that the text names, with any case, hyphens or underscores: "leaky-relu", "LeakyReLU(0.2)"."""
+    what = kind.__name__.lower()
+    if isinstance(text, kind):
+        return text
+    if not isinstance(text, str) or len(text) > _LONGEST_TEXT:
+        raise InputError(f"{text!r:.80} is not a {what}. Write a name, or a call such as Dense(100) or ReLU().")
+    own = [each for plugin in plugins for each in ([plugin] if isinstance(plugin, type) else classes_in(plugin))]
+    classes = {each.__name__: each for each in (*_built_in(), *own) if issubclass(each, kind)}
+    known = {_plain(name): each for name, each in classes.items()} | {
+        _plain(f"Own{each.__name__}"): each for each in own if issubclass(each, kind)
+    }
+    name, bracket, rest = text.strip().partition("(")
+    if _plain(name) not in known:
+        raise InputError(
+            f"{unknown(what, name, classes)} For one of your own, add --plugin FILE.py (in Python, plugins=)."
+        )
+    try:
+        call = ast.parse(f"f{bracket or '()'}{rest}", mode="eval").body
+        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+            raise ValueError(text)
+        arguments = [ast.literal_eval(argument) for argument in call.args]
+        settings = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
+        raise InputError(f"Cannot read the {what} {text!r}. Settings are plain values, with text in quotes.") from error
+    try:
+        return known[_plain(name)](*arguments, **settings)
+    except TypeError as error:
+        raise InputError(f"Cannot make the {what} {text!r}: {error}.") from error

@@ -1,0 +1,53 @@
+"""A model as one file."""
+
+from pathlib import Path
+
+import numpy as np
+
+from glassnet.checks import check_number
+from glassnet.data.scaling import Scaling
+from glassnet.errors import InputError
+from glassnet.model import tensors
+from glassnet.model.model import Model
+from glassnet.model.parts import Plugins, describe, parse
+from glassnet.nn.layer import Layer
+from glassnet.nn.losses import Loss
+from glassnet.nn.network import Network
+
+FILE_NAME = "model.safetensors"
+_START = "start."
+
+
+def save(model: Model, path: Path) -> None:
+    network = model.network
+    description = {
+        "layers": [describe(layer) for layer in network.layers],
+        "loss": describe(network.loss_function),
+        "input_shape": network.input_shape,
+        "dtype": network.dtype.name,
+        "classes": model.classes.tolist(),
+        "scaling": {"high": model.scaling.high},
+    }
+    arrays = {**network.parameters, **{_START + name: array for name, array in model.start.items()}}
+    tensors.write(path, "model", arrays, description)
+
+
+def load(path: str | Path, plugins: Plugins = ()) -> Model:
+    """Opens a model file, or a run folder's. `plugins` are the classes of any layers of your own, or their files."""
+    path = Path(path)
+    if path.is_dir() and not (path / FILE_NAME).exists():
+        raise InputError(f"{path} holds no {FILE_NAME}. If its training was stopped, finish it with --resume.")
+    path = path / FILE_NAME if path.is_dir() else path
+    arrays, description = tensors.read(path, "model")
+    try:
+        layers = [parse(text, Layer, plugins) for text in description["layers"]]
+        loss = parse(description["loss"], Loss, plugins)
+        network = Network(layers, description["input_shape"], loss, dtype=description["dtype"])
+        network.parameters.update({name: arrays[name] for name in network.parameters})
+        check_number("The scale", description["scaling"]["high"], zero=False)
+        start = {name.removeprefix(_START): array for name, array in arrays.items() if name.startswith(_START)}
+        return Model(network, np.array(description["classes"]), Scaling(**description["scaling"]), start)
+    except InputError as error:
+        raise InputError(f"Cannot open {path}. {error}") from error
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: its description does not fit its arrays ({error!r}).") from error

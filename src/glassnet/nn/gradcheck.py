@@ -1,0 +1,113 @@
+"""The gradient check: backpropagation against central differences, in float64, through the same layer code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassnet.compute import Array, Shape, compiled
+from glassnet.errors import InputError
+from glassnet.nn import questions
+from glassnet.nn.activations import Identity
+from glassnet.nn.layer import Layer
+from glassnet.nn.losses import Loss, row_sum
+from glassnet.nn.network import Network
+from glassnet.nn.numerical import loss_on, slopes
+from glassnet.nn.workspace import Batch
+from glassnet.seeds import stream
+
+TOLERANCE = 1e-5
+SAMPLES = 5
+
+
+@dataclass(frozen=True)
+class GradientCheck:
+    name: str
+    errors: dict[str, float]  # The relative error of each parameter's gradient, and of the input's.
+
+    @property
+    def wrong(self) -> list[str]:
+        return [name for name, error in self.errors.items() if not error < TOLERANCE]
+
+    @property
+    def passed(self) -> bool:
+        return not self.wrong
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        errors = "  ".join(f"d{name} {error:.1e}" for name, error in self.errors.items())
+        verdict = "" if self.passed else "  <- wrong: " + ", ".join(f"d{name}" for name in self.wrong)
+        return f"{'ok  ' if self.passed else 'FAIL'}  {self.name:<44}  {errors}{verdict}"
+
+
+def relative_error(backpropagated: Array, loss: Callable[[], float], x: Array) -> float:
+    """‖a − n‖ / (‖a‖ + ‖n‖) for the backpropagated gradient a and the numerical one n."""
+    left, right = slopes(loss, x)
+    # Where the two slopes differ, a nudge crossed a kink, and there is no gradient to compare.
+    smooth = ~(np.abs(left - right) > 1e-4 * (1 + np.abs(left) + np.abs(right)))
+    if not smooth.any():
+        return np.nan
+    a, n = backpropagated[smooth], (left + right)[smooth] / 2
+    floor = 1e-3 * np.sqrt(a.size)  # A gradient that is truly 0 is measured only as rounding noise.
+    return float(np.linalg.norm(a - n) / max(np.linalg.norm(a) + np.linalg.norm(n), floor))
+
+
+def _errors(network: Network, batch: Batch, nudge: float, with_input: bool) -> dict[str, float]:
+    # Zero biases and blank pixels sit exactly on ReLU's kink, so the check is made a little to one side.
+    rng = stream(0, "gradient check")
+    for array in network.parameters.values():
+        array += nudge * rng.standard_normal(array.shape)
+    loss, errors = loss_on(network, batch, key=1), {}
+    if with_input:
+        errors["X"] = relative_error(
+            questions.ask(network, questions.input_gradient, batch, 1)[0].reshape(batch.source.values.shape),
+            loss,
+            batch.source.values,
+        )
+    if network.parameters:
+        gradients = questions.ask(network, questions.gradients, batch, 1)
+        for (name, array), gradient in zip(network.parameters.items(), gradients, strict=True):
+            errors[name] = relative_error(gradient, loss, array)
+    return errors
+
+
+@dataclass(frozen=True)
+class _WeightedSum(Loss):
+    """L = Σ T Z, so that a layer gets a random dY."""
+
+    @compiled
+    def forward(self, Z: Array, T: Array) -> Array:
+        return row_sum(T * Z)
+
+    @compiled
+    def backward(self, Z: Array, T: Array) -> Array:
+        return T
+
+
+def check_gradients(
+    subject: Layer | Loss | Network,
+    X: ArrayLike | None = None,
+    T: ArrayLike | None = None,
+    input_shape: Shape | None = None,
+) -> GradientCheck:
+    """Checks a layer or a loss, on random inputs or on the batch X; or a whole network on X and its targets T."""
+    rng = stream(0, "samples")
+    if isinstance(subject, Network):
+        if X is None or T is None:
+            raise InputError("Checking a network needs a few samples X and their targets T.")
+        network = subject.copy(np.float64)
+        return GradientCheck("network", _errors(network, network.batch(X, T), nudge=1e-3, with_input=False))
+    shape = input_shape or ((7,) if X is None else np.shape(X)[1:])
+    X = rng.standard_normal((SAMPLES, *shape)) if X is None else X + 1e-3 * rng.standard_normal(np.shape(X))
+    if isinstance(subject, Loss):
+        network = Network([Identity()], shape, subject, dtype=np.float64)
+        batch = network.batch(X, rng.integers(network.output_size, size=len(X)) if T is None else T)
+        return GradientCheck(repr(subject), {"Z": _errors(network, batch, 0, with_input=True)["X"]})
+    network = Network([subject], shape, _WeightedSum(), dtype=np.float64)
+    batch = network.batch(X)._replace(targets=rng.standard_normal((len(X), network.output_size)))
+    own_names = {name: own for own, name in network.links[0].names.items()}
+    errors = _errors(network, batch, nudge=0.1, with_input=True)
+    return GradientCheck(repr(subject), {own_names.get(name, name): error for name, error in errors.items()})

@@ -1,0 +1,1 @@
+"""Recipes, the training loop, checkpoints and the run folder."""

@@ -1,0 +1,31 @@
+"""What to tell the user when the learning rate looks wrong."""
+
+import numpy as np
+
+from glassnet.model.history import History
+from glassnet.nn.optimizers import Optimizer
+
+_FEWEST_STEPS = 100
+
+
+def before_training(optimizer: Optimizer) -> str | None:
+    low, high = optimizer.usual_rates
+    if low <= optimizer.lr <= high:
+        return None
+    name, direction = type(optimizer).__name__, "high" if optimizer.lr > high else "low"
+    return f"A rate of {optimizer.lr:g} is very {direction} for {name}. Try --lr {type(optimizer).lr:g}."
+
+
+def after_training(optimizer: Optimizer, history: History, classes: int) -> str | None:
+    losses = history["batch_loss"][1]
+    if len(losses) < _FEWEST_STEPS:
+        return None
+    first, last = losses[0], np.mean(losses[-len(losses) // 10 :])
+    # A network that has collapsed to always guessing one class can have a lower loss than a random one.
+    accuracy = np.mean(history["batch_accuracy"][1][-len(losses) // 10 :])
+    if last < 0.9 * first and accuracy > 1.3 / classes:
+        return None
+    return f"The network hardly learnt: its loss went from {first:.3g} to {last:.3g}. " + (
+        before_training(optimizer)
+        or f"Try a --lr ten times lower or higher than {optimizer.lr:g}, more steps, or init=he."
+    )

@@ -1,0 +1,29 @@
+"""Which samples each step sees. That depends only on the seed and the step, so a run can begin again at any step."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from glassnet.compute import Array, Rows
+from glassnet.nn.workspace import Batch
+from glassnet.seeds import stream
+
+
+def steps_per_epoch(samples: int, batch_size: int) -> int:
+    return -(-samples // batch_size)
+
+
+def batches(
+    source: Rows, targets: Array, size: int, sampling: str, seed: int, start: int, stop: int
+) -> Iterator[Batch]:
+    """Shuffling shows every sample once an epoch, ending in a smaller batch if need be. Replacement draws each anew."""
+    per_epoch = steps_per_epoch(len(source), size)
+    for epoch in range(start // per_epoch, steps_per_epoch(stop, per_epoch)):
+        rng = stream(seed, "batches", epoch)
+        order = (
+            rng.permutation(len(source)) if sampling == "shuffle" else rng.integers(len(source), size=per_epoch * size)
+        )
+        ordered_targets = np.take(targets, order, axis=0)
+        for number in range(max(0, start - epoch * per_epoch), min(per_epoch, stop - epoch * per_epoch)):
+            chosen = slice(number * size, (number + 1) * size)
+            yield Batch(source, order[chosen], ordered_targets[chosen])

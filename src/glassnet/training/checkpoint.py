@@ -1,0 +1,34 @@
+"""All that a trainer needs to go on, in one file."""
+
+from pathlib import Path
+
+from glassnet.model import tensors
+from glassnet.model.history import History
+from glassnet.nn.parameters import Parameters
+from glassnet.training.trainer import Trainer
+
+_STOPPING_KEYS = ("best_loss", "best_step", "waited")
+
+
+def _groups(trainer: Trainer) -> dict[str, Parameters]:
+    groups = {f"moment {name}": values for name, values in trainer.descent.moments.items()}
+    return groups | {"now": trainer.model.parameters} | ({"best": trainer.stopping.best} if trainer.stopping else {})
+
+
+def save(trainer: Trainer, path: Path) -> None:
+    trainer.check_parameters()  # A good checkpoint is never replaced by a bad one.
+    arrays = {f"{group}.{name}": array for group, values in _groups(trainer).items() for name, array in values.items()}
+    stopping = {key: getattr(trainer.stopping, key) for key in _STOPPING_KEYS} if trainer.stopping else {}
+    description = {"steps": trainer.descent.steps, "seconds": trainer.seconds, "stopping": stopping}
+    tensors.write(path, "checkpoint", arrays | {"history": trainer.model.history.table()}, description)
+
+
+def restore(trainer: Trainer, path: Path) -> None:
+    """Takes a new trainer of the same recipe and data to where the checkpoint was written."""
+    arrays, description = tensors.read(path, "checkpoint")
+    for group, values in _groups(trainer).items():
+        values.update({name: arrays[f"{group}.{name}"] for name in values})
+    trainer.descent.steps, trainer.seconds = description["steps"], description["seconds"]
+    trainer.model.history = History.from_table(arrays["history"])
+    for key, value in description["stopping"].items():
+        setattr(trainer.stopping, key, value)

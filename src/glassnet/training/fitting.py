@@ -1,0 +1,34 @@
+"""Training in memory."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from glassnet.data.dataset import Dataset
+from glassnet.errors import InputError
+from glassnet.model.model import Model
+from glassnet.nn.layer import Layer
+from glassnet.nn.network import Network
+from glassnet.training import advice
+from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.trainer import Trainer
+
+
+def fit(layers: Sequence[Layer] | Network | Recipe | str, dataset: Dataset, **keys: Any) -> Model:
+    """Trains a list of layers, a recipe, or an existing network (in place). `keys` are any keys of a recipe."""
+    if not isinstance(dataset, Dataset):
+        raise InputError("fit takes a Dataset, from load_dataset(...) or Dataset.from_arrays(inputs, labels).")
+    network = layers if isinstance(layers, Network) else None
+    if network and "loss" in keys:
+        raise InputError("A Network already has its loss. Pass loss= to Network(...) instead.")
+    if isinstance(layers, Recipe | str):
+        recipe = load_recipe(layers) if isinstance(layers, str) else layers
+    else:
+        recipe = Recipe().with_keys({"layers": layers.layers if isinstance(layers, Network) else list(layers)})
+    trainer = Trainer(recipe.with_keys(keys), dataset, network)
+    for _ in trainer:
+        pass
+    model = trainer.finish()
+    if doubt := advice.after_training(trainer.recipe.optimizer, model.history, len(model.classes)):
+        warnings.warn(doubt, stacklevel=2)
+    return model

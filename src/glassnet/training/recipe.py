@@ -1,0 +1,161 @@
+"""Everything that decides a run, as a flat set of keys. `docs/recipes.md` explains each."""
+
+import dataclasses
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from glassnet.checks import check_count, check_number
+from glassnet.errors import InputError, unknown
+from glassnet.model.parts import Plugins, describe, parse
+from glassnet.nn.activations import ReLU
+from glassnet.nn.dense import Dense
+from glassnet.nn.dropout import Dropout
+from glassnet.nn.initial import check_init
+from glassnet.nn.layer import Layer
+from glassnet.nn.losses import CrossEntropy, Loss
+from glassnet.nn.optimizers import Adam, Optimizer
+from glassnet.nn.schedules import SCHEDULES
+
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
+_DENSE_KEYS = ("hidden", "activation", "init", "dropout", "input_dropout")  # A short way to write `layers`.
+_OPTIMIZER_KEYS = ("lr", "weight_decay")
+_LONGEST_FILE = 1 << 20
+
+
+def _check_choice(key: str, value: Any, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise unknown(key, str(value), choices)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    data: str = "mnist"
+    layers: tuple[Layer, ...] = ()
+    hidden: tuple[int, ...] = (100,)
+    activation: Layer = field(default_factory=ReLU)
+    init: str | float = "he"
+    dropout: float = 0.0
+    input_dropout: float = 0.0
+    loss: Loss = field(default_factory=CrossEntropy)
+    optimizer: Optimizer = field(default_factory=Adam)
+    schedule: str = "constant"
+    gradients: str = "backpropagation"
+    steps: int | None = None
+    epochs: float | None = 10
+    batch_size: int = 100
+    sampling: str = "shuffle"
+    validation: float = 0.0
+    patience: int = 0
+    eval_every: int | str = "epoch"
+    eval_on: tuple[str, ...] = ("test",)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.data, str):
+            raise InputError(f"data must be a name or a path, not {self.data!r}.")
+        for width in self.hidden:
+            check_count("Each width in hidden", width)
+        check_init(self.init)
+        for key in ("dropout", "input_dropout", "validation"):
+            check_number(key, getattr(self, key), below=1)
+        for key, least in (("batch_size", 1), ("patience", 0), ("seed", 0)):
+            check_count(key, getattr(self, key), least)
+        if self.steps is None:
+            check_number("epochs", self.epochs, zero=False)
+        else:
+            check_count("steps", self.steps)
+        if self.eval_every != "epoch":
+            check_count('eval_every, unless it is "epoch",', self.eval_every, least=0)
+        _check_choice("schedule", self.schedule, SCHEDULES)
+        _check_choice("gradients", self.gradients, ("backpropagation", "numerical"))
+        _check_choice("sampling", self.sampling, ("shuffle", "replacement"))
+        for split in self.eval_on:
+            _check_choice("split in eval_on", split, ("train", "test"))
+        if self.patience and not (self.validation and self.eval_every):
+            raise InputError("Early stopping (patience) needs a validation share, such as 0.1, and eval_every above 0.")
+
+    def with_keys(self, keys: Mapping[str, Any], plugins: Plugins = ()) -> "Recipe":
+        """This recipe with some keys changed. Layers, losses and optimizers may be given as text."""
+        keys = dict(keys)
+        for key in keys:
+            _check_choice("recipe key", key, [*(each.name for each in dataclasses.fields(self)), *_OPTIMIZER_KEYS])
+        if "steps" in keys and "epochs" in keys:
+            raise InputError("Give the length in steps or in epochs, not both.")
+        if "steps" in keys or "epochs" in keys:
+            keys = {"steps": None, "epochs": None} | keys
+        for key in ("layers", "hidden", "eval_on"):
+            if key in keys:
+                keys[key] = tuple(keys[key]) if isinstance(keys[key], list | tuple) else (keys[key],)
+        if "layers" in keys:
+            keys["layers"] = tuple(parse(layer, Layer, plugins) for layer in keys["layers"])
+        if keys.get("layers", self.layers) and (unused := [key for key in _DENSE_KEYS if key in keys]):
+            raise InputError(f"{unused[0]} has no effect on a recipe that lists its layers. Change `layers` instead.")
+        for key, kind in (("activation", Layer), ("loss", Loss)):
+            if key in keys:
+                keys[key] = parse(keys[key], kind, plugins)
+        settings = {key: keys.pop(key) for key in _OPTIMIZER_KEYS if key in keys}
+        keys["optimizer"] = dataclasses.replace(self._optimizer(keys.get("optimizer"), plugins), **settings)
+        return dataclasses.replace(self, **keys)
+
+    def _optimizer(self, given: Any, plugins: Plugins) -> Optimizer:
+        """Another optimizer brings its own rate and decay. Just naming the present one changes nothing."""
+        if given is None:
+            return self.optimizer
+        optimizer = parse(given, Optimizer, plugins)
+        named_again = isinstance(given, str) and "(" not in given and type(optimizer) is type(self.optimizer)
+        return self.optimizer if named_again else optimizer
+
+    def keys(self) -> dict[str, Any]:
+        """Every key that has an effect, as a recipe file would hold it."""
+        found: dict[str, Any] = {}
+        for each in dataclasses.fields(self):
+            key, value = each.name, getattr(self, each.name)
+            if value is None or key in (_DENSE_KEYS if self.layers else ("layers",)):
+                continue
+            if key == "optimizer":
+                found |= {key: describe(value, _OPTIMIZER_KEYS)} | {
+                    name: getattr(value, name) for name in _OPTIMIZER_KEYS
+                }
+            else:
+                found[key] = list(map(_plain, value)) if isinstance(value, tuple) else _plain(value)
+        return {key: value if isinstance(value, list) else _plain(value) for key, value in found.items()}
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.keys())
+
+    def layers_for(self, classes: int) -> list[Layer]:
+        layers = list(self.layers)
+        if not layers:
+            layers += [Dropout(self.input_dropout)] if self.input_dropout else []
+            for width in self.hidden:
+                layers += [Dense(width, self.init), self.activation] + ([Dropout(self.dropout)] if self.dropout else [])
+            layers.append(Dense(init=self.init))
+        if isinstance(layers[-1], Dense) and not layers[-1].units:
+            layers[-1] = dataclasses.replace(layers[-1], units=classes)
+        return layers
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Layer | Loss):
+        return describe(value)
+    return value.item() if hasattr(value, "item") else value
+
+
+def load_recipe(name: str | Path, plugins: Plugins = ()) -> Recipe:
+    """A built-in recipe, or a TOML file."""
+    path = BUILT_IN.get(name, Path(name)) if isinstance(name, str) else name
+    if not path.is_file():
+        raise InputError(f"{unknown('recipe', str(name), BUILT_IN)} No such file exists either.")
+    if path.stat().st_size > _LONGEST_FILE:
+        raise InputError(f"{path} is too large to be a recipe.")
+    try:
+        return Recipe().with_keys(tomllib.loads(path.read_text("utf-8-sig")), plugins)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
+        raise InputError(f"In the recipe {path}: {error}") from error

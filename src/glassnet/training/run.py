@@ -1,0 +1,160 @@
+"""A run folder, and what is in it."""
+
+import csv
+import io
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from glassnet import files
+from glassnet.data.catalogue import load_dataset
+from glassnet.data.dataset import Dataset
+from glassnet.errors import InputError
+from glassnet.model import storage, tensors
+from glassnet.model.evaluation import Evaluation
+from glassnet.model.history import History
+from glassnet.model.model import Model
+from glassnet.model.parts import Plugins
+from glassnet.training.recipe import Recipe, load_recipe
+
+RUNS = Path("runs")
+RECIPE, RECORD, CHECKPOINT = "recipe.toml", "run.json", "checkpoint.safetensors"
+HISTORY, CONFUSION, REPORT, FIGURES = "history.csv", "confusion.csv", "report.html", "figures"
+_RESULTS = (CHECKPOINT, storage.FILE_NAME, HISTORY, CONFUSION, REPORT)
+
+
+class Run:
+    """A run folder, given by its path or its model file's. Its parts are read when they are first used."""
+
+    def __init__(self, path: str | Path, plugins: Plugins = (), dataset: Dataset | None = None) -> None:
+        self.folder = Path(path).parent if Path(path).is_file() else Path(path)
+        self.plugins, self._given_dataset = tuple(plugins), dataset
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    @property
+    def has_begun(self) -> bool:
+        return (self.folder / RECORD).exists() and "threads" in self.record
+
+    @property
+    def is_finished(self) -> bool:
+        return self.has_begun and "results" in self.record
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The data's checksum, the number of threads and, once it is finished, the results."""
+        path = self.folder / RECORD
+        if not path.exists():
+            raise InputError(f"{self.folder} is not a run folder: it has no {RECORD}. `glassnet train` makes one.")
+        try:
+            record = json.loads(path.read_bytes())
+            tensors.check_format(record, path)
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged.") from error
+        return record
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """What `glassnet train --json` prints."""
+        if "results" not in self.record:
+            raise InputError(
+                f'The run {self.folder} is not finished. Go on with: glassnet train --resume --out "{self.folder}"'
+            )
+        return self.record["results"]
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return load_recipe(self.folder / RECIPE, self.plugins)
+
+    @cached_property
+    def model(self) -> Model:
+        model = storage.load(self.folder, self.plugins)
+        model.history = History.from_csv(self.folder / HISTORY)
+        return model
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        """The data that it was trained on."""
+        checksum = self.record["data_checksum"]
+        if self._given_dataset is None and not self.recipe.data:
+            raise InputError(f"The run {self.folder} was trained on arrays. Pass the same dataset again, from Python.")
+        dataset = self._given_dataset or load_dataset(self.recipe.data)
+        if dataset.checksum != checksum:
+            raise InputError(f"The data {dataset.source} is no longer what the run {self.folder} was trained on.")
+        return dataset
+
+    def clashes(self) -> list[str]:
+        """The files in the folder that a new run would write over."""
+        if (self.folder / RECORD).exists() and not self.has_begun:
+            return []  # A run was killed while it claimed the folder.
+        return [name for name in (RECIPE, *_RESULTS, FIGURES) if (self.folder / name).exists()]
+
+    def begin(self, recipe: Recipe, dataset: Dataset, threads: int) -> None:
+        """Clears out any earlier run's files, and only those."""
+        self._write_record({"format": tensors.FORMAT})  # Claims the folder, but is not yet a run to resume.
+        for name in _RESULTS:
+            (self.folder / name).unlink(missing_ok=True)
+        shutil.rmtree(self.folder / FIGURES, ignore_errors=True)
+        files.replace(self.folder / RECIPE, recipe.to_toml())
+        self._write_record({"format": tensors.FORMAT, "data_checksum": dataset.checksum, "threads": threads})
+
+    def end(self, model: Model, test: Evaluation, results: dict[str, Any]) -> None:
+        model.save(self.folder / storage.FILE_NAME)
+        files.replace(self.folder / HISTORY, model.history.to_csv())
+        files.replace(self.folder / CONFUSION, _confusion_csv(test))
+        self._write_record(self.record | {"results": results})  # Last, as this marks the run as finished.
+        for leftover in (self.folder / CHECKPOINT, *self.folder.glob(".*.part")):
+            leftover.unlink(missing_ok=True)
+
+    def _write_record(self, record: dict[str, Any]) -> None:
+        files.replace(self.folder / RECORD, json.dumps(record) + "\n")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps any other training out of the folder. The system lets go of the lock if this process is killed."""
+        import filelock
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.folder / ".lock").acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise InputError(f"Another glassnet is training in {self.folder} now. Choose another --out.") from error
+        with lock:
+            yield
+
+
+def new_folder(name: str) -> Path:
+    """runs/NAME-1, or the first such folder that does not exist yet."""
+    RUNS.mkdir(exist_ok=True)
+    for number in count(1):
+        try:
+            (folder := RUNS / f"{name}-{number}").mkdir()
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def latest_unfinished() -> Path:
+    records = [path for path in RUNS.glob(f"*/{RECORD}") if Run(path).has_begun and not Run(path).is_finished]
+    if not records:
+        raise InputError(f"There is no unfinished run in {RUNS}/ to resume. Name the run's folder with --out.")
+    return max(records, key=lambda path: path.parent.stat().st_mtime).parent
+
+
+def _confusion_csv(evaluation: Evaluation) -> str:
+    # A spreadsheet would run a name that begins like a formula.
+    names = [
+        f"'{name}" if isinstance(name, str) and name.startswith(tuple("=+-@\t\r")) else name
+        for name in evaluation.classes.tolist()
+    ]
+    text = io.StringIO()
+    rows = [[name, *row] for name, row in zip(names, evaluation.confusion.tolist(), strict=True)]
+    csv.writer(text, lineterminator="\n").writerows([["true \\ predicted", *names], *rows])
+    return text.getvalue()

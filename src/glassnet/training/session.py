@@ -1,0 +1,146 @@
+"""Training into a run folder, in a way that survives being stopped at any moment."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from glassnet import compute
+from glassnet.data.catalogue import load_dataset, locate
+from glassnet.data.dataset import Dataset
+from glassnet.errors import InputError
+from glassnet.model.parts import Plugins
+from glassnet.training import advice, checkpoint
+from glassnet.training.loop import Step
+from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.run import CHECKPOINT, Run, latest_unfinished, new_folder
+from glassnet.training.trainer import Trainer
+
+CHECKPOINT_SECONDS = 2.0
+CHECKPOINT_COST = 0.05  # Of the training time, at most.
+
+Watcher = Callable[[Run, Trainer], Iterable[Step]]  # Iterates over the trainer and passes its steps on.
+
+
+def train(
+    data: Dataset | str | Path | None = None,
+    recipe: Recipe | str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    threads: int | None = None,
+    plugins: Plugins = (),
+    watcher: Watcher = lambda run, trainer: trainer,
+    keys: Mapping[str, Any] | None = None,
+    **more_keys: Any,
+) -> Run:
+    """What `glassnet train` does, up to the report. Keyword arguments that are not listed here are recipe keys."""
+    plugins, given = tuple(plugins), data if isinstance(data, Dataset) else None
+    changes = {**(keys or {}), **more_keys}
+    if data is not None:
+        changes["data"] = data.source if isinstance(data, Dataset) else locate(data)
+    if resume and overwrite:
+        raise InputError("Give --resume or --overwrite, not both.")
+    out = latest_unfinished() if resume and out is None else out
+    if out is not None and Path(out).exists() and not Path(out).is_dir():
+        raise InputError(f"--out {out} is a file. Name a folder.")
+    earlier = Run(out, plugins, given) if out is not None and resume and Run(out).has_begun else None
+    base = recipe or (earlier.recipe if earlier else "mlp")
+    chosen = (base if isinstance(base, Recipe) else load_recipe(base, plugins)).with_keys(changes, plugins)
+    if given is None and chosen.data:
+        chosen = chosen.with_keys({"data": locate(chosen.data)})
+    chosen.to_toml()  # What cannot be saved is refused before any training.
+    if earlier:
+        _check_unchanged(earlier, chosen, threads)
+        with earlier.locked(), compute.threads(earlier.record["threads"]):
+            if not earlier.is_finished:
+                trainer = Trainer(chosen, earlier.dataset)
+                if (earlier.folder / CHECKPOINT).exists():
+                    checkpoint.restore(trainer, earlier.folder / CHECKPOINT)
+                _complete(earlier, trainer, watcher)
+        return earlier
+    if out is not None:
+        _check_free(Run(out), overwrite)
+    if given is None and not chosen.data:
+        raise InputError("This recipe was used on arrays, and names no data. Give the data to train on.")
+    with compute.threads(threads):
+        trainer = Trainer(chosen, given or load_dataset(chosen.data))
+        run = Run(out or new_folder("run" if isinstance(base, Recipe) else Path(base).stem), plugins, trainer.dataset)
+        with run.locked():
+            _check_free(run, overwrite)
+            run.begin(chosen, trainer.dataset, compute.thread_count())
+            checkpoint.save(trainer, run.folder / CHECKPOINT)
+            _complete(run, trainer, watcher)
+    return run
+
+
+def _check_free(run: Run, overwrite: bool) -> None:
+    if run.has_begun:
+        if not overwrite:
+            raise InputError(
+                f"{run.folder} already holds a run. Go on with it with --resume, replace it with --overwrite, "
+                "or choose another --out."
+            )
+    elif run.folder.is_dir() and (taken := run.clashes()):
+        raise InputError(f"{run.folder} has a {taken[0]} of its own, and no run to --resume. Choose another --out.")
+
+
+def _check_unchanged(run: Run, recipe: Recipe, threads: int | None) -> None:
+    before = run.recipe.keys() | {"threads": run.record["threads"]}
+    now = recipe.keys() | {"threads": threads or run.record["threads"]}
+    if changed := [key for key in before | now if before.get(key) != now.get(key)]:
+        changes = "; ".join(
+            f"{key} was {before.get(key, 'not set')} and is now {now.get(key, 'not set')}" for key in changed
+        )
+        raise InputError(f"Cannot resume {run.folder} with other settings: {changes}. Give the same flags, or none.")
+
+
+def _complete(run: Run, trainer: Trainer, watcher: Watcher) -> None:
+    resumed_from, due = trainer.descent.steps, time.monotonic() + CHECKPOINT_SECONDS
+    with _deferred_interrupt() as interrupted:
+        for _ in watcher(run, trainer):
+            if interrupted or time.monotonic() >= due:
+                began = time.monotonic()
+                checkpoint.save(trainer, run.folder / CHECKPOINT)
+                due = began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / CHECKPOINT_COST)
+                if interrupted:
+                    raise KeyboardInterrupt
+    model = trainer.finish()
+    test = trainer.latest["test"]
+    results = {f"{split}_accuracy": each.accuracy for split, each in trainer.latest.items()} | {
+        "test_loss": test.loss,
+        "steps": trainer.descent.steps,
+        "kept_step": trainer.stopping.best_step if trainer.stopping else trainer.descent.steps,
+        "train_seconds": round(trainer.seconds, 3),
+        "resumed_from_step": resumed_from,
+        "classes": model.classes.tolist(),
+        "confusion": test.confusion.tolist(),
+        "advice": advice.after_training(trainer.recipe.optimizer, model.history, len(model.classes)),
+    }
+    run.end(model, test, results)
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[list[bool]]:
+    """The first Ctrl-C only fills the list, so that the step can end. A second one interrupts at once."""
+    interrupted: list[bool] = []
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+    ):
+        yield interrupted
+        return
+
+    def note(*_: Any) -> None:
+        interrupted.append(True)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,0 +1,116 @@
+"""A recipe at work on a data set: the loop, with its scoring, history and early stopping."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+
+from glassnet.data.dataset import Dataset, class_numbers
+from glassnet.errors import InputError
+from glassnet.model.evaluation import Evaluation
+from glassnet.model.model import Model
+from glassnet.nn import questions
+from glassnet.nn.descent import Descent
+from glassnet.nn.network import Network
+from glassnet.nn.schedules import SCHEDULES
+from glassnet.training.batches import batches, steps_per_epoch
+from glassnet.training.loop import Step, descend, diverged
+from glassnet.training.recipe import Recipe
+from glassnet.training.stopping import EarlyStopping
+
+MOST_STEPS = 100_000_000
+MOST_BATCH_SIZE = 1_000_000
+MOST_NUMERICAL_PARAMETERS = 100_000
+
+
+class Trainer:
+    """Iterate over it to train: it yields each `Step`, and can be saved or left at any of them. Then call `finish`.
+
+    With `network`, that one is trained further, in place, and the recipe's layers and loss are not used.
+    """
+
+    def __init__(self, recipe: Recipe, dataset: Dataset, network: Network | None = None) -> None:
+        self.recipe, self.dataset = recipe, dataset
+        network = network or Network(
+            recipe.layers_for(len(dataset.classes)), dataset.sample_shape, recipe.loss, recipe.seed
+        )
+        first = next((link.names.values() for link in network.links if link.names), ())
+        self.model = Model(
+            network, dataset.classes, dataset.scaling, {name: network.parameters[name].copy() for name in first}
+        )
+        splits = {"train": dataset.train, "test": dataset.test}
+        if recipe.validation:
+            splits["train"], splits["validation"] = dataset.train.hold_out(recipe.validation, recipe.seed)
+        self._splits = {
+            name: (self.model.rows(split.inputs), class_numbers(split.labels, dataset.classes))
+            for name, split in splits.items()
+        }
+        self.samples = len(splits["train"])
+        self.steps_per_epoch = steps_per_epoch(self.samples, recipe.batch_size)
+        self.total_steps = recipe.steps or math.ceil(min((recipe.epochs or 0) * self.steps_per_epoch, 1e18))
+        self._check_limits()
+        self.descent = Descent(network, recipe.optimizer, recipe.seed, recipe.gradients == "numerical")
+        self.stopping = EarlyStopping(recipe.patience, network.parameters.copy()) if recipe.patience else None
+        self.seconds = 0.0  # Spent on steps and scoring, without compiling.
+        self.latest: dict[str, Evaluation] = {}
+
+    def _check_limits(self) -> None:
+        count = self.model.parameters.count
+        if not count:
+            raise InputError("These layers have no parameters to train. Add a Dense layer.")
+        if self.total_steps > MOST_STEPS:
+            raise InputError(f"{self.total_steps:,} steps are more than the limit of {MOST_STEPS:,}.")
+        if self.recipe.sampling == "replacement" and self.recipe.batch_size > MOST_BATCH_SIZE:
+            raise InputError(f"A batch_size of {self.recipe.batch_size:,} is over the limit of {MOST_BATCH_SIZE:,}.")
+        if self.recipe.gradients == "numerical" and count > MOST_NUMERICAL_PARAMETERS:
+            raise InputError(
+                f"Numerical gradients take two passes for each of {count:,} parameters, at every step. "
+                f"The limit is {MOST_NUMERICAL_PARAMETERS:,}: try --hidden 10."
+            )
+
+    def __iter__(self) -> Iterator[Step]:
+        recipe, history, total = self.recipe, self.model.history, self.total_steps
+        every = self.steps_per_epoch if recipe.eval_every == "epoch" else int(recipe.eval_every)
+        watched = [name for name in self._splits if name in recipe.eval_on or name == "validation"]
+        if every and self.descent.steps == 0:
+            self._watch(watched)
+        schedule = SCHEDULES[recipe.schedule]
+        drawn = batches(
+            *self._splits["train"], recipe.batch_size, recipe.sampling, recipe.seed, self.descent.steps, total
+        )
+        steps = descend(self.descent, drawn, lambda done: schedule(done / total))
+        began = None
+        while not (self.stopping and self.stopping.should_stop) and (step := next(steps, None)):
+            history.add_batch(step.number / self.steps_per_epoch, step.lr, step.loss, step.accuracy)
+            if every and (step.number % every == 0 or step.number == total):
+                self._watch(watched)
+            began = began or time.perf_counter() - self.seconds  # The first step compiles.
+            self.seconds = time.perf_counter() - began
+            yield step
+
+    def finish(self) -> Model:
+        """Scores the model on every split. Early stopping first takes it back to its best parameters."""
+        self.model.history.add_scores(self.descent.steps, self._score(self._splits))
+        if self.stopping and self.stopping.best_step != self.descent.steps:
+            self.model.parameters.vector[:] = self.stopping.best.vector
+            self._score(self._splits)
+        return self.model
+
+    def check_parameters(self) -> None:
+        if name := questions.non_finite(self.model.network):
+            raise diverged(self.descent.steps, name, self.recipe.optimizer.lr)
+
+    def _watch(self, names: Iterable[str]) -> None:
+        scores = self._score(names)
+        self.model.history.add_scores(self.descent.steps, scores)
+        if self.stopping and self.descent.steps:
+            self.stopping.observe(self.descent.steps, scores["validation_loss"], self.model.parameters)
+
+    def _score(self, names: Iterable[str]) -> dict[str, float]:
+        self.check_parameters()
+        scores = {}
+        for name in names:
+            result = self.latest[name] = self.model.score(*self._splits[name])
+            if not math.isfinite(result.loss):
+                raise diverged(self.descent.steps, f"the {name} loss", self.recipe.optimizer.lr)
+            scores |= {f"{name}_loss": result.loss, f"{name}_accuracy": result.accuracy}
+        return scores
