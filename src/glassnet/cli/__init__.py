@@ -4,31 +4,20 @@ import io
 import logging
 import os
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from glassnet.cli import evaluate, gradcheck, report, train
 from glassnet.cli.common import say
 from glassnet.errors import DivergedError, InputError
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (train.train, evaluate.evaluate, report.report, gradcheck.gradcheck):
-    app.command()(command)
 
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"glassnet {version('glassnet')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
+@click.group(
+    commands=[train.train, evaluate.evaluate, report.report, gradcheck.gradcheck],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+@click.version_option(package_name="glassnet")
+def app() -> None:
     """Train, stress and look inside neural networks."""
 
 

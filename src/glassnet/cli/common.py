@@ -2,17 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or its model file.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the results as one JSON object.")]
-Threads = Annotated[int | None, typer.Option(min=1, help="Use at most this many threads.")]
-PluginFiles = Annotated[
-    list[Path] | None,
-    typer.Option("--plugin", metavar="FILE.py", help="A Python file with your own layers, losses or optimizers."),
-]
+run_argument = click.argument("run", type=click.Path(path_type=Path))
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the results as one JSON object.")
+threads_option = click.option(
+    "--threads", type=click.IntRange(min=1), metavar="N", help="Use at most this many threads."
+)
+plugin_option = click.option(
+    "--plugin", "plugins", multiple=True, metavar="FILE.py", help="A file with your own layers, losses or optimizers."
+)
 
 
 def say(message: str) -> None:

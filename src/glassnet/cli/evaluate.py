@@ -1,27 +1,30 @@
 """glassnet evaluate"""
 
 import json
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from glassnet.cli.common import Json, PluginFiles, RunPath, Threads
+from glassnet.cli.common import json_option, plugin_option, run_argument, threads_option
 
 
-def evaluate(
-    run: RunPath,
-    data: Annotated[str | None, typer.Argument(metavar="DATA", help="By default, the run's own data.")] = None,
-    threads: Threads = None,
-    plugins: PluginFiles = None,
-    as_json: Json = False,
-) -> None:
-    """Score a saved model on a data set's test split."""
+@click.command()
+@run_argument
+@click.argument("data", required=False)
+@threads_option
+@plugin_option
+@json_option
+def evaluate(run: Path, data: str | None, threads: int | None, plugins: tuple[str, ...], as_json: bool) -> None:
+    """Score a saved model on a data set's test split.
+
+    RUN is a run folder or its model file. DATA is the run's own by default.
+    """
     from glassnet import compute
     from glassnet.data.catalogue import load_dataset
     from glassnet.model.storage import load
     from glassnet.training.run import Run
 
-    model, saved = load(run, plugins or ()), Run(run, plugins or ())
+    model, saved = load(run, plugins), Run(run, plugins)
     dataset = saved.dataset if data is None and saved.has_begun else load_dataset(data or "mnist")
     with compute.threads(threads):
         result = model.evaluate(dataset.test)

@@ -3,11 +3,12 @@
 import json
 import math
 import re
-from typing import Annotated, Any
+import sys
+from typing import Any
 
-import typer
+import click
 
-from glassnet.cli.common import Json
+from glassnet.cli.common import json_option
 from glassnet.errors import InputError
 
 
@@ -30,15 +31,15 @@ def _subjects(target: str | None) -> list[Any]:
     return [parse(each, classes[each.partition("(")[0]], classes.values()) for each in texts]
 
 
-def gradcheck(
-    target: Annotated[
-        str | None,
-        typer.Argument(metavar="[FILE.py:Name]", help='Your own layer or loss. With settings: "FILE.py:Name(3)".'),
-    ] = None,
-    shape: Annotated[str | None, typer.Option(metavar="8,8,3", help="The shape of one input sample.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Check hand-derived gradients against numerical ones: every built-in layer and loss, or your own."""
+@click.command()
+@click.argument("target", metavar="[FILE.py:Name]", required=False)
+@click.option("--shape", metavar="8,8,3", help="The shape of one input sample.")
+@json_option
+def gradcheck(target: str | None, shape: str | None, as_json: bool) -> None:
+    """Check hand-derived gradients against numerical ones.
+
+    It checks every built-in layer and loss, or your own. Give any settings as "FILE.py:Name(3)".
+    """
     from glassnet.nn.gradcheck import TOLERANCE, check_gradients
 
     if shape is not None and not re.fullmatch(r"[1-9]\d*(,[1-9]\d*)*", shape):
@@ -55,4 +56,4 @@ def gradcheck(
     else:
         print(f"Relative error of each gradient against central differences (a right one is below {TOLERANCE:g}):")
         print(*checks, f"Failed: {', '.join(failed)}" if failed else "All are right.", sep="\n")
-    raise typer.Exit(1 if failed else 0)
+    sys.exit(1 if failed else 0)

@@ -22,17 +22,15 @@ def watch(run: Run, trainer: Trainer) -> Iterator[Step]:
 
 def _introduce(run: Run, trainer: Trainer) -> None:
     recipe, dataset = trainer.recipe, trainer.dataset
-    held_out = f"{len(dataset.train) - trainer.samples:,} to validate, " if recipe.validation else ""
-    say(
-        f"{dataset.source}: {trainer.samples:,} to train, {held_out}{len(dataset.test):,} to test, {len(dataset.classes)} classes"
-    )
+    sizes = {"train": trainer.samples, "validate": len(dataset.train) - trainer.samples, "test": len(dataset.test)}
+    splits = ", ".join(f"{size:,} to {purpose}" for purpose, size in sizes.items() if size)
+    say(f"{dataset.source}: {splits}, {len(dataset.classes)} classes")
     say(textwrap.indent(repr(trainer.model.network), "  "))
     optimizer = recipe.optimizer
     decay = f", weight decay {optimizer.weight_decay:g}" if optimizer.weight_decay else ""
-    say(
-        f"{type(optimizer).__name__} at rate {optimizer.lr:g} ({recipe.schedule}){decay}; {trainer.total_steps:,} steps of "
-        f"{recipe.batch_size:,} ({trainer.total_steps / trainer.steps_per_epoch:.3g} epochs); saving to {run.folder}"
-    )
+    say(f"{type(optimizer).__name__} at rate {optimizer.lr:g} ({recipe.schedule}){decay}")
+    epochs = trainer.total_steps / trainer.steps_per_epoch
+    say(f"{trainer.total_steps:,} steps of {recipe.batch_size:,} samples ({epochs:.3g} epochs), into {run.folder}")
     if doubt := advice.before_training(optimizer):
         say(f"Warning: {doubt}")
     if trainer.descent.steps:

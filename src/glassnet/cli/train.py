@@ -1,14 +1,14 @@
 """glassnet train"""
 
 import json
+import sys
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-from typer import Argument, Option
+import click
 
-from glassnet.cli.common import Json, PluginFiles, Threads, say
+from glassnet.cli.common import json_option, plugin_option, say, threads_option
 from glassnet.errors import InputError
 
 
@@ -32,38 +32,48 @@ def _settings(pairs: list[str]) -> dict[str, Any]:
     return keys
 
 
+@click.command()
+@click.argument("data", required=False)
+@click.option("--recipe", metavar="NAME|FILE.toml", help="mlp (the default), relu-100, sigmoid-50, or your own.")
+@click.option("--hidden", metavar="300,100", help="The hidden layers' widths.")
+@click.option("--activation", metavar="NAME", help="relu, leaky-relu, sigmoid, tanh or identity.")
+@click.option("--steps", metavar="N", help="Train for this many batches.")
+@click.option("--epochs", metavar="N", help="Train for this many passes over the data.")
+@click.option("--batch-size", metavar="N", help="Samples in a batch.")
+@click.option("--lr", type=float, metavar="X", help="The learning rate.")
+@click.option("--optimizer", metavar="NAME", help="sgd, momentum, nesterov, adam or adamw.")
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set any key of the recipe.")
+@click.option("--eval-every", metavar="STEPS", help="Score this often, each 'epoch', or with 0 only at the end.")
+@click.option("--seed", metavar="N", help="Decides all that is random.")
+@threads_option
+@click.option("--out", type=click.Path(path_type=Path), metavar="RUN", help="By default, a new folder in runs/.")
+@click.option("--resume", is_flag=True, help="Go on with the run in --out, or else the last one stopped.")
+@click.option("--overwrite", is_flag=True, help="Replace the run in --out.")
+@click.option("--no-report", is_flag=True, help="Draw no report.")
+@plugin_option
+@json_option
 def train(
-    data: Annotated[str | None, Argument(metavar="DATA", help="mnist (the default), or a folder of IDX files.")] = None,
-    recipe: Annotated[
-        str | None, Option(metavar="NAME|FILE.toml", help="mlp (the default), relu-100, sigmoid-50.")
-    ] = None,
-    hidden: Annotated[str | None, Option(metavar="300,100", help="The hidden layers' widths.")] = None,
-    activation: Annotated[str | None, Option(metavar="NAME", help="relu, leaky-relu, sigmoid, tanh, identity.")] = None,
-    steps: Annotated[int | None, Option(help="Train for this many batches.")] = None,
-    epochs: Annotated[float | None, Option(help="Train for this many passes over the data.")] = None,
-    batch_size: Annotated[int | None, Option(help="Samples in a batch.")] = None,
-    lr: Annotated[float | None, Option(help="The learning rate.")] = None,
-    optimizer: Annotated[str | None, Option(metavar="NAME", help="sgd, momentum, nesterov, adam, adamw.")] = None,
-    settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Set any recipe key.")] = None,
-    eval_every: Annotated[str | None, Option(metavar="STEPS", help="Score this often; 0 for only at the end.")] = None,
-    seed: Annotated[int | None, Option(help="Decides all that is random.")] = None,
-    threads: Threads = None,
-    out: Annotated[Path | None, Option(metavar="RUN", help="The run folder. By default a new one in runs/.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out, or the last one stopped.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
-    no_report: Annotated[bool, Option("--no-report", help="Draw no report.")] = False,
-    plugins: PluginFiles = None,
-    as_json: Json = False,
+    data: str | None,
+    recipe: str | None,
+    settings: tuple[str, ...],
+    threads: int | None,
+    out: Path | None,
+    resume: bool,
+    overwrite: bool,
+    no_report: bool,
+    plugins: tuple[str, ...],
+    as_json: bool,
+    **flags: Any,
 ) -> None:
-    """Train a network, and save it in a run folder with a report. Flags override the recipe."""
+    """Train a network, and save it in a run folder with a report.
+
+    DATA is mnist (the default), or a folder of IDX files. Flags override the recipe.
+    """
     from glassnet.cli.progress import watch
     from glassnet.training import session
     from glassnet.training.run import REPORT
 
-    as_text = {"hidden": hidden, "eval_every": eval_every}
-    keys = _settings([*(settings or []), *(f"{key}={text}" for key, text in as_text.items() if text is not None)])
-    flags = {"activation": activation, "steps": steps, "epochs": epochs, "batch_size": batch_size, "lr": lr}
-    keys |= {key: value for key, value in (flags | {"optimizer": optimizer, "seed": seed}).items() if value is not None}
+    keys = _settings([*settings, *(f"{key}={value}" for key, value in flags.items() if value is not None)])
     try:
         run = session.train(
             data,
@@ -72,13 +82,13 @@ def train(
             resume=resume,
             overwrite=overwrite,
             threads=threads,
-            plugins=plugins or (),
+            plugins=plugins,
             watcher=watch,
             keys=keys,
         )
     except KeyboardInterrupt:
         say("Stopped. Give the same command with --resume to go on.")
-        raise typer.Exit(130) from None
+        sys.exit(130)
     results = run.results
     if results["advice"]:
         say(f"Warning: {results['advice']}")
@@ -96,8 +106,11 @@ def train(
 
 
 def _summary(results: dict[str, Any]) -> str:
-    others = ", ".join(
+    others = [
         f"{name} {results[key]:.2%}" for name in ("train", "validation") if (key := f"{name}_accuracy") in results
-    )
-    kept = f"; early stopping kept step {results['kept_step']:,}" if results["kept_step"] != results["steps"] else ""
-    return f"Test accuracy: {results['test_accuracy']:.2%} ({others}), after {results['steps']:,} steps in {results['train_seconds']:.1f} s{kept}"
+    ]
+    text = f"Test accuracy: {results['test_accuracy']:.2%} ({', '.join(others)})"
+    text += f", after {results['steps']:,} steps in {results['train_seconds']:.1f} s"
+    if results["kept_step"] != results["steps"]:
+        text += f"; early stopping kept step {results['kept_step']:,}"
+    return text

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from glassnet.compute import buffers, products, random
+from glassnet.compute import buffers, products, random, results
 from glassnet.compute.buffers import Array, Keeper, Shape
 from glassnet.compute.expression import REDUCTIONS, Expression
 from glassnet.compute.formulas import Loop
 from glassnet.compute.sharing import Share, Sharing
 from glassnet.compute.stages import Piece, Schedule
-from glassnet.errors import InputError
 
 
 class Program:
@@ -83,19 +82,19 @@ class Program:
         A function that is not `@compiled` is called at each run, on copies of its arguments.
         """
         if getattr(function, "is_compiled", False):
-            return _match(function, shapes, function(**arguments), self.wrap)
+            return results.checked(function, shapes, function(**arguments), self.wrap)
         given = {name: self.array(each) if isinstance(each, Expression) else each for name, each in arguments.items()}
-        results = {name: self.buffer(shape) for name, shape in _named(shapes).items()}
+        kept = {name: self.buffer(shape) for name, shape in results.named(shapes).items()}
 
         def call() -> None:
             copies = {name: each.copy() if isinstance(each, np.ndarray) else each for name, each in given.items()}
             with np.errstate(all="ignore"):  # A run that diverges is reported once, from its loss.
                 returned = function(**copies)
-            for name, value in _named(_match(function, shapes, returned, np.asarray)).items():
-                results[name][...] = value
+            for name, value in results.named(results.checked(function, shapes, returned, np.asarray)).items():
+                kept[name][...] = value
 
         self._steps.append(call)
-        return _arranged(shapes, {name: self.wrap(result) for name, result in results.items()})
+        return results.arranged(shapes, {name: self.wrap(result) for name, result in kept.items()})
 
     def run(self) -> None:
         if self._calls is None:
@@ -147,9 +146,9 @@ class Program:
         if any(node.operation in REDUCTIONS for node in nodes):
             return None
         for node in nodes:
-            if node.operation == "matmul" and node.shape == shape and node.thread is None:
-                if not any(np.may_share_memory(read, written) for read in node.arrays() for written in into):
-                    return node
+            is_whole_product = node.operation == "matmul" and node.shape == shape and node.thread is None
+            if is_whole_product and not any(np.may_share_memory(a, b) for a in node.arrays() for b in into):
+                return node
         return None
 
     def _element_wise(self, value: Expression, shape: Shape, width: list[int], sums: Expression | None) -> Expression:
@@ -184,31 +183,3 @@ class Program:
         result = self.buffer(array.shape)
         self.add(products.transposition(array.T, result, self.sharing, self.keep))
         return result
-
-
-def _named(results: Any) -> dict[Any, Any]:
-    return (
-        results
-        if isinstance(results, dict)
-        else dict(enumerate(results))
-        if isinstance(results, list)
-        else {"": results}
-    )
-
-
-def _arranged(shapes: Any, named: dict[Any, Any]) -> Any:
-    return named if isinstance(shapes, dict) else list(named.values()) if isinstance(shapes, list) else named[""]
-
-
-def _match(function: Callable[..., Any], shapes: Any, returned: Any, convert: Callable[[Any], Any]) -> Any:
-    """What a function returned, converted, if that is the arrays expected of it."""
-    if isinstance(shapes, list):
-        returned = list(returned) if isinstance(returned, tuple | list) else [returned]
-    named = {name: convert(value) for name, value in _named(returned).items()}
-    found = {name: value.shape for name, value in named.items()}
-    if found != _named(shapes):
-        raise InputError(
-            f"{function.__qualname__} must return {'arrays of the shapes' if '' not in _named(shapes) else 'the shape'} "
-            f"{shapes}, not {'None' if returned is None else _arranged(returned, found)}."
-        )
-    return _arranged(shapes, {name: named[name] for name in _named(shapes)})

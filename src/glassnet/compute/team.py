@@ -41,7 +41,7 @@ def thread_count() -> int:
 
 @contextmanager
 def threads(count: int | None) -> Iterator[None]:
-    """Cuts work for at most `count` threads in the `with` block. None stands for all the cores that the process may use."""
+    """Cuts work for at most `count` threads in the `with` block. None stands for all the allowed cores."""
     if count is not None and count < 1:
         raise InputError(f"The number of threads must be at least 1, not {count}.")
     token = _chosen_count.set(count)

@@ -114,7 +114,9 @@ class Dataset:
 
     @cached_property
     def classes(self) -> Array:
-        return np.unique(self.train.labels)
+        return np.unique(self.train.labels, return_counts=True)[
+            0
+        ]  # Plain np.unique first spends 20 ms importing numpy.ma.
 
     @cached_property
     def scaling(self) -> Scaling:

@@ -97,4 +97,4 @@ def read_idx_folder(folder: Path, source: str) -> Dataset:
                 f"{paths[index]} has {len(images):,} samples, but {paths[index + 1]} {len(labels):,} labels."
             )
         splits.append(Split(images, labels[:, 0] if labels.shape[1:] == (8,) else labels))  # QMNIST has 8 columns.
-    return Dataset(*splits, source=source)  # type: ignore[misc]
+    return Dataset(splits[0], splits[1], source)

@@ -101,7 +101,7 @@ def check_gradients(
         network = subject.copy(np.float64)
         return GradientCheck("network", _errors(network, network.batch(X, T), nudge=1e-3, with_input=False))
     shape = input_shape or ((7,) if X is None else np.shape(X)[1:])
-    X = rng.standard_normal((SAMPLES, *shape)) if X is None else X + 1e-3 * rng.standard_normal(np.shape(X))
+    X = rng.standard_normal((SAMPLES, *shape)) if X is None else np.asarray(X) + 1e-3 * rng.standard_normal(np.shape(X))
     if isinstance(subject, Loss):
         network = Network([Identity()], shape, subject, dtype=np.float64)
         batch = network.batch(X, rng.integers(network.output_size, size=len(X)) if T is None else T)

@@ -15,7 +15,7 @@ def row_sum(A: Array) -> Array:
 
 
 def log_softmax(Z: Array) -> Array:
-    """log Yₖ, where Yₖ = exp(Zₖ) / Σⱼ exp(Zⱼ). Subtracting the row's maximum changes nothing, but exp can't overflow."""
+    """log Yₖ, where Yₖ = exp(Zₖ) / Σⱼ exp(Zⱼ). Less the row's maximum, Y is the same and exp cannot overflow."""
     Z = Z - Z.max(axis=-1, keepdims=True)
     return Z - np.log(row_sum(np.exp(Z)))
 

@@ -62,7 +62,7 @@ class Workspace:
         return self.program.computed(each * self._shares)
 
     def argmax(self, A: Expression) -> Expression:
-        return np.where(A.max(axis=-1, keepdims=True) == A, self._classes, np.inf).min(axis=-1, keepdims=True)  # type: ignore[return-value]
+        return np.where(A.max(axis=-1, keepdims=True) == A, self._classes, np.inf).min(axis=-1, keepdims=True)
 
     def means(self) -> Array:
         """The buffer that will hold the batch's mean loss and accuracy."""

@@ -87,7 +87,7 @@ class Recipe:
         if "steps" in keys and "epochs" in keys:
             raise InputError("Give the length in steps or in epochs, not both.")
         if "steps" in keys or "epochs" in keys:
-            keys = {"steps": None, "epochs": None} | keys
+            keys.setdefault("epochs" if "steps" in keys else "steps")
         for key in ("layers", "hidden", "eval_on"):
             if key in keys:
                 keys[key] = tuple(keys[key]) if isinstance(keys[key], list | tuple) else (keys[key],)

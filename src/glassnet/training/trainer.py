@@ -107,7 +107,7 @@ class Trainer:
 
     def _score(self, names: Iterable[str]) -> dict[str, float]:
         self.check_parameters()
-        scores = {}
+        scores: dict[str, float] = {}
         for name in names:
             result = self.latest[name] = self.model.score(*self._splits[name])
             if not math.isfinite(result.loss):

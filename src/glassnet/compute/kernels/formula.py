@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,7 @@ _SCALAR, _COLUMN, _ROW = range(3)  # How often a step's value changes: never, wi
 
 
 class _Writer:
-    def __init__(self, code: Code, formula: Formula, job: FormulaJob, operands: Value) -> None:
+    def __init__(self, code: Code, formula: Formula, job: Any, operands: Value) -> None:
         self.code, self.formula, self.job = code, formula, job
         places = [operands + 2 * WORD * number for number in range(len(formula.operands))]
         self.bases = [code.read(place) for place in places]

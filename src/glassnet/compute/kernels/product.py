@@ -34,9 +34,8 @@ PANEL_BYTES = len(Panel._fields) * WORD
 
 def multiply(dtype: str) -> Callable[[int], None]:
     read_job, read_panel = machine.reader(ProductJob), machine.reader(Panel)
-    dense, sparse, mark_row, mark_columns = map(
-        emits(dtype), (tiles.dense, tiles.sparse, tiles.mark_row, tiles.mark_columns)
-    )
+    dense, sparse = emits(dtype)(tiles.dense), emits(dtype)(tiles.sparse)
+    mark_row, mark_columns = emits(dtype)(tiles.mark_row), emits(dtype)(tiles.mark_columns)
     size, vector_bytes, dense_vectors = np.dtype(dtype).itemsize, host().vector_bytes, tiles.dense_vectors()
     lanes = vector_bytes // size
 

@@ -14,7 +14,7 @@ def _mix(bits: Value) -> Value:
 
 
 def uniform(dtype: str) -> Callable[[int], None]:
-    """The job is (rows, columns, destination, its row offsets, first position, positions a row, key's address, salt)."""
+    """The job is (rows, columns, destination, its row offsets, first position, row length, key's address, salt)."""
 
     @emits(dtype)
     def fill_row(code: Code, row: Value, columns: Value, position: Value, key: Value) -> None:
