@@ -2,6 +2,7 @@
 
 import gzip
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,5 +49,5 @@ def starting_weights(case: Case, deviation: float | None = None) -> list[tuple[n
     rng, widths = np.random.default_rng(0), (784, *case.hidden, CLASSES)
     return [
         (rng.standard_normal((a, b), np.float32) * (deviation or (1 / a) ** 0.5), np.zeros(b, np.float32))
-        for a, b in zip(widths, widths[1:], strict=False)
+        for a, b in pairwise(widths)
     ]

@@ -1,6 +1,6 @@
 """The two ways in which a job ends early."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 
@@ -12,9 +12,10 @@ class DivergedError(ArithmeticError):
     """Training has run away to numbers that are not finite."""
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among the known ones, with the nearest of those."""
+def unknown(kind: str, name: str, known: Iterable[str], usual: Mapping[str, str] | None = None) -> InputError:
+    """The error for a name that is not among the known ones, with the nearest of those or of their `usual` names."""
     known = list(known)
-    nearest = get_close_matches(name, known, n=1, cutoff=0.4)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    spellings = {each.lower(): each for each in known} | dict(usual or {})
+    nearest = get_close_matches(name.lower(), spellings, n=1, cutoff=0.4)
+    hint = f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(known)}.")

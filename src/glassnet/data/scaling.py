@@ -13,13 +13,14 @@ class Scaling:
     """Values are divided by `high`. They are never centred, so zeros stay zeros, and products can skip them."""
 
     high: float = 1.0
+    is_pixels: bool = False  # Pixels have a fixed range, so a caller who uses another one can be told.
 
     @classmethod
     def fitted(cls, inputs: Array) -> "Scaling":
-        high = (
-            max(float(inputs.max()), -float(inputs.min())) if inputs.dtype != np.uint8 or inputs[0].max() < 128 else 255
-        )
-        return cls(255.0 if inputs.dtype == np.uint8 and high >= 128 else high or 1.0)
+        if inputs.dtype == np.uint8 and (inputs[0].max() >= 128 or inputs.max() >= 128):
+            return cls(255.0, is_pixels=True)
+        low, high = float(inputs.min()), float(inputs.max())
+        return cls(max(high, -low) or 1.0, is_pixels=low >= 0 and (inputs.ndim > 2 or high in (1, 255)))
 
     def __call__(self, inputs: Array) -> Array:
         return np.asarray(inputs, np.float32) * np.float32(1 / self.high)

@@ -36,6 +36,10 @@ class History:
         steps = np.flatnonzero(~np.isnan(values))
         return steps, values[steps]
 
+    @property
+    def first_loss(self) -> float:
+        return self._batches[BATCH_COLUMNS.index("batch_loss")]
+
     def add_batch(self, epoch: float, lr: float, loss: float, accuracy: float) -> None:
         self._batches.extend((epoch, lr, loss, accuracy))
 

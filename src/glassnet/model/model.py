@@ -73,7 +73,7 @@ class Model:
     def rows(self, inputs: ArrayLike) -> Rows:
         samples = as_samples(inputs, self.network.input_shape)
         check_finite(samples, "inputs")
-        if len(self.network.input_shape) > 1 and len(samples):
+        if self.scaling.is_pixels and len(samples):
             self.scaling.check_pixels(float(samples.max()))
         return self.scaling.rows(samples)
 

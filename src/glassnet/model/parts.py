@@ -19,6 +19,7 @@ Part = TypeVar("Part")
 Plugins = Iterable[type | str | Path]  # The user's own classes, or Python files that define them.
 
 _LONGEST_TEXT = 2000
+_OWN = "own."
 
 
 def classes_in(file: str | Path) -> list[type]:
@@ -61,8 +62,8 @@ def describe(part: Any, leave_out: Container[str] = ()) -> str:
             raise InputError(
                 f"{name}.{field} cannot be saved: settings are numbers, text, or tuples of them."
             ) from error
-    if type(part) not in _built_in() and _plain(name) in {_plain(known.__name__) for known in _built_in()}:
-        name = f"Own{name}"  # So that it is never loaded as the built-in one.
+    if type(part) not in _built_in():
+        name = _OWN + name  # So that it is never loaded as a built-in one of the same name.
     return f"{name}({', '.join(f'{field}={value!r}' for field, value in values.items())})" if values else name
 
 
@@ -74,10 +75,9 @@ def parse(text: Any, kind: type[Part], plugins: Plugins = ()) -> Part:
     if not isinstance(text, str) or len(text) > _LONGEST_TEXT:
         raise InputError(f"{text!r:.80} is not a {what}. Write a name, or a call such as Dense(100) or ReLU().")
     own = [each for plugin in plugins for each in ([plugin] if isinstance(plugin, type) else classes_in(plugin))]
-    classes = {each.__name__: each for each in (*_built_in(), *own) if issubclass(each, kind)}
-    known = {_plain(name): each for name, each in classes.items()} | {
-        _plain(f"Own{each.__name__}"): each for each in own if issubclass(each, kind)
-    }
+    classes = {each.__name__: each for each in (*own, *_built_in()) if issubclass(each, kind)}
+    known = {_plain(name): each for name, each in classes.items()}
+    known |= {_plain(_OWN + each.__name__): each for each in own if issubclass(each, kind)}
     name, bracket, rest = text.strip().partition("(")
     if _plain(name) not in known:
         raise InputError(

@@ -1,5 +1,6 @@
 """A model as one file."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def save(model: Model, path: Path) -> None:
         "input_shape": network.input_shape,
         "dtype": network.dtype.name,
         "classes": model.classes.tolist(),
-        "scaling": {"high": model.scaling.high},
+        "scaling": asdict(model.scaling),
     }
     arrays = {**network.parameters, **{_START + name: array for name, array in model.start.items()}}
     tensors.write(path, "model", arrays, description)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.compute import Array, Expression, Program, Shape
-from glassnet.errors import unknown
+from glassnet.errors import InputError, unknown
 from glassnet.nn.layer import Layer
 
 
@@ -23,12 +23,19 @@ class Link(NamedTuple):
     names: dict[str, str]  # From the layer's name for a parameter to the network's: W → W2.
 
 
-def arguments_of(equation: Callable[..., Any], available: Mapping[str, Any]) -> dict[str, Any]:
+def _equation(part: object, name: str) -> Callable[..., Any]:
+    if not hasattr(part, name):
+        raise InputError(f"{type(part).__name__} has no {name} method.")
+    return getattr(part, name)
+
+
+def apply_equation(program: Program, part: object, name: str, scope: Mapping[str, Any], shapes: Any) -> Any:
+    """Adds an equation of a layer, loss or optimizer to the program, with the arguments that it asks for by name."""
+    equation = _equation(part, name)
     wanted = inspect.signature(equation).parameters
-    for name in wanted:
-        if name not in available:
-            raise unknown(f"argument of {equation.__qualname__}:", name, available)
-    return {name: available[name] for name in wanted}
+    if strangers := [argument for argument in wanted if argument not in scope]:
+        raise unknown(f"argument of {type(part).__name__}.{name}:", strangers[0], scope)
+    return program.apply(equation, {argument: scope[argument] for argument in wanted}, shapes)
 
 
 class Chain:
@@ -45,9 +52,9 @@ class Chain:
             X = X.reshape(len(X), *link.input_shape)
             scope = {"X": X, "training": self.key is not None}
             scope |= {own: self.parameters[name] for own, name in link.names.items()}
-            if "random" in inspect.signature(link.layer.forward).parameters:
+            if "random" in inspect.signature(_equation(link.layer, "forward")).parameters:
                 scope["random"] = np.full(X.shape, 0.5) if self.key is None else self.program.uniform(X.shape, self.key)
-            X = scope["Y"] = self.program.computed(self._apply(link.layer.forward, scope, (len(X), *link.output_shape)))
+            X = scope["Y"] = self.program.computed(self._apply(link, "forward", scope, (len(X), *link.output_shape)))
             self.scopes.append(scope)
         return [scope["Y"] for scope in self.scopes]
 
@@ -61,12 +68,12 @@ class Chain:
             link, scope = self.links[index], self.scopes[index]
             scope["dY"] = dY.reshape(scope["Y"].shape)
             if index > first or to_input:  # Below the first parameters, nothing needs dX.
-                dY = self.program.computed(self._apply(link.layer.backward, scope, scope["X"].shape))
+                dY = self.program.computed(self._apply(link, "backward", scope, scope["X"].shape))
             if link.names:
-                gradients = self._apply(link.layer.gradients, scope, {own: scope[own].shape for own in link.names})
+                gradients = self._apply(link, "gradients", scope, {own: scope[own].shape for own in link.names})
                 yield {link.names[own]: gradient for own, gradient in gradients.items()}
         if to_input:
             yield {"X": dY}
 
-    def _apply(self, equation: Callable[..., Any], scope: dict[str, Any], shapes: Any) -> Any:
-        return self.program.apply(equation, arguments_of(equation, scope), shapes)
+    def _apply(self, link: Link, name: str, scope: dict[str, Any], shapes: Any) -> Any:
+        return apply_equation(self.program, link.layer, name, scope, shapes)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from glassnet.compute import Array, Expression, Program
-from glassnet.nn.backpropagation import arguments_of
+from glassnet.nn.backpropagation import apply_equation
 from glassnet.nn.network import Network
 from glassnet.nn.numerical import numerical_gradients
 from glassnet.nn.optimizers import Optimizer
@@ -64,5 +64,4 @@ class Descent:
             moments = {moment: values[name] for moment, values in self.moments.items()}
             scope = {"W": W, "dW": dW, "lr": lr, "t": t} | {key: program.wrap(each) for key, each in moments.items()}
             changed = [parameters[name], *moments.values()]
-            arguments = arguments_of(optimizer.update, scope)
-            program.store(changed, program.apply(optimizer.update, arguments, [W.shape] * len(changed)))
+            program.store(changed, apply_equation(program, optimizer, "update", scope, [W.shape] * len(changed)))

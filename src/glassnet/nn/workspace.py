@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from glassnet.compute import Array, Expression, Program, RowLoader, Rows, Sharing
-from glassnet.nn.backpropagation import Chain
+from glassnet.nn.backpropagation import Chain, apply_equation
 
 if TYPE_CHECKING:
     from glassnet.nn.network import Network
@@ -53,12 +53,12 @@ class Workspace:
 
     @cached_property
     def losses(self) -> Expression:
-        return self.program.apply(self.loss.forward, {"Z": self.Z, "T": self.T}, (self.size, 1))
+        return apply_equation(self.program, self.loss, "forward", {"Z": self.Z, "T": self.T}, (self.size, 1))
 
     @cached_property
     def dZ(self) -> Expression:
         """The gradient of the batch's mean loss. This is where the division by n comes in."""
-        each = self.program.apply(self.loss.backward, {"Z": self.Z, "T": self.T}, self.Z.shape)
+        each = apply_equation(self.program, self.loss, "backward", {"Z": self.Z, "T": self.T}, self.Z.shape)
         return self.program.computed(each * self._shares)
 
     def argmax(self, A: Expression) -> Expression:

@@ -19,7 +19,7 @@ class Step(NamedTuple):
 
 
 def diverged(step: int, what: str, lr: float) -> DivergedError:
-    return DivergedError(f"Training diverged: at step {step:,}, {what} is not finite. Lower --lr, which is {lr:g}.")
+    return DivergedError(f"Training diverged: at step {step:,}, {what}. Lower --lr, which is {lr:g}.")
 
 
 def descend(descent: Descent, batches: Iterable[Batch], factor: Callable[[int], float]) -> Iterator[Step]:
@@ -28,5 +28,5 @@ def descend(descent: Descent, batches: Iterable[Batch], factor: Callable[[int], 
         lr = descent.optimizer.lr * factor(descent.steps)
         loss, accuracy = descent.step(batch, lr)
         if not math.isfinite(loss):
-            raise diverged(descent.steps, "the loss", descent.optimizer.lr)
+            raise diverged(descent.steps, "the loss is not finite", descent.optimizer.lr)
         yield Step(descent.steps, lr, loss, accuracy)

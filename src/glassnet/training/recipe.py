@@ -82,8 +82,9 @@ class Recipe:
     def with_keys(self, keys: Mapping[str, Any], plugins: Plugins = ()) -> "Recipe":
         """This recipe with some keys changed. Layers, losses and optimizers may be given as text."""
         keys = dict(keys)
-        for key in keys:
-            _check_choice("recipe key", key, [*(each.name for each in dataclasses.fields(self)), *_OPTIMIZER_KEYS])
+        known = [*(each.name for each in dataclasses.fields(self)), *_OPTIMIZER_KEYS]
+        if strangers := [key for key in keys if key not in known]:
+            raise unknown("recipe key", strangers[0], known, {"learning_rate": "lr", "momentum": "optimizer"})
         if "steps" in keys and "epochs" in keys:
             raise InputError("Give the length in steps or in epochs, not both.")
         if "steps" in keys or "epochs" in keys:

@@ -17,6 +17,7 @@ from glassnet.training.loop import Step, descend, diverged
 from glassnet.training.recipe import Recipe
 from glassnet.training.stopping import EarlyStopping
 
+RUNAWAY = 10_000  # Times the first loss. Once every ReLU is dead, a ruined network's loss can stay finite for ever.
 MOST_STEPS = 100_000_000
 MOST_BATCH_SIZE = 1_000_000
 MOST_NUMERICAL_PARAMETERS = 100_000
@@ -81,6 +82,8 @@ class Trainer:
         began = None
         while not (self.stopping and self.stopping.should_stop) and (step := next(steps, None)):
             history.add_batch(step.number / self.steps_per_epoch, step.lr, step.loss, step.accuracy)
+            if step.loss > RUNAWAY * max(1, abs(history.first_loss)):
+                raise diverged(step.number, f"the loss has grown to {step.loss:.3g}", recipe.optimizer.lr)
             if every and (step.number % every == 0 or step.number == total):
                 self._watch(watched)
             began = began or time.perf_counter() - self.seconds  # The first step compiles.
@@ -97,7 +100,7 @@ class Trainer:
 
     def check_parameters(self) -> None:
         if name := questions.non_finite(self.model.network):
-            raise diverged(self.descent.steps, name, self.recipe.optimizer.lr)
+            raise diverged(self.descent.steps, f"{name} is not finite", self.recipe.optimizer.lr)
 
     def _watch(self, names: Iterable[str]) -> None:
         scores = self._score(names)
@@ -111,6 +114,6 @@ class Trainer:
         for name in names:
             result = self.latest[name] = self.model.score(*self._splits[name])
             if not math.isfinite(result.loss):
-                raise diverged(self.descent.steps, f"the {name} loss", self.recipe.optimizer.lr)
+                raise diverged(self.descent.steps, f"the {name} loss is not finite", self.recipe.optimizer.lr)
             scores |= {f"{name}_loss": result.loss, f"{name}_accuracy": result.accuracy}
         return scores

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+import glassnet as gn
+
+
+def test_holding_out_is_stratified_and_loses_nothing():
+    labels = np.repeat(["a", "b", "rare", "z"], [500, 104, 1, 395])
+    rest, held = gn.Split(np.arange(1000)[:, None], labels).hold_out(0.2)
+    assert sorted([*rest.inputs[:, 0], *held.inputs[:, 0]]) == list(range(1000))
+    counts = [int((held.labels == name).sum()) for name in ("a", "b", "rare", "z")]
+    assert counts == pytest.approx([100, 21, 0, 79], abs=1) and counts[2] == 0
+    assert np.ptp(np.diff(held.inputs[:50, 0])) > 3
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        ([3, 7, 9, 3], [3, 7, 9]),
+        ([[6.0], [1.0], [6.0], [1.0]], [1, 6]),
+        (np.array(["x", "y", "x", "y"], object), ["x", "y"]),
+        ([True, False, True, True], [False, True]),
+        (np.eye(3)[[0, 1, 2, 0]], [0, 1, 2]),
+    ],
+)
+def test_classes_come_from_the_data(labels, classes):
+    inputs = np.eye(4)
+    found = gn.Dataset.from_arrays(inputs, labels, test=(inputs, labels)).classes.tolist()
+    assert found == classes and type(found[0]) is type(classes[0])
+
+
+def test_an_unseen_test_class_is_named():
+    with pytest.raises(gn.InputError, match="'c'"):
+        gn.Dataset.from_arrays(np.eye(2), ["a", "b"], test=(np.eye(2), ["a", "c"]))
+
+
+@pytest.mark.parametrize(("dtype", "top", "high"), [("uint8", 250, 255), ("uint8", 16, 16), ("float32", 0.5, 0.5)])
+def test_the_scale_comes_from_the_training_split(dtype, top, high):
+    train = np.array([[0, 0], [0, top]], dtype)
+    assert gn.Dataset.from_arrays(train, [0, 1], test=(train * 0 + 99, [0, 1])).scaling.high == high
