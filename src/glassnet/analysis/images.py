@@ -1,0 +1,23 @@
+"""Seeing rows of numbers as images."""
+
+from glassnet.compute import Array, Shape
+
+_MOST_CHANNELS = 4
+
+
+def is_image(shape: Shape) -> bool:
+    """Whether a sample has a height and a width, with perhaps a few channels after or before them."""
+    lengths = _without_ones(shape)
+    return len(lengths) == 2 or (len(lengths) == 3 and min(lengths[0], lengths[2]) <= _MOST_CHANNELS)
+
+
+def as_images(rows: Array, shape: Shape) -> Array:
+    """Samples of an image's shape, or flat, as (count, height, width, channels)."""
+    images = rows.reshape(len(rows), *_without_ones(shape))
+    if images.ndim == 3:
+        return images[..., None]
+    return images if images.shape[3] <= _MOST_CHANNELS else images.transpose(0, 2, 3, 1)
+
+
+def _without_ones(shape: Shape) -> list[int]:
+    return [length for length in shape if length != 1]

@@ -1,0 +1,1 @@
+"""One module for each family of figures. `plots` gathers their functions."""

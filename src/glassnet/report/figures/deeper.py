@@ -1,0 +1,86 @@
+"""Units whose weights are not pictures, shown by the images that excite them."""
+
+import math
+
+import numpy as np
+from matplotlib.colors import to_rgba_array
+from numpy.typing import ArrayLike
+
+from glassnet.analysis.responses import Excitement, excitement
+from glassnet.analysis.units import class_layer, unit_layers
+from glassnet.checks import check_count
+from glassnet.compute import Array
+from glassnet.data.dataset import Split
+from glassnet.model.model import Model
+from glassnet.nn.inputs import as_samples
+from glassnet.report.figures.first_layer import check_images
+from glassnet.report.mosaic import INDEX_WIDTH, Mosaic
+from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
+from glassnet.report.style import MUTED, styled
+from glassnet.report.tiles import sample_tiles
+from glassnet.report.wording import counted
+
+MOST_SAMPLES = 10_000
+MOST_AVERAGED = 50
+_HEADING_HEIGHT = 26  # Points.
+
+
+def probe_inputs(model: Model, samples: Split | ArrayLike) -> Array:
+    """The samples as rows, thinned evenly if there are very many."""
+    rows = as_samples(samples.inputs if isinstance(samples, Split) else samples, model.network.input_shape)
+    check_count("The number of samples", len(rows))
+    return rows[:: math.ceil(len(rows) / MOST_SAMPLES)]
+
+
+def mean_images(model: Model, inputs: Array, position: int) -> tuple[Array, Excitement]:
+    """A tile for each output of the layer at `position`. A dead unit's is an empty, faint square."""
+    found = excitement(model, inputs, position, _averaged(inputs))
+    tiles = sample_tiles(found.means, model.network.input_shape, inputs)
+    tiles[found.dead] = np.rint(255 * to_rgba_array(MUTED, alpha=0.15))
+    return tiles, found
+
+
+def describe_means(inputs: Array) -> str:
+    count = _averaged(inputs)
+    if count == 1:
+        return f"the image, out of {len(inputs):,}, that excites it most"
+    return f"the mean of the {count} images, out of {len(inputs):,}, that excite it most"
+
+
+def _averaged(inputs: Array) -> int:
+    """A large share of the samples would give every unit the same picture."""
+    return max(1, min(MOST_AVERAGED, len(inputs) // 20))
+
+
+@styled()
+def deeper_units(model: Model, samples: Split | ArrayLike) -> Sheet:
+    """Each unit of the hidden layers after the first, as the mean of the `samples` that excite it most."""
+    check_images(model)
+    hidden = [layer for layer in unit_layers(model.network) if layer != class_layer(model.network)]
+    deeper = {number: layer for number, layer in enumerate(hidden, 1) if not layer.sees_inputs}
+    if not deeper:
+        raise NothingToDraw("This network has no second hidden layer. gn.plots.weights shows its first layer.")
+    inputs = probe_inputs(model, samples)
+    panels, dead, rare = {}, 0, 0
+    for number, layer in deeper.items():
+        tiles, found = mean_images(model, inputs, layer.output_position)
+        title = f"Hidden layer {number}: {counted(len(tiles), 'unit')}"
+        title += f", {found.dead.sum():,} dead" if found.dead.any() else ""
+        panels[title] = Mosaic(tiles, WIDTH - MARGIN, fewest_columns=20 if len(tiles) > 40 else 10)
+        dead += int(found.dead.sum())
+        rare += int(np.count_nonzero(~found.dead & (found.counts < _averaged(inputs))))
+    sheet, y = Sheet(sum(_HEADING_HEIGHT + panel.height + MARGIN for panel in panels.values())), 0.0
+    for title, panel in panels.items():
+        sheet.heading(INDEX_WIDTH, y + 12, title)
+        panel.draw(sheet, 0, y + _HEADING_HEIGHT)
+        y += _HEADING_HEIGHT + panel.height + MARGIN
+    sheet.caption = (
+        f"A deeper unit never sees pixels, so its picture is {describe_means(inputs)}. "
+        "Look for sharp pictures, of units that answer to one shape, and blurred ones, of units that answer to several."
+    )
+    if rare:
+        sheet.caption += f" For {counted(rare, 'unit')}, fewer images than that have any effect, and only those count."
+    if dead:
+        sheet.caption += " An empty square is a dead unit, whose output is the same for all these images."
+    sheet.caption += max(panel.numbering() for panel in panels.values())
+    return sheet

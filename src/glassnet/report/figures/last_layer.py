@@ -1,0 +1,133 @@
+"""What each class makes of the units before it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from glassnet.analysis.images import is_image
+from glassnet.analysis.responses import dead_units
+from glassnet.analysis.units import UnitLayer, class_layer, favourites, unit_layers
+from glassnet.checks import check_count
+from glassnet.compute import Array
+from glassnet.data.dataset import Split, class_numbers
+from glassnet.errors import InputError
+from glassnet.model.model import Model
+from glassnet.report.figures.deeper import describe_means, mean_images, probe_inputs
+from glassnet.report.figures.errors import MOST_CLASSES
+from glassnet.report.figures.first_layer import CHANGE, RAW, weight_views
+from glassnet.report.mosaic import draw_strip
+from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
+from glassnet.report.style import BLUE, ORANGE, RULE, styled
+from glassnet.report.tiles import colour_limit, weight_tiles
+from glassnet.report.wording import class_names, counted, widest
+
+FAVOURITES = 4
+_TILE, _PITCH, _TOP, _CHART_HEIGHT = 42, 64, 28, 46  # Points.
+_STRIP = FAVOURITES * _TILE + 12
+
+
+class _Units(NamedTuple):
+    """What is known about the units that feed the last layer."""
+
+    tiles: Array | None = None
+    dead: Array | None = None
+    picture: str = ""  # What a tile shows, in words.
+
+
+@styled()
+def class_units(model: Model, samples: Split | ArrayLike | None = None, classes: Sequence[Any] | None = None) -> Sheet:
+    """For each class, its column of the last weights, beside the units that it likes and dislikes most.
+
+    `samples` reveal dead units, and make the pictures of units past the first layer. `classes` picks some by label.
+    """
+    last = class_layer(model.network)
+    if last is None:
+        raise NothingToDraw("This network does not end with a layer that has a column of weights for each class.")
+    if last.sees_inputs and is_image(model.network.input_shape):
+        raise NothingToDraw("This network has no hidden units. gn.plots.weights shows each class's own picture.")
+    shown = np.arange(len(model.classes))[:MOST_CLASSES]
+    if classes is not None:
+        shown = class_numbers(np.atleast_1d(np.asarray(classes)), model.classes)
+        check_count("The number of classes", len(shown))
+    units = _Units() if last.sees_inputs else _units_before(model, last, samples)
+    matrix, names = model.parameters[last.weights], class_names(model.classes[shown])
+    limit, noun = float(np.abs(matrix).max()) or 1.0, "input" if last.sees_inputs else "unit"
+    left, likes = MARGIN + widest(names, 10) + 44, WIDTH - 2 * _STRIP + MARGIN
+    sheet = Sheet(_TOP + _PITCH * len(shown))
+    sheet.heading(left, 12, f"Weights in {last.weights}, by {noun} number")
+    sheet.write(likes, 12, "Likes most", 10, ORANGE, weight="bold")
+    sheet.write(likes + _STRIP, 12, "Dislikes most", 10, BLUE, weight="bold")
+    for row, (number, name) in enumerate(zip(shown, names, strict=True)):
+        y, column = _TOP + row * _PITCH, matrix[:, number]
+        sheet.heading(MARGIN, y + _CHART_HEIGHT / 2, name)
+        _draw_bars(sheet, left, y, likes - left - 20, column, limit)
+        for x, chosen in zip((likes, likes + _STRIP), favourites(column, FAVOURITES, units.dead), strict=True):
+            if not len(chosen):
+                sheet.note(x, y + _CHART_HEIGHT / 2, "none")
+            elif units.tiles is None:
+                sheet.write(x, y + _CHART_HEIGHT / 2, f"{noun} {', '.join(map(str, chosen))}")
+            else:
+                draw_strip(sheet, x, y + 2, _TILE, units.tiles[chosen], [str(unit) for unit in chosen])
+    sheet.caption = _caption(units, noun)
+    if classes is None and len(shown) < len(model.classes):
+        sheet.caption += f" These are the first {len(shown)} of the {len(model.classes):,} classes."
+    return sheet
+
+
+def _units_before(model: Model, last: UnitLayer, samples: Split | ArrayLike | None) -> _Units:
+    position, shape = last.position - 1, model.network.input_shape
+    inputs = None if samples is None else probe_inputs(model, samples)
+    first = unit_layers(model.network)[0]
+    if is_image(shape) and not (first.sees_inputs and first.output_position == position):
+        if inputs is None:
+            raise InputError(
+                "The pictures of a deeper layer's units are made from images. "
+                "Pass some: gn.plots.class_units(model, dataset.test)."
+            )
+        tiles, found = mean_images(model, inputs, position)
+        return _Units(tiles, found.dead, describe_means(inputs))
+    dead = None if inputs is None else dead_units(model, inputs, position)
+    if not is_image(shape):
+        return _Units(dead=dead)
+    views = weight_views(model, first)
+    rows = views.get(CHANGE, views[RAW])
+    picture = "the change in its weights since the start" if CHANGE in views else "its weights"
+    return _Units(weight_tiles(rows, shape, colour_limit(rows)), dead, picture)
+
+
+def _draw_bars(sheet: Sheet, x: float, y: float, width: float, column: Array, limit: float) -> None:
+    """All the bars of one sign are a single outline, as thousands of rectangles would be slow to draw."""
+    pitch, zero = width / len(column), y + _CHART_HEIGHT / 2
+    middles = x + pitch * (np.arange(len(column)) + 0.5)
+    half = max(0.4 * pitch, 0.2)
+    ticks = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(0, max(len(column) - 1, 1))
+    marked = [int(tick) for tick in ticks if 0 <= tick < len(column)]
+    sheet.boxes(middles[marked] - 0.25, y, 0.5, _CHART_HEIGHT, RULE)
+    sheet.boxes(x, zero - 0.25, width, 0.5, RULE)
+    for chosen, colour in ((column > 0, ORANGE), (column < 0, BLUE)):
+        if chosen.any():
+            across = middles[chosen, None] + half * np.array([-1, -1, 1, 1])
+            down = zero - column[chosen, None] / limit * _CHART_HEIGHT / 2 * np.array([0, 1, 1, 0])
+            sheet.outline(across.ravel(), down.ravel(), colour)
+    for unit in marked:
+        sheet.note(middles[unit], y + _CHART_HEIGHT + 5, str(unit), 6.5, ha="center")
+    sheet.note(x - 4, y + 3, f"+{limit:.2g}", 6.5, ha="right")
+    sheet.note(x - 4, y + _CHART_HEIGHT - 3, f"−{limit:.2g}", 6.5, ha="right")
+
+
+def _caption(units: _Units, noun: str) -> str:
+    text = f"When the value of one {noun} rises, an orange bar raises the class's score and a blue bar lowers it. "
+    if units.tiles is None:
+        text += f"Look for {noun}s that one class likes and another dislikes: they tell the two apart."
+    else:
+        text += (
+            "Look for the class's own shapes among the units that it likes, and its rivals' among those that it "
+            f"dislikes. A unit's picture is {units.picture}, and its number is below."
+        )
+    if units.dead is not None and units.dead.any():
+        dead = counted(int(units.dead.sum()), "dead unit")
+        text += f" Likes and dislikes leave out {dead}, whose output is the same for all the samples tried."
+    return text

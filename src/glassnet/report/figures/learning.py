@@ -1,0 +1,122 @@
+"""Loss and accuracy during training."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+
+from glassnet.analysis.smoothing import smooth
+from glassnet.errors import InputError
+from glassnet.model.history import History
+from glassnet.model.model import Model
+from glassnet.nn.dropout import Dropout
+from glassnet.report.sheet import Sheet
+from glassnet.report.style import BLUE, GREEN, INK, ORANGE, styled
+
+_SPLITS = {"train": (BLUE, "o"), "validation": (GREEN, "^"), "test": (ORANGE, "s")}
+_BLOCKS = 100
+_MOST_MARKERS = 25
+
+
+@styled()
+def curves(model: Model, kept_step: int | None = None) -> Sheet:
+    """Loss and accuracy by step. `kept_step` marks where early stopping took the parameters from."""
+    history = model.history
+    if not len(history):
+        raise InputError(
+            "This model has no training history, as a model file does not hold one. "
+            "Use the model that gn.fit returns, or gn.Run(folder).model."
+        )
+    kept_step = None if kept_step == len(history) else kept_step
+    sheet = Sheet(300)
+    loss, accuracy = sheet.chart(44, 28, 322, 208), sheet.chart(430, 28, 314, 208)
+    for axes, score in ((loss, "loss"), (accuracy, "accuracy")):
+        _draw_score(axes, history, score, kept_step)
+    sheet.heading(44, 12, "Loss, on a logarithmic scale" if _scale_loss(loss) else "Loss")
+    sheet.heading(430, 12, "Accuracy")
+    is_cut = _scale_accuracy(accuracy, len(history))
+    handles, labels = accuracy.get_legend_handles_labels()
+    sheet.legend(handles, labels, loc="lower center", ncols=len(labels), borderaxespad=0.2, columnspacing=1.6)
+    sheet.caption = _caption(model, kept_step) + (" The lowest accuracies are below the chart." if is_cut else "")
+    return sheet
+
+
+def _draw_score(axes: Axes, history: History, score: str, kept_step: int | None) -> None:
+    if score == "loss" or not _is_curve(history, "train"):
+        steps, values = history[f"batch_{score}"]
+        batches = smooth(steps - 1, values, _BLOCKS)  # A batch is scored before its step's update.
+        label = "train batches" + (f", smoothed over {batches.length:,}" if batches.length > 1 else "")
+        if score == "loss":
+            axes.fill_between(batches.steps, batches.low, batches.high, color=BLUE, alpha=0.13, linewidth=0)
+        if not _is_curve(history, "train"):
+            marker = "." if len(steps) <= _MOST_MARKERS else ""
+            axes.plot(batches.steps, batches.mean, color=BLUE, linewidth=1.1, marker=marker, label=label)
+    for split, (colour, marker) in _SPLITS.items():
+        steps, values = history[f"{split}_{score}"]
+        if len(steps):
+            axes.plot(
+                steps,
+                values,
+                color=colour,
+                linestyle="-" if len(steps) > 1 else "",
+                marker=marker,
+                markersize=3.5 if len(steps) > 1 else 5,
+                markevery=1 if len(steps) <= _MOST_MARKERS else [-1],
+                label=f"{split} set" + ("" if len(steps) > 1 else ", at the end"),
+            )
+    if kept_step is not None:
+        axes.axvline(kept_step, color=INK, linestyle=":", linewidth=1, label=f"kept: step {kept_step:,}")
+    axes.set_xlim(-0.02 * len(history), 1.02 * len(history))
+    axes.set_xlabel("step")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.grid(axis="y")
+
+
+def _is_curve(history: History, split: str) -> bool:
+    return len(history[f"{split}_accuracy"][0]) > 1
+
+
+def _scale_loss(axes: Axes) -> bool:
+    """Chooses a logarithmic scale for a loss that spans enough, and says whether it did."""
+    values = np.concatenate([line.get_ydata() for line in axes.lines if line.get_linestyle() != ":"])
+    low, high = values[values > 0].min(initial=np.inf), values.max()
+    is_logarithmic = bool(high > 8 * low)
+    if is_logarithmic:
+        axes.set_yscale("log")
+        axes.set_ylim(low / 1.6, high * 1.3)
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=8))
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        axes.set_ylim(0, 1.08 * high or 1)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    return is_logarithmic
+
+
+def _scale_accuracy(axes: Axes, steps: int) -> bool:
+    """Gives the room to what follows the first climb, where the curves part. Says whether that cuts any off."""
+    points = np.concatenate([line.get_xydata() for line in axes.lines if line.get_linestyle() != ":"])
+    later = points[points[:, 0] >= 0.08 * steps, 1] if steps > _BLOCKS else points[:, 1]
+    room = max(points[:, 1].max() - later.min(), 0.02)
+    low, high = max(later.min() - 0.4 * room, 0), min(points[:, 1].max() + 0.15 * room, 1)
+    axes.set_ylim(low - 0.03 * room, high + 0.03 * room)
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if high - low > 0.035 else 1))
+    return bool(points[:, 1].min() < axes.get_ylim()[0])
+
+
+def _caption(model: Model, kept_step: int | None) -> str:
+    history = model.history
+    text = "Look for a loss that falls and levels off, and for a gap between train and test, which is overfitting."
+    train, test = (history[f"{split}_accuracy"][1] for split in ("train", "test"))
+    if len(train) and len(test):
+        text += f" At the last step, accuracy is {train[-1]:.2%} on the train set and {test[-1]:.2%} on the test set."
+    if not _is_curve(history, "train"):
+        unscored = "The whole train set was" if _is_curve(history, "test") else "The train and test sets were"
+        text += f" {unscored} scored only at the end, so the blue line follows the training batches"
+        has_dropout = any(isinstance(layer, Dropout) and layer.rate for layer in model.network.layers)
+        text += ", which dropout makes harder." if has_dropout else "."
+    if len(history) > _BLOCKS:
+        text += " The pale band spans the losses of single batches."
+    if kept_step is not None:
+        text += f" Early stopping kept the model of step {kept_step:,}, where the validation loss was lowest."
+    return text

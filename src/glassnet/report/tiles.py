@@ -1,0 +1,37 @@
+"""Samples and weights as small coloured pictures: arrays of (count, height, width, RGBA) bytes."""
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+
+from glassnet.analysis.images import as_images
+from glassnet.compute import Array, Shape
+from glassnet.report.style import DIVERGING
+
+_SHADES = 31  # On each side of zero. The eye tells no more apart, and fewer colours make a smaller file.
+DIVERGING_COLOURS = LinearSegmentedColormap.from_list("", DIVERGING)(np.linspace(0, 1, 2 * _SHADES + 1), bytes=True)
+_PERCENTILE = 0.998
+
+
+def colour_limit(weights: Array) -> float:
+    """Where the colour scale ends: a little short of the largest size, so that a few outliers do not pale the rest."""
+    sizes = np.abs(weights).ravel()
+    rank = round(_PERCENTILE * (len(sizes) - 1))
+    sizes.partition(rank)
+    return float(f"{sizes[rank] or sizes.max() or 1:.2g}")
+
+
+def weight_tiles(rows: Array, shape: Shape, limit: float) -> Array:
+    """Blue at -limit, pale at 0 and orange at +limit. A colour image's channels lie side by side."""
+    shades = np.rint(np.clip(rows / limit, -1, 1) * _SHADES + _SHADES).astype(np.uint8)
+    images = as_images(shades, shape)
+    count, height, width, channels = images.shape
+    return DIVERGING_COLOURS[images.transpose(0, 1, 3, 2).reshape(count, height, channels * width)]
+
+
+def sample_tiles(rows: Array, shape: Shape, inputs: Array) -> Array:
+    """Samples in grey or in their colours, on the range of all the `inputs`."""
+    low, high = min(0.0, float(inputs.min())), float(inputs.max())
+    levels = np.clip((as_images(rows, shape).astype(np.float32) - low) / (high - low or 1), 0, 1)
+    tiles = np.full((*levels.shape[:3], 4), 255, np.uint8)
+    tiles[..., :3] = np.rint(255 * (levels[..., :3] if levels.shape[3] >= 3 else levels[..., :1]))
+    return tiles
