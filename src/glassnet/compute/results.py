@@ -1,0 +1,34 @@
+"""What a user's function may return: one array, a list of them, or a dict of them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from glassnet.errors import InputError
+
+_ONLY = object()
+
+
+def named(results: Any) -> dict[Any, Any]:
+    if isinstance(results, list):
+        return dict(enumerate(results))
+    return results if isinstance(results, dict) else {_ONLY: results}
+
+
+def arranged(like: Any, values: dict[Any, Any]) -> Any:
+    """The opposite of `named`."""
+    if isinstance(like, list):
+        return list(values.values())
+    return values if isinstance(like, dict) else values[_ONLY]
+
+
+def checked(function: Callable[..., Any], shapes: Any, returned: Any, convert: Callable[[Any], Any]) -> Any:
+    """What the function returned, converted, if it has the shapes expected."""
+    if returned is None:
+        raise InputError(f"{function.__qualname__} returns nothing, but must return the shape {shapes}.")
+    if isinstance(returned, tuple) or (isinstance(shapes, list) and not isinstance(returned, list)):
+        returned = list(returned) if isinstance(returned, tuple) else [returned]
+    values = {name: convert(value) for name, value in named(returned).items()}
+    found = {name: value.shape for name, value in values.items()}
+    if found != named(shapes):
+        raise InputError(f"{function.__qualname__} must return the shape {shapes}, not {arranged(returned, found)}.")
+    return arranged(shapes, {name: values[name] for name in named(shapes)})
