@@ -1,1 +1,5 @@
 """Figures, and the page that holds them."""
+
+from glassnet.report import plots
+
+__all__ = ["plots"]

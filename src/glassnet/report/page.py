@@ -72,7 +72,7 @@ def _inline(svg: str, name: str) -> str:
     """
 
     def adapt(match: re.Match[str]) -> str:
-        tag = match[0]
+        tag = re.sub(r' id="image\w+"', "", match[0])  # Nothing refers to these, and equal images share one.
         for mark in (' id="', 'href="#', "url(#"):
             tag = tag.replace(mark, f"{mark}{name}-")
         for colour, variable in CSS_VARIABLES.items():

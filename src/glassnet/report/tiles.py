@@ -7,8 +7,9 @@ from glassnet.analysis.images import as_images
 from glassnet.compute import Array, Shape
 from glassnet.report.style import DIVERGING
 
-_SHADES = 31  # On each side of zero. The eye tells no more apart, and fewer colours make a smaller file.
-DIVERGING_COLOURS = LinearSegmentedColormap.from_list("", DIVERGING)(np.linspace(0, 1, 2 * _SHADES + 1), bytes=True)
+_SHADES = 12  # On each side of zero. Few colours make a small file, which is quick to compress.
+_COLOUR_MAP = LinearSegmentedColormap.from_list("", DIVERGING, 2 * _SHADES + 1)
+DIVERGING_COLOURS = _COLOUR_MAP(np.arange(_COLOUR_MAP.N), bytes=True)
 _PERCENTILE = 0.998
 
 

@@ -28,7 +28,7 @@ def confusion(evaluation: Evaluation) -> Sheet:
     shown = most_confused_classes(evaluation, MOST_CLASSES)
     counts, names = evaluation.confusion[np.ix_(shown, shown)], class_names(evaluation.classes[shown])
     wrong = counts - np.diag(counts.diagonal())
-    cell = min(36.0, (WIDTH - 140) / len(names))
+    cell = min(max(36.0, 160 / len(names)), (WIDTH - 140) / len(names))
     size = min(9.0, 0.95 * cell)
     names_width, side = widest(names, size), cell * len(names)
     upright = names_width < cell
@@ -51,7 +51,7 @@ def confusion(evaluation: Evaluation) -> Sheet:
             sheet.write(left + middle, top - 6, name, size, rotation=90)
     if cell >= _SMALLEST_CELL_WITH_COUNT:
         size = min(9.0, (cell - 3) / widest([str(counts.max())], 1))
-        for row, column in np.argwhere(counts):
+        for row, column in np.argwhere(counts + np.eye(len(names))):  # A zero on the diagonal is news.
             colour = MUTED if row == column else INK
             sheet.write(left + middles[column], top + middles[row], str(counts[row, column]), size, colour, ha="center")
     elif wrong.any():

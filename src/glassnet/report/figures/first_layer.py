@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from glassnet.analysis.images import is_image
+from glassnet.analysis.images import as_images, is_image
 from glassnet.analysis.units import UnitLayer, class_layer, unit_layers
 from glassnet.compute import Array
 from glassnet.model.model import Model
@@ -43,7 +43,8 @@ def weights(model: Model) -> Sheet:
     views, shape = weight_views(model, layer), model.network.input_shape
     limits = {title: colour_limit(rows) for title, rows in views.items()}
     are_classes = layer == class_layer(model.network)
-    across = len(views) if len(views[RAW]) in _SIDE_BY_SIDE and not are_classes else 1
+    has_channels = as_images(views[RAW], shape).shape[3] > 1
+    across = len(views) if len(views[RAW]) in _SIDE_BY_SIDE and not (are_classes or has_channels) else 1
     width = (WIDTH - MARGIN) / across
     panels = {
         title: _ClassGrid(tiles, width, class_names(model.classes)) if are_classes else Mosaic(tiles, width)
@@ -60,7 +61,7 @@ def weights(model: Model) -> Sheet:
         f"Each picture is one {'class' if are_classes else 'unit'}'s column of {layer.weights}: a bright pixel raises "
         "its sum where the picture is orange, and lowers it where it is blue. " + _what_to_look_for(views)
     )
-    if len([length for length in shape if length > 1]) > 2:
+    if has_channels:
         sheet.caption += " Within a picture, the channels lie side by side."
     if isinstance(grid := panels[RAW], Mosaic):
         sheet.caption += grid.numbering()
@@ -73,9 +74,9 @@ def _what_to_look_for(views: dict[str, Array]) -> str:
     start, learnt = (float(np.sqrt(np.mean(rows**2))) for rows in (views[RAW] - views[CHANGE], views[CHANGE]))
     if not learnt:
         return "Training did not change these weights at all."
-    if start > learnt:
+    if start > learnt / 1.5:
         return (
-            f"The random start (typical size {start:.2g}) outweighs what was learnt ({learnt:.2g}), "
+            f"The random start (typical size {start:.2g}) blurs what was learnt ({learnt:.2g}), "
             "so look for strokes and blobs in the change."
         )
     return (

@@ -2,9 +2,10 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from glassnet.analysis.smoothing import smooth
+from glassnet.compute import Array
 from glassnet.errors import InputError
 from glassnet.model.history import History
 from glassnet.model.model import Model
@@ -31,12 +32,15 @@ def curves(model: Model, kept_step: int | None = None) -> Sheet:
     loss, accuracy = sheet.chart(44, 28, 322, 208), sheet.chart(430, 28, 314, 208)
     for axes, score in ((loss, "loss"), (accuracy, "accuracy")):
         _draw_score(axes, history, score, kept_step)
-    sheet.heading(44, 12, "Loss, on a logarithmic scale" if _scale_loss(loss) else "Loss")
+    _scale_loss(loss, len(history))
+    _scale_accuracy(accuracy, len(history))
+    sheet.heading(44, 12, "Loss, on a logarithmic scale" if loss.get_yscale() == "log" else "Loss")
     sheet.heading(430, 12, "Accuracy")
-    is_cut = _scale_accuracy(accuracy, len(history))
     handles, labels = accuracy.get_legend_handles_labels()
     sheet.legend(handles, labels, loc="lower center", ncols=len(labels), borderaxespad=0.2, columnspacing=1.6)
-    sheet.caption = _caption(model, kept_step) + (" The lowest accuracies are below the chart." if is_cut else "")
+    sheet.caption = _caption(model, kept_step)
+    if _is_cut(loss) or _is_cut(accuracy):
+        sheet.caption += " Some values lie off the charts, to give room to the rest."
     return sheet
 
 
@@ -57,7 +61,8 @@ def _draw_score(axes: Axes, history: History, score: str, kept_step: int | None)
                 steps,
                 values,
                 color=colour,
-                linestyle="-" if len(steps) > 1 else "",
+                # Dashes admit that nothing is known between scores that are far apart.
+                linestyle="-" if len(steps) > _MOST_MARKERS else "--" if len(steps) > 1 else "",
                 marker=marker,
                 markersize=3.5 if len(steps) > 1 else 5,
                 markevery=1 if len(steps) <= _MOST_MARKERS else [-1],
@@ -76,37 +81,48 @@ def _is_curve(history: History, split: str) -> bool:
     return len(history[f"{split}_accuracy"][0]) > 1
 
 
-def _scale_loss(axes: Axes) -> bool:
-    """Chooses a logarithmic scale for a loss that spans enough, and says whether it did."""
-    values = np.concatenate([line.get_ydata() for line in axes.lines if line.get_linestyle() != ":"])
+def _points(axes: Axes) -> Array:
+    """The (step, value) rows of all the curves, without the line that marks the kept step."""
+    return np.concatenate([line.get_xydata() for line in axes.lines if line.get_transform() is axes.transData])
+
+
+def _scale_loss(axes: Axes, steps: int) -> None:
+    values = _points(axes)[:, 1]
     low, high = values[values > 0].min(initial=np.inf), values.max()
-    is_logarithmic = bool(high > 8 * low)
-    if is_logarithmic:
+    if high > 8 * low:
         axes.set_yscale("log")
         axes.set_ylim(low / 1.6, high * 1.3)
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=8))
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=12))
         axes.yaxis.set_minor_locator(NullLocator())
     else:
-        axes.set_ylim(0, 1.08 * high or 1)
+        _zoom(axes, steps)
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    return is_logarithmic
 
 
-def _scale_accuracy(axes: Axes, steps: int) -> bool:
-    """Gives the room to what follows the first climb, where the curves part. Says whether that cuts any off."""
-    points = np.concatenate([line.get_xydata() for line in axes.lines if line.get_linestyle() != ":"])
-    later = points[points[:, 0] >= 0.08 * steps, 1] if steps > _BLOCKS else points[:, 1]
-    room = max(points[:, 1].max() - later.min(), 0.02)
-    low, high = max(later.min() - 0.4 * room, 0), min(points[:, 1].max() + 0.15 * room, 1)
-    axes.set_ylim(low - 0.03 * room, high + 0.03 * room)
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if high - low > 0.035 else 1))
-    return bool(points[:, 1].min() < axes.get_ylim()[0])
+def _zoom(axes: Axes, steps: int) -> None:
+    """Gives the room to what follows the first rush of learning, as that is where the curves part."""
+    when, values = _points(axes).T
+    later = values[when >= 0.08 * steps] if steps > _BLOCKS else values
+    span = max(np.ptp(later), 0.04)
+    low, high = max(later.min() - 0.5 * span, values.min()), min(later.max() + 0.5 * span, values.max())
+    room = max(0.06 * span, (span - (high - low)) / 2)
+    axes.set_ylim(low - room, high + room)
+    axes.yaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
+
+
+def _scale_accuracy(axes: Axes, steps: int) -> None:
+    _zoom(axes, steps)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%" if 0 <= value < 1.0001 else ""))
+
+
+def _is_cut(axes: Axes) -> bool:
+    values, (low, high) = _points(axes)[:, 1], axes.get_ylim()
+    return bool(values.min() < low or values.max() > high)
 
 
 def _caption(model: Model, kept_step: int | None) -> str:
     history = model.history
-    text = "Look for a loss that falls and levels off, and for a gap between train and test, which is overfitting."
+    text = "Look for a loss that falls and levels off, and for a growing gap between train and test: overfitting."
     train, test = (history[f"{split}_accuracy"][1] for split in ("train", "test"))
     if len(train) and len(test):
         text += f" At the last step, accuracy is {train[-1]:.2%} on the train set and {test[-1]:.2%} on the test set."
@@ -115,6 +131,8 @@ def _caption(model: Model, kept_step: int | None) -> str:
         text += f" {unscored} scored only at the end, so the blue line follows the training batches"
         has_dropout = any(isinstance(layer, Dropout) and layer.rate for layer in model.network.layers)
         text += ", which dropout makes harder." if has_dropout else "."
+    if getattr(model.network.loss_function, "smoothing", 0):
+        text += " Label smoothing keeps the loss above zero."
     if len(history) > _BLOCKS:
         text += " The pale band spans the losses of single batches."
     if kept_step is not None:
