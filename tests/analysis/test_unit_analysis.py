@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+import glassnet as gn
+from glassnet.analysis import responses
+from glassnet.analysis.units import class_layer, favourites, unit_layers
+
+INPUTS = np.array([[1.0, 0], [5, 0], [2, 0], [0, 7], [3, 0]], np.float32)
+
+
+@pytest.fixture
+def model():
+    """Unit 0 copies the first input and unit 1 the second. Unit 2 is dead."""
+    network = gn.Network([gn.Dense(3), gn.ReLU(), gn.Dense(2)], 2)
+    network.parameters["W1"] = [[1, 0, -1], [0, 1, -1]]
+    return gn.Model(network, np.arange(2))
+
+
+def test_units_answer_after_their_activation_and_dropout():
+    layers = [gn.Dropout(), gn.Dense(4), gn.Tanh(), gn.Dropout(), gn.Dense(4), gn.Dense(2), gn.Identity()]
+    network = gn.Network(layers, (2, 2))
+    assert unit_layers(network) == [("W1", 1, 3, True), ("W2", 4, 4, False), ("W3", 5, 6, False)]
+    assert class_layer(network).weights == "W3"
+
+
+def test_favourites_have_the_right_sign_and_are_alive():
+    weights = np.array([0.5, -2, 3, 0, 1, -1])
+    assert [each.tolist() for each in favourites(weights, 2)] == [[2, 4], [1, 5]]
+    assert [each.tolist() for each in favourites(weights, 4, dead=weights == 3)] == [[4, 0], [1, 5]]
+
+
+@pytest.mark.parametrize("slice_numbers", [1, 25, 1000])
+def test_only_samples_that_excite_a_unit_are_averaged(model, monkeypatch, slice_numbers):
+    monkeypatch.setattr(responses, "SLICE_NUMBERS", slice_numbers)
+    found = responses.excitement(model, INPUTS, position=1, count=2)
+    assert found.means.tolist() == [[4, 0], [0, 7], [0, 0]]
+    assert found.counts.tolist() == [2, 1, 0]
+    assert found.dead.tolist() == responses.dead_units(model, INPUTS, 1).tolist() == [False, False, True]
+
+
+def test_a_unit_that_is_always_negative_still_has_favourite_samples(model):
+    assert responses.excitement(model, INPUTS, position=0, count=2).means[2].tolist() == [1.5, 0]
+
+
+def test_the_model_is_asked_in_slices(model, monkeypatch):
+    sizes, outputs = [], model.outputs
+    monkeypatch.setattr(responses, "SLICE_NUMBERS", 100)  # A sample takes 2 + 3 + 3 + 2.
+    monkeypatch.setattr(model, "outputs", lambda part: sizes.append(len(part)) or outputs(part))
+    responses.excitement(model, np.tile(INPUTS, (6, 1)), 1, 2)
+    assert sizes == [10, 10, 10]

@@ -1,0 +1,147 @@
+import io
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import glassnet as gn
+from glassnet.model.evaluation import Evaluation
+from glassnet.report.tiles import colour_limit, weight_tiles
+
+NAMES = np.array(["a", "b", "c"])
+EVALUATION = Evaluation(NAMES, np.array([0] * 50 + [1, 1, 1, 2]), np.array([0] * 50 + [2, 2, 1, 0]), 0.0)
+
+
+def texts(figure):
+    return [each.text for each in ElementTree.fromstring(figure.to_svg()).findall(".//{*}text")]
+
+
+def images(figure):
+    return [np.asarray(image.get_array()).astype(int) for image in figure.axes[0].images]
+
+
+def hand_made(*hidden, shape=(28, 28)):
+    layers = [layer for units in hidden for layer in (gn.Dense(units), gn.ReLU())]
+    return gn.Model(gn.Network([*layers, gn.Dense(3)], shape), NAMES)
+
+
+def with_history(scores):
+    model = hand_made(2)
+    for step in range(200):
+        model.history.add_batch(0, 0.1, loss=1.0, accuracy=step % 2)
+    for step, splits in scores.items():
+        model.history.add_scores(step, {f"{each}_{score}": 0.75 for each in splits for score in ("loss", "accuracy")})
+    return model
+
+
+def accuracy_lines(figure):
+    return {line.get_label(): line for line in figure.axes[-1].lines}
+
+
+def test_batches_stand_in_for_a_train_set_that_was_not_scored():
+    lines = accuracy_lines(gn.plots.curves(with_history({0: ["test"], 200: ["train", "test"]})))
+    assert list(lines) == ["train batches, smoothed over 2", "train set, at the end", "test set"]
+    assert set(lines["train batches, smoothed over 2"].get_ydata()) == {0.5}
+
+
+def test_scored_splits_and_the_kept_step_are_drawn():
+    model = with_history(dict.fromkeys((0, 100, 200), ("train", "validation", "test")))
+    lines = accuracy_lines(gn.plots.curves(model, kept_step=100))
+    assert list(lines) == ["train set", "validation set", "test set", "kept: step 100"]
+    assert list(lines["kept: step 100"].get_xdata()) == [100, 100]
+
+
+def test_curves_need_a_history():
+    with pytest.raises(gn.InputError, match=r"no training history.*gn\.Run"):
+        gn.plots.curves(hand_made(2))
+
+
+def test_only_mistakes_are_coloured():
+    figure = gn.plots.confusion(EVALUATION)
+    strength = images(figure)[0][..., 3]
+    assert strength[1, 2] > strength[2, 0] > 0
+    assert np.count_nonzero(strength) == 2
+    assert "“b” taken for “c”, which happened 2 times" in figure.caption
+
+
+def test_mistakes_show_the_samples_that_were_wrong():
+    samples = np.zeros((54, 28, 28), np.uint8)
+    samples[50:] = np.array([10, 20, 255, 40])[:, None, None]
+    figure = gn.plots.mistakes(EVALUATION, samples)
+    assert texts(figure) == ["b taken for c", "2 of 3", "50", "51", "c taken for a", "1 of 1", "53"]
+    assert [strip[5, 5::30, 0].tolist() for strip in images(figure)] == [[10, 20], [40]]
+    with pytest.raises(gn.InputError, match="54 samples, not 3"):
+        gn.plots.mistakes(EVALUATION, samples[:3])
+
+
+def test_the_colour_scale_is_centred_on_zero():
+    negative, zero, positive, beyond = weight_tiles(np.array([[-2.0, 0, 2, 9]]), (2, 2), 2).reshape(4, 4).astype(int)
+    assert negative[2] > negative[0] and positive[0] > positive[2]
+    assert zero.min() > 240
+    assert (beyond == positive).all()
+    assert colour_limit(np.array([0.0] * 5000 + [-3])) == 3
+    assert colour_limit(np.zeros(4)) == 1
+
+
+@pytest.mark.parametrize(("units", "row", "column", "columns"), [(10, 0, 7, 10), (100, 4, 2, 10), (1200, 39, 17, 30)])
+def test_a_unit_is_found_by_its_number(units, row, column, columns):
+    model = hand_made(units)
+    model.start = {"W1": model.parameters["W1"].copy()}
+    model.parameters["W1"][3 * 28 + 5, row * columns + column] += 1
+    figure = gn.plots.weights(model)
+    change = images(figure)[-1]
+    is_orange = change[..., 0] > change[..., 2] + 50
+    assert np.argwhere(is_orange).tolist() == [[30 * row + 3, 30 * column + 5]]  # A tile and its gap take 30 pixels.
+    assert str(row * columns) in texts(figure)
+
+
+def test_no_change_is_claimed_without_a_start():
+    assert "Change since the start" not in texts(gn.plots.weights(hand_made(4)))
+
+
+def test_a_class_lists_its_favourites_but_not_dead_ones():
+    model = hand_made(4, shape=2)
+    model.parameters["W1"] = [[1, 1, 1, -1], [1, 1, 1, -1]]
+    model.parameters["W2"][:, 1] = [1, -2, 3, 9]
+    assert "unit 3, 2, 0" in texts(gn.plots.class_units(model, classes=["b"]))
+    figure = gn.plots.class_units(model, [[1, 2], [3, 4]], classes=["b"])
+    assert texts(figure)[-2:] == ["unit 2, 0", "unit 1"]
+    assert "1 dead unit," in figure.caption
+
+
+def test_deeper_units_name_the_dead():
+    model = hand_made(2, 3)
+    model.parameters.update({"W1": np.ones((784, 2)), "W2": [[1, -1, 1], [1, -1, 1]]})
+    samples = np.full((3, 28, 28), [[[0.2]], [[1.0]], [[0.6]]])
+    figure = gn.plots.deeper_units(model, samples)
+    assert "Hidden layer 2: 3 units, 1 dead" in texts(figure)
+    alive, dead, _ = images(figure)[0][5, 5::30]
+    assert alive.tolist() == [255] * 4 and dead[3] < 64
+    with pytest.raises(gn.InputError, match="Pass some"):
+        gn.plots.class_units(model)
+
+
+def test_flat_inputs_have_no_pictures():
+    with pytest.raises(gn.InputError, match=r"shape \(784,\)"):
+        gn.plots.weights(hand_made(4, shape=784))
+
+
+def test_the_users_settings_neither_apply_nor_change():
+    plain = gn.plots.confusion(EVALUATION).to_svg()
+    with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path", "savefig.bbox": "tight"}):
+        before = matplotlib.rcParams.copy()
+        figure = gn.plots.confusion(EVALUATION)
+        assert figure._repr_svg_() == plain
+        assert matplotlib.rcParams.copy() == before
+    assert isinstance(figure, Figure)
+    figure.savefig(png := io.BytesIO(), format="png")
+    assert png.getvalue().startswith(b"\x89PNG")
+
+
+def test_pyplot_is_not_imported():
+    code = "import sys, glassnet.report.page; sys.exit('matplotlib.pyplot' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
