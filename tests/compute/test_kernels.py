@@ -87,7 +87,9 @@ def test_formulas(seed, dtype):
 
 
 @both_types
-@pytest.mark.parametrize("function", [np.exp, np.log, np.tanh, lambda x: np.maximum(x, 0), lambda x: np.minimum(0, x)])
+@pytest.mark.parametrize(
+    "function", [np.floor, np.exp, np.log, np.tanh, lambda x: np.maximum(x, 0), lambda x: np.minimum(0, x)]
+)
 def test_elementary_functions(function, dtype):
     sizes = np.concatenate([np.geomspace(1e-30, 1e30, 2000), np.linspace(0, 80, 2000), [700, 1e4, np.inf, np.nan]])
     x = np.stack([sizes, -sizes]).astype(dtype)
@@ -105,7 +107,7 @@ def test_rows_are_converted_as_they_are_drawn(stored, width):
     rng = np.random.default_rng(0)
     rows, chosen = Rows(rng.integers(256, size=(50, width)).astype(stored), scale=0.25), rng.integers(50, size=33)
     program = Program(np.float32, Sharing(2))
-    loader = RowLoader(program, 33, width, rows.values.dtype)
+    loader = RowLoader(program, 33, (width,), rows.values.dtype)
     loader.choose(rows, chosen)
     program.run()
     assert_array_equal(program.array(loader.value), rows.values[chosen] * 0.25)

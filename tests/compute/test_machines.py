@@ -84,6 +84,6 @@ def test_other_cpu_targets(python, root, cpu, features, width):
     environment = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
     used = python("-c", "from glassnet.compute.target import host; print(host().vector_bytes)", env=environment)
     assert int(used.stdout) == width
-    tests = [root / "tests" / name for name in ("compute/test_kernels.py", "nn", "test_examples.py")]
+    tests = [root / "tests" / name for name in ("compute/test_kernels.py", "nn", "perturb", "test_examples.py")]
     done = python("-m", "pytest", "-q", *tests, env=environment)
     assert done.returncode == 0, done.stdout

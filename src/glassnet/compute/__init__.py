@@ -10,6 +10,7 @@ from glassnet.compute.program import Program
 from glassnet.compute.rows import RowLoader, Rows
 from glassnet.compute.sharing import Sharing
 from glassnet.compute.team import thread_count, threads
+from glassnet.compute.windows import Windows
 
 __all__ = [
     "Array",
@@ -20,6 +21,7 @@ __all__ = [
     "Rows",
     "Shape",
     "Sharing",
+    "Windows",
     "compiled",
     "thread_count",
     "threads",

@@ -45,10 +45,17 @@ class Keeper:
 
     def __init__(self) -> None:
         self.arrays: list[Array] = []
+        self._rooms: dict[tuple[int, int], Array] = {}
 
     def __call__(self, array: Array) -> int:
         self.arrays.append(array)
         return address(array)
+
+    def room(self, thread: int, words: int) -> Array:
+        """Scratch memory that all of a thread's calls share."""
+        if (thread, words) not in self._rooms:
+            self._rooms[thread, words] = flat(words, np.int64)
+        return self._rooms[thread, words]
 
     def words(self, numbers: Iterable[int]) -> int:
         """The address of these integers, followed by zeros."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 REDUCTIONS = {"sum", "max", "min"}
-_ELEMENT_WISE = {
-    *("add", "subtract", "multiply", "divide", "negative", "absolute", "sqrt", "exp", "log", "tanh"),
+ELEMENT_WISE = {
+    *("add", "subtract", "multiply", "divide", "negative", "absolute", "sqrt", "exp", "log", "tanh", "floor"),
+    *("where", "take"),
     *("maximum", "minimum", "greater", "greater_equal", "less", "less_equal", "equal", "not_equal"),
 }
 
@@ -27,8 +28,8 @@ def compiled(function: Function) -> Function:
     """Marks a NumPy function to be compiled. It is then called once, not at each step, so it must have no side effects.
 
     It may use arithmetic, comparisons, `@`, `.T`, `.reshape`, slices, `np.where`, `np.maximum`, `np.minimum`, `np.abs`,
-    `np.sqrt`, `np.exp`, `np.log` and `np.tanh`; `.sum`, `.max` and `.min` along the last axis with `keepdims=True`; and
-    `.sum(axis=0)`. On real arrays it remains the plain function that it is.
+    `np.floor`, `np.sqrt`, `np.exp`, `np.log`, `np.tanh`, `np.broadcast_to`, `.sum` and `.mean` along one axis, and
+    `.max` and `.min` along the last. The last axis needs `keepdims=True`. On real arrays it remains plain NumPy.
     """
     function.is_compiled = True  # type: ignore[attr-defined]
     return function
@@ -43,14 +44,12 @@ class Expression(NDArrayOperatorsMixin):
 
     def __init__(self, program: Program, operation: str, inputs: tuple[Any, ...], shape: Shape) -> None:
         self.program, self.operation, self.inputs, self.shape = program, operation, inputs, shape
-        self.thread: int | None = None  # For one thread's terms of a product.
-        self.key: Hashable  # Equal for equal computations, so that a program does each only once.
         if operation == "array":
-            self.key = (address(inputs[0]), shape, inputs[0].strides)
-        elif operation == "constant":
-            self.key = inputs[0]
+            content: tuple = (address(inputs[0]), inputs[0].strides)
         else:
-            self.key = (operation, *(operand.key for operand in inputs))
+            content = tuple(each.key if isinstance(each, Expression) else each for each in inputs)
+        # Equal for equal computations, so that a program does each only once.
+        self.key: int = program.keys.setdefault((operation, shape, content), len(program.keys))
 
     @property
     def ndim(self) -> int:
@@ -66,7 +65,9 @@ class Expression(NDArrayOperatorsMixin):
 
     @property
     def T(self) -> Expression:
-        return self.program.wrap(self.program.array(self).T)
+        if self.ndim > 2:
+            raise _cannot(".T on more than two axes")
+        return Expression(self.program, "transpose", (self,), self.shape[::-1]) if self.ndim == 2 else self
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -80,21 +81,26 @@ class Expression(NDArrayOperatorsMixin):
     def __getitem__(self, index: Any) -> Expression:
         whole = self.program.array(self)
         part = whole[index]
-        if not np.may_share_memory(part, whole) or part.strides[-1] not in (0, part.itemsize):
+        if not np.may_share_memory(part, whole) or (part.shape[-1] > 1 and part.strides[-1] != part.itemsize):
             raise _cannot(f"the index {index}")
         return self.program.wrap(part)
 
-    def arrays(self) -> Iterator[Array]:
-        """The arrays that it reads."""
-        if self.operation == "array":
-            yield self.inputs[0]
-        elif self.operation != "constant":
-            for operand in self.inputs:
-                yield from operand.arrays()
+    def nodes(self, enters: Callable[[Expression], bool] = lambda _: True) -> list[Expression]:
+        """This and the expressions that it is made of, once each."""
+        found, waiting = {}, [self]
+        while waiting:
+            node = waiting.pop()
+            if node.key not in found:
+                found[node.key] = node
+                waiting += [each for each in node.inputs if isinstance(each, Expression) and enters(node)]
+        return list(found.values())
+
+    def reads(self, array: Array) -> bool:
+        return any(node.operation == "array" and np.may_share_memory(node.inputs[0], array) for node in self.nodes())
 
     def reshape(self, *shape: Any) -> Expression:
         target = np.broadcast_to(0, self.shape).reshape(*shape).shape
-        return self if target == self.shape else self.program.reshaped(self, target)
+        return self if target == self.shape else Expression(self.program, "reshape", (self,), target)
 
     def _combine(self, operation: str, *operands: Any) -> Expression:
         inputs = tuple(map(self.program.wrap, operands))
@@ -105,37 +111,32 @@ class Expression(NDArrayOperatorsMixin):
         if method != "__call__" or options:
             raise _cannot(f"{name} in place or with options")
         if name == "matmul":
-            return self._product(*map(self.program.wrap, operands))
+            a, b = map(self.program.wrap, operands)
+            if b.ndim != 2 or a.shape[-1:] != b.shape[:1]:
+                raise ValueError(f"Cannot multiply matrices of shapes {a.shape} and {b.shape}.")
+            return Expression(self.program, name, (a, b), (*a.shape[:-1], b.shape[1]))
+        if name == "add" and isinstance(operands[0], int) and operands[0] == 0:
+            return operands[1]  # Python's `sum` starts from 0.
         if name == "power":
             return self._power(*operands)
         if name == "divide" and isinstance(operands[0], Expression) and np.size(operands[1]) < operands[0].size:
             return operands[0] * (1 / operands[1])  # One division for many.
-        if name not in _ELEMENT_WISE:
+        if name not in ELEMENT_WISE:
             raise _cannot(f"np.{name}")
         return self._combine(name, *operands)
 
     def __array_function__(self, function: Callable[..., Any], _: Any, arguments: Any, options: Any) -> Any:
         if function is np.where:
             return self._combine("where", *arguments)
+        if function is np.take_along_axis and options == {"axis": -1} and arguments[0].shape == arguments[1].shape:
+            return self._combine("take", self.program.computed(arguments[0]), arguments[1])
         if function is np.size:
             return self.size
+        if function is np.broadcast_to and arguments[1][-1] == self.shape[-1]:
+            return self.program.wrap(np.broadcast_to(self.program.array(self), arguments[1]))
         if function.__name__ in {*REDUCTIONS, "mean"}:
             return getattr(self, function.__name__)(*arguments[1:], **options)
         raise _cannot(f"np.{function.__name__}")
-
-    def _product(self, a: Expression, b: Expression) -> Expression:
-        if a.ndim > 2 or b.ndim != 2 or a.shape[-1] != b.shape[0]:
-            raise ValueError(f"Cannot multiply matrices of shapes {a.shape} and {b.shape}.")
-        left, right = map(self.program.array, (a, b))
-        shape = (*a.shape[:-1], b.shape[1])
-        parts = [
-            Expression(self.program, "matmul", (self.program.wrap(left[..., k]), self.program.wrap(right[k])), shape)
-            for k in self.program.sharing.terms(np.atleast_2d(left), b.shape[1])
-        ]
-        if len(parts) > 1:
-            for thread, part in enumerate(parts):
-                part.thread = thread
-        return sum(parts[1:], start=parts[0])
 
     def _power(self, base: Any, exponent: Any) -> Any:
         if isinstance(base, Expression):
@@ -150,9 +151,20 @@ class Expression(NDArrayOperatorsMixin):
         return Expression(self.program, operation, (self,), (*self.shape[:-1], 1))
 
     def sum(self, axis: Any = None, keepdims: bool = False) -> Expression:
-        if axis == 0 and self.ndim == 2:
-            return self.program.wrap(np.ones((1, len(self)) if keepdims else len(self))) @ self
-        return self._reduce("sum", axis, keepdims)
+        if axis not in range(self.ndim - 1):
+            return self._reduce("sum", axis, keepdims)
+        shape = (*self.shape[:axis], *[1] * keepdims, *self.shape[axis + 1 :])
+        if axis > 0:
+            return Expression(self.program, "inner sum", (self, axis), shape)
+        matrix = self.reshape(len(self), -1)
+        if (
+            matrix.operation == "reshape"
+            and self.ndim == 2
+            and (images := matrix.inputs[0]).ndim > 2
+            and images.shape[-1] == self.shape[1]
+        ):
+            matrix = images.sum(axis=1).reshape(-1, self.shape[1])  # Most of it is then summed chunk by chunk.
+        return (self.program.ones(len(matrix)) @ matrix).reshape(shape)
 
     def mean(self, axis: Any = None, keepdims: bool = False) -> Expression:
         total = self.sum(axis, keepdims)

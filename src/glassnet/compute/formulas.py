@@ -1,11 +1,11 @@
 """Turns element-wise expressions into one compiled loop, and binds that loop to its arrays."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from glassnet.compute.buffers import Array, Keeper, offsets
+from glassnet.compute.buffers import Array, Keeper, allocation, offsets
 from glassnet.compute.compiler import kernel
 from glassnet.compute.expression import REDUCTIONS, Expression
 from glassnet.compute.jobs import Formula, FormulaJob
@@ -14,7 +14,7 @@ from glassnet.compute.stages import Piece
 
 
 class Loop:
-    """Stores each value in its destination, all in one pass.
+    """Stores each value in its destination, all in one pass, row by row in order.
 
     The values hold no product, except `sums`: that one's groups of rows are handed over as they are finished.
     """
@@ -23,16 +23,17 @@ class Loop:
         self.dtype = values[0].dtype
         self.steps: list[tuple] = []
         self.operands: list[Array] = []
-        self.numbers: dict[Hashable, int] = {}
+        self.numbers: dict[int, int] = {}
         if sums is not None:
-            self.numbers[sums.key] = self._add("operand", self._operand(np.broadcast_to(self.dtype.type(), sums.shape)))
+            placeholder = np.broadcast_to(self.dtype.type(), sums.shape)
+            self.numbers[sums.key] = self._add("operand", self._operand(placeholder))
         steps = [self._step(value) for value in values]
         self.read_count = len(self.operands)
         self.written = list(map(self._operand, destinations))
-        results = tuple(zip(self.written, steps, strict=True))
         self.shape = np.broadcast_shapes((1, 1), *(array.shape for array in self.operands))
-        self.reduces = any(step[0] in REDUCTIONS for step in self.steps)
+        self.needs_whole_rows = any(step[0] in {*REDUCTIONS, "take"} for step in self.steps)
         kinds = tuple((self._kind(array, sums is not None), array.dtype.name) for array in self.operands)
+        results = tuple(zip(self.written, steps, strict=True))
         self.kernel = kernel("formula.loop", Formula(self.dtype.name, kinds, tuple(self.steps), results))
 
     def _add(self, *step: object) -> int:
@@ -41,7 +42,7 @@ class Loop:
 
     def _operand(self, array: Array) -> int:
         for number, known in enumerate(self.operands):
-            if known.__array_interface__ == array.__array_interface__:
+            if known.shape == array.shape and known.__array_interface__ == array.__array_interface__:
                 return number
         self.operands.append(array)
         return len(self.operands) - 1
@@ -49,10 +50,13 @@ class Loop:
     def _step(self, value: Expression) -> int:
         if value.key not in self.numbers:
             if value.operation == "array":
-                inputs = [self._operand(value.inputs[0])]
+                step: tuple = ("operand", self._operand(value.inputs[0]))
             else:
-                inputs = list(value.inputs) if value.operation == "constant" else list(map(self._step, value.inputs))
-            self.numbers[value.key] = self._add("operand" if value.operation == "array" else value.operation, *inputs)
+                step = (
+                    value.operation,
+                    *(value.inputs if value.operation == "constant" else map(self._step, value.inputs)),
+                )
+            self.numbers[value.key] = self._add(*step)
         return self.numbers[value.key]
 
     def _kind(self, array: Array, follows_product: bool) -> str:
@@ -60,20 +64,35 @@ class Loop:
             return "scalar"
         if array.shape[-1] != self.shape[-1]:
             return "column"
-        # A product walks down narrow panels, which the CPU does not foresee.
-        return "distant row" if follows_product and array.flags.writeable else "row"
+        if follows_product:  # A product walks down narrow panels, which the CPU does not foresee.
+            return "distant row" if array.flags.writeable else "row"
+        return "fixed row" if array.ndim == 1 else "row"
 
     def _part(self, array: Array, share: Share) -> Array:
         rows = np.broadcast_to(array, (*self.shape[:-1], array.shape[-1] if array.ndim else 1))[share.rows]
         return rows[..., share.columns] if rows.shape[-1] == self.shape[-1] else rows
 
-    def piece(self, share: Share, keep: Keeper) -> Piece:
-        parts = [self._part(array, share) for array in self.operands]
-        places = [keep(each) for part in parts for each in (part, offsets(part.shape[:-1], part.strides[:-1]))]
-        rows = math.prod(parts[0].shape[:-1])
-        job = keep.words([*FormulaJob(0, rows, 0, share.columns.stop - share.columns.start, rows - 1), *places])
-        return Piece(share.thread, self.kernel, job, parts[: self.read_count], [parts[each] for each in self.written])
+    def _widened(self, parts: list[Array]) -> list[Array]:
+        """An image's rows are short. Where every operand allows it, neighbouring rows run as one."""
+        shaped = [part for part, array in zip(parts, self.operands, strict=True) if array.ndim]
+        may_overlap = len({id(allocation(parts[each])) for each in self.written}) < len(self.written)
+        if self.needs_whole_rows or may_overlap or parts[0].ndim <= 2:
+            return parts
+        if not all(
+            part.shape == shaped[0].shape and part.strides[-2] == part.shape[-1] * part.itemsize for part in shaped
+        ):
+            return parts
+        joined = zip(parts, self.operands, strict=True)
+        return self._widened(
+            [part.reshape(*part.shape[:-2], -1) if array.ndim else part[..., 0, :] for part, array in joined]
+        )
 
-    def pieces(self, sharing: Sharing, keep: Keeper) -> Iterator[Piece]:
-        shares = sharing.shares(self.shape[0], self.shape[-1], whole_rows=self.reduces or len(self.shape) > 2)
-        return (self.piece(share, keep) for share in shares)
+    def piece(self, share: Share, keep: Keeper) -> Piece:
+        parts = self._widened([self._part(array, share) for array in self.operands])
+        places = [keep(each) for part in parts for each in (part, offsets(part.shape[:-1], part.strides[:-1]))]
+        rows, columns = math.prod(parts[0].shape[:-1]), max(part.shape[-1] for part in parts)
+        job = keep.words([*FormulaJob(0, rows, 0, columns, rows - 1), *places])
+        return Piece(share, self.kernel, job, parts[: self.read_count], [parts[each] for each in self.written])
+
+    def pieces(self, sharing: Sharing, keep: Keeper) -> list[Piece]:
+        return [self.piece(share, keep) for share in sharing.shares(self.shape, whole_rows=self.needs_whole_rows)]

@@ -10,10 +10,14 @@ SPARSE_VECTORS = 8  # The widest panel. A sparse tile is one row of it.
 
 
 class Formula(NamedTuple):
-    """An element-wise computation, free of shapes and addresses. Each distinct one is compiled once."""
+    """An element-wise computation, free of shapes and addresses. Each distinct one is compiled once.
+
+    A "scalar" operand is one number, a "column" one for each row, and a "row" one for each element. A "fixed row" is
+    the same for all rows, and a "distant row" is fetched a few rows ahead.
+    """
 
     dtype: str
-    operands: tuple[tuple[str, str], ...]  # (kind, dtype). A "row" varies along a row; a "column" or "scalar" doesn't.
+    operands: tuple[tuple[str, str], ...]  # (kind, dtype), with the kinds below.
     steps: tuple[tuple, ...]  # ("operand", number), ("constant", value) or (operation, earlier steps...)
     results: tuple[tuple[int, int], ...]  # (operand written, step)
 

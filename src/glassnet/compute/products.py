@@ -1,6 +1,6 @@
 """Binds the matrix product and the transposition to their arrays."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,57 +8,99 @@ from glassnet.compute import buffers, jobs
 from glassnet.compute.buffers import CACHE_LINE, Array, Keeper, offsets
 from glassnet.compute.compiler import kernel
 from glassnet.compute.formulas import Loop
-from glassnet.compute.sharing import Share, Sharing, ranges
+from glassnet.compute.sharing import Share, ranges
 from glassnet.compute.stages import Piece
 from glassnet.compute.target import host
 
 
-def _table(array: Array, axis: int) -> Array:
-    return offsets((array.shape[axis],), (array.strides[axis],))
+class Matrix(NamedTuple):
+    """Any strided view, read as a matrix: its last `column_axes` axes count the columns, and the others the rows."""
+
+    array: Array
+    column_axes: int = 1
+
+    @property
+    def T(self) -> "Matrix":
+        order = np.roll(range(self.array.ndim), self.column_axes)
+        return Matrix(self.array.transpose(order), self.array.ndim - self.column_axes)
+
+    @property
+    def rows(self) -> Array:
+        return offsets(self.array.shape[: -self.column_axes], self.array.strides[: -self.column_axes])
+
+    @property
+    def columns(self) -> Array:
+        return offsets(self.array.shape[-self.column_axes :], self.array.strides[-self.column_axes :])
+
+    @property
+    def order(self) -> int:
+        array = self.array
+        if self.column_axes == 1 and array.strides[-1] == array.itemsize:
+            return jobs.ROW_MAJOR
+        if self.column_axes == array.ndim - 1 and (array.strides[0] == array.itemsize or len(array) == 1):
+            return jobs.COLUMN_MAJOR
+        return jobs.SCATTERED
 
 
-def _panels(columns: int, itemsize: int) -> list[jobs.Panel]:
-    lanes = host().vector_bytes // itemsize
-    parts = ranges(columns, -(-columns // (lanes * jobs.SPARSE_VECTORS)), lanes)
-    return [jobs.Panel(part.start * itemsize, part.start * itemsize, part.start, part.stop) for part in parts]
+def _panels(b: Matrix, c: Matrix) -> list[jobs.Panel]:
+    """The columns of B and C come in contiguous runs, along their last axis. A panel is part of one run."""
+    length, size = b.array.shape[-1], b.array.itemsize
+    lanes = host().vector_bytes // size
+    parts = ranges(length, -(-length // (lanes * jobs.SPARSE_VECTORS)), lanes)
+    runs = zip(b.columns[::length].tolist(), c.columns[::length].tolist(), strict=False)
+    return [
+        jobs.Panel(in_b + part.start * size, in_c + part.start * size, part.start, part.stop)
+        for in_b, in_c in runs
+        for part in parts
+    ]
 
 
-def product(a: Array, b: Array, into: Array | Loop, start: Array | None, share: Share, keep: Keeper) -> Piece:
-    """A share of `start + a @ b`, stored in a padded buffer or handed to a loop. The rows of b must be contiguous."""
-    a, b, dtype = a[share.rows], b[:, share.columns], b.dtype
-    start = buffers.zeros(b.shape[1:], dtype) if start is None else start[share.columns]
+def product(
+    a: Matrix,
+    b: Matrix,
+    into: Matrix | Loop,
+    share: Share,
+    keep: Keeper,
+    start: Array | None = None,
+    adds: bool = False,
+) -> Piece:
+    """`start + a @ b`, stored in whole vectors, or added to what is there, or handed to a loop for its `share`."""
+    dtype, depth = b.array.dtype, len(b.rows)
+    start = buffers.zeros(b.array.shape[-1:], dtype) if start is None else start
     if isinstance(into, Loop):
-        sums = buffers.zeros((jobs.BLOCK_ROWS, jobs.SPARSE_VECTORS * CACHE_LINE // dtype.itemsize), dtype)
+        c = Matrix(buffers.zeros((jobs.BLOCK_ROWS, jobs.SPARSE_VECTORS * CACHE_LINE // dtype.itemsize), dtype))
         _, finish, finish_job, reads, writes = into.piece(share, keep)
     else:
-        sums = into[share.rows, share.columns]
-        finish, finish_job, reads, writes = 0, 0, [], [sums]
-    panels = _panels(b.shape[1], dtype.itemsize)
+        c, finish, finish_job, reads, writes = into, 0, 0, [], [into.array]
+    panels = _panels(b, c)
     job = jobs.ProductJob(
-        rows=len(a),
-        depth=len(b),
-        a=keep(a),
-        a_rows=keep(_table(a, 0)),
-        a_columns=keep(_table(a, 1)),
-        a_order=jobs.ROW_MAJOR if a.strides[1] == a.itemsize else jobs.COLUMN_MAJOR,
-        b=keep(b),
-        b_rows=keep(_table(b, 0)),
-        c=keep(sums),
-        c_rows=keep(_table(sums, 0)),
+        rows=len(a.rows),
+        depth=depth,
+        a=keep(a.array),
+        a_rows=keep(a.rows),
+        a_columns=keep(a.columns),
+        a_order=a.order,
+        b=keep(b.array),
+        b_rows=keep(b.rows),
+        c=keep(c.array),
+        c_rows=keep(c.rows),
         panels=keep.words(number for panel in panels for number in panel),
         panel_count=len(panels),
         start=keep(start),
-        adds=False,
-        masks=keep(buffers.flat(-(-len(b) // jobs.MASK_BITS) * jobs.BLOCK_ROWS, np.int64)),
+        adds=adds,
+        masks=keep(
+            keep.room(share.thread, -(-depth // jobs.MASK_BITS) * jobs.BLOCK_ROWS * (a.order != jobs.SCATTERED))
+        ),
         finish=finish,
         finish_job=finish_job,
     )
-    return Piece(share.thread, kernel("product.multiply", dtype.name), keep.words(job), [a, b, start, *reads], writes)
+    return Piece(
+        share, kernel("product.multiply", dtype.name), keep.words(job), [a.array, b.array, start, *reads], writes
+    )
 
 
-def transposition(source: Array, into: Array, sharing: Sharing, keep: Keeper) -> Iterator[Piece]:
-    """Stores source.T in a padded buffer."""
-    for share in sharing.shares(*into.shape):
-        read, written = source[share.columns, share.rows], into[share.rows, share.columns]
-        job = keep.words([*read.shape, keep(read), read.strides[0], keep(written), written.strides[0]])
-        yield Piece(share.thread, kernel("product.transpose", into.dtype.name), job, [read], [written])
+def transposition(source: Array, into: Array, share: Share, keep: Keeper) -> Piece:
+    """Stores the share of source.T."""
+    read, written = source[share.columns, share.rows], into[share.rows, share.columns]
+    job = keep.words([*read.shape, keep(read), read.strides[0], keep(written), written.strides[0]])
+    return Piece(share, kernel("product.transpose", into.dtype.name), job, [read], [written])

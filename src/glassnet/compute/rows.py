@@ -1,11 +1,12 @@
 """Draws rows of a stored array into a program, converting them on the way."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from glassnet.compute import buffers
-from glassnet.compute.buffers import Array, Keeper, offsets
+from glassnet.compute.buffers import Array, Keeper, Shape, offsets
 from glassnet.compute.compiler import kernel
 from glassnet.compute.jobs import Formula, FormulaJob
 from glassnet.compute.program import Program
@@ -31,13 +32,13 @@ class Rows:
 class RowLoader:
     """Adds to a program the step that fills `self.value` with the rows last chosen."""
 
-    def __init__(self, program: Program, count: int, width: int, stored: np.dtype) -> None:
-        self.width, self.stored = width, stored
+    def __init__(self, program: Program, count: int, shape: Shape, stored: np.dtype) -> None:
+        self.width, self.stored = math.prod(shape), stored
         self._source: Rows | None = None
         self._chosen = np.zeros(count, np.int64)
         self._mapping = np.zeros(2, program.dtype)
-        self._loaded = program.buffer((count, width))
-        self.value = program.wrap(self._loaded)
+        self._loaded = program.buffer((count, self.width))
+        self.value = program.wrap(self._loaded.reshape(count, *shape))
         program.add(self._pieces(program.sharing, program.keep))
 
     def choose(self, source: Rows, indices: Array) -> None:
@@ -57,7 +58,7 @@ class RowLoader:
         count = len(self._chosen)
         unmoving, rows = keep(np.zeros(count, np.int64)), keep(offsets((count,), self._loaded.strides[:1]))
         places = [0, keep(self._chosen), keep(self._mapping), unmoving, keep(self._mapping[1:]), unmoving]
-        for thread, part, columns in sharing.shares(count, self.width):
-            header = FormulaJob(part.start, part.stop, columns.start, columns.stop, part.stop - 1)
-            job = keep.words([*header, *places, keep(self._loaded), rows])
-            yield Piece(thread, convert, job, [], [self._loaded[part, columns]])
+        for share in sharing.shares(self.value.shape):
+            (first, stop, _), (left, right, _) = share.rows.indices(count), share.columns.indices(self.width)
+            job = keep.words([*FormulaJob(first, stop, left, right, count - 1), *places, keep(self._loaded), rows])
+            yield Piece(share, convert, job, [], [self._loaded[share.rows, share.columns]])

@@ -1,28 +1,32 @@
-"""Which thread computes what. Moving data between cores can cost more than the arithmetic, so one rule serves all:
+"""Which thread computes what. Moving data between cores can cost more than the arithmetic, so two rules serve all:
 
-Cut along the longest side, and in a product that may be the side that is summed over. The largest array then stays
-with its cores, and the next operation tends to cut it in the same place.
+A matrix is cut along its longest side, and in a product that may be the side that is summed over. The largest array
+then stays with its cores, and the next operation tends to cut it in the same place.
+
+A batch of images is cut into chunks of a few samples, which stay in one core's cache from operation to operation.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 from glassnet.compute import team
-from glassnet.compute.buffers import Array
+from glassnet.compute.buffers import Array, Shape
 
 WORK_PER_THREAD = 1_500_000  # Multiply-adds.
+CHUNK_NUMBERS = 100_000  # In all of a chunk's images together.
+MOST_CHUNKS = 16  # For one thread.
 COLUMN_UNIT = 16  # Threads never share a cache line of a row.
 SMALLEST_CUT = 256  # Numbers in a result.
 
 
 class Share(NamedTuple):
-    """The block of a result that one thread computes."""
+    """The block of a result that one call computes. `rows` cuts the first axis, and `columns` the last."""
 
     thread: int
-    rows: slice
-    columns: slice
+    rows: slice = slice(None)
+    columns: slice = slice(None)
+    chunk: int = -1
 
 
 def ranges(length: int, count: int, unit: int = 1) -> list[slice]:
@@ -36,18 +40,30 @@ def ranges(length: int, count: int, unit: int = 1) -> list[slice]:
 class Sharing:
     threads: int = 1
     rows_first: bool = False  # For programs that only read their large arrays. No sum is then cut, so bits never vary.
+    chunk: int = 1_000_000  # Samples.
 
     @classmethod
-    def for_work(cls, multiply_adds: int, rows_first: bool = False) -> "Sharing":
-        return cls(max(1, min(team.thread_count(), multiply_adds // WORK_PER_THREAD)), rows_first)
+    def for_work(cls, multiply_adds: int, rows_first: bool = False, image_numbers: int = 0) -> "Sharing":
+        """`image_numbers` is the size of all the images that the program makes from one sample."""
+        threads = max(1, min(team.thread_count(), multiply_adds // WORK_PER_THREAD))
+        return cls(threads, rows_first, max(1, CHUNK_NUMBERS // max(1, image_numbers)))
 
-    def shares(self, rows: int, columns: int, whole_rows: bool = False) -> Iterator[Share]:
+    def shares(self, shape: Shape, whole_rows: bool = False) -> list[Share]:
+        if len(shape) > 2:
+            return self.chunks(shape[0])
+        rows, columns = shape
         threads = self.threads if rows * columns >= SMALLEST_CUT else 1
-        if whole_rows or rows >= columns or (self.rows_first and rows >= 8 * threads):
-            return (Share(thread, part, slice(0, columns)) for thread, part in enumerate(ranges(rows, threads)))
-        return (
-            Share(thread, slice(0, rows), part) for thread, part in enumerate(ranges(columns, threads, COLUMN_UNIT))
-        )
+        if whole_rows or rows >= columns or (self.rows_first and rows >= 4 * threads):
+            return [Share(thread, part) for thread, part in enumerate(ranges(rows, threads))]
+        return [Share(thread, columns=part) for thread, part in enumerate(ranges(columns, threads, COLUMN_UNIT))]
+
+    def chunks(self, samples: int) -> list[Share]:
+        found = []
+        for thread, own in enumerate(ranges(samples, self.threads)):
+            count = own.stop - own.start
+            for number, part in enumerate(ranges(count, min(MOST_CHUNKS, -(-count // self.chunk)))):
+                found.append(Share(thread, slice(own.start + part.start, own.start + part.stop), chunk=number))
+        return found
 
     def terms(self, a: Array, columns: int) -> list[slice]:
         """The ranges of k whose terms in a product `a @ b` different threads add up."""

@@ -1,49 +1,60 @@
-"""Gathers the threads' pieces of work into as few stages as possible. Threads wait for each other between stages."""
+"""Orders the threads' pieces of work, in as few stages as possible. Threads wait for each other between stages."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from glassnet.compute import team
 from glassnet.compute.buffers import Array, Keeper, allocation
+from glassnet.compute.sharing import MOST_CHUNKS, Share
 
 
 class Piece(NamedTuple):
     """One call of a kernel."""
 
-    thread: int
+    share: Share
     kernel: int
     job: int
     reads: Sequence[Array]
     writes: Sequence[Array]
 
 
-class _Access(NamedTuple):
-    array: Array
-    writes: bool
-    thread: int
-    stage: int
+def _needs(pieces: Sequence[Piece]) -> Iterator[set[int]]:
+    """For each piece, the earlier ones that write what it uses, or use what it writes."""
+    readers: dict[int, list[tuple[int, Array]]] = defaultdict(list)
+    writers: dict[int, list[tuple[int, Array]]] = defaultdict(list)
+    for number, piece in enumerate(pieces):
+        reads, writes = ([(id(allocation(array)), array) for array in each] for each in (piece.reads, piece.writes))
+        yield {
+            earlier
+            for uses, history in ((reads, writers), (writes, writers), (writes, readers))
+            for memory, array in uses
+            for earlier, other in history[memory]
+            if np.may_share_memory(array, other, 1000)  # type: ignore[arg-type]
+        }
+        for uses, history in ((reads, readers), (writes, writers)):
+            for memory, array in uses:
+                history[memory].append((number, array))
 
 
-def stages(pieces: Iterable[Piece]) -> list[list[Piece]]:
-    """Puts each piece in the earliest stage in which it would find its arrays as if all had run in order."""
-    found: list[list[Piece]] = []
-    history: dict[int, list[_Access]] = defaultdict(list)
-    for piece in pieces:
-        uses = [(array, False) for array in piece.reads] + [(array, True) for array in piece.writes]
-        stage = 0
-        for array, writes in uses:
-            for earlier in history[id(allocation(array))]:
-                needed = earlier.stage + (earlier.thread != piece.thread)
-                if needed > stage and (writes or earlier.writes) and np.may_share_memory(array, earlier.array, 1000):  # type: ignore[arg-type]
-                    stage = needed
-        for array, writes in uses:
-            history[id(allocation(array))].append(_Access(array, writes, piece.thread, stage))
-        if stage == len(found):
-            found.append([])
-        found[stage].append(piece)
+def stages(pieces: Sequence[Piece]) -> list[list[Piece]]:
+    """Each piece goes in the earliest stage in which it finds its arrays as if all had run in order.
+
+    Within a stage, a thread takes one chunk as far as it can before it begins the next.
+    """
+    places: list[tuple[int, int, int]] = []  # Stage, turn, and position in the program.
+    for number, (piece, needs) in enumerate(zip(pieces, _needs(pieces), strict=True)):
+        thread, chunk = piece.share.thread, piece.share.chunk
+        stage = max((places[need][0] + (pieces[need].share.thread != thread) for need in needs), default=0)
+        turn = max([0] + [places[need][1] for need in needs if places[need][0] == stage])
+        if chunk >= 0:
+            turn += (chunk - turn) % MOST_CHUNKS  # The chunk's next turn.
+        places.append((stage, turn, number))
+    found: list[list[Piece]] = [[] for _ in range(max(places)[0] + 1)]
+    for stage, _, number in sorted(places):
+        found[stage].append(pieces[number])
     return found
 
 
@@ -51,13 +62,14 @@ class Schedule:
     """Pieces of work, ready to run in one call."""
 
     def __init__(self, pieces: Sequence[Piece], keep: Keeper) -> None:
-        threads = 1 + max(piece.thread for piece in pieces)
+        threads = 1 + max(piece.share.thread for piece in pieces)
         self.keep = keep
-        self.stages = stages(pieces) if threads > 1 else [list(pieces)]
+        is_cut = threads > 1 or any(piece.share.chunk > 0 for piece in pieces)
+        self.stages = stages(pieces) if is_cut else [list(pieces)]
         self.run = team.runner(keep.words(map(self._encode, self.stages)), threads)
 
     def _encode(self, stage: list[Piece]) -> int:
-        return self.keep.words(
-            self.keep.words(number for piece in stage if piece.thread == thread for number in (piece.kernel, piece.job))
-            for thread in range(1 + max(piece.thread for piece in stage))
-        )
+        parts: list[list[int]] = [[] for _ in range(1 + max(piece.share.thread for piece in stage))]
+        for piece in stage:
+            parts[piece.share.thread] += (piece.kernel, piece.job)
+        return self.keep.words(map(self.keep.words, parts))

@@ -29,7 +29,11 @@ def save(model: Model, path: Path) -> None:
         "classes": model.classes.tolist(),
         "scaling": asdict(model.scaling),
     }
-    arrays = {**network.parameters, **{_START + name: array for name, array in model.start.items()}}
+    arrays = {
+        **network.parameters,
+        **network.statistics,
+        **{_START + name: array for name, array in model.start.items()},
+    }
     tensors.write(path, "model", arrays, description)
 
 
@@ -44,7 +48,8 @@ def load(path: str | Path, plugins: Plugins = ()) -> Model:
         layers = [parse(text, Layer, plugins) for text in description["layers"]]
         loss = parse(description["loss"], Loss, plugins)
         network = Network(layers, description["input_shape"], loss, dtype=description["dtype"])
-        network.parameters.update({name: arrays[name] for name in network.parameters})
+        for group in (network.parameters, network.statistics):
+            group.update({name: arrays[name] for name in group})
         check_number("The scale", description["scaling"]["high"], zero=False)
         start = {name.removeprefix(_START): array for name, array in arrays.items() if name.startswith(_START)}
         return Model(network, np.array(description["classes"]), Scaling(**description["scaling"]), start)

@@ -5,22 +5,13 @@ This runs once, to write a batch's computation into a `Program`, which then runs
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from glassnet.compute import Array, Expression, Program, Shape
+from glassnet.compute import Array, Expression, Program
 from glassnet.errors import InputError, unknown
-from glassnet.nn.layer import Layer
-
-
-class Link(NamedTuple):
-    """A layer in its place in a network."""
-
-    layer: Layer
-    input_shape: Shape
-    output_shape: Shape
-    names: dict[str, str]  # From the layer's name for a parameter to the network's: W → W2.
+from glassnet.nn.links import Link
 
 
 def _equation(part: object, name: str) -> Callable[..., Any]:
@@ -41,9 +32,9 @@ def apply_equation(program: Program, part: object, name: str, scope: Mapping[str
 class Chain:
     """One batch's way through the layers. `key` decides the random numbers; without one, this is a prediction."""
 
-    def __init__(self, program: Program, links: Sequence[Link], parameters: Mapping[str, Array], key: Array | None):
+    def __init__(self, program: Program, links: Sequence[Link], arrays: Mapping[str, Array], key: Array | None):
         self.program, self.links, self.key = program, links, key
-        self.parameters = {name: program.wrap(array) for name, array in parameters.items()}
+        self.arrays = {name: program.wrap(array) for name, array in arrays.items()}
         self.scopes: list[dict[str, Any]] = []  # For each layer, all that its equations may ask for.
 
     def forward(self, X: Expression) -> list[Expression]:
@@ -51,7 +42,7 @@ class Chain:
         for link in self.links:
             X = X.reshape(len(X), *link.input_shape)
             scope = {"X": X, "training": self.key is not None}
-            scope |= {own: self.parameters[name] for own, name in link.names.items()}
+            scope |= {own: self.arrays[name] for own, name in (link.names | link.statistics).items()}
             if "random" in inspect.signature(_equation(link.layer, "forward")).parameters:
                 scope["random"] = np.full(X.shape, 0.5) if self.key is None else self.program.uniform(X.shape, self.key)
             X = scope["Y"] = self.program.computed(self._apply(link, "forward", scope, (len(X), *link.output_shape)))
@@ -74,6 +65,17 @@ class Chain:
                 yield {link.names[own]: gradient for own, gradient in gradients.items()}
         if to_input:
             yield {"X": dY}
+
+    def statistics(self, t: Expression) -> dict[str, Expression]:
+        """The running statistics' new values, after the batch numbered t."""
+        found: dict[str, Expression] = {}
+        for link, scope in zip(self.links, self.scopes, strict=True):
+            if link.statistics:
+                values = self._apply(
+                    link, "statistics", scope | {"t": t}, {own: scope[own].shape for own in link.statistics}
+                )
+                found |= {link.statistics[own]: self.program.computed(values[own]) for own in link.statistics}
+        return found
 
     def _apply(self, link: Link, name: str, scope: dict[str, Any], shapes: Any) -> Any:
         return apply_equation(self.program, link.layer, name, scope, shapes)

@@ -1,11 +1,32 @@
 """The list of what is built in. Recipes and saved models know these by name, and `glassnet gradcheck` checks them."""
 
 from glassnet.nn.activations import Identity, LeakyReLU, ReLU, Sigmoid, Tanh
+from glassnet.nn.convolution import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
+from glassnet.nn.flatten import Flatten
 from glassnet.nn.losses import CrossEntropy, SquaredError
+from glassnet.nn.normalisation import BatchNorm
 from glassnet.nn.optimizers import SGD, Adam, AdamW, Momentum, Nesterov
+from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool
 
-LAYERS = (Dense(4), ReLU(), LeakyReLU(), Sigmoid(), Tanh(), Identity(), Dropout())
+LAYERS = (
+    Dense(4),
+    ReLU(),
+    LeakyReLU(),
+    Sigmoid(),
+    Tanh(),
+    Identity(),
+    Dropout(),
+    BatchNorm(),
+    Conv(4),
+    Conv(3, size=(2, 3), stride=2, padding=1),
+    MaxPool(),
+    MaxPool(3, stride=2),
+    AvgPool(),
+    AvgPool(2, stride=1),
+    GlobalAvgPool(),
+    Flatten(),
+)
 LOSSES = (CrossEntropy(), CrossEntropy(smoothing=0.1), SquaredError())
 OPTIMIZERS = (SGD(), Momentum(), Nesterov(), Adam(), AdamW())

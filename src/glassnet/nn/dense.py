@@ -20,6 +20,8 @@ class Dense(Layer):
     units: int = 0  # In a recipe, the last layer may leave this out: it then gets a unit for each class.
     init: str | float = "he"
 
+    takes = "rows"
+
     def __post_init__(self) -> None:
         check_count("A dense layer's units", self.units, least=0)
         check_init(self.init)

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from glassnet.compute import Array, Expression, Program
 from glassnet.nn.backpropagation import apply_equation
 from glassnet.nn.network import Network
@@ -43,11 +41,14 @@ class Descent:
     def _prepare(self, batch: Batch) -> tuple[Workspace, Array]:
         workspace = Workspace(self.network, batch, training=True)
         program, means = workspace.program, workspace.means()
+        statistics = workspace.chain.statistics(t=program.wrap(self._settings[1, ...]))
         if self._measured is not None:
             self._update(program, {name: program.wrap(gradient) for name, gradient in self._measured.items()})
         else:
             for gradients in workspace.chain.backward(workspace.dZ):
                 self._update(program, gradients)
+        for name, value in statistics.items():
+            program.store([self.network.statistics[name]], [value])
         self._workspaces[batch.form] = workspace, means
         return workspace, means
 
@@ -55,7 +56,7 @@ class Descent:
         parameters, optimizer = self.network.parameters, self.optimizer
         lr, t = (program.wrap(self._settings[index, ...]) for index in range(2))
         for gradient in gradients.values():
-            if any(np.may_share_memory(array, parameters.vector) for array in gradient.arrays()):
+            if gradient.reads(parameters.vector):
                 program.array(gradient)  # It depends on parameters, so it is taken before any of them changes.
         for name, dW in gradients.items():
             W = program.wrap(parameters[name])

@@ -100,7 +100,9 @@ def check_gradients(
             raise InputError("Checking a network needs a few samples X and their targets T.")
         network = subject.copy(np.float64)
         return GradientCheck("network", _errors(network, network.batch(X, T), nudge=1e-3, with_input=False))
-    shape = input_shape or ((7,) if X is None else np.shape(X)[1:])
+    shape = input_shape or (
+        np.shape(X)[1:] if X is not None else (6, 7, 2) if getattr(subject, "takes", "") == "images" else (7,)
+    )
     X = rng.standard_normal((SAMPLES, *shape)) if X is None else np.asarray(X) + 1e-3 * rng.standard_normal(np.shape(X))
     if isinstance(subject, Loss):
         network = Network([Identity()], shape, subject, dtype=np.float64)

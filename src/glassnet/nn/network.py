@@ -3,30 +3,29 @@
 import copy
 import math
 from collections.abc import Sequence
-from itertools import count
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from glassnet.checks import check_count, check_finite
-from glassnet.compute import Array, Layout, Rows, Shape
+from glassnet.compute import Array, Rows, Shape
 from glassnet.errors import InputError
 from glassnet.nn import questions
-from glassnet.nn.backpropagation import Link
 from glassnet.nn.inputs import as_samples, as_targets, as_weights
 from glassnet.nn.layer import Layer
+from glassnet.nn.links import Link, link_layers
 from glassnet.nn.losses import CrossEntropy, Loss
 from glassnet.nn.numerical import numerical_gradients
 from glassnet.nn.parameters import Parameters
 from glassnet.nn.workspace import Batch
-from glassnet.seeds import stream
 
 
 class Network:
     """Layers joined in a row. It takes its inputs as they are: scaling and class names belong to a `Model`.
 
     X is one sample or a batch, and T their class numbers or one-hot rows. With `step`, a call is like that step of
-    training: dropout is on, and drawn from that number. Every result is a plain array that belongs to the caller.
+    training: dropout is on, drawn from that number, and batch normalisation uses the batch's own statistics.
+    Every result is a plain array that belongs to the caller.
     """
 
     def __init__(
@@ -41,19 +40,9 @@ class Network:
         self.input_shape: Shape = tuple(int(length) for length in np.atleast_1d(input_shape))
         self.input_size, self.dtype = math.prod(self.input_shape), np.dtype(dtype)
         self._check_settings()
-        self.links: list[Link] = []
-        initial: dict[str, Array] = {}
-        shape: Shape = (self.input_size,)
-        numbers = count(1)
-        for layer in self.layers:
-            output_shape = tuple(layer.output_shape(shape))
-            own = layer.initial_parameters(shape, stream(seed, "weights", len(initial)))
-            number = next(numbers) if own else 0
-            self.links.append(Link(layer, shape, output_shape, {key: f"{key}{number}" for key in own}))
-            initial |= {f"{key}{number}": value for key, value in own.items()}
-            shape = output_shape
-        self.output_size = math.prod(shape)
-        self.parameters = Parameters(Layout({name: np.shape(value) for name, value in initial.items()}, dtype), initial)
+        self.links, parameters, statistics = link_layers(self.layers, self.input_shape, seed)
+        self.output_size = math.prod(self.links[-1].output_shape)
+        self.parameters, self.statistics = Parameters.of(parameters, dtype), Parameters.of(statistics, dtype)
 
     def _check_settings(self) -> None:
         check_count("seed", self.seed, least=0)
@@ -66,14 +55,26 @@ class Network:
                 raise InputError(f"{layer!r} is not a layer. Write each as a call, such as ReLU() or Dense(10).")
 
     @property
+    def shapes(self) -> list[Shape]:
+        """Of one sample: as the first layer gets it, and after each layer."""
+        return [self.links[0].input_shape, *(each.output_shape for each in self.links)]
+
+    @property
+    def image_numbers(self) -> int:
+        return sum(math.prod(shape) for shape in self.shapes if len(shape) > 1)
+
+    @property
     def multiply_adds(self) -> int:
-        """Roughly, for one sample's forward pass."""
-        return self.parameters.count
+        """Roughly, for one sample's forward pass: each parameter is used once at each place in its layer's output."""
+        return sum(self._count(each) * math.prod(each.output_shape[:-1]) for each in self.links)
+
+    def _count(self, link: Link) -> int:
+        return sum(self.parameters[name].size for name in link.names.values())
 
     def __repr__(self) -> str:
         rows = [("layer", "output", "parameters", ""), ("input", _size(self.input_shape), "", "")]
         for link in self.links:
-            size = sum(self.parameters[name].size for name in link.names.values())
+            size = self._count(link)
             rows.append(
                 (repr(link.layer), _size(link.output_shape), f"{size:,}" if size else "", " ".join(link.names.values()))
             )
@@ -84,7 +85,8 @@ class Network:
     def copy(self, dtype: DTypeLike | None = None) -> "Network":
         duplicate = copy.copy(self)
         duplicate.dtype = np.dtype(dtype or self.dtype)
-        duplicate.parameters = Parameters(Layout(self.parameters.layout.shapes, duplicate.dtype), self.parameters)
+        duplicate.parameters = Parameters.of(self.parameters, duplicate.dtype)
+        duplicate.statistics = Parameters.of(self.statistics, duplicate.dtype)
         return duplicate
 
     def outputs(self, X: ArrayLike, step: int | None = None) -> list[Array]:
@@ -115,6 +117,11 @@ class Network:
     def input_gradient(self, X: ArrayLike, T: ArrayLike, step: int | None = None) -> Array:
         """The gradient of `loss` for X, shaped like X."""
         return questions.ask(self, questions.input_gradient, self.batch(X, T), step)[0].reshape(np.shape(X))
+
+    def settle(self, X: ArrayLike) -> None:
+        """Sets the running statistics, which predictions use, from these samples and the present parameters."""
+        batch = self.batch(X)
+        questions.settle(self, batch.source, batch.indices)
 
     def batch(self, X: ArrayLike, T: ArrayLike | None = None, weights: ArrayLike | None = None) -> Batch:
         """These samples, checked, in the form that a workspace takes."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from glassnet.compute import Array, Layout
 from glassnet.errors import InputError, unknown
@@ -18,6 +18,10 @@ class Parameters(Mapping[str, Array]):
         self.vector = layout.zeros()
         self._views = layout.views(self.vector)
         self.update(values or {})
+
+    @classmethod
+    def of(cls, values: Mapping[str, Array], dtype: DTypeLike) -> "Parameters":
+        return cls(Layout({name: np.shape(value) for name, value in values.items()}, dtype), values)
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._views:

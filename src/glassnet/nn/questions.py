@@ -1,4 +1,4 @@
-"""Asking a network for results without changing it. Each thread keeps its own workspaces, so any number may ask."""
+"""Asking a network for results. Each thread keeps its own workspaces, so any number may ask."""
 
 import math
 import threading
@@ -13,6 +13,7 @@ from glassnet.compute import Array, Program, Rows, thread_count
 from glassnet.errors import InputError
 from glassnet.nn.losses import softmax
 from glassnet.nn.workspace import Batch, Workspace
+from glassnet.seeds import stream
 
 if TYPE_CHECKING:
     from glassnet.nn.network import Network
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 Question = Callable[[Workspace], list[Any]]  # Adds its work to a workspace, and gives the expressions that answer it.
 
 KEPT_WORKSPACES = 12
+SETTLING_BATCHES, SETTLING_SIZE = 10, 200
 CHUNK_NUMBERS = 400_000  # A thread takes as many samples at a time as keep all their layers' outputs near its cache.
 
 
@@ -42,12 +44,16 @@ def means(workspace: Workspace) -> list[Any]:
 
 def gradients(workspace: Workspace) -> list[Any]:
     found = {name: value for layer in workspace.chain.backward(workspace.dZ) for name, value in layer.items()}
-    return [found[name] for name in workspace.chain.parameters]
+    return [found[name] for name in workspace.parameter_names]
 
 
 def input_gradient(workspace: Workspace) -> list[Any]:
     *_, last = workspace.chain.backward(workspace.dZ, to_input=True)
     return [last["X"]]
+
+
+def statistics(workspace: Workspace) -> list[Any]:
+    return list(workspace.chain.statistics(workspace.program.wrap(workspace.t)).values())
 
 
 class _PerThread(threading.local):
@@ -100,8 +106,8 @@ def ask_in_chunks(network: "Network", question: Question, source: Rows, targets:
     """The answers for each row of the source, in working memory that does not grow with it."""
     total = len(source)
     check_count("The number of samples", total)
-    per_sample = network.input_size + sum(math.prod(link.output_shape) for link in network.links)
-    most = thread_count() * max(48, min(384, CHUNK_NUMBERS // per_sample // 24 * 24))
+    most = thread_count() * min(384, max(2, CHUNK_NUMBERS // sum(math.prod(shape) for shape in network.shapes)))
+    most = most if most < 48 or network.image_numbers else most // 48 * 48  # Whole tiles for each thread.
     size = min(most, 1 << (total - 1).bit_length())  # Few distinct sizes, and so few workspaces.
     order = np.arange(total + size).clip(max=total - 1)
     results: list[Array] = []
@@ -115,3 +121,15 @@ def ask_in_chunks(network: "Network", question: Question, source: Rows, targets:
         for result, answer in zip(results, answers, strict=True):
             result[start : start + size] = answer[: total - start]
     return results
+
+
+def settle(network: "Network", source: Rows, indices: Array) -> None:
+    """Runs a few random batches as training steps that change only the statistics, which start afresh."""
+    size = min(len(indices), SETTLING_SIZE)
+    count = min(len(indices) // size, SETTLING_BATCHES) if network.statistics else 0
+    for t, chosen in enumerate(stream(0, "settling").choice(indices, (count, size), replace=False), start=1):
+        batch = Batch(source, chosen)
+        workspace, answers = _prepared(network, statistics, batch, training=True)
+        workspace.t[...] = workspace.key[0] = t
+        workspace.run(batch)
+        network.statistics.update(dict(zip(network.statistics, answers, strict=True)))

@@ -30,12 +30,16 @@ class Workspace:
     """Starts as the forward pass. Whatever is asked of it before it first runs is added to its program."""
 
     def __init__(self, network: "Network", batch: Batch, training: bool) -> None:
-        self.loss = network.loss_function
+        self.loss, self.parameter_names = network.loss_function, list(network.parameters)
         self.size = n = len(batch.indices)
-        self.program = program = Program(network.dtype, Sharing.for_work(n * network.multiply_adds, not training))
+        self.program = program = Program(
+            network.dtype, Sharing.for_work(n * network.multiply_adds, not training, network.image_numbers)
+        )
         self.key = np.zeros(1, np.int64)
-        self.chain = Chain(program, network.links, network.parameters, self.key if training else None)
-        self.loader = RowLoader(program, n, network.input_size, batch.source.values.dtype)
+        self.chain = Chain(
+            program, network.links, {**network.parameters, **network.statistics}, self.key if training else None
+        )
+        self.loader = RowLoader(program, n, network.links[0].input_shape, batch.source.values.dtype)
         self.outputs = self.chain.forward(self.loader.value)
         self.Z = self.outputs[-1].reshape(n, -1)
         self._classes = program.wrap(np.arange(network.output_size))
@@ -46,6 +50,7 @@ class Workspace:
         self._shares = program.buffer((n, 1))  # Each sample's share in the batch's mean.
         self._shares[:] = 1 / n
         self._weighted = False
+        self.t = program.buffer(())
 
     @cached_property
     def T(self) -> Expression:

@@ -1,11 +1,12 @@
 """Which samples each step sees. That depends only on the seed and the step, so a run can begin again at any step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from glassnet.compute import Array, Rows
 from glassnet.nn.workspace import Batch
+from glassnet.perturb.augmentation import Augmenter
 from glassnet.seeds import stream
 
 
@@ -27,3 +28,8 @@ def batches(
         for number in range(max(0, start - epoch * per_epoch), min(per_epoch, stop - epoch * per_epoch)):
             chosen = slice(number * size, (number + 1) * size)
             yield Batch(source, order[chosen], ordered_targets[chosen])
+
+
+def augmented(drawn: Iterable[Batch], augmenter: Augmenter, start: int) -> Iterator[Batch]:
+    for step, batch in enumerate(drawn, start):
+        yield Batch(augmenter.draw(batch.indices, step), np.arange(len(batch.indices)), batch.targets, batch.weights)

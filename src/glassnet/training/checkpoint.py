@@ -12,7 +12,11 @@ _STOPPING_KEYS = ("best_loss", "best_step", "waited")
 
 def _groups(trainer: Trainer) -> dict[str, Parameters]:
     groups = {f"moment {name}": values for name, values in trainer.descent.moments.items()}
-    return groups | {"now": trainer.model.parameters} | ({"best": trainer.stopping.best} if trainer.stopping else {})
+    return (
+        groups
+        | {"now": trainer.model.parameters, "statistics": trainer.model.network.statistics}
+        | ({"best": trainer.stopping.best} if trainer.stopping else {})
+    )
 
 
 def save(trainer: Trainer, path: Path) -> None:

@@ -20,10 +20,12 @@ from glassnet.nn.layer import Layer
 from glassnet.nn.losses import CrossEntropy, Loss
 from glassnet.nn.optimizers import Adam, Optimizer
 from glassnet.nn.schedules import SCHEDULES
+from glassnet.perturb.augmentation import Augmentation
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 _DENSE_KEYS = ("hidden", "activation", "init", "dropout", "input_dropout")  # A short way to write `layers`.
 _OPTIMIZER_KEYS = ("lr", "weight_decay")
+_AUGMENTATION_KEYS = tuple(each.name for each in dataclasses.fields(Augmentation))
 _LONGEST_FILE = 1 << 20
 
 
@@ -45,6 +47,7 @@ class Recipe:
     optimizer: Optimizer = field(default_factory=Adam)
     schedule: str = "constant"
     gradients: str = "backpropagation"
+    augmentation: Augmentation = field(default_factory=Augmentation)
     steps: int | None = None
     epochs: float | None = 10
     batch_size: int = 100
@@ -82,7 +85,12 @@ class Recipe:
     def with_keys(self, keys: Mapping[str, Any], plugins: Plugins = ()) -> "Recipe":
         """This recipe with some keys changed. Layers, losses and optimizers may be given as text."""
         keys = dict(keys)
-        known = [*(each.name for each in dataclasses.fields(self)), *_OPTIMIZER_KEYS]
+        known = [
+            *(each.name for each in dataclasses.fields(self)),
+            *_OPTIMIZER_KEYS,
+            *_AUGMENTATION_KEYS,
+            "label_smoothing",
+        ]
         if strangers := [key for key in keys if key not in known]:
             raise unknown("recipe key", strangers[0], known, {"learning_rate": "lr", "momentum": "optimizer"})
         if "steps" in keys and "epochs" in keys:
@@ -101,6 +109,15 @@ class Recipe:
                 keys[key] = parse(keys[key], kind, plugins)
         settings = {key: keys.pop(key) for key in _OPTIMIZER_KEYS if key in keys}
         keys["optimizer"] = dataclasses.replace(self._optimizer(keys.get("optimizer"), plugins), **settings)
+        augmentation = keys.get("augmentation", self.augmentation)
+        if not isinstance(augmentation, Augmentation):
+            raise InputError(f"Set augmentation by its own keys: {', '.join(_AUGMENTATION_KEYS)}.")
+        changes = {key: keys.pop(key) for key in _AUGMENTATION_KEYS if key in keys}
+        keys["augmentation"] = dataclasses.replace(augmentation, **changes)
+        if "label_smoothing" in keys:
+            if type(keys.get("loss", self.loss)) is not CrossEntropy:
+                raise InputError("label_smoothing needs the cross-entropy loss.")
+            keys["loss"] = CrossEntropy(keys.pop("label_smoothing"))
         return dataclasses.replace(self, **keys)
 
     def _optimizer(self, given: Any, plugins: Plugins) -> Optimizer:
@@ -118,7 +135,9 @@ class Recipe:
             key, value = each.name, getattr(self, each.name)
             if value is None or key in (_DENSE_KEYS if self.layers else ("layers",)):
                 continue
-            if key == "optimizer":
+            if key == "augmentation":
+                found |= {name: setting for name, setting in dataclasses.asdict(value).items() if setting}
+            elif key == "optimizer":
                 found |= {key: describe(value, _OPTIMIZER_KEYS)} | {
                     name: getattr(value, name) for name in _OPTIMIZER_KEYS
                 }

@@ -4,6 +4,8 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from glassnet.data.dataset import Dataset, class_numbers
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
@@ -12,7 +14,8 @@ from glassnet.nn import questions
 from glassnet.nn.descent import Descent
 from glassnet.nn.network import Network
 from glassnet.nn.schedules import SCHEDULES
-from glassnet.training.batches import batches, steps_per_epoch
+from glassnet.perturb.augmentation import Augmenter
+from glassnet.training.batches import augmented, batches, steps_per_epoch
 from glassnet.training.loop import Step, descend, diverged
 from glassnet.training.recipe import Recipe
 from glassnet.training.stopping import EarlyStopping
@@ -51,6 +54,8 @@ class Trainer:
         self._check_limits()
         self.descent = Descent(network, recipe.optimizer, recipe.seed, recipe.gradients == "numerical")
         self.stopping = EarlyStopping(recipe.patience, network.parameters.copy()) if recipe.patience else None
+        changes, source = recipe.augmentation, self._splits["train"][0]
+        self._augmenter = Augmenter(changes, source, dataset.sample_shape, recipe.seed) if changes else None
         self.seconds = 0.0  # Spent on steps and scoring, without compiling.
         self.latest: dict[str, Evaluation] = {}
 
@@ -78,6 +83,8 @@ class Trainer:
         drawn = batches(
             *self._splits["train"], recipe.batch_size, recipe.sampling, recipe.seed, self.descent.steps, total
         )
+        if self._augmenter:
+            drawn = augmented(drawn, self._augmenter, self.descent.steps)
         steps = descend(self.descent, drawn, lambda done: schedule(done / total))
         began = None
         while not (self.stopping and self.stopping.should_stop) and (step := next(steps, None)):
@@ -110,6 +117,8 @@ class Trainer:
 
     def _score(self, names: Iterable[str]) -> dict[str, float]:
         self.check_parameters()
+        source = self._splits["train"][0]
+        questions.settle(self.model.network, source, np.arange(len(source)))
         scores: dict[str, float] = {}
         for name in names:
             result = self.latest[name] = self.model.score(*self._splits[name])

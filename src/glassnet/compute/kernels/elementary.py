@@ -1,4 +1,4 @@
-"""exp, log and tanh of a whole vector, by series: the C library takes one number at a time."""
+"""floor, exp, log and tanh of a whole vector: the C library takes one number at a time."""
 
 import math
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glassnet.compute.kernels.vectors import Value
+from glassnet.compute.target import host
 
 _LN2_HIGH = 0.693359375  # Few bits, so that its product with a whole number is exact.
 _LN2_LOW = -2.121944400546905827679e-4
@@ -34,6 +35,14 @@ def _split_exp(x: Value) -> tuple[Value, Value]:
     whole = f"int{limits.bits}"
     p = rest * _polynomial(rest, [1 / math.factorial(k + 1) for k in range(terms)])
     return shifted.cast("bitcast", whole) - rounder.cast("bitcast", whole), p
+
+
+def floor(x: Value) -> Value:
+    limits = np.finfo(x.code.dtype)
+    if host().vector_bytes > 16:
+        return x.call("floor")
+    cut = x.cast("fptosi", f"int{limits.bits}").cast("sitofp", limits.dtype)  # The oldest CPUs have no instruction.
+    return (x.call("fabs") < 2.0**limits.nmant).choose((cut > x).choose(cut - 1.0, cut), x)
 
 
 def exp(x: Value) -> Value:

@@ -31,6 +31,7 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "negative": lambda a: a * -1.0,
     "absolute": lambda a: a.call("fabs"),
     "sqrt": lambda a: a.call("sqrt"),
+    "floor": elementary.floor,
     "exp": elementary.exp,
     "log": elementary.log,
     "tanh": elementary.tanh,
@@ -81,7 +82,11 @@ class _Writer:
                     code.store(self.rows[operand], self.known[step].first_lane())
 
     def row_addresses(self, row: Value) -> list[Value]:
-        return [base + self.code.read(table + row * WORD) for base, table in zip(self.bases, self.tables, strict=True)]
+        places = zip(self.formula.operands, self.bases, self.tables, strict=True)
+        return [
+            base if kind == "fixed row" else base + self.code.read(table + row * WORD)
+            for (kind, _), base, table in places
+        ]
 
     def settle(self, level: int) -> None:
         for step, own_level in enumerate(self.levels):
@@ -111,6 +116,8 @@ class _Writer:
                 known[step] = self.code.constant(inputs[0])
             elif name == "operand":
                 known[step] = self.load(inputs[0], column, mask)
+            elif name == "take":
+                known[step] = self.take(self.formula.steps[inputs[0]][1], self.value(inputs[1], known, column, mask))
             elif name in _REDUCTIONS:
                 known[step] = self.reduce(name, inputs[0])
             else:
@@ -131,6 +138,12 @@ class _Writer:
             return value
         narrower = "fpext" if stored.itemsize < code.dtype.itemsize else "fptrunc"
         return value.cast({"f": narrower, "i": "sitofp"}.get(stored.kind, "uitofp"), code.dtype)
+
+    def take(self, operand: int, places: Value) -> Value:
+        """The operand's row at these places, which are first forced into the row, NaN included."""
+        last = (self.job.stop_column - 1).cast("sitofp", self.code.dtype).splat()
+        places = (places > 0.0).choose(places, 0.0)
+        return self.code.gather(self.rows[operand], (places < last).choose(places, last).cast("fptosi", "int32"))
 
     def reduce(self, name: str, step: int) -> Value:
         operation, neutral = _REDUCTIONS[name]

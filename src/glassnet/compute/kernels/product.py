@@ -142,7 +142,7 @@ def transpose(dtype: str) -> Callable[[int], None]:
             ]
         for column, vector in enumerate(square):
             with code.when(columns > column):
-                code.store(to + to_stride * column, code.lanes_below(rows).choose(vector, 0.0))
+                code.store(to + to_stride * column, vector, code.lanes_below(rows))
 
     def kernel(job: int) -> None:
         rows, columns, source, stride = word(job, 0), word(job, 1), word(job, 2), word(job, 3)

@@ -159,6 +159,15 @@ class Code:
             return Value(self, self.builder.load(pointer, align=1))
         return self.call(f"llvm.masked.load.{_suffix(kind)}.p0", kind, pointer, INT32(1), mask.raw, kind(None))
 
+    def gather(self, address: Value, places: Value) -> Value:
+        """The numbers at these places in the array at an address."""
+        kind, pointers = ir.VectorType(_element(self.dtype), self.lanes), self.pointer(address, _element(self.dtype))
+        pointers = self.builder.gep(pointers, [places.raw])
+        pointers.type = ir.VectorType(pointers.type, self.lanes)  # llvmlite overlooks that the index is a vector.
+        every = self.constant(0, "int32").compare("==", 0)
+        name = f"llvm.masked.gather.{_suffix(kind)}.v{self.lanes}p0"
+        return self.call(name, kind, pointers, INT32(1), every.raw, kind(None))
+
     def store(self, address: Value, value: Value, mask: Value | None = None) -> None:
         pointer = self.pointer(address, value.raw.type)
         if mask is None:

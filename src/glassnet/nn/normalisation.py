@@ -1,0 +1,74 @@
+"""Batch normalisation (Ioffe and Szegedy, 2015)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.checks import check_number
+from glassnet.compute import Array, Shape, compiled
+from glassnet.nn.images import rows
+from glassnet.nn.layer import Layer
+
+
+def average(A: Array) -> Array:
+    """Each unit's mean over the batch. For images, each channel's mean over the batch and all its pixels."""
+    return rows(A).mean(axis=0)
+
+
+def moments(X: Array) -> tuple[Array, Array]:
+    mean = average(X)
+    return mean, average((X - mean) ** 2)
+
+
+@dataclass(frozen=True)
+class BatchNorm(Layer):
+    """Gives each unit or channel mean 0 and variance 1, and then a learnt scale gamma and shift beta.
+
+    Training uses the batch's own mean and variance. Prediction uses running averages of them, `mean` and `variance`.
+    Shapes: X and Y (n, units) or (n, height, width, channels); all the others (units,) or (channels,).
+    """
+
+    epsilon: float = 1e-5
+
+    def __post_init__(self) -> None:
+        check_number("epsilon", self.epsilon, zero=False)
+
+    def initial_parameters(self, input_shape: Shape, rng: np.random.Generator) -> dict[str, Array]:
+        return {"gamma": np.ones(input_shape[-1]), "beta": np.zeros(input_shape[-1])}
+
+    def initial_statistics(self, input_shape: Shape) -> dict[str, Array]:
+        return {"mean": np.zeros(input_shape[-1]), "variance": np.ones(input_shape[-1])}
+
+    def normalised(self, X: Array, mean: Array, variance: Array, training: bool) -> tuple[Array, Array]:
+        """X̂ = (X − μ) / σ, and σ."""
+        if training:
+            mean, variance = moments(X)
+        sigma = np.sqrt(variance + self.epsilon)
+        return (X - mean) / sigma, sigma
+
+    @compiled
+    def forward(self, X: Array, gamma: Array, beta: Array, mean: Array, variance: Array, training: bool) -> Array:
+        X_hat, _ = self.normalised(X, mean, variance, training)
+        return gamma * X_hat + beta
+
+    @compiled
+    def backward(self, X: Array, dY: Array, gamma: Array, mean: Array, variance: Array, training: bool) -> Array:
+        X_hat, sigma = self.normalised(X, mean, variance, training)
+        if training:  # Each input also moves the batch's μ and σ, and through them every output.
+            dY = dY - average(dY) - X_hat * average(dY * X_hat)
+        return gamma / sigma * dY
+
+    @compiled
+    def gradients(self, X: Array, dY: Array, mean: Array, variance: Array, training: bool) -> dict[str, Array]:
+        X_hat, _ = self.normalised(X, mean, variance, training)
+        return {"gamma": rows(dY * X_hat).sum(axis=0), "beta": rows(dY).sum(axis=0)}
+
+    @compiled
+    def statistics(self, X: Array, mean: Array, variance: Array, t: int) -> dict[str, Array]:
+        """A plain average of the first ten batches, and a moving one after them."""
+        share = np.maximum(1 / t, 0.1)
+        batch_mean, batch_variance = moments(X)
+        return {
+            "mean": (1 - share) * mean + share * batch_mean,
+            "variance": (1 - share) * variance + share * batch_variance,
+        }
