@@ -1,8 +1,8 @@
 """What is timed: networks, data, starting weights and batches, the same for every contender. Needs only NumPy."""
 
 import gzip
+import math
 from importlib.util import find_spec
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,42 +12,79 @@ CLASSES = 10
 MNIST = Path(find_spec("glassnet").origin).parent / "data" / "mnist"
 
 
+class Conv(NamedTuple):
+    """A convolution, then any batch normalisation, any 2×2 max-pool, and a ReLU."""
+
+    filters: int
+    size: int
+    padding: int = 0
+    pool: bool = True
+    norm: bool = False
+
+    def __str__(self):
+        return f"{self.size}×{self.size} ({self.filters})" + " BN" * self.norm + " pool" * self.pool
+
+
 class Case(NamedTuple):
     hidden: tuple[int, ...]
     optimizer: str = "sgd"
     batch_size: int = 100
     data: str = "mnist"
     activation: str = "relu"
+    convs: tuple[Conv, ...] = ()
 
     @property
-    def lr(self) -> float:
+    def lr(self):
         return 0.1 if self.optimizer == "sgd" else 0.001
 
-    def __str__(self) -> str:
-        widths = "-".join(map(str, (784, *self.hidden, CLASSES)))
+    @property
+    def sample_shape(self):
+        return (32, 32, 3) if self.data == "32×32×3" else (28, 28, 1) if self.convs else (784,)
+
+    def __str__(self):
+        layers = [*self.convs, "-".join(map(str, (*[784][: not self.convs], *self.hidden, CLASSES)))]
         notes = [note for note in (self.activation, self.data) if note not in ("relu", "mnist")]
-        return ", ".join([widths, self.optimizer, f"batch {self.batch_size}", *notes])
+        return ", ".join(map(str, [*layers, self.optimizer, f"batch {self.batch_size}", *notes]))
 
 
-def _idx(name: str, header: int) -> np.ndarray:
+CNN = Case((128,), "adamw", 64, convs=(Conv(16, 5), Conv(32, 5)))
+
+
+def _idx(name, header):
     return np.frombuffer(gzip.decompress((MNIST / name).read_bytes()), np.uint8, offset=header)
 
 
-def load(data: str, split: str = "train") -> tuple[np.ndarray, np.ndarray]:
-    """Images as bytes, and their labels."""
-    images = _idx(f"{split}-images-idx3-ubyte.gz", 16).reshape(-1, 784)
-    if data == "no zeros":
+def load(case, split="train"):
+    """Images as bytes, and their labels. The other data sets are MNIST, tinted and with noise in every pixel."""
+    images, labels = _idx(f"{split}-images-idx3-ubyte.gz", 16), _idx(f"{split}-labels-idx1-ubyte.gz", 8)
+    if case.data == "32×32×3":
+        images, labels = images.reshape(-1, 28, 28, 1)[:20_000], labels[:20_000]
+        tints = np.random.default_rng(0).integers(1, 4, (len(images), 1, 1, 3), np.uint8)
+        images = np.pad(images // tints, [(0, 0), (2, 2), (2, 2), (0, 0)])
+    if case.data != "mnist":
         images = images | np.random.default_rng(0).integers(1, 32, images.shape, np.uint8)
-    return images, _idx(f"{split}-labels-idx1-ubyte.gz", 8).astype(np.int64)
+    return images.reshape(-1, *case.sample_shape), labels.astype(np.int64)
 
 
-def as_floats(images: np.ndarray) -> np.ndarray:
+def as_floats(images):
     return np.multiply(images, np.float32(1 / 255), dtype=np.float32)
 
 
-def starting_weights(case: Case, deviation: float | None = None) -> list[tuple[np.ndarray, np.ndarray]]:
-    rng, widths = np.random.default_rng(0), (784, *case.hidden, CLASSES)
+def starting_weights(case, deviation=None):
+    """A (W, b) for each layer. A convolution's W is (height, width, channels, filters)."""
+    shapes, shape = [], case.sample_shape
+    for conv in case.convs:
+        shapes.append((conv.size, conv.size, shape[-1], conv.filters))
+        side = (shape[0] + 2 * conv.padding - conv.size + 1) // (2 if conv.pool else 1)
+        shape = (side, side, conv.filters)
+    for units in (*case.hidden, CLASSES):
+        shapes.append((math.prod(shape), units))
+        shape = (units,)
+    rng = np.random.default_rng(0)
     return [
-        (rng.standard_normal((a, b), np.float32) * (deviation or (1 / a) ** 0.5), np.zeros(b, np.float32))
-        for a, b in pairwise(widths)
+        (
+            rng.standard_normal(each, np.float32) * (deviation or math.prod(each[:-1]) ** -0.5),
+            np.zeros(each[-1], np.float32),
+        )
+        for each in shapes
     ]

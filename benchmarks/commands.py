@@ -49,7 +49,7 @@ def against_peers(title, job):
 
 def alone():
     harness.print_header("glassnet ...", "seconds", "peak MB")
-    reported = ["train", "train --recipe relu-100", "train --recipe relu-100 --hidden 1200"]
+    reported = ["train", "train --recipe relu-100", "train --recipe relu-100 --hidden 1200", "train --recipe cnn"]
     for flags in ["--help", *(each + ending for each in reported for ending in (" --no-report", ""))]:
         seconds, peak, _ = sorted(run([*GLASSNET, *flags.split()]) for _ in range(ROUNDS))[ROUNDS // 2]
         print(f"| `{flags}` | {seconds:.2f} | {peak:.0f} |", flush=True)

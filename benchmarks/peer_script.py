@@ -30,7 +30,7 @@ JOBS = {
 
 
 def main(peer, job):
-    train, test = load("mnist"), load("mnist", "t10k")
+    train, test = load(job.case), load(job.case, "t10k")
     weights = starting_weights(job.case, job.deviation)
     contender = import_module(f"contenders.with_{peer}").Contender(job.case, weights, *train)
     score_train, score_test = contender.scorer(), contender.scorer(*test)

@@ -7,12 +7,12 @@ import sys
 import harness
 from commands import GLASSNET, run
 
-SEEDS = {"relu-100": 5, "sigmoid-50": 5, "mlp": 5}
+SEEDS = {"relu-100": 5, "sigmoid-50": 5, "mlp": 5, "cnn": 3, "mlp-elastic": 3, "cnn-best": 3}
 DEFAULT_MLP_CLASSIFIER = """
 import sys, time; sys.path.insert(0, sys.argv[1])
-from cases import as_floats, load
+from cases import Case, as_floats, load
 from sklearn.neural_network import MLPClassifier
-(x, t), (test_x, test_t) = load("mnist"), load("mnist", "t10k")
+(x, t), (test_x, test_t) = load(Case(())), load(Case(()), "t10k")
 x, began = as_floats(x), time.perf_counter()
 model = MLPClassifier().fit(x, t)
 print(time.perf_counter() - began, model.score(as_floats(test_x), test_t))

@@ -7,7 +7,7 @@ from importlib import import_module
 import numpy as np
 
 import harness
-from cases import Case, load, starting_weights
+from cases import CNN, Case, Conv, load, starting_weights
 
 NAMES = ("glassnet", "jax", "torch", "sklearn")
 ROUNDS = 9
@@ -25,6 +25,19 @@ CASES = [
     Case((128, 128, 128, 128), "sgd", 64),
     Case((2048,), "sgd", 50),
     Case((10,), "sgd", 8),
+    CNN,
+    CNN._replace(convs=(Conv(32, 3), Conv(64, 3))),
+    Case((100,), "adamw", 50, "32×32×3", convs=(Conv(24, 3, 1), Conv(48, 3, 1), Conv(96, 3, 1))),
+    Case((256,), "adamw", 128, "32×32×3", convs=(Conv(32, 3, 1, pool=False), Conv(32, 3, 1), Conv(64, 5, 2))),
+    CNN._replace(convs=(Conv(16, 5, norm=True), Conv(32, 5, norm=True))),
+    CNN._replace(convs=(Conv(32, 3, norm=True), Conv(64, 3, norm=True))),
+    Case(
+        (128,),
+        "adamw",
+        64,
+        "32×32×3",
+        convs=(Conv(32, 3, 1, False, True), Conv(32, 3, 1, norm=True), Conv(64, 3, 1, norm=True)),
+    ),
 ]
 
 
@@ -33,7 +46,7 @@ class Seat:
 
     @classmethod
     def take(cls, name, case, steps):
-        images, labels = load(case.data)
+        images, labels = load(case)
         cls.contender = import_module(f"contenders.with_{name}").Contender(case, starting_weights(case), images, labels)
         rng = np.random.default_rng(1)
         cls.draw = lambda count=steps: rng.integers(len(images), size=(count, case.batch_size))
@@ -41,7 +54,7 @@ class Seat:
         if hasattr(cls.contender, "use_threads"):
             cls.time()
             cls.contender.use_threads(min({1, harness.CORES}, key=lambda count: min(cls.time(count), cls.time(count))))
-        for _ in range(max(1, min(WARM_UP_STEPS // steps, 8))):
+        for _ in range(max(1, 2 if case.convs else WARM_UP_STEPS // steps)):
             cls.time()
         return first_losses
 
@@ -62,12 +75,13 @@ def main():
         if "".join(sys.argv[1:]) not in str(case):
             continue
         weights = sum(W.size for W, _ in starting_weights(case))
-        steps = int(np.clip(4e9 / (weights * case.batch_size), 100, 1000))
-        losses = {name: pool.submit(Seat.take, name, case, steps).result() for name, pool in pools.items()}
+        steps = int(np.clip(4e9 / (weights * case.batch_size), 100, 1000)) if not case.convs else 12
+        names = NAMES[:-1] if case.convs else NAMES
+        losses = {name: pools[name].submit(Seat.take, name, case, steps).result() for name in names}
         for name, found in losses.items():
             np.testing.assert_allclose(found, losses["glassnet"], rtol=5e-3, err_msg=f"{name} disagrees on {case}")
         harness.print_row(
-            case, harness.medians(lambda name: pools[name].submit(Seat.time).result(), NAMES, ROUNDS), NAMES
+            case, harness.medians(lambda name: pools[name].submit(Seat.time).result(), names, ROUNDS), NAMES
         )
 
 

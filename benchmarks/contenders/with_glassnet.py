@@ -8,12 +8,21 @@ from glassnet.training.loop import descend
 from cases import CLASSES
 
 
+def network(case, weights):
+    layers = []
+    for conv in case.convs:
+        layers.append(gn.Conv(conv.filters, conv.size, padding=conv.padding))
+        layers += [gn.BatchNorm()] * conv.norm + [gn.MaxPool()] * conv.pool + [gn.ReLU()]
+    layers += gn.Recipe(hidden=case.hidden, activation=parse(case.activation, gn.Layer)).layers_for(CLASSES)
+    built = gn.Network(layers, case.sample_shape)
+    for link, (W, b) in zip((link for link in built.links if "W" in link.names), weights, strict=True):
+        built.parameters.update({link.names["W"]: W, link.names["b"]: b})
+    return built
+
+
 class Contender:
     def __init__(self, case, weights, images, labels):
-        recipe = gn.Recipe(hidden=case.hidden, activation=parse(case.activation, gn.Layer))
-        network = gn.Network(recipe.layers_for(CLASSES), images.shape[1:])
-        network.parameters.update(dict(zip(network.parameters, (a for pair in weights for a in pair), strict=True)))
-        self.descent = Descent(network, parse(f"{case.optimizer}({case.lr})", gn.Optimizer))
+        self.descent = Descent(network(case, weights), parse(f"{case.optimizer}({case.lr})", gn.Optimizer))
         self.rows, self.labels = Rows(images, scale=1 / 255), labels
 
     def train(self, batches):

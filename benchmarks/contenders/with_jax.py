@@ -1,38 +1,72 @@
-"""All of a call's steps are one jitted scan, with the state donated and the data already on the device."""
+"""The state is donated and the data is already on the device. A dense network's steps are one jitted scan.
+Convolutions are several times slower inside a scan, so there each step is a jitted call.
+"""
 
 from functools import partial
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 import optax
 
 from cases import as_floats
 
 
+def convolve(conv, x, W, b, *norm):
+    x = (
+        jax.lax.conv_general_dilated(
+            x, W, (1, 1), [(conv.padding,) * 2] * 2, dimension_numbers=("NHWC", "HWIO", "NHWC")
+        )
+        + b
+    )
+    if conv.norm:
+        x = jax.nn.standardize(x, axis=(0, 1, 2)) * norm[0] + norm[1]
+    if conv.pool:
+        x = jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+    return jax.nn.relu(x)
+
+
 class Contender:
     def __init__(self, case, weights, images, labels):
-        activation, optimizer = getattr(jax.nn, case.activation), getattr(optax, case.optimizer)(case.lr)
+        activation = getattr(jax.nn, case.activation)
+        optimizer = getattr(optax, case.optimizer)(
+            case.lr, **({"weight_decay": 0.01} if case.optimizer == "adamw" else {})
+        )
 
         def loss_and_accuracy(weights, x, t):
-            for W, b in weights[:-1]:
+            for conv, own in zip(case.convs, weights, strict=False):
+                x = convolve(conv, x, *own)
+            x = x.reshape(len(x), -1)
+            for W, b in weights[len(case.convs) : -1]:
                 x = activation(x @ W + b)
             z = x @ weights[-1][0] + weights[-1][1]
             return optax.softmax_cross_entropy_with_integer_labels(z, t).mean(), (z.argmax(axis=1) == t).mean()
 
-        @partial(jax.jit, donate_argnums=0)
-        def train(state, images, labels, batches):
-            def step(state, chosen):
-                weights, moments = state
-                find = jax.value_and_grad(loss_and_accuracy, has_aux=True)
-                (loss, _), gradients = find(weights, images[chosen], labels[chosen])
-                updates, moments = optimizer.update(gradients, moments, weights)
-                return (optax.apply_updates(weights, updates), moments), loss
+        def step(state, images, labels, chosen):
+            weights, moments = state
+            (loss, _), gradients = jax.value_and_grad(loss_and_accuracy, has_aux=True)(
+                weights, images[chosen], labels[chosen]
+            )
+            updates, moments = optimizer.update(gradients, moments, weights)
+            return (optax.apply_updates(weights, updates), moments), loss
 
-            state, losses = jax.lax.scan(step, state, batches)
+        @partial(jax.jit, donate_argnums=0)
+        def scan(state, images, labels, batches):
+            state, losses = jax.lax.scan(lambda state, chosen: step(state, images, labels, chosen), state, batches)
             return state, losses.mean()
 
-        weights = jax.tree.map(jax.numpy.array, weights)
-        self.state, self._train, self._score = (weights, optimizer.init(weights)), train, jax.jit(loss_and_accuracy)
-        self.data = jax.device_put((as_floats(images), labels))
+        def one_by_one(state, images, labels, batches, step=jax.jit(step, donate_argnums=0)):  # noqa: B008
+            losses = []
+            for chosen in batches:
+                state, loss = step(state, images, labels, chosen)
+                losses.append(loss)
+            return state, np.mean(jax.device_get(losses))
+
+        for index, conv in enumerate(case.convs):
+            weights[index] += (np.ones(conv.filters), np.zeros(conv.filters)) * conv.norm
+        weights = jax.tree.map(jnp.array, weights)
+        self.state, self._score = (weights, optimizer.init(weights)), jax.jit(loss_and_accuracy)
+        self._train, self.data = one_by_one if case.convs else scan, jax.device_put((as_floats(images), labels))
 
     def train(self, batches):
         self.state, loss = self._train(self.state, *self.data, batches)

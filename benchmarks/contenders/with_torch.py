@@ -1,4 +1,4 @@
-"""Eager mode with a fused optimizer, the data in one tensor, and no DataLoader."""
+"""Eager mode with a fused optimizer, images in channels_last, the data in one tensor, and no DataLoader."""
 
 import torch
 from torch import nn
@@ -7,18 +7,35 @@ from torch.nn.functional import cross_entropy
 from cases import as_floats
 
 
+class Flatten(nn.Module):
+    def forward(self, x):
+        return x.permute(0, 2, 3, 1).flatten(1)  # In channels_last, this moves nothing.
+
+
+def network(case, weights):
+    layers = []
+    for conv, (W, b) in zip(case.convs, weights, strict=False):
+        layers.append(nn.Conv2d(W.shape[2], conv.filters, conv.size, padding=conv.padding))
+        layers[-1].load_state_dict({"weight": torch.tensor(W).permute(3, 2, 0, 1), "bias": torch.tensor(b)})
+        layers += [nn.BatchNorm2d(conv.filters)] * conv.norm + [nn.MaxPool2d(2)] * conv.pool + [nn.ReLU(inplace=True)]
+    layers += [Flatten()] if case.convs else []
+    for W, b in weights[len(case.convs) :]:
+        dense = nn.Linear(*W.shape)
+        dense.load_state_dict({"weight": torch.tensor(W.T), "bias": torch.tensor(b)})
+        layers += [dense, nn.ReLU(inplace=True) if case.activation == "relu" else nn.Sigmoid()]
+    return nn.Sequential(*layers[:-1]).to(memory_format=torch.channels_last)
+
+
 class Contender:
     def __init__(self, case, weights, images, labels):
         torch.set_flush_denormal(True)
-        layers = []
-        for W, b in weights:
-            dense = nn.Linear(*W.shape)
-            dense.load_state_dict({"weight": torch.tensor(W.T), "bias": torch.tensor(b)})
-            layers += [dense, nn.ReLU(inplace=True) if case.activation == "relu" else nn.Sigmoid()]
-        self.network = nn.Sequential(*layers[:-1])
-        kind = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam}[case.optimizer]
+        self.network = network(case, weights)
+        kind = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[case.optimizer]
         self.optimizer = kind(self.network.parameters(), case.lr, fused=True)
         self.images, self.labels = torch.from_numpy(as_floats(images)), torch.from_numpy(labels)
+
+    def logits(self, x):
+        return self.network(x.permute(0, 3, 1, 2) if x.ndim == 4 else x)
 
     def use_threads(self, count):
         torch.set_num_threads(count)
@@ -26,7 +43,7 @@ class Contender:
     def train(self, batches):
         total = 0.0
         for chosen in torch.from_numpy(batches):
-            loss = cross_entropy(self.network(self.images.index_select(0, chosen)), self.labels[chosen])
+            loss = cross_entropy(self.logits(self.images.index_select(0, chosen)), self.labels[chosen])
             self.optimizer.zero_grad()
             loss.backward()
             self.optimizer.step()
@@ -38,7 +55,7 @@ class Contender:
 
         @torch.inference_mode()
         def score():
-            z = self.network(x)
+            z = self.logits(x)
             return cross_entropy(z, t).item(), (z.argmax(1) == t).float().mean().item()
 
         return score

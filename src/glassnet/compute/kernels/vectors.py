@@ -161,9 +161,9 @@ class Code:
 
     def gather(self, address: Value, places: Value) -> Value:
         """The numbers at these places in the array at an address."""
-        kind, pointers = ir.VectorType(_element(self.dtype), self.lanes), self.pointer(address, _element(self.dtype))
-        pointers = self.builder.gep(pointers, [places.raw])
-        pointers.type = ir.VectorType(pointers.type, self.lanes)  # llvmlite overlooks that the index is a vector.
+        kind = ir.VectorType(_element(self.dtype), self.lanes)
+        addresses = address.splat() + places.cast("sext", "int64") * self.dtype.itemsize
+        pointers = self.builder.inttoptr(addresses.raw, ir.VectorType(kind.element.as_pointer(), self.lanes))
         every = self.constant(0, "int32").compare("==", 0)
         name = f"llvm.masked.gather.{_suffix(kind)}.v{self.lanes}p0"
         return self.call(name, kind, pointers, INT32(1), every.raw, kind(None))

@@ -1,0 +1,90 @@
+"""Microseconds to predict, against ONNX Runtime. Both get the same float32 images and give probabilities."""
+
+import io
+import statistics
+import time
+import warnings
+
+import numpy as np
+
+import harness
+from cases import CNN, Case, as_floats, load
+
+NAMES = ("glassnet", "onnxruntime")
+ROUNDS = 9
+
+
+def trained_weights(case):
+    """Real weights, since the share of zeros behind a ReLU depends on them."""
+    import glassnet as gn
+
+    parameters = list(gn.fit("cnn" if case.convs else "relu-100", gn.load_dataset(), eval_every=0).parameters.values())
+    return [(W.copy(), b.copy()) for W, b in zip(parameters[::2], parameters[1::2], strict=True)]
+
+
+def with_glassnet(case, weights, images):
+    from contenders.with_glassnet import network
+
+    import glassnet as gn
+    from glassnet.data.scaling import Scaling
+
+    model = gn.Model(network(case, weights), np.arange(10), Scaling(1.0, is_pixels=True))
+    return [lambda: model.probabilities(images)]
+
+
+def with_onnxruntime(case, weights, images):
+    """Each way that an expert might call it: on one thread or all, and whole or in slices that fit the cache."""
+    import onnxruntime
+    import torch
+    from contenders.with_torch import network
+
+    x, file = images.reshape(-1, 1, 28, 28) if case.convs else images, io.BytesIO()
+    module = torch.nn.Sequential(network(case, weights), torch.nn.Softmax(1)).eval()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(module, torch.tensor(x[:1]), file, input_names=["x"], dynamic_axes={"x": [0]}, dynamo=False)
+    ways = []
+    for threads in {1, harness.CORES}:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        run = onnxruntime.InferenceSession(file.getvalue(), options).run
+        ways.append(lambda run=run: run(None, {"x": x})[0])
+        for parts in (np.array_split(x, count) for count in (20, 200) if len(x) > count):
+            ways.append(lambda run=run, parts=parts: np.concatenate([run(None, {"x": part})[0] for part in parts]))
+    return ways
+
+
+def microseconds(predict):
+    times, until = [], time.perf_counter() + 0.1
+    while (began := time.perf_counter()) < until or len(times) < 2:
+        predict()
+        times.append(time.perf_counter() - began)
+    return statistics.median(times) * 1e6
+
+
+class Seat:
+    @classmethod
+    def take(cls, name, case, weights, count):
+        ways = globals()[f"with_{name}"](case, weights, as_floats(load(case, "t10k")[0][:count]))
+        cls.predict = min(ways, key=lambda way: min(microseconds(way), microseconds(way)))
+        return cls.predict()
+
+    @classmethod
+    def time(cls):
+        return microseconds(cls.predict)
+
+
+def main():
+    harness.prepare_environment("onnxruntime")
+    pools = harness.processes(NAMES)
+    harness.print_header("µs per call", *NAMES, "lead")
+    for recipe, case in (("relu-100", Case((100,))), ("cnn", CNN)):
+        weights = pools["glassnet"].submit(trained_weights, case).result()
+        for count in (10_000, 1):
+            answers = [pools[name].submit(Seat.take, name, case, weights, count).result() for name in NAMES]
+            np.testing.assert_allclose(*answers, atol=1e-5)
+            times = harness.medians(lambda name: pools[name].submit(Seat.time).result(), NAMES, ROUNDS)
+            harness.print_row(f"`{recipe}`, {count:,} at once", times, NAMES, 1)
+
+
+if __name__ == "__main__":
+    main()
