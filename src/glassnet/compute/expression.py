@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 REDUCTIONS = {"sum", "max", "min"}
+WHOLE_ROW = {*REDUCTIONS, "take"}
 ELEMENT_WISE = {
     *("add", "subtract", "multiply", "divide", "negative", "absolute", "sqrt", "exp", "log", "tanh", "floor"),
     *("where", "take"),

@@ -7,7 +7,7 @@ import numpy as np
 
 from glassnet.compute.buffers import Array, Keeper, allocation, offsets
 from glassnet.compute.compiler import kernel
-from glassnet.compute.expression import REDUCTIONS, Expression
+from glassnet.compute.expression import WHOLE_ROW, Expression
 from glassnet.compute.jobs import Formula, FormulaJob
 from glassnet.compute.sharing import Share, Sharing
 from glassnet.compute.stages import Piece
@@ -31,7 +31,7 @@ class Loop:
         self.read_count = len(self.operands)
         self.written = list(map(self._operand, destinations))
         self.shape = np.broadcast_shapes((1, 1), *(array.shape for array in self.operands))
-        self.needs_whole_rows = any(step[0] in {*REDUCTIONS, "take"} for step in self.steps)
+        self.needs_whole_rows = any(step[0] in WHOLE_ROW for step in self.steps)
         kinds = tuple((self._kind(array, sums is not None), array.dtype.name) for array in self.operands)
         results = tuple(zip(self.written, steps, strict=True))
         self.kernel = kernel("formula.loop", Formula(self.dtype.name, kinds, tuple(self.steps), results))

@@ -8,7 +8,7 @@ import numpy as np
 
 from glassnet.compute import buffers, convolutions, products
 from glassnet.compute.buffers import Array, Shape
-from glassnet.compute.expression import ELEMENT_WISE, REDUCTIONS, Expression
+from glassnet.compute.expression import ELEMENT_WISE, REDUCTIONS, WHOLE_ROW, Expression
 from glassnet.compute.formulas import Loop
 from glassnet.compute.products import Matrix
 from glassnet.compute.sharing import Share
@@ -106,7 +106,7 @@ class Lowering:
     def _fusable_product(self, values: Sequence[Expression], into: Sequence[Array], shape: Shape) -> Expression | None:
         """A product whose sums can go straight into the loop, without being stored."""
         nodes = [node for value in values for node in value.nodes(self._is_in_loop)]
-        if len(shape) > 2 or any(node.operation in REDUCTIONS for node in nodes):
+        if len(shape) > 2 or any(node.operation in WHOLE_ROW for node in nodes):
             return None
         for node in nodes:
             if node.shape == shape and self._is_whole_product(node) and not any(map(node.reads, into)):
