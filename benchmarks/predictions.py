@@ -1,9 +1,10 @@
-"""Microseconds to predict, against ONNX Runtime. Both get the same float32 images and give probabilities."""
+"""Microseconds to predict, against ONNX Runtime. Both get the same images, and give probabilities."""
 
 import io
 import statistics
 import time
 import warnings
+from itertools import product
 
 import numpy as np
 
@@ -28,7 +29,9 @@ def with_glassnet(case, weights, images):
     import glassnet as gn
     from glassnet.data.scaling import Scaling
 
-    model = gn.Model(network(case, weights), np.arange(10), Scaling(1.0, is_pixels=True))
+    model = gn.Model(
+        network(case, weights), np.arange(10), Scaling(255.0 if images.dtype == np.uint8 else 1.0, is_pixels=True)
+    )
     return [lambda: model.probabilities(images)]
 
 
@@ -38,8 +41,14 @@ def with_onnxruntime(case, weights, images):
     import torch
     from contenders.with_torch import network
 
+    class Cast(torch.nn.Module):
+        def forward(self, x):
+            return x.float()
+
+    if images.dtype == np.uint8:  # The scaling costs it nothing, folded into the first weights.
+        weights = [(weights[0][0] / 255, weights[0][1]), *weights[1:]]
     x, file = images.reshape(-1, 1, 28, 28) if case.convs else images, io.BytesIO()
-    module = torch.nn.Sequential(network(case, weights), torch.nn.Softmax(1)).eval()
+    module = torch.nn.Sequential(Cast(), network(case, weights), torch.nn.Softmax(1)).eval()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(module, torch.tensor(x[:1]), file, input_names=["x"], dynamic_axes={"x": [0]}, dynamo=False)
     ways = []
@@ -63,8 +72,9 @@ def microseconds(predict):
 
 class Seat:
     @classmethod
-    def take(cls, name, case, weights, count):
-        ways = globals()[f"with_{name}"](case, weights, as_floats(load(case, "t10k")[0][:count]))
+    def take(cls, name, case, weights, count, stored):
+        images = load(case, "t10k")[0][:count]
+        ways = globals()[f"with_{name}"](case, weights, images if stored == "bytes" else as_floats(images))
         cls.predict = min(ways, key=lambda way: min(microseconds(way), microseconds(way)))
         return cls.predict()
 
@@ -79,11 +89,11 @@ def main():
     harness.print_header("µs per call", *NAMES, "lead")
     for recipe, case in (("relu-100", Case((100,))), ("cnn", CNN)):
         weights = pools["glassnet"].submit(trained_weights, case).result()
-        for count in (10_000, 1):
-            answers = [pools[name].submit(Seat.take, name, case, weights, count).result() for name in NAMES]
+        for count, stored in product((10_000, 1), ("bytes", "float32")):
+            answers = [pools[name].submit(Seat.take, name, case, weights, count, stored).result() for name in NAMES]
             np.testing.assert_allclose(*answers, atol=1e-5)
             times = harness.medians(lambda name: pools[name].submit(Seat.time).result(), NAMES, ROUNDS)
-            harness.print_row(f"`{recipe}`, {count:,} at once", times, NAMES, 1)
+            harness.print_row(f"`{recipe}`, {count:,} at once, {stored}", times, NAMES, 1)
 
 
 if __name__ == "__main__":

@@ -105,11 +105,12 @@ def test_odd_arrays_give_the_same_answer_and_are_unchanged():
         assert_array_equal(odd, X)
 
 
-def test_skipping_zeros_does_not_hide_a_nan_in_the_weights():
-    network = gn.Network([gn.Dense(100)], 300)
+@pytest.mark.parametrize("count", [1, 2, 1000])
+def test_skipping_zeros_does_not_hide_a_nan_in_the_weights(count):
+    network = gn.Network([gn.Dense(100), gn.ReLU(), gn.Dense(3)], 300)
     network.parameters["W1"][7, 3] = np.nan
     with pytest.raises(gn.InputError, match="W1"):
-        network.probabilities(np.zeros((2, 300)))
+        network.probabilities(np.zeros((count, 300)))
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e300])
@@ -118,6 +119,11 @@ def test_bad_numbers_are_refused_with_their_place(bad):
     inputs[4, 2] = bad
     with pytest.raises(gn.InputError, match="row 4, column 2"):
         small().outputs(inputs)
+    network, many = small(), np.vstack([np.zeros((2000, 5)), inputs, np.zeros((999, 5))])
+    for given, row in ((many, 2004), (inputs[4], 0)):
+        with pytest.raises(gn.InputError, match=f"row {row}, column 2"):
+            network.probabilities(given)
+    assert np.isfinite(network.probabilities(np.zeros((3005, 5)))).all()
 
 
 @pytest.mark.parametrize(

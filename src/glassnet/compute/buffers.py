@@ -59,8 +59,12 @@ class Keeper:
 
     def words(self, numbers: Iterable[int]) -> int:
         """The address of these integers, followed by zeros."""
+        return self(self.job(numbers))
+
+    @staticmethod
+    def job(numbers: Iterable[int]) -> Array:
         spare = [0] * 8  # A line at each end, as kernels on different cores write to their jobs.
-        return self(np.array([*spare, *numbers, *spare], np.int64)[8:])
+        return np.array([*spare, *numbers, *spare], np.int64)[8:]
 
 
 def _padded(shape: Shape, dtype: DTypeLike) -> Shape:
@@ -84,7 +88,7 @@ class Layout:
     def __init__(self, shapes: Mapping[str, Shape], dtype: DTypeLike) -> None:
         self.shapes = dict(shapes)
         self.dtype = np.dtype(dtype)
-        self.size = sum(math.prod(_padded(shape, dtype)) for shape in shapes.values())
+        self.size = sum(math.prod(_padded(shape, dtype)) for shape in shapes.values()) or CACHE_LINE
 
     def zeros(self) -> Array:
         return flat(self.size, self.dtype)

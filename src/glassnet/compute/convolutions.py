@@ -5,6 +5,8 @@ the product's right operand or of its result. That leaves the left operand free 
 zeros behind a max-pool and a ReLU.
 """
 
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -64,29 +66,40 @@ def correlation(product: Expression) -> Expression:
     """Each thread adds up its own chunks' terms. This gives the sum of the threads' results."""
     program, (a, b) = product.program, product.inputs
     patches, images = view(a.inputs[0].inputs[0]), program.array(b.inputs[0])
-    by_runs = patches.shape[4] * patches.shape[5] >= SHORTEST_RUN
-    chunks, parts = program.sharing.chunks(len(images)), []
-    for thread in sorted({share.thread for share in chunks}):
-        part = program.buffer((*patches.shape[3:], images.shape[-1]))
-        turned = _window_rows(program, images.shape[-1], patches) if by_runs else part
-        for share in (share for share in chunks if share.thread == thread):
-            if by_runs:
-                operands = Matrix(images[share.rows]).T, Matrix(_runs(patches[share.rows]), 2), _as_runs(turned)
-            else:
-                operands = Matrix(patches[share.rows], 3).T, Matrix(images[share.rows]), Matrix(part)
-            program.add([products.product(*operands, share, program.keep, adds=share.chunk > 0)])
-        for cell in np.ndindex(patches.shape[3:5]) if by_runs else ():
-            program.add([products.transposition(turned[:, *cell], part[cell], Share(thread), program.keep)])
-        parts.append(program.wrap(part.reshape(product.shape)))
-    return sum(parts[1:], start=parts[0])
+    chunks, filters, keep = program.sharing.chunks(len(images)), images.shape[-1], program.keep
+    parts = [program.buffer((*patches.shape[3:], filters)) for _ in range(chunks[-1].thread + 1)]
+    if patches.shape[4] * patches.shape[5] < SHORTEST_RUN:
+        operands = [
+            (Matrix(patches[each.rows], 3).T, Matrix(images[each.rows]), Matrix(parts[each.thread])) for each in chunks
+        ]
+        turned = []
+    else:
+        turned = [_window_rows(program, filters, patches) for _ in parts]
+        operands = [
+            (Matrix(images[each.rows]).T, Matrix(_runs(patches[each.rows]), 2), _as_runs(turned[each.thread]))
+            for each in chunks
+        ]
+    program.add(
+        products.product(*three, each, keep, adds=each.chunk > 0) for three, each in zip(operands, chunks, strict=True)
+    )
+    for cell in np.ndindex(patches.shape[3:5]) if turned else ():
+        program.add(
+            products.transposition(own[:, *cell], parts[thread][cell], Share(thread), keep)
+            for thread, own in enumerate(turned)
+        )
+    return reduce(add, (program.wrap(part.reshape(product.shape)) for part in parts))
 
 
 def add_product(images: Array, matrix: Array, into: Array, program: "Program") -> None:
     """Adds each pixel's row of `images @ matrix.T` to its window in `into`."""
-    turned = _window_rows(program, matrix.shape[1], into)
+    turned, keep = _window_rows(program, matrix.shape[1], into), program.keep
     cells = matrix.reshape(*into.shape[3:], -1, copy=False)
-    for cell in np.ndindex(into.shape[3:5]):
-        program.add([products.transposition(cells[cell], turned[:, *cell], Share(0), program.keep)])
-    for share in program.sharing.chunks(len(images)):
-        operands = Matrix(images[share.rows]), _as_runs(turned), Matrix(_runs(into[share.rows]), 2)
-        program.add([products.product(*operands, share, program.keep, adds=True)])
+    program.add(
+        products.transposition(cells[cell], turned[:, *cell], Share(0), keep) for cell in np.ndindex(into.shape[3:5])
+    )
+    program.add(
+        products.product(
+            Matrix(images[each.rows]), _as_runs(turned), Matrix(_runs(into[each.rows]), 2), each, keep, adds=True
+        )
+        for each in program.sharing.chunks(len(images))
+    )

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
-from glassnet.compute.buffers import Array, Keeper, allocation, offsets
+from glassnet.compute.buffers import CACHE_LINE, Array, Keeper, allocation, offsets
 from glassnet.compute.compiler import kernel
 from glassnet.compute.expression import WHOLE_ROW, Expression
 from glassnet.compute.jobs import Formula, FormulaJob
@@ -19,7 +20,9 @@ class Loop:
     The values hold no product, except `sums`: that one's groups of rows are handed over as they are finished.
     """
 
-    def __init__(self, destinations: Sequence[Array], values: Sequence[Expression], sums: Expression | None = None):
+    def __init__(
+        self, destinations: Sequence[Array], values: Sequence[Expression], sums: Expression | None, padded: bool
+    ):
         self.dtype = values[0].dtype
         self.steps: list[tuple] = []
         self.operands: list[Array] = []
@@ -32,7 +35,8 @@ class Loop:
         self.written = list(map(self._operand, destinations))
         self.shape = np.broadcast_shapes((1, 1), *(array.shape for array in self.operands))
         self.needs_whole_rows = any(step[0] in WHOLE_ROW for step in self.steps)
-        kinds = tuple((self._kind(array, sums is not None), array.dtype.name) for array in self.operands)
+        self.spills = padded and len(self.shape) > 2 and not self.needs_whole_rows
+        kinds = tuple((self._kind(array), array.dtype.name) for array in self.operands)
         results = tuple(zip(self.written, steps, strict=True))
         self.kernel = kernel("formula.loop", Formula(self.dtype.name, kinds, tuple(self.steps), results))
 
@@ -59,18 +63,21 @@ class Loop:
             self.numbers[value.key] = self._add(*step)
         return self.numbers[value.key]
 
-    def _kind(self, array: Array, follows_product: bool) -> str:
+    def _kind(self, array: Array) -> str:
         if array.ndim == 0:
             return "scalar"
         if array.shape[-1] != self.shape[-1]:
             return "column"
-        if follows_product:  # A product walks down narrow panels, which the CPU does not foresee.
-            return "distant row" if array.flags.writeable else "row"
-        return "fixed row" if array.ndim == 1 else "row"
+        return "fixed row" if array.ndim == 1 and array.strides != (0,) else "row"
 
     def _part(self, array: Array, share: Share) -> Array:
         rows = np.broadcast_to(array, (*self.shape[:-1], array.shape[-1] if array.ndim else 1))[share.rows]
-        return rows[..., share.columns] if rows.shape[-1] == self.shape[-1] else rows
+        if array.ndim == 0 or rows.shape[-1] != self.shape[-1]:
+            return rows
+        if self.spills and (short := -rows.shape[-1] % (CACHE_LINE // rows.itemsize)):
+            # An image's rows are so short that a masked last vector would be much of the work.
+            return as_strided(rows, (*rows.shape[:-1], rows.shape[-1] + short), (*rows.strides[:-1], rows.itemsize))
+        return rows[..., share.columns]
 
     def _widened(self, parts: list[Array]) -> list[Array]:
         """An image's rows are short. Where every operand allows it, neighbouring rows run as one."""
@@ -91,7 +98,7 @@ class Loop:
         parts = self._widened([self._part(array, share) for array in self.operands])
         places = [keep(each) for part in parts for each in (part, offsets(part.shape[:-1], part.strides[:-1]))]
         rows, columns = math.prod(parts[0].shape[:-1]), max(part.shape[-1] for part in parts)
-        job = keep.words([*FormulaJob(0, rows, 0, columns, rows - 1), *places])
+        job = keep.words([*FormulaJob(0, rows, 0, columns), *places])
         return Piece(share, self.kernel, job, parts[: self.read_count], [parts[each] for each in self.written])
 
     def pieces(self, sharing: Sharing, keep: Keeper) -> list[Piece]:

@@ -6,6 +6,7 @@ WORD = 8
 MASK_BITS = 64
 BLOCK_ROWS = 192  # A product takes its left operand in blocks of this many rows,
 GROUP_ROWS = 24  # and finishes its sums in groups of this many: a multiple of every tile's height.
+MASK_STRIDE = BLOCK_ROWS * WORD  # From the masks for 64 values of k to those for the next 64.
 SPARSE_VECTORS = 8  # The widest panel. A sparse tile is one row of it.
 
 
@@ -29,7 +30,6 @@ class FormulaJob(NamedTuple):
     stop_row: int
     first_column: int
     stop_column: int
-    last_row: int  # Prefetching looks no further in the tables.
 
 
 class ProductJob(NamedTuple):
@@ -41,13 +41,16 @@ class ProductJob(NamedTuple):
     a_rows: int
     a_columns: int
     a_order: int  # One of the three below.
+    a_step: int  # From each entry of `a_columns` to the next, unless A is scattered.
     b: int
     b_rows: int
+    b_step: int  # The same for `b_rows`, or 0 if it is uneven.
     c: int
     c_rows: int
     panels: int  # A table of `Panel`.
     panel_count: int
     start: int  # The row that each sum starts from.
+    skips: int  # Whether zeros in A may be skipped.
     adds: int  # Whether to add to what C holds. Then rows of C may overlap.
     masks: int  # Room for the bits that mark a block's non-zeros.
     finish: int  # If not 0, a formula kernel to run on each finished group. Then C is only room for a block's sums.
@@ -75,6 +78,7 @@ class Board:
     """Word positions on the team's board. What different threads write lies on different cache lines."""
 
     TICKET, STAGE, GIVE_WAY = 0, 1, 2
+    RUNNING = 8
     DONE = 16
     CLAIMS = 32
     SPACING = 16

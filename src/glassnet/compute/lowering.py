@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +14,7 @@ from glassnet.compute.expression import ELEMENT_WISE, REDUCTIONS, WHOLE_ROW, Exp
 from glassnet.compute.formulas import Loop
 from glassnet.compute.products import Matrix
 from glassnet.compute.sharing import Share
+from glassnet.compute.stages import Piece
 
 if TYPE_CHECKING:
     from glassnet.compute.program import Program
@@ -31,10 +34,10 @@ class Lowering:
             self.stored[value.key] = self._compute(value)
         return self.stored[value.key]
 
-    def assign(self, destinations: Sequence[Array], values: Sequence[Expression]) -> None:
+    def assign(self, destinations: Sequence[Array], values: Sequence[Expression], padded: bool = False) -> None:
         program, shape = self.program, np.broadcast_shapes(*(array.shape for array in destinations))
         sums = self._fusable_product(values, destinations, shape)
-        loop = Loop(destinations, self._element_wise(values, shape, sums), sums)
+        loop = Loop(destinations, self._element_wise(values, shape, sums), sums, padded)
         if sums is None:
             program.add(loop.pieces(program.sharing, program.keep))
         else:
@@ -58,7 +61,7 @@ class Lowering:
         elif value.operation == "add" and self._is_whole_product(first) and value.inputs[1].shape == first.shape[-1:]:
             self._multiply(first, result, start=self.array(value.inputs[1]))
         else:
-            self.assign([result], [value])
+            self.assign([result], [value], padded=True)
         return result
 
     def _reshaped(self, source: Array, shape: Shape) -> Array:
@@ -75,7 +78,7 @@ class Lowering:
         total = self.program.buffer((*terms.shape[:axis], 1, *terms.shape[axis + 1 :]))
         shared = np.broadcast_to(total, terms.shape)
         self.program.store([total], [0])
-        self.program.store([shared], [self.program.wrap(shared) + terms])
+        self.assign([shared], [self.program.wrap(shared) + terms], padded=True)
         return total
 
     def _cut_terms(self, product: Expression) -> list[slice]:
@@ -95,13 +98,13 @@ class Lowering:
         if convolutions.is_correlation(value):
             return convolutions.correlation(value)
         a, b = np.atleast_2d(self.array(value.inputs[0])), self._row_major(self.array(value.inputs[1]))
-        parts = []
-        for thread, k in enumerate(self._cut_terms(value)):
-            part = program.buffer(value.shape)
-            into = Matrix(np.atleast_2d(part))
-            program.add([products.product(Matrix(a[:, k]), Matrix(b[k]), into, Share(thread), program.keep)])
-            parts.append(program.wrap(part))
-        return sum(parts[1:], start=parts[0])
+        cuts = self._cut_terms(value)
+        parts = [program.buffer(value.shape) for _ in cuts]
+        program.add(
+            products.product(Matrix(a[:, k]), Matrix(b[k]), Matrix(np.atleast_2d(part)), Share(thread), program.keep)
+            for thread, (k, part) in enumerate(zip(cuts, parts, strict=True))
+        )
+        return reduce(add, map(program.wrap, parts))
 
     def _fusable_product(self, values: Sequence[Expression], into: Sequence[Array], shape: Shape) -> Expression | None:
         """A product whose sums can go straight into the loop, without being stored."""
@@ -148,16 +151,21 @@ class Lowering:
             else Matrix(np.atleast_2d(self.array(left)))
         )
         b = self._row_major(self.array(right))
-        for share in program.sharing.shares((1, *product.shape)[-max(2, product.ndim) :]):
+
+        def piece(share: Share) -> Piece:
             c = into if isinstance(into, Loop) else Matrix(np.atleast_2d(into)[share.rows, ..., share.columns])
             own_a, own_b = Matrix(a.array[share.rows], a.column_axes), Matrix(b[:, share.columns])
-            program.add(
-                [
-                    products.product(
-                        own_a, own_b, c, share, program.keep, None if start is None else start[share.columns]
-                    )
-                ]
+            return products.product(
+                own_a,
+                own_b,
+                c,
+                share,
+                program.keep,
+                None if start is None else start[share.columns],
+                skips=program.skips_zeros,
             )
+
+        program.add(map(piece, program.sharing.shares((1, *product.shape)[-max(2, product.ndim) :])))
 
     def _row_major(self, array: Array) -> Array:
         if array.ndim != 2 or array.shape[-1] == 1 or array.strides[-1] == array.itemsize:

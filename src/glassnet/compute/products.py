@@ -13,6 +13,12 @@ from glassnet.compute.stages import Piece
 from glassnet.compute.target import host
 
 
+def _step(table: Array) -> int:
+    """The distance between all neighbours in a table, or 0 if there is no one such distance."""
+    steps = np.diff(table)
+    return int(steps[0]) if len(steps) and (steps == steps[0]).all() else 0
+
+
 class Matrix(NamedTuple):
     """Any strided view, read as a matrix: its last `column_axes` axes count the columns, and the others the rows."""
 
@@ -37,7 +43,11 @@ class Matrix(NamedTuple):
         array = self.array
         if self.column_axes == 1 and array.strides[-1] == array.itemsize:
             return jobs.ROW_MAJOR
-        if self.column_axes == array.ndim - 1 and (array.strides[0] == array.itemsize or len(array) == 1):
+        if (
+            self.column_axes == array.ndim - 1
+            and (array.strides[0] == array.itemsize or len(array) == 1)
+            and _step(self.columns)
+        ):
             return jobs.COLUMN_MAJOR
         return jobs.SCATTERED
 
@@ -63,6 +73,7 @@ def product(
     keep: Keeper,
     start: Array | None = None,
     adds: bool = False,
+    skips: bool = True,
 ) -> Piece:
     """`start + a @ b`, stored in whole vectors, or added to what is there, or handed to a loop for its `share`."""
     dtype, depth = b.array.dtype, len(b.rows)
@@ -80,13 +91,16 @@ def product(
         a_rows=keep(a.rows),
         a_columns=keep(a.columns),
         a_order=a.order,
+        a_step=_step(a.columns),
         b=keep(b.array),
+        b_step=_step(b.rows),
         b_rows=keep(b.rows),
         c=keep(c.array),
         c_rows=keep(c.rows),
         panels=keep.words(number for panel in panels for number in panel),
         panel_count=len(panels),
         start=keep(start),
+        skips=skips,
         adds=adds,
         masks=keep(
             keep.room(share.thread, -(-depth // jobs.MASK_BITS) * jobs.BLOCK_ROWS * (a.order != jobs.SCATTERED))

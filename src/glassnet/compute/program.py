@@ -20,7 +20,8 @@ class Program:
 
     def __init__(self, dtype: DTypeLike, sharing: Sharing | None = None) -> None:
         self.dtype, self.sharing, self.keep = np.dtype(dtype), sharing or Sharing(), Keeper()
-        self._steps: list[Piece | Callable[[], None]] = []
+        self._steps: list[list[Piece] | Callable[[], None]] = []
+        self.skips_zeros = True  # In a left operand's rows. That may also pass over a NaN in the right one.
         self.keys: dict[Hashable, int] = {}
         self.made: dict[Hashable, Expression] = {}  # What is made once, however often it is asked for.
         self._lowering = Lowering(self)
@@ -47,7 +48,8 @@ class Program:
         return Expression(self, "array", (value,), value.shape)
 
     def add(self, pieces: Iterable[Piece]) -> None:
-        self._steps += pieces
+        """Adds one operation, as the pieces that the threads share."""
+        self._steps.append(list(pieces))
 
     def array(self, value: Expression) -> Array:
         """The buffer that holds this value from here on."""
@@ -56,9 +58,12 @@ class Program:
     def computed(self, value: Expression) -> Expression:
         return self.wrap(self.array(value))
 
-    def store(self, destinations: Sequence[Array], values: Sequence[Any]) -> None:
-        """Stores the values in one pass. Each sees the destinations as they were before."""
-        self._lowering.assign(destinations, list(map(self.wrap, values)))
+    def store(self, destinations: Sequence[Array], values: Sequence[Any], padded: bool = False) -> None:
+        """Stores the values in one pass. Each sees the destinations as they were before.
+
+        With `padded`, each destination's rows are a buffer's whole rows, whose padding may be written too.
+        """
+        self._lowering.assign(destinations, list(map(self.wrap, values)), padded)
 
     def ones(self, length: int) -> Expression:
         return self.made.setdefault(("ones", length), self.wrap(np.ones(length)))
@@ -96,7 +101,7 @@ class Program:
             call()
 
     def _bind(self) -> Iterator[Any]:
-        for is_native, steps in groupby(self._steps, lambda step: isinstance(step, Piece)):
+        for is_native, steps in groupby(self._steps, lambda step: isinstance(step, list)):
             if is_native:
                 self._schedules.append(Schedule(list(steps), self.keep))  # type: ignore[arg-type]
                 yield self._schedules[-1].run

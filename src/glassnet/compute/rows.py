@@ -1,64 +1,98 @@
 """Draws rows of a stored array into a program, converting them on the way."""
 
 import math
-from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
-from glassnet.compute import buffers
-from glassnet.compute.buffers import Array, Keeper, Shape, offsets
+from glassnet.compute.buffers import Array, Shape, offsets
 from glassnet.compute.compiler import kernel
 from glassnet.compute.jobs import Formula, FormulaJob
 from glassnet.compute.program import Program
-from glassnet.compute.sharing import Sharing
 from glassnet.compute.stages import Piece
 
-_READABLE = {np.dtype(name) for name in ("uint8", "float32", "float64")}
+_READABLE = {np.dtype(name) for name in ("uint8", "int16", "int32", "int64", "float32", "float64")}
+_SOURCE = len(FormulaJob._fields)  # Where a job holds its first operand's address.
 
 
 class Rows:
-    """A stored array whose samples are read as `(values - offset) * scale`. It is never converted whole."""
+    """A stored array whose samples are read as `values * scale`. It is never converted whole."""
 
-    def __init__(self, values: Array, offset: float = 0.0, scale: float = 1.0) -> None:
-        self.values = np.ascontiguousarray(values, values.dtype if values.dtype in _READABLE else np.float64)
-        self.mapping = np.array([offset, scale])
-        self.width = self.values[:1].size
-        self.addresses = buffers.address(self.values) + np.arange(len(values)) * (self.width * self.values.itemsize)
+    def __init__(self, values: Array, scale: float = 1.0) -> None:
+        self.values = np.ascontiguousarray(values, None if values.dtype in _READABLE else np.float64)
+        self.scale, self.address = scale, self.values.ctypes.data
+        self.row_bytes = self.values.nbytes // max(1, len(values))
 
     def __len__(self) -> int:
         return len(self.values)
 
+    def __reduce__(self) -> tuple:
+        return Rows, (self.values, self.scale)  # A copy has another address.
+
+    @cached_property
+    def offsets(self) -> Array:
+        return np.arange(len(self), dtype=np.int64) * self.row_bytes
+
 
 class RowLoader:
-    """Adds to a program the step that fills `self.value` with the rows last chosen."""
+    """Adds to a program the step that fills `self.value` with the rows last chosen.
 
-    def __init__(self, program: Program, count: int, shape: Shape, stored: np.dtype) -> None:
-        self.width, self.stored = math.prod(shape), stored
+    With `watch`, `self.peaks` has the largest size of each column since it was last cleared, in a row for each thread.
+    A NaN counts as the largest. That spares the caller a pass over the source to check it.
+    """
+
+    def __init__(self, program: Program, count: int, shape: Shape, stored: np.dtype, watch: bool = False) -> None:
+        width, dtype, keep = math.prod(shape), program.dtype.name, program.keep
+        self._count, self._form = count, (stored, width * stored.itemsize)
+        self._in_order = offsets((count,), self._form[1:])
+        self._chosen, self._is_in_order = self._in_order.copy(), True
         self._source: Rows | None = None
-        self._chosen = np.zeros(count, np.int64)
-        self._mapping = np.zeros(2, program.dtype)
-        self._loaded = program.buffer((count, self.width))
-        self.value = program.wrap(self._loaded.reshape(count, *shape))
-        program.add(self._pieces(program.sharing, program.keep))
+        self._place = self._factor = 0.0
+        self._scale, loaded = program.buffer(()), program.buffer((count, width))
+        self.value = program.wrap(loaded.reshape(count, *shape))
+        self.peaks = program.buffer((program.sharing.threads, width))
+        operands = (("distant row", stored.name), ("scalar", dtype), ("row", dtype), ("fixed row", dtype))
+        steps = (("operand", 0), ("operand", 1), ("multiply", 0, 1), ("absolute", 2), ("operand", 3), ("maximum", 3, 4))
+        formula = (
+            Formula(dtype, operands, steps, ((2, 2), (3, 5)))
+            if watch
+            else Formula(dtype, operands, steps[:3], ((2, 2),))
+        )
+        rows, self._jobs, pieces = keep(offsets((count,), loaded.strides[:1])), [], []
+        for share in program.sharing.shares(self.value.shape):
+            header = FormulaJob(*share.rows.indices(count)[:2], *share.columns.indices(width)[:2])
+            peaks = self.peaks[share.thread]
+            job = keep.job([*header, 0, keep(self._chosen), keep(self._scale), 0, keep(loaded), rows, keep(peaks), 0])
+            written = [loaded[share.rows, share.columns], *[peaks] * watch]
+            pieces.append(Piece(share, kernel("formula.loop", formula), keep(job), [], written))
+            self._jobs.append(job)
+        program.add(pieces)
 
-    def choose(self, source: Rows, indices: Array) -> None:
+    def choose(self, source: Rows, indices: Array | range) -> None:
+        """A range must have the step 1."""
         if source is not self._source:
-            if (source.width, source.values.dtype) != (self.width, self.stored):
+            if (source.values.dtype, source.row_bytes) != self._form:
                 raise ValueError(
-                    f"Expected rows of {self.width} {self.stored}, not {source.width} {source.values.dtype}"
+                    f"These rows are not of the type and width {self._form} that the program was made for."
                 )
-            self._source, self._mapping[:] = source, source.mapping
-        source.addresses.take(indices, out=self._chosen)
+            self._source = source
+            if source.scale != self._factor:
+                self._scale[...] = self._factor = source.scale
+        place = source.address
+        if isinstance(indices, range):
+            if not 0 <= indices.start <= len(source.values) - self._count:
+                raise IndexError(indices)
+            place += indices.start * source.row_bytes
+            if not self._is_in_order:
+                self._chosen[:], self._is_in_order = self._in_order, True
+        else:
+            self._is_in_order = False
+            source.offsets.take(indices, out=self._chosen)
+        if place != self._place:
+            self._place = place
+            for job in self._jobs:
+                job[_SOURCE] = place
 
-    def _pieces(self, sharing: Sharing, keep: Keeper) -> Iterator[Piece]:
-        dtype = self._loaded.dtype.name
-        operands = (("distant row", self.stored.name), ("scalar", dtype), ("scalar", dtype), ("row", dtype))
-        steps = (("operand", 0), ("operand", 1), ("operand", 2), ("subtract", 0, 1), ("multiply", 3, 2))
-        convert = kernel("formula.loop", Formula(dtype, operands, steps, ((3, 4),)))
-        count = len(self._chosen)
-        unmoving, rows = keep(np.zeros(count, np.int64)), keep(offsets((count,), self._loaded.strides[:1]))
-        places = [0, keep(self._chosen), keep(self._mapping), unmoving, keep(self._mapping[1:]), unmoving]
-        for share in sharing.shares(self.value.shape):
-            (first, stop, _), (left, right, _) = share.rows.indices(count), share.columns.indices(self.width)
-            job = keep.words([*FormulaJob(first, stop, left, right, count - 1), *places, keep(self._loaded), rows])
-            yield Piece(share, convert, job, [], [self._loaded[share.rows, share.columns]])
+    def release(self) -> None:
+        """Lets go of the source, so that a kept program does not keep the caller's data alive."""
+        self._source = None

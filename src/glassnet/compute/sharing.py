@@ -13,10 +13,11 @@ from typing import NamedTuple
 from glassnet.compute import team
 from glassnet.compute.buffers import Array, Shape
 
-WORK_PER_THREAD = 1_500_000  # Multiply-adds.
+WORK_PER_THREAD = 1_000_000  # Multiply-adds.
 CHUNK_NUMBERS = 100_000  # In all of a chunk's images together.
 MOST_CHUNKS = 16  # For one thread.
 COLUMN_UNIT = 16  # Threads never share a cache line of a row.
+NARROW = 112  # Rows of up to this many numbers are never cut.
 SMALLEST_CUT = 256  # Numbers in a result.
 
 
@@ -53,7 +54,7 @@ class Sharing:
             return self.chunks(shape[0])
         rows, columns = shape
         threads = self.threads if rows * columns >= SMALLEST_CUT else 1
-        if whole_rows or rows >= columns or (self.rows_first and rows >= 4 * threads):
+        if whole_rows or columns <= max(rows, NARROW) or (self.rows_first and rows >= 4 * threads):
             return [Share(thread, part) for thread, part in enumerate(ranges(rows, threads))]
         return [Share(thread, columns=part) for thread, part in enumerate(ranges(columns, threads, COLUMN_UNIT))]
 
@@ -69,6 +70,6 @@ class Sharing:
         """The ranges of k whose terms in a product `a @ b` different threads add up."""
         rows, depth = a.shape
         along_memory = a.strides[1] == a.itemsize and rows > 1  # Then k runs along a row, and a tie goes to the rows.
-        if self.rows_first or depth < columns or depth < rows + along_memory:
+        if self.rows_first or depth < columns or depth < (max(rows, NARROW) + 1 if along_memory else rows):
             return [slice(0, depth)]
         return ranges(depth, self.threads, COLUMN_UNIT if along_memory else 1)

@@ -39,19 +39,28 @@ def _needs(pieces: Sequence[Piece]) -> Iterator[set[int]]:
                 history[memory].append((number, array))
 
 
-def stages(pieces: Sequence[Piece]) -> list[list[Piece]]:
-    """Each piece goes in the earliest stage in which it finds its arrays as if all had run in order.
+def stages(operations: Sequence[Sequence[Piece]]) -> list[list[Piece]]:
+    """Each operation goes in the earliest stage in which it finds its arrays as if all had run in order.
 
     Within a stage, a thread takes one chunk as far as it can before it begins the next.
     """
+    pieces = [piece for operation in operations for piece in operation]
+    all_needs = list(_needs(pieces))
     places: list[tuple[int, int, int]] = []  # Stage, turn, and position in the program.
-    for number, (piece, needs) in enumerate(zip(pieces, _needs(pieces), strict=True)):
-        thread, chunk = piece.share.thread, piece.share.chunk
-        stage = max((places[need][0] + (pieces[need].share.thread != thread) for need in needs), default=0)
-        turn = max([0] + [places[need][1] for need in needs if places[need][0] == stage])
-        if chunk >= 0:
-            turn += (chunk - turn) % MOST_CHUNKS  # The chunk's next turn.
-        places.append((stage, turn, number))
+
+    def earliest(number: int) -> int:
+        thread, placed = pieces[number].share.thread, (need for need in all_needs[number] if need < len(places))
+        return max((places[need][0] + (pieces[need].share.thread != thread) for need in placed), default=0)
+
+    for operation in operations:
+        numbers = range(len(places), len(places) + len(operation))
+        together = max(map(earliest, numbers))  # A thread that went ahead alone would leave the others idle.
+        for number in numbers:
+            stage, chunk = max(together, earliest(number)), pieces[number].share.chunk
+            turn = max([0] + [places[need][1] for need in all_needs[number] if places[need][0] == stage])
+            if chunk >= 0:
+                turn += (chunk - turn) % MOST_CHUNKS  # The chunk's next turn.
+            places.append((stage, turn, number))
     found: list[list[Piece]] = [[] for _ in range(max(places)[0] + 1)]
     for stage, _, number in sorted(places):
         found[stage].append(pieces[number])
@@ -61,11 +70,12 @@ def stages(pieces: Sequence[Piece]) -> list[list[Piece]]:
 class Schedule:
     """Pieces of work, ready to run in one call."""
 
-    def __init__(self, pieces: Sequence[Piece], keep: Keeper) -> None:
+    def __init__(self, operations: Sequence[Sequence[Piece]], keep: Keeper) -> None:
+        pieces = [piece for operation in operations for piece in operation]
         threads = 1 + max(piece.share.thread for piece in pieces)
         self.keep = keep
         is_cut = threads > 1 or any(piece.share.chunk > 0 for piece in pieces)
-        self.stages = stages(pieces) if is_cut else [list(pieces)]
+        self.stages = stages(operations) if is_cut else [pieces]
         self.run = team.runner(keep.words(map(self._encode, self.stages)), threads)
 
     def _encode(self, stage: list[Piece]) -> int:

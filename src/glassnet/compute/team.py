@@ -31,12 +31,12 @@ def _allowed_cores() -> int:
             limits.append(-(-quota // period))
     with suppress(KeyError, ValueError):
         limits.append(int(os.environ["OMP_NUM_THREADS"]))
-    return min(limit for limit in limits if limit > 0)
+    return min(Board.MOST_PARTS, *(limit for limit in limits if limit > 0))
 
 
 def thread_count() -> int:
     """How many threads a computation may use."""
-    return min(_chosen_count.get() or _allowed_cores(), Board.MOST_PARTS)
+    return _chosen_count.get() or _allowed_cores()
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def threads(count: int | None) -> Iterator[None]:
     """Cuts work for at most `count` threads in the `with` block. None stands for all the allowed cores."""
     if count is not None and count < 1:
         raise InputError(f"The number of threads must be at least 1, not {count}.")
-    token = _chosen_count.set(count)
+    token = _chosen_count.set(count and min(count, Board.MOST_PARTS))
     try:
         yield
     finally:

@@ -11,6 +11,8 @@ from glassnet.compute.buffers import Array, Shape
 from glassnet.compute.expression import Expression
 from glassnet.compute.program import Program
 
+FEW_CHANNELS = 8
+
 
 def _also_on_arrays(method: Callable[..., Any]) -> Callable[..., Any]:
     """Given real arrays, makes a small program of the method and runs it at once."""
@@ -72,25 +74,28 @@ class Windows(NamedTuple):
     def place(self, cells: Sequence[Any], shape: Shape) -> Any:
         """The way back from `cells`, adding up where windows overlap."""
         program = cells[0].program
-        whole, inside = self._canvas(program, shape)
+        whole, inside = self._canvas(program, shape, may_be_tight=False)
         places = self._cells(whole)
         if self.stride[0] < self.size[0] or self.stride[1] < self.size[1]:
             program.store([whole], [0])
             cells = [program.wrap(place) + cell for place, cell in zip(places, cells, strict=True)]
-        program.store(places, cells)
+        program.store(places, cells, padded=True)
         return program.wrap(inside)
 
     def _cells(self, images: Array) -> list[Array]:
         windows = convolutions.windows(images, self.size, self.stride)
         return [windows[:, :, :, *cell] for cell in np.ndindex(self.size)]
 
-    def _canvas(self, program: Program, shape: Shape) -> tuple[Array, Array]:
+    def _canvas(self, program: Program, shape: Shape, may_be_tight: bool = True) -> tuple[Array, Array]:
         """Padded images of zeros, and the view of them without the padding."""
         (n, height, width, channels), (top, left) = shape, self.padding
         padded = (n, height + 2 * top, width + 2 * left, channels)
-        size = padded[1] * padded[2] * channels
-        # Pixels lie tight, so that a window's line is a full run. A product may add zeros a little past a sample's end.
-        whole = program.buffer((n, size + buffers.CACHE_LINE))[:, :size].reshape(padded)
+        if may_be_tight and channels <= FEW_CHANNELS:
+            # With no gaps between pixels, a window's line is a short run. A product may add zeros just past its end.
+            size = padded[1] * padded[2] * channels
+            whole = program.buffer((n, size + buffers.CACHE_LINE))[:, :size].reshape(padded)
+        else:
+            whole = program.buffer(padded)
         return whole, whole[:, top : top + height, left : left + width]
 
     def _padded(self, X: Expression) -> Expression:

@@ -26,18 +26,17 @@ class Scaling:
         return np.asarray(inputs, np.float32) * np.float32(1 / self.high)
 
     def rows(self, inputs: Array) -> Rows:
-        return Rows(inputs, scale=1 / self.high)
+        return Rows(inputs, 1 / self.high)
 
-    def check_pixels(self, brightest: float) -> None:
-        """Refuses images on another scale than the one learnt, which would give confident nonsense."""
-        if self.high >= 16 and 0 < brightest <= 1:
+    def check(self, largest_scaled: float) -> None:
+        """Refuses pixels on another scale than the one learnt, which would give confident nonsense."""
+        brightest = largest_scaled * self.high
+        if self.is_pixels and self.high >= 16 and 0 < brightest < 1.001:
             cure = f"Multiply them by {self.high:g}."
-        elif brightest > 8 * self.high:
-            cure = "Divide them by their full brightness, such as 255" + (
-                f", and multiply by {self.high:g}." if self.high != 1 else "."
-            )
+        elif self.is_pixels and largest_scaled > 8:
+            cure = "Scale them to that range."
         else:
             return
         raise InputError(
-            f"The model learnt pixels on a scale of 0 to {self.high:g}, but these reach {brightest:g}. {cure}"
+            f"The model learnt pixels on a scale of 0 to {self.high:g}, but these reach {brightest:.4g}. {cure}"
         )

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.checks import check_finite
 from glassnet.compute import Array, Rows
 from glassnet.data.dataset import Split, class_numbers
 from glassnet.data.scaling import Scaling
@@ -17,6 +16,7 @@ from glassnet.nn import questions
 from glassnet.nn.inputs import as_samples
 from glassnet.nn.network import Network
 from glassnet.nn.parameters import Parameters
+from glassnet.nn.sweeps import sweep
 
 
 @dataclass(eq=False, repr=False)
@@ -46,7 +46,7 @@ class Model:
 
     def probabilities(self, inputs: ArrayLike) -> Array:
         """A column for each of `classes`."""
-        return questions.ask_in_chunks(self.network, questions.probabilities, self.rows(inputs))[0]
+        return self._ask(questions.probabilities, self.rows(inputs))[0]
 
     def predict(self, inputs: ArrayLike) -> Array:
         """The most likely label of each sample."""
@@ -54,7 +54,7 @@ class Model:
 
     def outputs(self, inputs: ArrayLike) -> list[Array]:
         """Every layer's output. The last is the logits."""
-        return questions.ask_in_chunks(self.network, questions.outputs, self.rows(inputs))
+        return self._ask(questions.outputs, self.rows(inputs))
 
     def evaluate(self, samples: Split | ArrayLike, labels: ArrayLike | None = None) -> Evaluation:
         """Scores a split, such as `dataset.test`, or inputs with their labels."""
@@ -65,17 +65,18 @@ class Model:
         return self.score(self.rows(samples.inputs), class_numbers(samples.labels, self.classes))
 
     def score(self, rows: Rows, true: Array) -> Evaluation:
-        """`evaluate` for samples that are already checked, with their class numbers."""
-        losses, predicted = questions.ask_in_chunks(self.network, questions.scores, rows, true)
+        """`evaluate` for `rows` and their class numbers."""
+        losses, predicted = self._ask(questions.scores, rows, true)
         numbers = np.minimum(predicted[:, 0], len(self.classes) - 1).astype(np.intp)
         return Evaluation(self.classes, true, numbers, float(losses.mean(dtype=np.float64)))
 
     def rows(self, inputs: ArrayLike) -> Rows:
-        samples = as_samples(inputs, self.network.input_shape)
-        check_finite(samples, "inputs")
-        if self.scaling.is_pixels and len(samples):
-            self.scaling.check_pixels(float(samples.max()))
-        return self.scaling.rows(samples)
+        return self.scaling.rows(as_samples(inputs, self.network.input_shape))
+
+    def _ask(self, question: questions.Question, rows: Rows, targets: Array | None = None) -> list[Array]:
+        answers, largest = sweep(self.network, question, rows, targets)
+        self.scaling.check(largest)
+        return answers
 
     def save(self, path: str | Path) -> None:
         """Writes one safetensors file, which `load` opens."""

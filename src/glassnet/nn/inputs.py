@@ -1,6 +1,7 @@
 """Turns what a caller passes into batches that compiled code can safely be given."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,19 +11,23 @@ from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
 
 
+@lru_cache(maxsize=64)
+def _row_length(given: Shape, shape: Shape) -> int:
+    size = math.prod(shape)
+
+    def fits(sample: Shape) -> bool:
+        lengths = [length for length in sample if length != 1]
+        return sample != () and lengths in ([length for length in shape if length != 1], [size])
+
+    if fits(given[1:]) or fits(given):
+        return size
+    raise InputError(f"Expected samples of shape {shape}, or flat of {size}, but received an array of shape {given}.")
+
+
 def as_samples(inputs: ArrayLike, shape: Shape) -> Array:
     """One sample or several, flat or in their own shape, as rows."""
-    array, size = as_numbers(inputs, "inputs"), math.prod(shape)
-
-    def fits(given: Shape) -> bool:
-        lengths = [length for length in given if length != 1]
-        return given != () and lengths in ([length for length in shape if length != 1], [size])
-
-    if fits(array.shape[1:]) or fits(array.shape):
-        return array.reshape(-1, size)
-    raise InputError(
-        f"Expected samples of shape {shape}, or flat of {size}, but received an array of shape {array.shape}."
-    )
+    array = as_numbers(inputs, "inputs")
+    return array.reshape(-1, _row_length(array.shape, shape))
 
 
 def as_targets(targets: ArrayLike, count: int, classes: int) -> Array:

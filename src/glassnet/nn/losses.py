@@ -14,14 +14,20 @@ def row_sum(A: Array) -> Array:
     return A.sum(axis=-1, keepdims=True)
 
 
-def log_softmax(Z: Array) -> Array:
-    """log Yₖ, where Yₖ = exp(Zₖ) / Σⱼ exp(Zⱼ). Less the row's maximum, Y is the same and exp cannot overflow."""
-    Z = Z - Z.max(axis=-1, keepdims=True)
-    return Z - np.log(row_sum(np.exp(Z)))
+def shifted(Z: Array) -> Array:
+    """Less its maximum, a row has the same softmax, and exp cannot overflow."""
+    return Z - Z.max(axis=-1, keepdims=True)
 
 
 def softmax(Z: Array) -> Array:
-    return np.exp(log_softmax(Z))
+    """Yₖ = exp(Zₖ) / Σⱼ exp(Zⱼ)"""
+    E = np.exp(shifted(Z))
+    return E / row_sum(E)
+
+
+def log_softmax(Z: Array) -> Array:
+    """log Yₖ, which stays finite where Yₖ itself rounds to 0."""
+    return shifted(Z) - np.log(row_sum(np.exp(shifted(Z))))
 
 
 def cross_entropy(log_Y: Array, T: Array) -> Array:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from glassnet.checks import check_count, check_finite
 from glassnet.compute import Array, Rows, Shape
 from glassnet.errors import InputError
-from glassnet.nn import questions
+from glassnet.nn import questions, sweeps
 from glassnet.nn.inputs import as_samples, as_targets, as_weights
 from glassnet.nn.layer import Layer
 from glassnet.nn.links import Link, link_layers
@@ -43,6 +43,7 @@ class Network:
         self.links, parameters, statistics = link_layers(self.layers, self.input_shape, seed)
         self.output_size = math.prod(self.links[-1].output_shape)
         self.parameters, self.statistics = Parameters.of(parameters, dtype), Parameters.of(statistics, dtype)
+        self.chunk_size = sweeps.chunk_size(self)
 
     def _check_settings(self) -> None:
         check_count("seed", self.seed, least=0)
@@ -95,7 +96,7 @@ class Network:
 
     def probabilities(self, X: ArrayLike) -> Array:
         """The softmax of the logits, (n, classes)."""
-        return questions.ask_in_chunks(self, questions.probabilities, self.batch(X).source)[0]
+        return sweeps.sweep(self, questions.probabilities, Rows(as_samples(X, self.input_shape)))[0][0]
 
     def loss(self, X: ArrayLike, T: ArrayLike, weights: ArrayLike | None = None, step: int | None = None) -> float:
         """The mean loss, or with a weight for each sample, the weighted mean."""
@@ -121,7 +122,7 @@ class Network:
     def settle(self, X: ArrayLike) -> None:
         """Sets the running statistics, which predictions use, from these samples and the present parameters."""
         batch = self.batch(X)
-        questions.settle(self, batch.source, batch.indices)
+        questions.settle(self, batch.source)
 
     def batch(self, X: ArrayLike, T: ArrayLike | None = None, weights: ArrayLike | None = None) -> Batch:
         """These samples, checked, in the form that a workspace takes."""

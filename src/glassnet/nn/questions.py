@@ -1,15 +1,14 @@
 """Asking a network for results. Each thread keeps its own workspaces, so any number may ask."""
 
-import math
 import threading
 from collections.abc import Callable
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from glassnet.checks import check_count
-from glassnet.compute import Array, Program, Rows, thread_count
+from glassnet.compute import Array, Expression, Program, Rows, thread_count
 from glassnet.errors import InputError
 from glassnet.nn.losses import softmax
 from glassnet.nn.workspace import Batch, Workspace
@@ -22,7 +21,6 @@ Question = Callable[[Workspace], list[Any]]  # Adds its work to a workspace, and
 
 KEPT_WORKSPACES = 12
 SETTLING_BATCHES, SETTLING_SIZE = 10, 200
-CHUNK_NUMBERS = 400_000  # A thread takes as many samples at a time as keep all their layers' outputs near its cache.
 
 
 def outputs(workspace: Workspace) -> list[Any]:
@@ -64,35 +62,50 @@ class _PerThread(threading.local):
 _per_thread = _PerThread()
 
 
-def _kept(network: "Network", key: tuple, make: Callable[[], Any]) -> Any:
-    kept = _per_thread.kept.setdefault(network, {})
-    if key not in kept:
-        if len(kept) >= KEPT_WORKSPACES:
-            del kept[next(iter(kept))]
-        kept[key] = make()
-    return kept[key]
+def kept(network: "Network", key: tuple, make: Callable[..., Any], *arguments: Any) -> Any:
+    """What `make(network, *arguments)` gives, made once for each thread and key."""
+    own = _per_thread.kept.get(network)
+    if own is None:
+        own = _per_thread.kept[network] = {}
+    found = own.get(key)
+    if found is None:
+        if len(own) >= KEPT_WORKSPACES:
+            del own[next(iter(own))]
+        found = own[key] = make(network, *arguments)
+    return found
+
+
+def zero_if_finite(program: Program, vector: Array) -> Expression:
+    """NaN if any number is NaN or infinite. In the weights, a product that skips zeros could pass over one."""
+    parts = np.split(vector, 4) if len(vector) % 4 == 0 else [vector]  # The CPU reads four streams faster than one.
+    return reduce(np.add, [program.wrap(part[None]) * 0 for part in parts]).sum(axis=-1, keepdims=True)
+
+
+def _finite_check(network: "Network") -> tuple[Program, Array]:
+    program = Program(network.dtype)
+    return program, program.array(zero_if_finite(program, network.parameters.vector))
 
 
 def non_finite(network: "Network") -> str | None:
-    """The name of a parameter that holds a NaN or an infinity, which a product that skips zeros could pass over."""
-
-    def make() -> tuple[Program, Array]:
-        program = Program(network.dtype)
-        return program, program.array((program.wrap(network.parameters.vector[None]) * 0).sum(axis=-1, keepdims=True))
-
-    program, total = _kept(network, (non_finite,), make)
+    """The name of a parameter that holds a NaN or an infinity."""
+    program, zero = kept(network, (non_finite,), _finite_check)
     program.run()
-    return None if total.item() == 0 else next(k for k, v in network.parameters.items() if not np.isfinite(v).all())
+    return None if zero.item() == 0 else next(k for k, v in network.parameters.items() if not np.isfinite(v).all())
+
+
+def check_parameters(network: "Network") -> None:
+    if name := non_finite(network):
+        raise InputError(f"The parameter {name} holds a NaN or an infinity. If training did that, lower its rate.")
+
+
+def _workspace(network: "Network", question: Question, batch: Batch, training: bool) -> tuple[Workspace, list[Array]]:
+    workspace = Workspace(network, batch, training)
+    return workspace, [workspace.program.array(workspace.program.wrap(answer)) for answer in question(workspace)]
 
 
 def _prepared(network: "Network", question: Question, batch: Batch, training: bool) -> tuple[Workspace, list[Array]]:
-    def make() -> tuple[Workspace, list[Array]]:
-        workspace = Workspace(network, batch, training)
-        return workspace, [workspace.program.array(workspace.program.wrap(answer)) for answer in question(workspace)]
-
-    if name := non_finite(network):
-        raise InputError(f"The parameter {name} holds a NaN or an infinity. If training did that, lower its rate.")
-    return _kept(network, (question, batch.form, training, thread_count()), make)
+    check_parameters(network)
+    return kept(network, (ask, question, batch.form, training, thread_count()), _workspace, question, batch, training)
 
 
 def ask(network: "Network", question: Question, batch: Batch, step: int | None = None) -> list[Array]:
@@ -102,32 +115,11 @@ def ask(network: "Network", question: Question, batch: Batch, step: int | None =
     return [answer.copy() for answer in answers]
 
 
-def ask_in_chunks(network: "Network", question: Question, source: Rows, targets: Array | None = None) -> list[Array]:
-    """The answers for each row of the source, in working memory that does not grow with it."""
-    total = len(source)
-    check_count("The number of samples", total)
-    most = thread_count() * min(384, max(2, CHUNK_NUMBERS // sum(math.prod(shape) for shape in network.shapes)))
-    most = most if most < 48 or network.image_numbers else most // 48 * 48  # Whole tiles for each thread.
-    size = min(most, 1 << (total - 1).bit_length())  # Few distinct sizes, and so few workspaces.
-    order = np.arange(total + size).clip(max=total - 1)
-    results: list[Array] = []
-    for start in range(0, total, size):
-        indices = order[start : start + size]
-        batch = Batch(source, indices, None if targets is None else targets[indices])
-        if not results:
-            workspace, answers = _prepared(network, question, batch, training=False)
-            results = [np.empty((total, *answer.shape[1:]), answer.dtype) for answer in answers]
-        workspace.run(batch)
-        for result, answer in zip(results, answers, strict=True):
-            result[start : start + size] = answer[: total - start]
-    return results
-
-
-def settle(network: "Network", source: Rows, indices: Array) -> None:
+def settle(network: "Network", source: Rows) -> None:
     """Runs a few random batches as training steps that change only the statistics, which start afresh."""
-    size = min(len(indices), SETTLING_SIZE)
-    count = min(len(indices) // size, SETTLING_BATCHES) if network.statistics else 0
-    for t, chosen in enumerate(stream(0, "settling").choice(indices, (count, size), replace=False), start=1):
+    size = min(len(source), SETTLING_SIZE)
+    count = min(len(source) // size, SETTLING_BATCHES) if network.statistics else 0
+    for t, chosen in enumerate(stream(0, "settling").choice(len(source), (count, size), replace=False), start=1):
         batch = Batch(source, chosen)
         workspace, answers = _prepared(network, statistics, batch, training=True)
         workspace.t[...] = workspace.key[0] = t

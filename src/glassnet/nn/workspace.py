@@ -12,11 +12,14 @@ if TYPE_CHECKING:
     from glassnet.nn.network import Network
 
 
+UPDATE_WORK = 8  # Updating a parameter takes about as long as this many samples' work with it.
+
+
 class Batch(NamedTuple):
     """Some rows of a stored array, with their targets (class numbers or rows) and, if unequal, their weights."""
 
     source: Rows
-    indices: Array
+    indices: Array | range
     targets: Array | None = None
     weights: Array | None = None
 
@@ -29,17 +32,18 @@ class Batch(NamedTuple):
 class Workspace:
     """Starts as the forward pass. Whatever is asked of it before it first runs is added to its program."""
 
-    def __init__(self, network: "Network", batch: Batch, training: bool) -> None:
+    def __init__(self, network: "Network", batch: Batch, training: bool, sweeping: bool = False) -> None:
         self.loss, self.parameter_names = network.loss_function, list(network.parameters)
         self.size = n = len(batch.indices)
-        self.program = program = Program(
-            network.dtype, Sharing.for_work(n * network.multiply_adds, not training, network.image_numbers)
-        )
+        work = n * network.multiply_adds + UPDATE_WORK * network.parameters.count * training
+        self.program = program = Program(network.dtype, Sharing.for_work(work, not training, network.image_numbers))
+        # For one sample, skipping zeros saves less than it then costs to look for a NaN in what was skipped.
+        program.skips_zeros = n > 1 or not sweeping
         self.key = np.zeros(1, np.int64)
         self.chain = Chain(
             program, network.links, {**network.parameters, **network.statistics}, self.key if training else None
         )
-        self.loader = RowLoader(program, n, network.links[0].input_shape, batch.source.values.dtype)
+        self.loader = RowLoader(program, n, network.links[0].input_shape, batch.source.values.dtype, watch=sweeping)
         self.outputs = self.chain.forward(self.loader.value)
         self.Z = self.outputs[-1].reshape(n, -1)
         self._classes = program.wrap(np.arange(network.output_size))

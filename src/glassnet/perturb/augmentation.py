@@ -80,7 +80,7 @@ class Augmenter:
         self._key = np.zeros(1, np.int64)
         self._programs: dict[int, tuple[Program, RowLoader, Rows]] = {}
 
-    def draw(self, indices: Array, step: int) -> Rows:
+    def draw(self, indices: Array | range, step: int) -> Rows:
         """The changed images, in a buffer that the next call writes over."""
         program, loader, result = self._programs.get(len(indices)) or self._prepare(len(indices))
         self._key[0] = self._first_key + step

@@ -32,4 +32,4 @@ def batches(
 
 def augmented(drawn: Iterable[Batch], augmenter: Augmenter, start: int) -> Iterator[Batch]:
     for step, batch in enumerate(drawn, start):
-        yield Batch(augmenter.draw(batch.indices, step), np.arange(len(batch.indices)), batch.targets, batch.weights)
+        yield Batch(augmenter.draw(batch.indices, step), range(len(batch.indices)), batch.targets, batch.weights)

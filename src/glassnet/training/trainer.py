@@ -4,8 +4,6 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from glassnet.data.dataset import Dataset, class_numbers
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
@@ -117,8 +115,7 @@ class Trainer:
 
     def _score(self, names: Iterable[str]) -> dict[str, float]:
         self.check_parameters()
-        source = self._splits["train"][0]
-        questions.settle(self.model.network, source, np.arange(len(source)))
+        questions.settle(self.model.network, self._splits["train"][0])
         scores: dict[str, float] = {}
         for name in names:
             result = self.latest[name] = self.model.score(*self._splits[name])

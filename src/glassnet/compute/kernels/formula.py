@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.compute.buffers import CACHE_LINE
 from glassnet.compute.jobs import WORD, Formula, FormulaJob
 from glassnet.compute.kernels import elementary, machine
 from glassnet.compute.kernels.vectors import Code, Value, Variable, emits
 
-ROWS_AHEAD = 6
+ROWS_AHEAD = 8
 
 
 def _truth(relation: str, a: Value, b: Value) -> Value:
@@ -70,9 +71,12 @@ class _Writer:
     def write(self) -> None:
         code, job = self.code, self.job
         self.settle(_SCALAR)
+        if any(kind == "distant row" for kind, _ in self.formula.operands):
+            with code.loop(job.first_row, (job.first_row + ROWS_AHEAD).call("smin", job.stop_row)) as row:
+                self.fetch(row)
         with code.loop(job.first_row, job.stop_row) as row:
             self.rows = self.row_addresses(row)
-            self.coming = self.row_addresses((row + ROWS_AHEAD).call("smin", job.last_row))
+            self.fetch((row + ROWS_AHEAD).call("smin", job.stop_row - 1))
             self.settle(_COLUMN)
             wide = [result for result in self.formula.results if self.formula.operands[result[0]][0].endswith("row")]
             if wide:
@@ -84,9 +88,16 @@ class _Writer:
     def row_addresses(self, row: Value) -> list[Value]:
         places = zip(self.formula.operands, self.bases, self.tables, strict=True)
         return [
-            base if kind == "fixed row" else base + self.code.read(table + row * WORD)
+            base if kind in ("scalar", "fixed row") else base + self.code.read(table + row * WORD)
             for (kind, _), base, table in places
         ]
+
+    def fetch(self, row: Value) -> None:
+        for (kind, dtype), start in zip(self.formula.operands, self.row_addresses(row), strict=True):
+            if kind == "distant row":
+                first, stop = (start + column * np.dtype(dtype).itemsize for column in self.job[2:4])
+                with self.code.loop(first & -CACHE_LINE, stop, CACHE_LINE) as line:
+                    self.code.prefetch(line)
 
     def settle(self, level: int) -> None:
         for step, own_level in enumerate(self.levels):
@@ -126,14 +137,11 @@ class _Writer:
 
     def load(self, operand: int, column: Value | None, mask: Value | None) -> Value:
         code = self.code
-        kind, dtype = self.formula.operands[operand]
-        stored = np.dtype(dtype)
+        stored = np.dtype(self.formula.operands[operand][1])
         if column is None:
             value = code.read(self.rows[operand], stored).splat()
         else:
             value = code.load(self.rows[operand] + column * stored.itemsize, mask, stored)
-            if kind == "distant row":
-                code.prefetch(self.coming[operand] + column * stored.itemsize)
         if stored == code.dtype:
             return value
         narrower = "fpext" if stored.itemsize < code.dtype.itemsize else "fptrunc"

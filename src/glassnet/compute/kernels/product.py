@@ -13,6 +13,7 @@ from glassnet.compute.jobs import (
     BLOCK_ROWS,
     GROUP_ROWS,
     MASK_BITS,
+    MASK_STRIDE,
     ROW_MAJOR,
     SCATTERED,
     WORD,
@@ -26,7 +27,6 @@ from glassnet.compute.kernels.tiles import Patch
 from glassnet.compute.kernels.vectors import Code, Value, emits
 from glassnet.compute.target import host
 
-MASK_STRIDE = BLOCK_ROWS * WORD
 PIECE_BYTES = 32 * 1024
 FIRST_OPERAND = len(FormulaJob._fields)
 PANEL_BYTES = len(Panel._fields) * WORD
@@ -48,7 +48,9 @@ def multiply(dtype: str) -> Callable[[int], None]:
             if job.a_order == ROW_MAJOR:
                 within = -1 if length == MASK_BITS else (1 << length) - 1
                 for row in range(top, bottom):
-                    set_word(words, row - top, mark_row(job.a + word(job.a_rows, row) + k * size) & within)
+                    set_word(
+                        words, row - top, (mark_row(job.a + word(job.a_rows, row) + k * size) | job.skips - 1) & within
+                    )
             else:
                 for row in range(top, bottom, lanes):
                     first = job.a + word(job.a_rows, row)
@@ -73,24 +75,28 @@ def multiply(dtype: str) -> Callable[[int], None]:
     def multiply_panel(job: ProductJob, panel: Panel, top: int, bottom: int, skips: bool) -> None:
         vectors = (panel.stop_column - panel.first_column + lanes - 1) // lanes
         pieces = 1 if skips else (vectors + dense_vectors - 1) // dense_vectors
+        group = GROUP_ROWS if job.finish else BLOCK_ROWS
         for piece in range(pieces):
             first, stop = vectors * piece // pieces, vectors * (piece + 1) // pieces
             shift = first * vector_bytes
             span = max(1, PIECE_BYTES // ((stop - first) * vector_bytes * MASK_BITS)) * MASK_BITS
+            if job.b_step == 0:
+                span *= 8  # Rows of B that are windows overlap, and so take far less room.
             if job.depth <= 2 * span:
                 span = job.depth
             stop_k = 0
             while stop_k < job.depth:
                 k, stop_k = stop_k, min(stop_k + span, job.depth)
-                for row in range(top, bottom, GROUP_ROWS):
-                    stop_row = min(row + GROUP_ROWS, bottom)
+                stop_row = top
+                while stop_row < bottom:
+                    row, stop_row = stop_row, min(stop_row + group, bottom)
                     c, c_rows = job.c + panel.c_offset + shift, job.c_rows
                     if job.finish:
                         # Sums that are finished in one go can all use the same few rows of room.
                         c, c_rows = job.c, job.c_rows - (row if span == job.depth else top) * WORD
                     b, start = job.b + panel.b_offset + shift, job.start + panel.first_column * size + shift
                     masks = job.masks - top * WORD
-                    patch = Patch(row, stop_row, k, stop_k, stop - first, b, c, c_rows, start, masks, MASK_STRIDE)
+                    patch = Patch(row, stop_row, k, stop_k, stop - first, b, c, c_rows, start, masks)
                     if skips:
                         sparse(job, patch)
                     else:

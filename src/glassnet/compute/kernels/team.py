@@ -13,7 +13,7 @@ from glassnet.compute.kernels import machine
 from glassnet.compute.kernels.machine import atomic_add, atomic_max, call, publish, watch, word
 
 TICKET, STAGE, GIVE_WAY, DONE = Board.TICKET, Board.STAGE, Board.GIVE_WAY, Board.DONE
-CLAIMS, SPACING = Board.CLAIMS, Board.SPACING
+RUNNING, CLAIMS, SPACING = Board.RUNNING, Board.CLAIMS, Board.SPACING
 PART_BITS = 8  # A ticket's low bits hold its stage's number of parts, so that a late helper claims none beyond them.
 SPINS_BEFORE_GIVING_WAY = 512
 SPINS_BEFORE_SLEEP = 64 * SPINS_BEFORE_GIVING_WAY
@@ -52,6 +52,8 @@ def lead() -> Callable[[int], None]:
     def kernel(address: int) -> None:
         board, stages = read_job(address)
         mode = machine.flush_subnormals()
+        if board:
+            publish(board, RUNNING, 1)
         number = 0
         while word(stages, number):
             stage = word(stages, number)
@@ -71,6 +73,8 @@ def lead() -> Callable[[int], None]:
             spins = 0
             while watch(board, DONE) < all_done:
                 spins = _idle(board, spins)
+        if board:
+            publish(board, RUNNING, 0)
         machine.restore_mode(mode)
 
     return kernel
@@ -81,7 +85,7 @@ def assist() -> Callable[[int], None]:
         board, member = word(address, 0), word(address, 1)
         mode = machine.flush_subnormals()
         seen = spins = 0
-        while spins < SPINS_BEFORE_SLEEP:
+        while spins < SPINS_BEFORE_SLEEP or watch(board, RUNNING):  # Only Python can wake a helper.
             ticket = watch(board, TICKET)
             if ticket == seen or member >= ticket & ((1 << PART_BITS) - 1):
                 spins = _idle(board, spins)

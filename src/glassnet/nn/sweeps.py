@@ -1,0 +1,79 @@
+"""Predictions for any number of samples, a chunk at a time, in working memory that does not grow with them."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from glassnet.checks import check_finite
+from glassnet.compute import Array, Program, Rows, thread_count
+from glassnet.errors import InputError
+from glassnet.nn import questions
+from glassnet.nn.questions import Question
+from glassnet.nn.workspace import Batch, Workspace
+
+if TYPE_CHECKING:
+    from glassnet.nn.network import Network
+
+CACHED_NUMBERS = 150_000  # A thread takes as many samples at a time as keep all their layers' outputs in its cache,
+USUAL_SAMPLES = (24, 192)  # within these bounds, which make reading the weights worth while,
+MOST_NUMBERS = 4_000_000  # and never more than this.
+
+
+def chunk_size(network: "Network") -> int:
+    numbers = sum(map(math.prod, network.shapes))
+    samples = int(np.clip(CACHED_NUMBERS // numbers // 24 * 24, *USUAL_SAMPLES))
+    samples = (
+        USUAL_SAMPLES[1] if network.parameters.count > 2 * CACHED_NUMBERS and not network.image_numbers else samples
+    )
+    return max(1, min(samples, MOST_NUMBERS // numbers))
+
+
+class _Sweeper:
+    def __init__(self, network: "Network", question: Question, first: Batch, is_whole: bool) -> None:
+        self.workspace = workspace = Workspace(network, first, training=False, sweeping=True)
+        self.answers = [workspace.program.array(answer) for answer in question(workspace)]
+        # A single chunk can be over in microseconds, so its checks go in the same call.
+        self.checks = checks = workspace.program if is_whole else Program(network.dtype)
+        peaks, self.found = workspace.loader.peaks, checks.buffer((1, 2))
+        largest = checks.wrap(peaks).reshape(1, -1).max(axis=-1, keepdims=True)
+        checks.store([self.found[:, :1]], [largest])
+        suspects = (
+            network.parameters.vector if workspace.program.skips_zeros else workspace.program.array(workspace.Z)[0]
+        )
+        checks.store([self.found[:, 1:]], [questions.zero_if_finite(checks, suspects)])
+        checks.store([peaks], [0])
+
+
+def sweep(
+    network: "Network", question: Question, source: Rows, targets: Array | None = None
+) -> tuple[list[Array], float]:
+    """The answers, each with a row for each row of the source, and the size of the largest input after scaling."""
+    total, threads = len(source.values), thread_count()
+    if not total:
+        raise InputError("There are no samples.")
+    # Powers of two make for few workspaces. The last chunk reaches back into the one before it.
+    size = min(threads * network.chunk_size, 1 << total.bit_length() - 1)
+    batch = Batch(source, range(size), None if targets is None else targets[:size])
+    key = (question, size, source.values.dtype, size == total, threads)
+    sweeper = questions.kept(network, key, _Sweeper, question, batch, size == total)
+    workspace = sweeper.workspace
+    if size == total:
+        workspace.run(batch)
+        results = [answer.copy() for answer in sweeper.answers]
+    else:
+        workspace.loader.peaks[:] = 0  # An earlier sweep may have been interrupted.
+        results = [np.empty((total, *answer.shape[1:]), answer.dtype) for answer in sweeper.answers]
+        for start in (*range(0, total - size, size), total - size):
+            stop = start + size
+            workspace.run(Batch(source, range(start, stop), None if targets is None else targets[start:stop]))
+            for result, answer in zip(results, sweeper.answers, strict=True):
+                result[start:stop] = answer
+        sweeper.checks.run()
+    workspace.loader.release()
+    ((largest, zero),) = sweeper.found.tolist()
+    if zero != 0:
+        questions.check_parameters(network)
+    if not largest < math.inf:
+        check_finite(source.values, "inputs")
+    return results, largest
