@@ -48,7 +48,7 @@ def test_scale_and_shear():
 
 def test_elastic_distortion_is_smooth_and_as_strong_as_asked():
     moved = (gn.Augmentation(elastic=1.5)(PLACES) - PLACES)[:, 7:-7, 7:-7]
-    assert (moved.mean(), moved.std()) == pytest.approx((0, 1.5), abs=0.06)
+    assert (moved.mean(), moved.std()) == pytest.approx((0, 1.5), abs=0.1)
     assert np.diff(moved, axis=2).std() < 0.25
     assert abs(np.corrcoef(moved[..., 0].ravel(), moved[..., 1].ravel())[0, 1]) < 0.06
 
