@@ -56,6 +56,10 @@ class Model:
         """Every layer's output. The last is the logits."""
         return self._ask(questions.outputs, self.rows(inputs))
 
+    def output(self, inputs: ArrayLike, position: int) -> Array:
+        """The output of `network.layers[position]` alone, which takes far less memory."""
+        return self._ask(questions.output(position), self.rows(inputs))[0]
+
     def evaluate(self, samples: Split | ArrayLike, labels: ArrayLike | None = None) -> Evaluation:
         """Scores a split, such as `dataset.test`, or inputs with their labels."""
         if not isinstance(samples, Split):

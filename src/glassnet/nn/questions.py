@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -25,6 +25,11 @@ SETTLING_BATCHES, SETTLING_SIZE = 10, 200
 
 def outputs(workspace: Workspace) -> list[Any]:
     return workspace.outputs
+
+
+@cache  # The same question is the same object, and so finds its workspace again.
+def output(position: int) -> Question:
+    return lambda workspace: [workspace.outputs[position]]
 
 
 def probabilities(workspace: Workspace) -> list[Any]:
