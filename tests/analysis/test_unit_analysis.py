@@ -43,8 +43,8 @@ def test_a_unit_that_is_always_negative_still_has_favourite_samples(model):
 
 
 def test_the_model_is_asked_in_slices(model, monkeypatch):
-    sizes, outputs = [], model.outputs
-    monkeypatch.setattr(responses, "SLICE_NUMBERS", 100)  # A sample takes 2 + 3 + 3 + 2.
-    monkeypatch.setattr(model, "outputs", lambda part: sizes.append(len(part)) or outputs(part))
+    sizes, output = [], model.output
+    monkeypatch.setattr(responses, "SLICE_NUMBERS", 50)  # A sample takes 2 + 3.
+    monkeypatch.setattr(model, "output", lambda part, position: sizes.append(len(part)) or output(part, position))
     responses.excitement(model, np.tile(INPUTS, (6, 1)), 1, 2)
     assert sizes == [10, 10, 10]

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 import glassnet as gn
 from glassnet.model.evaluation import Evaluation
+from glassnet.report.figures.deeper import probe_inputs
 from glassnet.report.tiles import colour_limit, weight_tiles
 
 NAMES = np.array(["a", "b", "c"])
@@ -46,6 +47,7 @@ def test_batches_stand_in_for_a_train_set_that_was_not_scored():
     lines = accuracy_lines(gn.plots.curves(with_history({0: ["test"], 200: ["train", "test"]})))
     assert list(lines) == ["train batches, smoothed over 2", "train set, at the end", "test set"]
     assert set(lines["train batches, smoothed over 2"].get_ydata()) == {0.5}
+    assert lines["test set"].get_linestyle() == "None"
 
 
 def test_scored_splits_and_the_kept_step_are_drawn():
@@ -145,3 +147,85 @@ def test_the_users_settings_neither_apply_nor_change():
 def test_pyplot_is_not_imported():
     code = "import sys, glassnet.report.page; sys.exit('matplotlib.pyplot' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def zeroed(layers, shape):
+    model = gn.Model(gn.Network([*layers, gn.Dense(3)], shape), NAMES)
+    model.parameters.vector[:] = 0
+    return model
+
+
+def orange_cells(image, grid, tile):
+    """(row, column, y, x) of each orange cell, in a grid of pictures that each have `tile` cells."""
+    found = set()
+    pictures = image.reshape(grid[0], len(image) // grid[0], grid[1], -1, 4).swapaxes(1, 2)
+    for place in np.ndindex(grid):
+        picture = pictures[place][pictures[place][..., 3].any(axis=1)]
+        picture = picture[:, picture[..., 3].any(axis=0)]
+        for cell in np.argwhere(picture[..., 0] > picture[..., 2] + 50):
+            found.add((*place, *(cell * tile // picture.shape[:2]).tolist()))
+    return found
+
+
+@pytest.mark.parametrize("size", [(3, 3), (2, 5), (5, 2), (1, 4)])
+def test_a_filter_is_drawn_the_right_way_up(size):
+    model = zeroed([gn.Conv(12, size)], (8, 8))
+    model.parameters["W1"][0, 0, 0, 2] = 1
+    model.start = {"W1": model.parameters["W1"].copy()}
+    model.parameters["W1"][0, 1, 0, 11] = 1
+    _, raw, _, change = images(gn.plots.filters(model))
+    grid, last = ((3, 5), (2, 1)) if size[1] > 2 * size[0] + 1 else ((2, 10), (1, 1))
+    assert orange_cells(change, grid, size) == {(*last, 0, 1)}
+    assert orange_cells(raw, grid, size) == {(0, 2, 0, 0), (*last, 0, 1)}
+
+
+def test_colour_filters_are_grey_at_zero():
+    model = zeroed([gn.Conv(1, 2)], (8, 8, 3))
+    model.parameters["W1"][0, 0, :, 0] = [2, 0, -2]
+    picture = images(gn.plots.filters(model))[1]
+    assert picture[0, 0].tolist() == [255, 128, 0, 255] and picture[20, 20].tolist() == [128, 128, 128, 255]
+
+
+def test_later_filters_are_columns_and_say_what_is_left_out():
+    model = zeroed([gn.Conv(9), gn.Conv(40)], (8, 8))
+    model.parameters["W2"][2, 1, 5, 30] = 1
+    figure = gn.plots.filters(model)
+    assert orange_cells(images(figure)[-1], (8, 32), (3, 3)) == {(5, 30, 2, 1)}
+    assert "Across: the first 32 of 40 filters. Down: the first 8 of 9 channels." in texts(figure)
+
+
+def test_feature_maps_come_after_activation_and_pooling():
+    model = zeroed([gn.Conv(20, 1), gn.ReLU(), gn.MaxPool()], (4, 6))
+    model.parameters["W1"][0, 0, 0, [3, 4, 18]] = [1, -1, 1]
+    samples = np.zeros((2, 4, 6))
+    samples[1, 1, 5] = 1
+    figure = gn.plots.feature_maps(model, samples)
+    maps = images(figure)[-1]
+    assert orange_cells(maps, (2, 16), (2, 3)) == {(1, 3, 0, 2)}
+    assert not (maps[..., 2] > maps[..., 0]).any()
+    assert {"Convolution 1 → ReLU → MaxPool: 2×3×20", "Across: the first 16 of 20 channels."} <= set(texts(figure))
+    rest = images(gn.plots.feature_maps(model, samples[1], channels=99))[-1]
+    assert orange_cells(rest, (1, 4), (2, 3)) == {(0, 2, 0, 2)}
+    assert "the first 8 of 10 images" in gn.plots.feature_maps(model, np.tile(samples, (5, 1, 1))).caption
+
+
+def test_weights_on_flattened_maps_are_drawn_where_they_act():
+    model = zeroed([gn.Conv(4, 1)], (2, 3))
+    model.parameters["W1"][..., 3] = 1
+    model.parameters["W2"][(1 * 3 + 2) * 4 + 3, 1] = 1
+    assert model.predict([[0, 0, 0], [0, 0, 1]]).tolist() == ["b"]
+    assert orange_cells(images(gn.plots.class_units(model))[-1], (3, 4), (2, 3)) == {(1, 3, 1, 2)}
+
+
+def test_figures_point_to_the_ones_that_fit_the_network():
+    with pytest.raises(gn.InputError, match="no convolution"):
+        gn.plots.filters(hand_made(4))
+    with pytest.raises(gn.InputError, match=r"gn\.plots\.filters"):
+        gn.plots.weights(zeroed([gn.Conv(1, padding="same")], (6, 6)))
+
+
+def test_a_costly_network_is_probed_with_fewer_samples_of_every_kind():
+    model = zeroed([gn.Conv(99, 1), gn.Conv(2000, 1), gn.GlobalAvgPool()], (10, 10))  # 20.03 million multiply-adds.
+    samples = np.broadcast_to(np.arange(9000)[:, None] % 10, (9000, 100))
+    chosen = probe_inputs(model, samples)
+    assert len(chosen) == 900 and len(np.unique(chosen)) == 10

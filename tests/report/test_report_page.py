@@ -12,6 +12,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 ALWAYS = {"curves", "confusion", "mistakes"}
 SHALLOW = ALWAYS | {"weights", "class_units"}
+CONVOLUTIONAL = ALWAYS | {"filters", "feature_maps", "class_units"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,20 @@ def figures(run):
             {}, {"layers": [Gain(), gn.Dense(8), Gain(), gn.Dense()], "plugins": [Gain]}, SHALLOW, id="own layer"
         ),
         pytest.param({"classes": range(130)}, {}, SHALLOW, id="many classes"),
+        pytest.param(
+            {"shape": (6, 9, 3)},
+            {"layers": [gn.Conv(4), gn.BatchNorm(), gn.ReLU(), gn.Conv(4, 1), gn.GlobalAvgPool(), gn.Dense()]},
+            CONVOLUTIONAL,
+            id="pooled maps, on colour",
+        ),
+        pytest.param({}, {"layers": [gn.Conv(1, padding="same"), gn.Dense()]}, CONVOLUTIONAL, id="flattened maps"),
+        pytest.param(
+            {},
+            {"layers": [gn.Conv(2), gn.MaxPool(), gn.Dense(4), gn.ReLU(), gn.Dense()]},
+            CONVOLUTIONAL | {"deeper_units"},
+            id="maps, then units",
+        ),
+        pytest.param({"shape": (5, 5, 6)}, {"layers": [gn.Conv(2), gn.Dense()]}, CONVOLUTIONAL, id="six channels"),
     ],
 )
 def test_a_report_has_the_figures_that_make_sense(tmp_path, data, keys, expected):

@@ -58,7 +58,7 @@ def excitement(model: Model, inputs: Array, position: int, count: int) -> Excite
 
 
 def _outputs(model: Model, inputs: Array, position: int) -> Iterator[Array]:
-    per_sample = model.network.input_size + sum(math.prod(link.output_shape) for link in model.network.links)
+    per_sample = model.network.input_size + math.prod(model.network.links[position].output_shape)
     slices = min(len(inputs), math.ceil(len(inputs) * per_sample / SLICE_NUMBERS))
     for part in np.array_split(inputs, slices):
-        yield model.outputs(part)[position].reshape(len(part), -1)
+        yield model.output(part, position).reshape(len(part), -1)

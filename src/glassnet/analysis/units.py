@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glassnet.analysis.convolutions import stages
 from glassnet.compute import Array
 from glassnet.nn.network import Network
 
@@ -27,6 +28,7 @@ def unit_layers(network: Network) -> list[UnitLayer]:
         if network.parameters[name].shape == (*link.input_shape, *link.output_shape) and len(link.output_shape) == 1
     }
     layers: list[UnitLayer] = []
+    mixing = [*matrices, *(stage.position for stage in stages(network))]
     for position, name in matrices.items():
         end = position
         while (
@@ -34,7 +36,7 @@ def unit_layers(network: Network) -> list[UnitLayer]:
         ):
             end += 1
         same_size = all(math.prod(link.output_shape) == network.input_size for link in links[:position])
-        layers.append(UnitLayer(name, position, end, sees_inputs=not layers and same_size))
+        layers.append(UnitLayer(name, position, end, sees_inputs=position == min(mixing) and same_size))
     return layers
 
 

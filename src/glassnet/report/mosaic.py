@@ -2,26 +2,32 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from glassnet.compute import Array
 from glassnet.report.sheet import Sheet
+from glassnet.report.wording import widest
 
 LABEL_HEIGHT = 13  # Points.
 INDEX_WIDTH = 28
 _SMALLEST_PIXELS = 24
 _LARGEST_POINTS = 68
+_GAP = 1 / 14  # Of a picture's longer side.
 
 
-def _padded(tiles: Array) -> Array:
+def _padded(tiles: Array, share: float = _GAP) -> Array:
     """With a clear gap to the right and below. Tiny pictures are enlarged first, so that the gap stays thin."""
     zoom = math.ceil(_SMALLEST_PIXELS / max(tiles.shape[1:3]))
     if zoom > 1:
         tiles = tiles.repeat(zoom, axis=1).repeat(zoom, axis=2)
-    gap = round(max(tiles.shape[1:3]) / 14)
+    gap = round(max(tiles.shape[1:3]) * share)
     return np.pad(tiles, ((0, 0), (0, gap), (0, gap), (0, 0)))
+
+
+def _widened(tiles: Array, least: int) -> Array:
+    spare = max(0, least - tiles.shape[2])
+    return np.pad(tiles, ((0, 0), (0, 0), (spare // 2, spare - spare // 2), (0, 0)))
 
 
 def _joined(tiles: Array, columns: int) -> Array:
@@ -36,49 +42,65 @@ def draw_strip(sheet: Sheet, x: float, y: float, size: float, tiles: Array, labe
     if not len(tiles):
         return
     tiles = _padded(tiles)
-    height, width = tiles.shape[1:3]
-    side = max(height, width)
-    before = (side - width) // 2
-    tiles = np.pad(tiles, ((0, 0), (0, 0), (before, side - width - before), (0, 0)))
-    tall = size * height / side
+    tiles = _widened(tiles, tiles.shape[1])
+    tall = size * tiles.shape[1] / tiles.shape[2]
     sheet.paste(x, y + (size - tall) / 2, size * len(tiles), tall, _joined(tiles, len(tiles)))
     for place, label in enumerate(labels):
         sheet.note(x + (place + 0.47) * size, y + (size + tall) / 2 + 4, label, 7, ha="center")
 
 
-@dataclass
-class Mosaic:
-    """Pictures in a grid, where a picture's number is the one left of its row plus the one above its column."""
+class Grid:
+    """Pictures, row by row, within `width` points and each at most `tallest` high. `key` is a note below them."""
 
-    tiles: Array
-    width: float
-    fewest_columns: int = 10
-
-    def __post_init__(self) -> None:
-        self.tiles = _padded(self.tiles)
-        count, height, width, _ = self.tiles.shape
-        # Round numbers of columns keep the sum easy. More are taken only to keep the grid from growing very tall.
-        choices = (5, 10) if width > 2 * height else range(self.fewest_columns, 31, 10)
-        fitting = (each for each in choices if count * height <= 1.6 * each**2 * width)
-        self.columns = min(count, next(fitting, choices[-1]))
-        self.rows = math.ceil(count / self.columns)
-        scale = min((self.width - INDEX_WIDTH) / (self.columns * width), _LARGEST_POINTS / height)
-        self.across, self.down = width * scale, height * scale
-        self.height = LABEL_HEIGHT + self.rows * self.down
+    def __init__(
+        self,
+        tiles: Array,
+        width: float,
+        columns: Sequence[object],
+        rows: Sequence[object],
+        tallest: float = _LARGEST_POINTS,
+        key: str = "",
+        gap: float = _GAP,
+    ) -> None:
+        self.columns, self.rows, self.key = [str(each) for each in columns], [str(each) for each in rows], key
+        tiles = _padded(tiles, gap)
+        self.tiles = _widened(tiles, tiles.shape[1] * 2 // 3)  # A narrow picture still needs room for its label.
+        _, down, across, _ = self.tiles.shape
+        self.indent = max(INDEX_WIDTH, widest(self.rows, 7.5) + 5)
+        scale = min((width - self.indent) / (len(columns) * across), tallest / down)
+        self.across, self.down = across * scale, down * scale
+        self.inset = scale * max(tiles.shape[1:3]) * gap / (1 + gap) / 2  # Labels centre on pictures, without the gap.
+        self.height = LABEL_HEIGHT * (2 if key else 1) + len(rows) * self.down
 
     def draw(self, sheet: Sheet, x: float, y: float) -> None:
-        left, top = x + INDEX_WIDTH, y + LABEL_HEIGHT
-        sheet.paste(left, top, self.columns * self.across, self.rows * self.down, _joined(self.tiles, self.columns))
-        for column in range(self.columns):
-            label = f"+{column}" if self.rows > 1 else str(column)
-            sheet.note(left + (column + 0.47) * self.across, top - 7, label, ha="center")
-        for row in range(0, self.rows if self.rows > 1 else 0, math.ceil(9 / self.down)):
-            sheet.note(left - 5, top + (row + 0.47) * self.down, str(row * self.columns), ha="right")
+        left, top = x + self.indent, y + LABEL_HEIGHT
+        width, height = len(self.columns) * self.across, len(self.rows) * self.down
+        sheet.paste(left, top, width, height, _joined(self.tiles, len(self.columns)))
+        for column, label in enumerate(self.columns):
+            sheet.note(left + (column + 0.5) * self.across - self.inset, top - 7, label, ha="center")
+        for row in range(0, len(self.rows), math.ceil(9 / self.down)):
+            sheet.note(left - 5, top + (row + 0.5) * self.down - self.inset, self.rows[row], ha="right")
+        if self.key:
+            sheet.note(left, top + height + 7, self.key)
 
-    def numbering(self) -> str:
-        if self.rows == 1:
+
+class Mosaic(Grid):
+    """A grid in which a picture's number is the one left of its row plus the one above its column."""
+
+    def __init__(self, tiles: Array, width: float, fewest_columns: int = 10, gap: float = _GAP) -> None:
+        count, (down, across) = len(tiles), _padded(tiles[:1], gap).shape[1:3]
+        # Round numbers of columns keep the sum easy. More are taken only to keep the grid from growing very tall.
+        choices = (5, 10) if across > 2 * down else range(fewest_columns, 31, 10)
+        columns = next((each for each in choices if count * down <= 1.6 * each**2 * across), choices[-1])
+        if count <= columns:
+            super().__init__(tiles, width, range(count), [""], gap=gap)
+        else:
+            super().__init__(tiles, width, [f"+{each}" for each in range(columns)], range(0, count, columns), gap=gap)
+
+    def numbering(self, noun: str = "unit") -> str:
+        if len(self.rows) == 1:
             return ""
-        return " A unit's number is the one left of its row plus the one above its column."
+        return f" A {noun}'s number is the one left of its row plus the one above its column."
 
 
 def draw_scale(sheet: Sheet, right: float, y: float, colours: Array, low: str, high: str) -> None:

@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glassnet.compute import Array
 from glassnet.data.dataset import Split
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
 from glassnet.report import plots
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.training.run import Run
+
+EXAMPLES = 3
 
 
 class Subject:
@@ -31,6 +34,12 @@ class Subject:
         if self._test is None:
             raise NothingToDraw(self.missing_data)
         return self._test
+
+    @property
+    def examples(self) -> Array:
+        """The first test samples that differ in class."""
+        _, firsts = np.unique(self.test.labels, return_index=True)
+        return self.test.inputs[np.sort(firsts)[:EXAMPLES]]
 
     @cached_property
     def evaluation(self) -> Evaluation:
@@ -54,6 +63,10 @@ SECTIONS = (
     Section("confusion", "What it confuses in the test set", lambda run: plots.confusion(run.evaluation)),
     Section("mistakes", "The commonest mistakes", lambda run: plots.mistakes(run.evaluation, run.test)),
     Section("weights", "What the first layer looks for", lambda run: plots.weights(run.model)),
+    Section("filters", "What the filters look for", lambda run: plots.filters(run.model)),
+    Section(
+        "feature_maps", "What the filters find in test images", lambda run: plots.feature_maps(run.model, run.examples)
+    ),
     Section("deeper_units", "What excites the deeper units", lambda run: plots.deeper_units(run.model, run.test)),
     Section("class_units", "How each class decides", lambda run: plots.class_units(run.model, run.test)),
 )

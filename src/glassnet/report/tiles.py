@@ -11,6 +11,7 @@ _SHADES = 12  # On each side of zero. Few colours make a small file, which is qu
 _COLOUR_MAP = LinearSegmentedColormap.from_list("", DIVERGING, 2 * _SHADES + 1)
 DIVERGING_COLOURS = _COLOUR_MAP(np.arange(_COLOUR_MAP.N), bytes=True)
 _PERCENTILE = 0.998
+GREYS = np.array([(level, level, level, 255) for level in np.linspace(0, 255, 2 * _SHADES + 1).round()], np.uint8)
 
 
 def colour_limit(weights: Array) -> float:
@@ -21,12 +22,25 @@ def colour_limit(weights: Array) -> float:
     return float(f"{sizes[rank] or sizes.max() or 1:.2g}")
 
 
+def _shades(values: Array, limit: float) -> Array:
+    return np.rint(np.clip(values / limit, -1, 1) * _SHADES + _SHADES).astype(np.uint8)
+
+
+def signed_tiles(values: Array, limit: float) -> Array:
+    """(count, height, width) numbers: blue at -limit, pale at 0 and orange at +limit."""
+    return DIVERGING_COLOURS[_shades(values, limit)]
+
+
+def signed_colour_tiles(values: Array, limit: float) -> Array:
+    """(count, height, width, 3) numbers as red, green and blue: each is off at -limit, and full at +limit."""
+    return np.insert(GREYS[_shades(values, limit), 0], 3, 255, axis=3)
+
+
 def weight_tiles(rows: Array, shape: Shape, limit: float) -> Array:
-    """Blue at -limit, pale at 0 and orange at +limit. A colour image's channels lie side by side."""
-    shades = np.rint(np.clip(rows / limit, -1, 1) * _SHADES + _SHADES).astype(np.uint8)
-    images = as_images(shades, shape)
+    """`signed_tiles` for a weight for each input. A colour image's channels lie side by side."""
+    images = as_images(rows, shape)
     count, height, width, channels = images.shape
-    return DIVERGING_COLOURS[images.transpose(0, 1, 3, 2).reshape(count, height, channels * width)]
+    return signed_tiles(images.transpose(0, 1, 3, 2).reshape(count, height, channels * width), limit)
 
 
 def sample_tiles(rows: Array, shape: Shape, inputs: Array) -> Array:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 
-from glassnet.compute import Array
+from glassnet.compute import Array, Shape
 
 LONGEST_NAME = 22
 
@@ -29,3 +29,11 @@ def _letter_width(letter: str) -> float:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_of(shown: int, total: int, noun: str) -> str:
+    return counted(total, noun) if shown == total else f"the first {shown:,} of {counted(total, noun)}"
+
+
+def dimensions(shape: Shape) -> str:
+    return "×".join(map(str, shape))

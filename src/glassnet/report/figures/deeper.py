@@ -1,11 +1,10 @@
 """Units whose weights are not pictures, shown by the images that excite them."""
 
-import math
-
 import numpy as np
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 
+from glassnet.analysis.convolutions import stages
 from glassnet.analysis.responses import Excitement, excitement
 from glassnet.analysis.units import class_layer, unit_layers
 from glassnet.checks import check_count
@@ -14,22 +13,34 @@ from glassnet.data.dataset import Split
 from glassnet.model.model import Model
 from glassnet.nn.inputs import as_samples
 from glassnet.report.figures.first_layer import check_images
-from glassnet.report.mosaic import INDEX_WIDTH, Mosaic
-from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
+from glassnet.report.mosaic import Mosaic
+from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MUTED, styled
 from glassnet.report.tiles import sample_tiles
 from glassnet.report.wording import counted
+from glassnet.seeds import stream
 
-MOST_SAMPLES = 10_000
+FEWEST_SAMPLES, MOST_SAMPLES = 200, 10_000
+MOST_MULTIPLY_ADDS = 20_000_000_000  # For one pass over the samples.
 MOST_AVERAGED = 50
-_HEADING_HEIGHT = 26  # Points.
+
+
+def sample_rows(model: Model, samples: Split | ArrayLike) -> Array:
+    rows = as_samples(samples.inputs if isinstance(samples, Split) else samples, model.network.input_shape)
+    check_count("The number of samples", len(rows))
+    return rows
 
 
 def probe_inputs(model: Model, samples: Split | ArrayLike) -> Array:
-    """The samples as rows, thinned evenly if there are very many."""
-    rows = as_samples(samples.inputs if isinstance(samples, Split) else samples, model.network.input_shape)
-    check_count("The number of samples", len(rows))
-    return rows[:: math.ceil(len(rows) / MOST_SAMPLES)]
+    """The samples as rows, thinned if there are very many or the network is costly to run."""
+    rows = sample_rows(model, samples)
+    affordable = MOST_MULTIPLY_ADDS // max(model.network.multiply_adds, 1) // 100 * 100
+    count = min(max(affordable, FEWEST_SAMPLES), MOST_SAMPLES)
+    if len(rows) <= count:
+        return rows
+    # At random, as every tenth sample could be all of one class.
+    return rows[np.sort(stream(0, "probing").choice(len(rows), count, replace=False))]
 
 
 def mean_images(model: Model, inputs: Array, position: int) -> tuple[Array, Excitement]:
@@ -54,30 +65,32 @@ def _averaged(inputs: Array) -> int:
 
 @styled()
 def deeper_units(model: Model, samples: Split | ArrayLike) -> Sheet:
-    """Each unit of the hidden layers after the first, as the mean of the `samples` that excite it most."""
+    """Each hidden dense unit that does not see pixels, as the mean of the `samples` that excite it most."""
     check_images(model)
     hidden = [layer for layer in unit_layers(model.network) if layer != class_layer(model.network)]
+    convolutions = stages(model.network)
     deeper = {number: layer for number, layer in enumerate(hidden, 1) if not layer.sees_inputs}
+    if not deeper and convolutions:
+        raise NothingToDraw("This network has no hidden dense layer. gn.plots.feature_maps shows its convolutions.")
     if not deeper:
         raise NothingToDraw("This network has no second hidden layer. gn.plots.weights shows its first layer.")
     inputs = probe_inputs(model, samples)
     panels, dead, rare = {}, 0, 0
     for number, layer in deeper.items():
         tiles, found = mean_images(model, inputs, layer.output_position)
-        title = f"Hidden layer {number}: {counted(len(tiles), 'unit')}"
+        title = f"Dense layer {number} ({layer.weights})" if convolutions else f"Hidden layer {number}"
+        title += f": {counted(len(tiles), 'unit')}"
         title += f", {found.dead.sum():,} dead" if found.dead.any() else ""
-        panels[title] = Mosaic(tiles, WIDTH - MARGIN, fewest_columns=20 if len(tiles) > 40 else 10)
+        panels[title] = Mosaic(tiles, ROOM, fewest_columns=20 if len(tiles) > 40 else 10)
         dead += int(found.dead.sum())
         rare += int(np.count_nonzero(~found.dead & (found.counts < _averaged(inputs))))
-    sheet, y = Sheet(sum(_HEADING_HEIGHT + panel.height + MARGIN for panel in panels.values())), 0.0
-    for title, panel in panels.items():
-        sheet.heading(INDEX_WIDTH, y + 12, title)
-        panel.draw(sheet, 0, y + _HEADING_HEIGHT)
-        y += _HEADING_HEIGHT + panel.height + MARGIN
+    sheet = sheet_of(in_rows([Panel(title, mosaic) for title, mosaic in panels.items()]))
     sheet.caption = (
         f"A deeper unit never sees pixels, so its picture is {describe_means(inputs)}. "
         "Look for sharp pictures, of units that answer to one shape, and blurred ones, of units that answer to several."
     )
+    if convolutions:
+        sheet.caption += " A unit that finds its shape anywhere in the image is blurred too."
     if rare:
         sheet.caption += f" For {counted(rare, 'unit')}, fewer images than that have any effect, and only those count."
     if dead:

@@ -4,19 +4,20 @@ import math
 
 import numpy as np
 
+from glassnet.analysis.convolutions import stages
 from glassnet.analysis.images import as_images, is_image
-from glassnet.analysis.units import UnitLayer, class_layer, unit_layers
+from glassnet.analysis.units import class_layer, unit_layers
 from glassnet.compute import Array
 from glassnet.model.model import Model
-from glassnet.report.mosaic import INDEX_WIDTH, LABEL_HEIGHT, Mosaic, draw_scale, draw_strip
-from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
+from glassnet.report.mosaic import INDEX_WIDTH, LABEL_HEIGHT, Mosaic, draw_strip
+from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
-from glassnet.report.tiles import DIVERGING_COLOURS, colour_limit, weight_tiles
+from glassnet.report.tiles import colour_limit, weight_tiles
 from glassnet.report.wording import class_names, widest
 
 RAW, CHANGE = "Weights", "Change since the start"
-_HEADING_HEIGHT = 26  # Points.
-_SIDE_BY_SIDE = range(21, 161)  # Fewer units make two long rows, and more need the whole width.
+SIDE_BY_SIDE = range(21, 161)  # Fewer units make two long rows, and more need the whole width.
 
 
 def check_images(model: Model) -> None:
@@ -27,10 +28,11 @@ def check_images(model: Model) -> None:
         )
 
 
-def weight_views(model: Model, layer: UnitLayer) -> dict[str, Array]:
-    """The layer's weights and, if its start is known, their change since then. Each has a row for each unit."""
-    now = model.parameters[layer.weights]
-    return {RAW: now.T} | ({CHANGE: (now - model.start[layer.weights]).T} if layer.weights in model.start else {})
+def weight_views(model: Model, name: str) -> dict[str, Array]:
+    """These weights and, if their start is known, their change since then. Units or filters are the first axis."""
+    now = model.parameters[name]
+    views = {RAW: now} | ({CHANGE: now - model.start[name]} if name in model.start else {})
+    return {title: np.moveaxis(view, -1, 0) for title, view in views.items()}
 
 
 @styled()
@@ -39,49 +41,46 @@ def weights(model: Model) -> Sheet:
     check_images(model)
     layer = next((each for each in unit_layers(model.network) if each.sees_inputs), None)
     if layer is None:
-        raise NothingToDraw("No layer of this network has a weight for each pixel, so there are no such pictures.")
-    views, shape = weight_views(model, layer), model.network.input_shape
-    limits = {title: colour_limit(rows) for title, rows in views.items()}
+        hint = " gn.plots.filters shows its convolutions." if stages(model.network) else ""
+        raise NothingToDraw(
+            f"No layer of this network has a weight for each pixel, so there are no such pictures.{hint}"
+        )
+    views, shape = weight_views(model, layer.weights), model.network.input_shape
     are_classes = layer == class_layer(model.network)
     has_channels = as_images(views[RAW], shape).shape[3] > 1
-    across = len(views) if len(views[RAW]) in _SIDE_BY_SIDE and not (are_classes or has_channels) else 1
-    width = (WIDTH - MARGIN) / across
-    panels = {
-        title: _ClassGrid(tiles, width, class_names(model.classes)) if are_classes else Mosaic(tiles, width)
-        for title, tiles in ((title, weight_tiles(rows, shape, limits[title])) for title, rows in views.items())
-    }
-    pitch = _HEADING_HEIGHT + panels[RAW].height + MARGIN
-    sheet = Sheet(pitch * len(panels) / across)
-    for place, (title, panel) in enumerate(panels.items()):
-        x, y, limit = width * (place % across), pitch * (place // across), limits[title]
-        sheet.heading(x + INDEX_WIDTH, y + 12, title)
-        draw_scale(sheet, x + width, y + 12, DIVERGING_COLOURS, f"−{limit:g}", f"+{limit:g}")
-        panel.draw(sheet, x, y + _HEADING_HEIGHT)
+    across = len(views) if len(views[RAW]) in SIDE_BY_SIDE and not (are_classes or has_channels) else 1
+    panels, width = [], ROOM / across
+    for title, rows in views.items():
+        tiles = weight_tiles(rows, shape, limit := colour_limit(rows))
+        drawing = _ClassGrid(tiles, width, class_names(model.classes)) if are_classes else Mosaic(tiles, width)
+        panels.append(Panel(title, drawing, limit))
+    sheet = sheet_of(in_rows(panels, across))
     sheet.caption = (
         f"Each picture is one {'class' if are_classes else 'unit'}'s column of {layer.weights}: a bright pixel raises "
-        "its sum where the picture is orange, and lowers it where it is blue. " + _what_to_look_for(views)
+        "its sum where the picture is orange, and lowers it where it is blue. "
+        + what_to_look_for(views, "strokes and blobs")
     )
     if has_channels:
         sheet.caption += " Within a picture, the channels lie side by side."
-    if isinstance(grid := panels[RAW], Mosaic):
+    if isinstance(grid := panels[0].drawing, Mosaic):
         sheet.caption += grid.numbering()
     return sheet
 
 
-def _what_to_look_for(views: dict[str, Array]) -> str:
+def what_to_look_for(views: dict[str, Array], shapes: str) -> str:
     if CHANGE not in views:
-        return "Look for strokes and blobs. Any static is probably left from the random start."
+        return f"Look for {shapes}. Any static is probably left from the random start."
     start, learnt = (float(np.sqrt(np.mean(rows**2))) for rows in (views[RAW] - views[CHANGE], views[CHANGE]))
     if not learnt:
         return "Training did not change these weights at all."
     if start > learnt / 1.5:
         return (
             f"The random start (typical size {start:.2g}) blurs what was learnt ({learnt:.2g}), "
-            "so look for strokes and blobs in the change."
+            f"so look for {shapes} in the change."
         )
     return (
         f"What was learnt (typical size {learnt:.2g}) outweighs the start ({start:.2g}), "
-        "so look for the same strokes and blobs in both."
+        f"so look for the same {shapes} in both."
     )
 
 

@@ -1,5 +1,6 @@
 """What each class makes of the units before it."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from glassnet.analysis.convolutions import maps_before
 from glassnet.analysis.images import is_image
 from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import UnitLayer, class_layer, favourites, unit_layers
@@ -15,6 +17,7 @@ from glassnet.compute import Array
 from glassnet.data.dataset import Split, class_numbers
 from glassnet.errors import InputError
 from glassnet.model.model import Model
+from glassnet.report.figures.class_maps import class_maps
 from glassnet.report.figures.deeper import describe_means, mean_images, probe_inputs
 from glassnet.report.figures.errors import MOST_CLASSES
 from glassnet.report.figures.first_layer import CHANGE, RAW, weight_views
@@ -42,6 +45,7 @@ def class_units(model: Model, samples: Split | ArrayLike | None = None, classes:
     """For each class, its column of the last weights, beside the units that it likes and dislikes most.
 
     `samples` reveal dead units, and make the pictures of units past the first layer. `classes` picks some by label.
+    If the last layer reads flattened feature maps, each class's weights are drawn as maps instead.
     """
     last = class_layer(model.network)
     if last is None:
@@ -52,9 +56,23 @@ def class_units(model: Model, samples: Split | ArrayLike | None = None, classes:
     if classes is not None:
         shown = class_numbers(np.atleast_1d(np.asarray(classes)), model.classes)
         check_count("The number of classes", len(shown))
-    units = _Units() if last.sees_inputs else _units_before(model, last, samples)
+    maps = None if last.sees_inputs else maps_before(model.network, last.position)
+    if maps and math.prod(maps) == len(model.parameters[last.weights]) > maps[2]:
+        sheet = class_maps(model, last, maps, shown)
+    elif last.sees_inputs:
+        sheet = _class_bars(model, last, shown, _Units(), "input")
+    else:
+        sheet = _class_bars(model, last, shown, _units_before(model, last, samples), "channel" if maps else "unit")
+        if maps:
+            sheet.caption += " Each channel of the last feature maps gives one value for the whole image."
+    if classes is None and len(shown) < len(model.classes):
+        sheet.caption += f" These are the first {len(shown)} of the {len(model.classes):,} classes."
+    return sheet
+
+
+def _class_bars(model: Model, last: UnitLayer, shown: Array, units: _Units, noun: str) -> Sheet:
     matrix, names = model.parameters[last.weights], class_names(model.classes[shown])
-    limit, noun = float(np.abs(matrix).max()) or 1.0, "input" if last.sees_inputs else "unit"
+    limit = float(np.abs(matrix).max()) or 1.0
     left, likes = MARGIN + widest(names, 10) + 44, WIDTH - 2 * _STRIP + MARGIN
     sheet = Sheet(_TOP + _PITCH * len(shown))
     sheet.heading(left, 12, f"Weights in {last.weights}, by {noun} number")
@@ -72,8 +90,6 @@ def class_units(model: Model, samples: Split | ArrayLike | None = None, classes:
             else:
                 draw_strip(sheet, x, y + 2, _TILE, units.tiles[chosen], [str(unit) for unit in chosen])
     sheet.caption = _caption(units, noun)
-    if classes is None and len(shown) < len(model.classes):
-        sheet.caption += f" These are the first {len(shown)} of the {len(model.classes):,} classes."
     return sheet
 
 
@@ -92,7 +108,7 @@ def _units_before(model: Model, last: UnitLayer, samples: Split | ArrayLike | No
     dead = None if inputs is None else dead_units(model, inputs, position)
     if not is_image(shape):
         return _Units(dead=dead)
-    views = weight_views(model, first)
+    views = weight_views(model, first.weights)
     rows = views.get(CHANGE, views[RAW])
     picture = "the change in its weights since the start" if CHANGE in views else "its weights"
     return _Units(weight_tiles(rows, shape, colour_limit(rows)), dead, picture)
@@ -124,10 +140,10 @@ def _caption(units: _Units, noun: str) -> str:
         text += f"Look for {noun}s that one class likes and another dislikes: they tell the two apart."
     else:
         text += (
-            "Look for the class's own shapes among the units that it likes, and its rivals' among those that it "
-            f"dislikes. A unit's picture is {units.picture}, and its number is below."
+            f"Look for the class's own shapes among the {noun}s that it likes, and its rivals' among those that it "
+            f"dislikes. A {noun}'s picture is {units.picture}, and its number is below."
         )
     if units.dead is not None and units.dead.any():
-        dead = counted(int(units.dead.sum()), "dead unit")
+        dead = counted(int(units.dead.sum()), f"dead {noun}")
         text += f" Likes and dislikes leave out {dead}, whose output is the same for all the samples tried."
     return text

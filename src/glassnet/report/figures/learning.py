@@ -57,14 +57,16 @@ def _draw_score(axes: Axes, history: History, score: str, kept_step: int | None)
     for split, (colour, marker) in _SPLITS.items():
         steps, values = history[f"{split}_{score}"]
         if len(steps):
+            # Beside the batches' curve, a straight line from start to end would look like far slower learning.
+            is_joined = len(steps) > (1 if _is_curve(history, "train") else 2)
             axes.plot(
                 steps,
                 values,
                 color=colour,
                 # Dashes admit that nothing is known between scores that are far apart.
-                linestyle="-" if len(steps) > _MOST_MARKERS else "--" if len(steps) > 1 else "",
+                linestyle="-" if len(steps) > _MOST_MARKERS else "--" if is_joined else "",
                 marker=marker,
-                markersize=3.5 if len(steps) > 1 else 5,
+                markersize=3.5 if is_joined else 5,
                 markevery=1 if len(steps) <= _MOST_MARKERS else [-1],
                 label=f"{split} set" + ("" if len(steps) > 1 else ", at the end"),
             )

@@ -1,0 +1,84 @@
+"""The filters of convolutions as pictures."""
+
+from glassnet.analysis.convolutions import Stage, stages
+from glassnet.compute import Array
+from glassnet.model.model import Model
+from glassnet.report.figures.first_layer import RAW, SIDE_BY_SIDE, weight_views, what_to_look_for
+from glassnet.report.mosaic import Grid, Mosaic
+from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.style import styled
+from glassnet.report.tiles import GREYS, colour_limit, signed_colour_tiles, signed_tiles
+from glassnet.report.wording import dimensions, first_of
+
+MOST_FILTERS, MOST_CHANNELS = 32, 8
+_KERNEL_SIZE = 30  # Points.
+_GAP = 0.22  # Windows have no background to tell them apart, so they need a wide one.
+
+
+def checked_stages(model: Model) -> list[Stage]:
+    if not (found := stages(model.network)):
+        raise NothingToDraw("This network has no convolution, so no filters or feature maps. Try gn.plots.weights.")
+    return found
+
+
+@styled()
+def filters(model: Model) -> Sheet:
+    """The first convolution's filters, as they are and as their change since the start, and part of each later one."""
+    first, *later = checked_stages(model)
+    views = weight_views(model, first.weights)
+    count, _, _, channels = views[RAW].shape
+    is_whole = channels in (1, 3)  # Whether one picture can show all of a filter.
+    across = len(views) if is_whole and count in SIDE_BY_SIDE else 1
+    panels = []
+    for view, kernels in views.items():
+        title = _title(1, first, kernels) if view == RAW else view
+        panels.append(_whole(title, kernels, ROOM / across) if is_whole else _by_channel(title, kernels))
+    rows = in_rows(panels, across)
+    for number, stage in enumerate(later, 2):
+        kernels = weight_views(model, stage.weights)[RAW]
+        rows.append([_by_channel(_title(number, stage, kernels), kernels)])
+    sheet = sheet_of(rows)
+    sheet.caption = "A filter is a small window of weights that slides over the image. " + _how_to_read(channels)
+    sheet.caption += what_to_look_for(views, "edges and colour contrasts" if channels == 3 else "edges and spots")
+    if isinstance(grid := panels[0].drawing, Mosaic):
+        sheet.caption += grid.numbering("filter")
+    if later:
+        sheet.caption += (
+            " A later filter reads the feature maps before it, and not pixels, so it is a column of windows, one for "
+            "each channel: orange where it likes that channel's feature, and blue where it dislikes it."
+        )
+    return sheet
+
+
+def _title(number: int, stage: Stage, kernels: Array) -> str:
+    return f"Convolution {number} ({stage.weights}): {dimensions(kernels.shape[1:3])} filters"
+
+
+def _whole(title: str, kernels: Array, width: float) -> Panel:
+    limit = colour_limit(kernels)
+    if kernels.shape[3] == 3:
+        return Panel(title, Mosaic(signed_colour_tiles(kernels, limit), width, gap=_GAP), limit, GREYS)
+    return Panel(title, Mosaic(signed_tiles(kernels[..., 0], limit), width, gap=_GAP), limit)
+
+
+def _by_channel(title: str, kernels: Array) -> Panel:
+    """A column for each filter, and a row for each channel that it reads."""
+    shown = kernels[:MOST_FILTERS, :, :, :MOST_CHANNELS]
+    count, height, width, channels = shown.shape
+    limit = colour_limit(shown)
+    tiles = signed_tiles(shown.transpose(3, 0, 1, 2).reshape(-1, height, width), limit)
+    key = f"Across: {first_of(count, len(kernels), 'filter')}. Down: {first_of(channels, kernels.shape[3], 'channel')}."
+    return Panel(title, Grid(tiles, ROOM, range(count), range(channels), _KERNEL_SIZE, key, _GAP), limit)
+
+
+def _how_to_read(channels: int) -> str:
+    if channels == 3:
+        return (
+            "In the first convolution, each picture shows a filter's weights for red, green and blue as those colours, "
+            "with mid-grey for zero, so a patch that looks like the picture raises the filter's sum. "
+        )
+    return (
+        f"In the first convolution, each {'picture' if channels == 1 else 'column'} is a filter: a bright pixel raises "
+        "its sum where the picture is orange, and lowers it where it is blue. "
+    )

@@ -1,0 +1,92 @@
+"""What each convolution makes of real images."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassnet.analysis.convolutions import Stage
+from glassnet.analysis.images import is_image
+from glassnet.checks import check_count
+from glassnet.compute import Array
+from glassnet.data.dataset import Split
+from glassnet.model.model import Model
+from glassnet.report.figures.deeper import sample_rows
+from glassnet.report.figures.kernels import checked_stages
+from glassnet.report.mosaic import INDEX_WIDTH, LABEL_HEIGHT, Grid, draw_strip
+from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.sheet import Sheet
+from glassnet.report.style import styled
+from glassnet.report.tiles import colour_limit, sample_tiles, signed_tiles
+from glassnet.report.wording import dimensions, first_of
+
+MOST_IMAGES = 8
+CHANNELS_ACROSS = 16
+MAP_SIZE = 56  # Points, at most.
+
+
+@styled()
+def feature_maps(model: Model, images: Split | ArrayLike, channels: int = CHANNELS_ACROSS) -> Sheet:
+    """One image or a few, and the first `channels` maps of each convolution, after its activation and pooling."""
+    check_count("channels", channels)
+    found, given, shape = checked_stages(model), sample_rows(model, images), model.network.input_shape
+    inputs = given[:MOST_IMAGES]
+    outputs = model.outputs(inputs)
+    tiles = sample_tiles(inputs, shape, inputs) if is_image(shape) else None
+    panels = []
+    if tiles is not None:
+        panels.append(Panel(f"Input: {dimensions(shape)}", _Inputs(tiles)))
+    for number, stage in enumerate(found, 1):
+        maps = outputs[stage.output_position]
+        limit = colour_limit(maps[..., :channels])
+        panels.append(Panel(_title(model, number, stage), _Maps(maps, channels, limit), limit))
+    sheet = sheet_of(in_rows(panels))
+    sheet.caption = (
+        "A feature map is one filter's answer at each place in an image: orange is positive, pale is zero and blue is "
+        "negative. Each row is one image and each column one filter, or channel. Look for what a channel picks out, "
+        "such as edges in one direction. A blank map means that it gives little or nothing for this image."
+    )
+    if len(found) > 1:
+        sheet.caption += " Later maps are made from earlier ones, and tend to look less like the image."
+    if len(inputs) < len(given):
+        sheet.caption += f" These are {first_of(len(inputs), len(given), 'image')}."
+    return sheet
+
+
+def _title(model: Model, number: int, stage: Stage) -> str:
+    links = model.network.links[stage.position : stage.output_position + 1]
+    steps = [f"Convolution {number}", *(type(link.layer).__name__ for link in links[1:])]
+    return f"{' → '.join(steps)}: {dimensions(links[-1].output_shape)}"
+
+
+def _letters(count: int) -> list[str]:
+    """Images go by letters, as numbers stand for channels."""
+    return [chr(ord("A") + place) for place in range(count)]
+
+
+class _Inputs:
+    height = float(MAP_SIZE + LABEL_HEIGHT)
+
+    def __init__(self, tiles: Array) -> None:
+        self.tiles = tiles
+
+    def draw(self, sheet: Sheet, x: float, y: float) -> None:
+        draw_strip(sheet, x + INDEX_WIDTH, y, MAP_SIZE, self.tiles, _letters(len(self.tiles)))
+
+
+class _Maps:
+    """A row for each image and a column for each channel. Channels that do not fit go on in another grid below."""
+
+    def __init__(self, maps: Array, channels: int, limit: float) -> None:
+        count, height, width, total = maps.shape
+        shown = min(channels, total)
+        self.grids: list[Grid] = []
+        for part in np.split(np.arange(shown), range(CHANNELS_ACROSS, shown, CHANNELS_ACROSS)):
+            tiles = signed_tiles(maps[..., part].transpose(0, 3, 1, 2).reshape(-1, height, width), limit)
+            key = f"Across: {first_of(shown, total, 'channel')}." if part[-1] + 1 == shown < total else ""
+            size = self.grids[0].down if self.grids else MAP_SIZE
+            self.grids.append(Grid(tiles, ROOM, part.tolist(), _letters(count), size, key))
+        self.height = sum(grid.height for grid in self.grids)
+
+    def draw(self, sheet: Sheet, x: float, y: float) -> None:
+        for grid in self.grids:
+            grid.draw(sheet, x, y)
+            y += grid.height
