@@ -7,13 +7,13 @@ import sys
 
 import click
 
-from glassnet.cli import evaluate, gradcheck, report, train
+from glassnet.cli import compare, evaluate, gradcheck, report, study, train
 from glassnet.cli.common import say
 from glassnet.errors import DivergedError, InputError
 
 
 @click.group(
-    commands=[train.train, evaluate.evaluate, report.report, gradcheck.gradcheck],
+    commands=[train.train, evaluate.evaluate, report.report, study.study, compare.compare, gradcheck.gradcheck],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="glassnet")

@@ -10,11 +10,24 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 threads_option = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Use at most this many threads."
 )
+set_option = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set any key of the recipe.")
+pdf_option = click.option("--pdf", is_flag=True, help="Also save each figure as PDF.")
 plugin_option = click.option(
-    "--plugin", "plugins", multiple=True, metavar="FILE.py", help="A file with your own layers, losses or optimizers."
+    "--plugin", "plugins", multiple=True, metavar="FILE.py", help="A file with your own layers, corruptions and so on."
 )
 
 
 def say(message: str) -> None:
     """Progress and problems go to stderr, and only results to stdout."""
     print(message, file=sys.stderr, flush=True)
+
+
+def draw_safely(subject: object, pdf: bool = False) -> Path | None:
+    """Writes the report of something that is already saved, so a failure to draw is only a warning."""
+    try:
+        from glassnet.report.page import write_report
+
+        return write_report(subject, pdf=pdf)  # type: ignore[arg-type]
+    except Exception as error:
+        say(f"Warning: the results are saved, but their report failed ({error}). `glassnet report` tries again.")
+        return None

@@ -22,13 +22,18 @@ def watch(run: Run, trainer: Trainer) -> Iterator[Step]:
 
 def _introduce(run: Run, trainer: Trainer) -> None:
     recipe, dataset = trainer.recipe, trainer.dataset
-    sizes = {"train": trainer.samples, "validate": len(dataset.train) - trainer.samples, "test": len(dataset.test)}
-    splits = ", ".join(f"{size:,} to {purpose}" for purpose, size in sizes.items() if size)
+    purposes = {"train": "train", "validation": "validate", "test": "test"}
+    splits = ", ".join(f"{trainer.sizes[name]:,} to {verb}" for name, verb in purposes.items() if name in trainer.sizes)
     say(f"{dataset.source}: {splits}, {len(dataset.classes)} classes")
     say(textwrap.indent(repr(trainer.model.network), "  "))
     optimizer = recipe.optimizer
     decay = f", weight decay {optimizer.weight_decay:g}" if optimizer.weight_decay else ""
     say(f"{type(optimizer).__name__} at rate {optimizer.lr:g} ({recipe.schedule}){decay}")
+    if recipe.corruptions:
+        renewal = "new in every batch" if recipe.fresh_noise else "the same in every epoch"
+        say(f"Training images get {' and '.join(map(repr, recipe.corruptions))}, {renewal}")
+    if recipe.adversarial:
+        say(f"Each batch is attacked by {recipe.adversarial_steps} steps of PGD, at ε up to {recipe.adversarial:g}")
     epochs = trainer.total_steps / trainer.steps_per_epoch
     say(f"{trainer.total_steps:,} steps of {recipe.batch_size:,} samples ({epochs:.3g} epochs), into {run.folder}")
     if doubt := advice.before_training(optimizer):

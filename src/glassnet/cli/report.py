@@ -5,17 +5,19 @@ from pathlib import Path
 
 import click
 
-from glassnet.cli.common import json_option, plugin_option, run_argument
+from glassnet.cli.common import json_option, pdf_option, plugin_option, run_argument
 
 
 @click.command()
 @run_argument
+@pdf_option
 @plugin_option
 @json_option
-def report(run: Path, plugins: tuple[str, ...], as_json: bool) -> None:
-    """Draw a saved run's report again."""
+def report(run: Path, pdf: bool, plugins: tuple[str, ...], as_json: bool) -> None:
+    """Draw the report of a saved run or study again."""
     from glassnet.report.page import write_report
+    from glassnet.studies.results import TRIALS, Results
     from glassnet.training.run import Run
 
-    page = write_report(Run(run, plugins))
+    page = write_report(Results(run, plugins) if (run / TRIALS).is_dir() else Run(run, plugins), pdf=pdf)
     print(json.dumps({"report": str(page)}) if as_json else f"Report: {page}")

@@ -2,39 +2,18 @@
 
 import json
 import sys
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import click
 
-from glassnet.cli.common import json_option, plugin_option, say, threads_option
-from glassnet.errors import InputError
-
-
-def _value(text: str) -> Any:
-    """A TOML value, or else the text itself, so that a name needs no quotes."""
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return text
-
-
-def _settings(pairs: list[str]) -> dict[str, Any]:
-    keys = {}
-    for pair in pairs:
-        key, equals, text = pair.partition("=")
-        if not equals:
-            raise InputError(f"--set takes KEY=VALUE, such as dropout=0.2, not {pair!r}.")
-        key, text = key.strip().replace("-", "_"), text.strip()
-        is_list = key in ("hidden", "eval_on") and not text.startswith("[")
-        keys[key] = [_value(item.strip()) for item in text.split(",") if item.strip()] if is_list else _value(text)
-    return keys
+from glassnet.cli.common import draw_safely, json_option, plugin_option, say, set_option, threads_option
+from glassnet.cli.settings import recipe_keys
 
 
 @click.command()
 @click.argument("data", required=False)
-@click.option("--recipe", metavar="NAME|FILE.toml", help="mlp (the default), relu-100, sigmoid-50, or your own.")
+@click.option("--recipe", metavar="NAME|FILE.toml", help="mlp (the default), relu-100, cnn and others, or your own.")
 @click.option("--hidden", metavar="300,100", help="The hidden layers' widths.")
 @click.option("--activation", metavar="NAME", help="relu, leaky-relu, sigmoid, tanh or identity.")
 @click.option("--steps", metavar="N", help="Train for this many batches.")
@@ -42,7 +21,8 @@ def _settings(pairs: list[str]) -> dict[str, Any]:
 @click.option("--batch-size", metavar="N", help="Samples in a batch.")
 @click.option("--lr", type=float, metavar="X", help="The learning rate.")
 @click.option("--optimizer", metavar="NAME", help="sgd, momentum, nesterov, adam or adamw.")
-@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set any key of the recipe.")
+@click.option("--noise", metavar="PERCENT", help="Replace this share of each training image's pixels with noise.")
+@set_option
 @click.option("--eval-every", metavar="STEPS", help="Score this often, each 'epoch', or with 0 only at the end.")
 @click.option("--seed", metavar="N", help="Decides all that is random.")
 @threads_option
@@ -71,9 +51,8 @@ def train(
     """
     from glassnet.cli.progress import watch
     from glassnet.training import session
-    from glassnet.training.run import REPORT
 
-    keys = _settings([*settings, *(f"{key}={value}" for key, value in flags.items() if value is not None)])
+    keys = recipe_keys([*settings, *(f"{key}={value}" for key, value in flags.items() if value is not None)])
     try:
         run = session.train(
             data,
@@ -93,16 +72,9 @@ def train(
     if results["advice"]:
         say(f"Warning: {results['advice']}")
     print(json.dumps(results | {"run": str(run.folder)}) if as_json else _summary(results), flush=True)
-    if not no_report:
-        try:
-            from glassnet.report.page import write_report
-
-            write_report(run)
-        except Exception as error:
-            say(f"Warning: the model is saved, but its report failed ({error}). `glassnet report` tries again.")
-            no_report = True
+    page = None if no_report else draw_safely(run)
     if not as_json:
-        print(f"Run: {run.folder}" if no_report else f"Report: {run.folder / REPORT}")
+        print(f"Report: {page}" if page else f"Run: {run.folder}")
 
 
 def _summary(results: dict[str, Any]) -> str:
@@ -110,6 +82,8 @@ def _summary(results: dict[str, Any]) -> str:
         f"{name} {results[key]:.2%}" for name in ("train", "validation") if (key := f"{name}_accuracy") in results
     ]
     text = f"Test accuracy: {results['test_accuracy']:.2%} ({', '.join(others)})"
+    if "noisy_test_accuracy" in results:
+        text += f", and {results['noisy_test_accuracy']:.2%} on test images as noisy as in training"
     text += f", after {results['steps']:,} steps in {results['train_seconds']:.1f} s"
     if results["kept_step"] != results["steps"]:
         text += f"; early stopping kept step {results['kept_step']:,}"

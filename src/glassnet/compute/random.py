@@ -1,11 +1,15 @@
-"""Uniform random numbers made inside a program."""
+"""Random numbers that are a function of a key and a position."""
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from glassnet.compute.buffers import Array, Keeper, offsets
 from glassnet.compute.compiler import kernel
+from glassnet.compute.jobs import SpeckleJob
 from glassnet.compute.sharing import Sharing
 from glassnet.compute.stages import Piece
+from glassnet.compute.team import call
 
 
 def uniform(into: Array, key: Array, salt: int, sharing: Sharing, keep: Keeper) -> Iterator[Piece]:
@@ -17,3 +21,20 @@ def uniform(into: Array, key: Array, salt: int, sharing: Sharing, keep: Keeper) 
         position = (share.rows.start or 0) * into[0].size + (share.columns.start or 0)
         job = [len(rows), part.shape[-1], keep(part), keep(rows), position, width, keep(key), salt << 48]
         yield Piece(share, kernel("random.uniform", into.dtype.name), keep.words(job), [], [part])
+
+
+def speckle(values: Array, count: int, top: float, key: int, numbers: Array) -> None:
+    """In each row of (rows, places, width) bytes or float32, gives `count` distinct places values from 0 to `top`.
+
+    What a row gets depends only on the key and on its entry in `numbers`.
+    """
+    rows, places, width = values.shape
+    is_usable = values.flags.c_contiguous and values.flags.writeable and values.dtype in (np.uint8, np.float32)
+    if not (is_usable and 0 <= count <= places < 2**31 and numbers.shape == (rows,)):
+        raise ValueError(f"Cannot speckle {count} places of {values.dtype} {values.shape}.")
+    keep = Keeper()
+    tables = keep(numbers.astype(np.int64)), key, keep(np.array(top, np.float32)), keep(np.zeros(places, np.int64))
+    call(
+        kernel("random.speckle", values.dtype.name),
+        keep.words(SpeckleJob(keep(values), rows, places, width, count, *tables)),
+    )

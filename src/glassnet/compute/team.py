@@ -92,6 +92,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_leave_cores_to_parent)
 
 
+def call(address: int, job: int) -> None:
+    """Runs one kernel on this thread."""
+    _Kernel(address)(job)
+
+
 def runner(stages: int, size: int) -> Callable[[], None]:
     """A function that runs the list of stages at this address, on `size` threads if it can have them."""
     size = min(size, _allowed_cores())

@@ -63,10 +63,20 @@ class Split:
     def __repr__(self) -> str:
         return f"Split({len(self):,} samples of {'×'.join(map(str, self.inputs.shape[1:]))} {self.inputs.dtype})"
 
+    def by_class(self, seed: int) -> Array:
+        """The samples' numbers, class by class, in random order within each."""
+        shuffled = stream(seed, "hold out").permutation(len(self))
+        return shuffled[np.argsort(self.labels[shuffled], kind="stable")]
+
+    def some(self, count: int, seed: int = 0) -> "Split":
+        """`count` random samples, with the classes in proportion."""
+        if count >= len(self):
+            return self
+        return self[np.sort(self.by_class(seed)[(2 * np.arange(count) + 1) * len(self) // (2 * count)])]
+
     def hold_out(self, share: float, seed: int = 0) -> tuple["Split", "Split"]:
         """The rest, and a random `share` of each class. Every class keeps at least one sample in the rest."""
-        shuffled = stream(seed, "hold out").permutation(len(self))
-        by_class = shuffled[np.argsort(self.labels[shuffled], kind="stable")]
+        by_class = self.by_class(seed)
         _, firsts = np.unique(self.labels[by_class], return_index=True)
         held = np.diff(np.floor(np.arange(len(self) + 1) * share + 1e-9)) > 0
         for first in firsts[held[firsts]]:
@@ -107,6 +117,20 @@ class Dataset:
         return (
             f"Dataset({self.source or 'arrays'}: {self.train}, {len(self.test):,} to test, {len(self.classes)} classes)"
         )
+
+    def fold(self, number: int, folds: int) -> "Dataset":
+        """All the samples, dealt class by class into `folds` parts, with part `number` (from 0) as the test split."""
+        pooled = Split(
+            *(
+                np.concatenate([getattr(each, part) for each in (self.train, self.test)])
+                for part in ("inputs", "labels")
+            )
+        )
+        if folds > len(pooled):
+            raise InputError(f"{len(pooled):,} samples cannot be dealt into {folds:,} folds.")
+        is_test = np.zeros(len(pooled), bool)
+        is_test[pooled.by_class(0)[number::folds]] = True
+        return Dataset(pooled[~is_test], pooled[is_test], self.source)
 
     @property
     def sample_shape(self) -> Shape:

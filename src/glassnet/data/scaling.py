@@ -28,6 +28,10 @@ class Scaling:
     def rows(self, inputs: Array) -> Rows:
         return Rows(inputs, 1 / self.high)
 
+    def require_pixels(self, what: object) -> None:
+        if not self.is_pixels:
+            raise InputError(f"{what} needs pixels, which run from 0 up. These inputs are not such.")
+
     def check(self, largest_scaled: float) -> None:
         """Refuses pixels on another scale than the one learnt, which would give confident nonsense."""
         brightest = largest_scaled * self.high

@@ -12,11 +12,14 @@ from glassnet.data.scaling import Scaling
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
 from glassnet.model.history import History
+from glassnet.model.stress import attacked
 from glassnet.nn import questions
 from glassnet.nn.inputs import as_samples
 from glassnet.nn.network import Network
 from glassnet.nn.parameters import Parameters
 from glassnet.nn.sweeps import sweep
+from glassnet.perturb.attacks import Attack
+from glassnet.perturb.corruptions import Corruption
 
 
 @dataclass(eq=False, repr=False)
@@ -60,13 +63,32 @@ class Model:
         """The output of `network.layers[position]` alone, which takes far less memory."""
         return self._ask(questions.output(position), self.rows(inputs))[0]
 
-    def evaluate(self, samples: Split | ArrayLike, labels: ArrayLike | None = None) -> Evaluation:
-        """Scores a split, such as `dataset.test`, or inputs with their labels."""
-        if not isinstance(samples, Split):
-            if labels is None:
-                raise InputError("Give evaluate a split, such as dataset.test, or inputs and their labels.")
-            samples = Split(as_samples(samples, self.network.input_shape), np.atleast_1d(labels))
-        return self.score(self.rows(samples.inputs), class_numbers(samples.labels, self.classes))
+    def evaluate(
+        self, samples: Split | ArrayLike, labels: ArrayLike | None = None, under: Corruption | Attack | None = None
+    ) -> Evaluation:
+        """Scores a split, such as `dataset.test`, or inputs with their labels. `under` corrupts or attacks them."""
+        split = self._split(samples, labels)
+        split = split if under is None else self.stressed(split, under)
+        return self.score(self.rows(split.inputs), class_numbers(split.labels, self.classes))
+
+    def stressed(self, samples: Split, under: Corruption | Attack, seed: int = 0) -> Split:
+        """A corrupted copy, which is the same for every model, or one attacked against this model. In stored units."""
+        self.scaling.require_pixels(under)
+        rows = self.rows(samples.inputs)
+        self._ask(questions.probabilities, self.rows(samples.inputs[:100]))  # Noise would hide a wrong scale.
+        if isinstance(under, Attack):
+            images = attacked(self, under, rows, class_numbers(samples.labels, self.classes), seed)
+            images *= self.scaling.high
+        else:
+            images = under(rows.values.reshape(len(rows), *self.network.input_shape), self.scaling.high, seed)
+        return Split(images.reshape(samples.inputs.shape), samples.labels)
+
+    def _split(self, samples: Split | ArrayLike, labels: ArrayLike | None) -> Split:
+        if isinstance(samples, Split):
+            return samples
+        if labels is None:
+            raise InputError("Give evaluate a split, such as dataset.test, or inputs and their labels.")
+        return Split(as_samples(samples, self.network.input_shape), np.atleast_1d(labels))
 
     def score(self, rows: Rows, true: Array) -> Evaluation:
         """`evaluate` for `rows` and their class numbers."""

@@ -1,4 +1,4 @@
-"""Layers, losses and optimizers as text, such as `Dense(units=100)`. The text is parsed, and never run."""
+"""Layers, corruptions and the like as text, such as `Dense(units=100)`. The text is parsed, and never run."""
 
 import ast
 import dataclasses
@@ -14,6 +14,9 @@ import numpy as np
 
 from glassnet.errors import InputError, unknown
 from glassnet.nn import built_in
+from glassnet.perturb.attacks import FGSM, PGD
+from glassnet.perturb.battery import BATTERY
+from glassnet.perturb.corruptions import Noise
 
 Part = TypeVar("Part")
 Plugins = Iterable[type | str | Path]  # The user's own classes, or Python files that define them.
@@ -40,7 +43,12 @@ def classes_in(file: str | Path) -> list[type]:
 
 
 def _built_in() -> list[type]:
-    return list(dict.fromkeys(map(type, (*built_in.LAYERS, *built_in.LOSSES, *built_in.OPTIMIZERS))))
+    parts = dict.fromkeys(map(type, (*built_in.LAYERS, *built_in.LOSSES, *built_in.OPTIMIZERS)))
+    return [*parts, Noise, *BATTERY, FGSM, PGD]
+
+
+def is_built_in(part: Any) -> bool:
+    return type(part) in _built_in()
 
 
 def _plain(name: str) -> str:
@@ -62,13 +70,13 @@ def describe(part: Any, leave_out: Container[str] = ()) -> str:
             raise InputError(
                 f"{name}.{field} cannot be saved: settings are numbers, text, or tuples of them."
             ) from error
-    if type(part) not in _built_in():
+    if not is_built_in(part):
         name = _OWN + name  # So that it is never loaded as a built-in one of the same name.
     return f"{name}({', '.join(f'{field}={value!r}' for field, value in values.items())})" if values else name
 
 
 def parse(text: Any, kind: type[Part], plugins: Plugins = ()) -> Part:
-    """The part that the text names, with any case, hyphens or underscores: "leaky-relu", "LeakyReLU(0.2)"."""
+    """The part that the text names, in any case and hyphenation: "leaky-relu", "LeakyReLU(0.2)", "blur:3"."""
     what = kind.__name__.lower()
     if isinstance(text, kind):
         return text
@@ -78,7 +86,7 @@ def parse(text: Any, kind: type[Part], plugins: Plugins = ()) -> Part:
     classes = {each.__name__: each for each in (*own, *_built_in()) if issubclass(each, kind)}
     known = {_plain(name): each for name, each in classes.items()}
     known |= {_plain(_OWN + each.__name__): each for each in own if issubclass(each, kind)}
-    name, bracket, rest = text.strip().partition("(")
+    name, bracket, rest = re.sub(r"^([^(:]+):(.*)", r"\1(\2)", text.strip()).partition("(")
     if _plain(name) not in known:
         raise InputError(
             f"{unknown(what, name, classes)} For one of your own, add --plugin FILE.py (in Python, plugins=)."

@@ -23,6 +23,16 @@ def check_format(description: Mapping[str, Any], path: Path) -> None:
         )
 
 
+def read_record(path: Path) -> dict[str, Any]:
+    """A JSON file with a format version."""
+    try:
+        record = json.loads(path.read_bytes())
+        check_format(record, path)
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged.") from error
+    return record
+
+
 def write(path: Path, kind: str, arrays: Mapping[str, Array], description: Mapping[str, Any]) -> None:
     metadata = {"glassnet": json.dumps({"format": FORMAT, "kind": kind, **description})}
     files.replace(

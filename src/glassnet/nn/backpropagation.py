@@ -52,7 +52,7 @@ class Chain:
     def backward(self, dY: Expression, to_input: bool = False) -> Iterator[dict[str, Expression]]:
         """Each layer's gradients, last layer first. The caller may change a layer's parameters as soon as it has them.
 
-        With `to_input`, the gradient for the network's input comes last, under the name "X".
+        With `to_input`, it gives only the gradient for the network's input, under the name "X".
         """
         first = 0 if to_input else min(index for index, link in enumerate(self.links) if link.names)
         for index in range(len(self.links) - 1, first - 1, -1):
@@ -60,7 +60,7 @@ class Chain:
             scope["dY"] = dY.reshape(scope["Y"].shape)
             if index > first or to_input:  # Below the first parameters, nothing needs dX.
                 dY = self.program.computed(self._apply(link, "backward", scope, scope["X"].shape))
-            if link.names:
+            if link.names and not to_input:
                 gradients = self._apply(link, "gradients", scope, {own: scope[own].shape for own in link.names})
                 yield {link.names[own]: gradient for own, gradient in gradients.items()}
         if to_input:

@@ -51,8 +51,7 @@ def gradients(workspace: Workspace) -> list[Any]:
 
 
 def input_gradient(workspace: Workspace) -> list[Any]:
-    *_, last = workspace.chain.backward(workspace.dZ, to_input=True)
-    return [last["X"]]
+    return [next(workspace.chain.backward(workspace.dZ, to_input=True))["X"]]
 
 
 def statistics(workspace: Workspace) -> list[Any]:

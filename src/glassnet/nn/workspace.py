@@ -70,14 +70,17 @@ class Workspace:
         each = apply_equation(self.program, self.loss, "backward", {"Z": self.Z, "T": self.T}, self.Z.shape)
         return self.program.computed(each * self._shares)
 
+    @property
+    def is_right(self) -> Expression:
+        return self.argmax(self.Z) == (self._given if self._has_labels else self.argmax(self.T))
+
     def argmax(self, A: Expression) -> Expression:
         return np.where(A.max(axis=-1, keepdims=True) == A, self._classes, np.inf).min(axis=-1, keepdims=True)
 
     def means(self) -> Array:
         """The buffer that will hold the batch's mean loss and accuracy."""
-        right = self.argmax(self.Z) == (self._given if self._has_labels else self.argmax(self.T))
         each = self.program.buffer((self.size, 2))
-        self.program.store([each[:, :1], each[:, 1:]], [self.losses * self._shares, right * self._shares])
+        self.program.store([each[:, :1], each[:, 1:]], [self.losses * self._shares, self.is_right * self._shares])
         return self.program.array(self.program.wrap(each).sum(axis=0))
 
     def run(self, batch: Batch) -> None:

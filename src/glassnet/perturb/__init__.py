@@ -1,1 +1,5 @@
-"""Seeded random changes to a batch."""
+"""Seeded changes to a batch: augmentation, noise, corruptions and attacks."""
+
+from glassnet.perturb import battery
+
+__all__ = ["battery"]

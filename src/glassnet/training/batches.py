@@ -1,12 +1,13 @@
 """Which samples each step sees. That depends only on the seed and the step, so a run can begin again at any step."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from glassnet.compute import Array, Rows
+from glassnet.compute import Array, Rows, Shape
 from glassnet.nn.workspace import Batch
 from glassnet.perturb.augmentation import Augmenter
+from glassnet.perturb.corruptions import Corruption
 from glassnet.seeds import stream
 
 
@@ -33,3 +34,14 @@ def batches(
 def augmented(drawn: Iterable[Batch], augmenter: Augmenter, start: int) -> Iterator[Batch]:
     for step, batch in enumerate(drawn, start):
         yield Batch(augmenter.draw(batch.indices, step), range(len(batch.indices)), batch.targets, batch.weights)
+
+
+def corrupted(
+    drawn: Iterable[Batch], corruptions: Sequence[Corruption], shape: Shape, seed: int, start: int
+) -> Iterator[Batch]:
+    """With new damage in every batch."""
+    for step, (source, indices, targets, weights) in enumerate(drawn, start):
+        images = source.values[indices].reshape(-1, *shape)
+        for corruption in corruptions:
+            images = corruption(images, round(1 / source.scale, 6), seed, f"batch {step}")
+        yield Batch(Rows(images, source.scale), range(len(images)), targets, weights)

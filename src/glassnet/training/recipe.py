@@ -10,6 +10,7 @@ from typing import Any
 import tomli_w
 
 from glassnet.checks import check_count, check_number
+from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError, unknown
 from glassnet.model.parts import Plugins, describe, parse
 from glassnet.nn.activations import ReLU
@@ -20,12 +21,15 @@ from glassnet.nn.layer import Layer
 from glassnet.nn.losses import CrossEntropy, Loss
 from glassnet.nn.optimizers import Adam, Optimizer
 from glassnet.nn.schedules import SCHEDULES
+from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmentation
+from glassnet.perturb.corruptions import Corruption, Noise
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 _DENSE_KEYS = ("hidden", "activation", "init", "dropout", "input_dropout")  # A short way to write `layers`.
 _OPTIMIZER_KEYS = ("lr", "weight_decay")
 _AUGMENTATION_KEYS = tuple(each.name for each in dataclasses.fields(Augmentation))
+_RARE_KEYS = ("noise", "fresh_noise", "adversarial", "adversarial_steps", "fold")  # Written only if they are set.
 _LONGEST_FILE = 1 << 20
 
 
@@ -48,6 +52,13 @@ class Recipe:
     schedule: str = "constant"
     gradients: str = "backpropagation"
     augmentation: Augmentation = field(default_factory=Augmentation)
+    noise: float = 0
+    corruption: Corruption | None = None
+    fresh_noise: bool = False
+    adversarial: float = 0.0
+    adversarial_steps: int = 7
+    train_size: int | None = None
+    fold: tuple[int, ...] = ()
     steps: int | None = None
     epochs: float | None = 10
     batch_size: int = 100
@@ -82,6 +93,27 @@ class Recipe:
         if self.patience and not (self.validation and self.eval_every):
             raise InputError("Early stopping (patience) needs a validation share, such as 0.1, and eval_every above 0.")
 
+        self._check_stress()
+
+    def _check_stress(self) -> None:
+        Noise(self.noise), PGD(self.adversarial, self.adversarial_steps)
+        if not isinstance(self.fresh_noise, bool):
+            raise InputError(f"fresh_noise must be true or false, not {self.fresh_noise!r}.")
+        if self.train_size is not None:
+            check_count("train_size", self.train_size)
+        for number in self.fold:
+            check_count("Each number in fold", number)
+        if self.fold and not (len(self.fold) == 2 and self.fold[0] <= self.fold[1] > 1):
+            raise InputError(f"fold is [which, of how many], such as [1, 5], not {list(self.fold)}.")
+
+    @property
+    def corruptions(self) -> list[Corruption]:
+        """What is done to the training images, in order."""
+        return [each for each in (self.corruption, Noise(self.noise) if self.noise else None) if each]
+
+    def splits_of(self, dataset: Dataset) -> Dataset:
+        return dataset.fold(self.fold[0] - 1, self.fold[1]) if self.fold else dataset
+
     def with_keys(self, keys: Mapping[str, Any], plugins: Plugins = ()) -> "Recipe":
         """This recipe with some keys changed. Layers, losses and optimizers may be given as text."""
         keys = dict(keys)
@@ -97,16 +129,17 @@ class Recipe:
             raise InputError("Give the length in steps or in epochs, not both.")
         if "steps" in keys or "epochs" in keys:
             keys.setdefault("epochs" if "steps" in keys else "steps")
-        for key in ("layers", "hidden", "eval_on"):
+        for key in ("layers", "hidden", "eval_on", "fold"):
             if key in keys:
                 keys[key] = tuple(keys[key]) if isinstance(keys[key], list | tuple) else (keys[key],)
         if "layers" in keys:
             keys["layers"] = tuple(parse(layer, Layer, plugins) for layer in keys["layers"])
         if keys.get("layers", self.layers) and (unused := [key for key in _DENSE_KEYS if key in keys]):
             raise InputError(f"{unused[0]} has no effect on a recipe that lists its layers. Change `layers` instead.")
-        for key, kind in (("activation", Layer), ("loss", Loss)):
+        for key, kind in (("activation", Layer), ("loss", Loss), ("corruption", Corruption)):
             if key in keys:
-                keys[key] = parse(keys[key], kind, plugins)
+                is_none = key == "corruption" and keys[key] in (None, "none")
+                keys[key] = None if is_none else parse(keys[key], kind, plugins)
         settings = {key: keys.pop(key) for key in _OPTIMIZER_KEYS if key in keys}
         keys["optimizer"] = dataclasses.replace(self._optimizer(keys.get("optimizer"), plugins), **settings)
         augmentation = keys.get("augmentation", self.augmentation)
@@ -135,6 +168,8 @@ class Recipe:
             key, value = each.name, getattr(self, each.name)
             if value is None or key in (_DENSE_KEYS if self.layers else ("layers",)):
                 continue
+            if key in _RARE_KEYS and value == each.default:
+                continue
             if key == "augmentation":
                 found |= {name: setting for name, setting in dataclasses.asdict(value).items() if setting}
             elif key == "optimizer":
@@ -161,9 +196,20 @@ class Recipe:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Layer | Loss):
+    if isinstance(value, Layer | Loss | Corruption):
         return describe(value)
     return value.item() if hasattr(value, "item") else value
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > _LONGEST_FILE:
+        raise InputError("The file is too large to hold only settings.")
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError("The file is not UTF-8 text, as TOML must be. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(str(error)) from error
 
 
 def load_recipe(name: str | Path, plugins: Plugins = ()) -> Recipe:
@@ -171,11 +217,7 @@ def load_recipe(name: str | Path, plugins: Plugins = ()) -> Recipe:
     path = BUILT_IN.get(name, Path(name)) if isinstance(name, str) else name
     if not path.is_file():
         raise InputError(f"{unknown('recipe', str(name), BUILT_IN)} No such file exists either.")
-    if path.stat().st_size > _LONGEST_FILE:
-        raise InputError(f"{path} is too large to be a recipe.")
     try:
-        return Recipe().with_keys(tomllib.loads(path.read_text("utf-8-sig")), plugins)
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
+        return Recipe().with_keys(read_toml(path), plugins)
+    except InputError as error:
         raise InputError(f"In the recipe {path}: {error}") from error

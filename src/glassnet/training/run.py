@@ -1,11 +1,7 @@
 """A run folder, and what is in it."""
 
-import csv
-import io
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -52,12 +48,7 @@ class Run:
         path = self.folder / RECORD
         if not path.exists():
             raise InputError(f"{self.folder} is not a run folder: it has no {RECORD}. `glassnet train` makes one.")
-        try:
-            record = json.loads(path.read_bytes())
-            tensors.check_format(record, path)
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged.") from error
-        return record
+        return tensors.read_record(path)
 
     @property
     def results(self) -> dict[str, Any]:
@@ -80,7 +71,12 @@ class Run:
 
     @cached_property
     def dataset(self) -> Dataset:
-        """The data that it was trained on."""
+        """The clean data that it was trained and tested on."""
+        return self.recipe.splits_of(self.whole_dataset)
+
+    @cached_property
+    def whole_dataset(self) -> Dataset:
+        """The same before any fold was taken from it."""
         checksum = self.record["data_checksum"]
         if self._given_dataset is None and not self.recipe.data:
             raise InputError(f"The run {self.folder} was trained on arrays. Pass the same dataset again, from Python.")
@@ -115,19 +111,6 @@ class Run:
     def _write_record(self, record: dict[str, Any]) -> None:
         files.replace(self.folder / RECORD, json.dumps(record) + "\n")
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keeps any other training out of the folder. The system lets go of the lock if this process is killed."""
-        import filelock
-
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.folder / ".lock").acquire(blocking=False)
-        except filelock.Timeout as error:
-            raise InputError(f"Another glassnet is training in {self.folder} now. Choose another --out.") from error
-        with lock:
-            yield
-
 
 def new_folder(name: str) -> Path:
     """runs/NAME-1, or the first such folder that does not exist yet."""
@@ -149,12 +132,6 @@ def latest_unfinished() -> Path:
 
 
 def _confusion_csv(evaluation: Evaluation) -> str:
-    # A spreadsheet would run a name that begins like a formula.
-    names = [
-        f"'{name}" if isinstance(name, str) and name.startswith(tuple("=+-@\t\r")) else name
-        for name in evaluation.classes.tolist()
-    ]
-    text = io.StringIO()
+    names = evaluation.classes.tolist()
     rows = [[name, *row] for name, row in zip(names, evaluation.confusion.tolist(), strict=True)]
-    csv.writer(text, lineterminator="\n").writerows([["true \\ predicted", *names], *rows])
-    return text.getvalue()
+    return files.csv_text([["true \\ predicted", *names], *rows])

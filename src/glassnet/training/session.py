@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from glassnet import compute
+from glassnet import compute, files
 from glassnet.data.catalogue import load_dataset, locate
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
@@ -56,9 +56,9 @@ def train(
     chosen.to_toml()  # What cannot be saved is refused before any training.
     if earlier:
         _check_unchanged(earlier, chosen, threads)
-        with earlier.locked(), compute.threads(earlier.record["threads"]):
+        with files.locked(earlier.folder), compute.threads(earlier.record["threads"]):
             if not earlier.is_finished:
-                trainer = Trainer(chosen, earlier.dataset)
+                trainer = Trainer(chosen, earlier.whole_dataset)
                 if (earlier.folder / CHECKPOINT).exists():
                     checkpoint.restore(trainer, earlier.folder / CHECKPOINT)
                 _complete(earlier, trainer, watcher)
@@ -68,11 +68,12 @@ def train(
     if given is None and not chosen.data:
         raise InputError("This recipe was used on arrays, and names no data. Give the data to train on.")
     with compute.threads(threads):
-        trainer = Trainer(chosen, given or load_dataset(chosen.data))
-        run = Run(out or new_folder("run" if isinstance(base, Recipe) else Path(base).stem), plugins, trainer.dataset)
-        with run.locked():
+        dataset = given or load_dataset(chosen.data)
+        trainer = Trainer(chosen, dataset)
+        run = Run(out or new_folder("run" if isinstance(base, Recipe) else Path(base).stem), plugins, dataset)
+        with files.locked(run.folder):
             _check_free(run, overwrite)
-            run.begin(chosen, trainer.dataset, compute.thread_count())
+            run.begin(chosen, dataset, compute.thread_count())
             checkpoint.save(trainer, run.folder / CHECKPOINT)
             _complete(run, trainer, watcher)
     return run

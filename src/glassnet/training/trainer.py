@@ -12,10 +12,13 @@ from glassnet.nn import questions
 from glassnet.nn.descent import Descent
 from glassnet.nn.network import Network
 from glassnet.nn.schedules import SCHEDULES
+from glassnet.nn.workspace import Batch
 from glassnet.perturb.augmentation import Augmenter
-from glassnet.training.batches import augmented, batches, steps_per_epoch
+from glassnet.training.adversarial import attacked
+from glassnet.training.batches import augmented, batches, corrupted, steps_per_epoch
 from glassnet.training.loop import Step, descend, diverged
 from glassnet.training.recipe import Recipe
+from glassnet.training.splits import prepared
 from glassnet.training.stopping import EarlyStopping
 
 RUNAWAY = 10_000  # Times the first loss. Once every ReLU is dead, a ruined network's loss can stay finite for ever.
@@ -31,7 +34,7 @@ class Trainer:
     """
 
     def __init__(self, recipe: Recipe, dataset: Dataset, network: Network | None = None) -> None:
-        self.recipe, self.dataset = recipe, dataset
+        self.recipe, self.dataset = recipe, (dataset := recipe.splits_of(dataset))
         network = network or Network(
             recipe.layers_for(len(dataset.classes)), dataset.sample_shape, recipe.loss, recipe.seed
         )
@@ -39,15 +42,13 @@ class Trainer:
         self.model = Model(
             network, dataset.classes, dataset.scaling, {name: network.parameters[name].copy() for name in first}
         )
-        splits = {"train": dataset.train, "test": dataset.test}
-        if recipe.validation:
-            splits["train"], splits["validation"] = dataset.train.hold_out(recipe.validation, recipe.seed)
+        splits = prepared(recipe, dataset)
         self._splits = {
             name: (self.model.rows(split.inputs), class_numbers(split.labels, dataset.classes))
             for name, split in splits.items()
         }
-        self.samples = len(splits["train"])
-        self.steps_per_epoch = steps_per_epoch(self.samples, recipe.batch_size)
+        self.sizes = {name: len(split) for name, split in splits.items()}
+        self.steps_per_epoch = steps_per_epoch(self.sizes["train"], recipe.batch_size)
         self.total_steps = recipe.steps or math.ceil(min((recipe.epochs or 0) * self.steps_per_epoch, 1e18))
         self._check_limits()
         self.descent = Descent(network, recipe.optimizer, recipe.seed, recipe.gradients == "numerical")
@@ -78,12 +79,7 @@ class Trainer:
         if every and self.descent.steps == 0:
             self._watch(watched)
         schedule = SCHEDULES[recipe.schedule]
-        drawn = batches(
-            *self._splits["train"], recipe.batch_size, recipe.sampling, recipe.seed, self.descent.steps, total
-        )
-        if self._augmenter:
-            drawn = augmented(drawn, self._augmenter, self.descent.steps)
-        steps = descend(self.descent, drawn, lambda done: schedule(done / total))
+        steps = descend(self.descent, self._batches(), lambda done: schedule(done / total))
         began = None
         while not (self.stopping and self.stopping.should_stop) and (step := next(steps, None)):
             history.add_batch(step.number / self.steps_per_epoch, step.lr, step.loss, step.accuracy)
@@ -94,6 +90,15 @@ class Trainer:
             began = began or time.perf_counter() - self.seconds  # The first step compiles.
             self.seconds = time.perf_counter() - began
             yield step
+
+    def _batches(self) -> Iterator[Batch]:
+        recipe, start, stop = self.recipe, self.descent.steps, self.total_steps
+        drawn = batches(*self._splits["train"], recipe.batch_size, recipe.sampling, recipe.seed, start, stop)
+        if self._augmenter:
+            drawn = augmented(drawn, self._augmenter, start)
+        if recipe.fresh_noise and recipe.corruptions:
+            drawn = corrupted(drawn, recipe.corruptions, self.dataset.sample_shape, recipe.seed, start)
+        return attacked(drawn, self.model.network, recipe, start, stop) if recipe.adversarial else drawn
 
     def finish(self) -> Model:
         """Scores the model on every split. Early stopping first takes it back to its best parameters."""

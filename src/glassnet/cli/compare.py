@@ -1,0 +1,34 @@
+"""glassnet compare"""
+
+import json
+from pathlib import Path
+
+import click
+
+from glassnet.cli.common import json_option, pdf_option, plugin_option
+
+
+@click.command()
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--robustness", is_flag=True, help="Score on every corruption and attack, in place of noise alone.")
+@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="By default, a new folder in runs/.")
+@pdf_option
+@plugin_option
+@json_option
+def compare(
+    runs: tuple[Path, ...], robustness: bool, out: Path | None, pdf: bool, plugins: tuple[str, ...], as_json: bool
+) -> None:
+    """Put saved runs side by side on one page, with no retraining."""
+    from glassnet.report.page import write_report
+    from glassnet.studies import comparison
+
+    found = comparison.compare(runs, robustness, plugins)
+    page, accuracy = write_report(found, out=out, pdf=pdf), found.right.mean(axis=2)
+    if as_json:
+        numbers = {"runs": found.names, "tests": found.tests, "accuracy": accuracy.tolist()}
+        print(json.dumps(numbers | {"differences": found.differences, "report": str(page)}))
+        return
+    for name, row in zip(found.names, accuracy, strict=True):
+        stressed = f", {row[1:].mean():.2%} on average under the {len(row) - 1} tests" if len(row) > 1 else ""
+        print(f"{name:<{max(map(len, found.names))}}  {row[0]:.2%} clean{stressed}")
+    print(f"Report: {page}")

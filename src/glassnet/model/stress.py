@@ -1,0 +1,32 @@
+"""Corrupted and adversarial copies of a model's inputs."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from glassnet.compute import Array, Rows, thread_count
+from glassnet.nn import questions
+from glassnet.nn.sensitivity import InputGradient
+from glassnet.nn.sweeps import sweep
+from glassnet.perturb.attacks import Attack, Climber
+from glassnet.seeds import stream
+
+if TYPE_CHECKING:
+    from glassnet.model.model import Model
+
+
+def attacked(model: "Model", attack: Attack, source: Rows, true: Array, seed: int) -> Array:
+    """Flat adversarial images, from 0 to 1. Each later start tries only those that are still answered rightly."""
+    result = np.multiply(source.values.reshape(len(source), -1), source.scale, dtype=np.float32)
+    size = min(len(source), thread_count() * min(96, model.network.chunk_size))
+    climber, rng = Climber(InputGradient(model.network), size, source), stream(seed, "attack")
+    remaining = np.arange(len(source))
+    for _ in range(max(1, attack.plan()[2])):
+        predicted = sweep(model.network, questions.scores, Rows(result), true)[0][1][:, 0]
+        remaining = remaining[predicted[remaining] == true[remaining]]
+        for start in range(0, len(remaining), size):
+            chosen = remaining[start : start + size]
+            padded = np.resize(chosen, size)
+            climber.climb(attack, source, padded, true[padded], int(rng.integers(2**47)), stops=True)
+            result[chosen] = climber.images.values[: len(chosen)]
+    return result

@@ -1,0 +1,88 @@
+"""Ways to damage images. What an image gets depends only on the seed, the split, the corruption and its index."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import ClassVar
+
+import numpy as np
+
+from glassnet.checks import check_finite, check_number
+from glassnet.compute import Array
+from glassnet.compute.random import speckle
+from glassnet.errors import InputError
+from glassnet.seeds import stream
+
+BLOCK = 250  # Images that share one random stream.
+
+
+class Corruption:
+    """A frozen dataclass of its settings, with `apply`. Its result is clipped to the range, and bytes stay bytes."""
+
+    def apply(self, images: Array, rng: np.random.Generator) -> Array:
+        """From float32 images, (n, height, width, channels) with pixels from 0 to 1, to damaged ones."""
+        raise InputError(f"{type(self).__name__} has no apply method.")
+
+    def check(self, sample_shape: tuple[int, ...]) -> None:
+        if len(sample_shape) not in (2, 3):
+            raise InputError(f"{self} needs images, not samples of shape {sample_shape}.")
+
+    def __call__(self, images: Array, high: float = 255, seed: int = 0, split: str = "test") -> Array:
+        """A damaged copy of a whole split's images, whose pixels run from 0 to `high`."""
+        self.check(images.shape[1:])
+        result = np.empty(images.shape, np.uint8 if images.dtype == np.uint8 else np.float32)
+        for start in range(0, len(images), BLOCK):
+            block = images[start : start + BLOCK]
+            # A full block each time, so that an image's draws do not depend on how many follow it.
+            padded = np.zeros((BLOCK, *(*block.shape[1:], 1)[:3]), np.float32)
+            padded[: len(block)] = block.reshape(len(block), *padded.shape[1:])
+            padded /= np.float32(high)
+            damaged = np.asarray(self.apply(padded, stream(seed, f"{split} {type(self).__name__}", start)))
+            if damaged.shape != padded.shape:
+                raise InputError(
+                    f"{type(self).__name__}.apply must return the shape {padded.shape}, not {damaged.shape}."
+                )
+            check_finite(damaged, f"images from {self}")
+            stored = damaged[: len(block)].clip(0, 1).reshape(block.shape) * np.float32(high)
+            result[start : start + BLOCK] = stored.round() if result.dtype == np.uint8 else stored
+        return result
+
+
+@dataclass(frozen=True)
+class Noise(Corruption):
+    """Replaces exactly ⌊percent of the pixels⌋, all distinct, with uniform random values in every channel."""
+
+    percent: float
+
+    def __post_init__(self) -> None:
+        check_number("The noise, in percent,", self.percent)
+        if self.percent > 100:
+            raise InputError(f"The noise is a percentage, from 0 to 100, not {self.percent}.")
+
+    def check(self, sample_shape: tuple[int, ...]) -> None:
+        """Flat rows of pixels will do too."""
+
+    def __call__(self, images: Array, high: float = 255, seed: int = 0, split: str = "test") -> Array:
+        result = np.array(images, np.uint8 if images.dtype == np.uint8 else np.float32, order="C")
+        pixels = result.reshape(len(result), math.prod(result.shape[1:3]), -1)
+        level = Fraction(str(self.percent))  # Exact, as 29% of 100 pixels is not 28.999.
+        key = int(stream(seed, f"{split} noise {level}").integers(2**62))
+        speckle(pixels, math.floor(level * pixels.shape[1] / 100), high, key, np.arange(len(pixels)))
+        return result
+
+
+@dataclass(frozen=True)
+class Graded(Corruption):
+    """A corruption at one of five severities."""
+
+    severity: int = 3
+
+    levels: ClassVar[tuple[float, ...]]
+
+    def __post_init__(self) -> None:
+        if isinstance(self.severity, bool) or not isinstance(self.severity, int) or not 1 <= self.severity <= 5:
+            raise InputError(f"A severity is a whole number from 1 to 5, not {self.severity!r}.")
+
+    @property
+    def level(self) -> float:
+        return self.levels[self.severity - 1]

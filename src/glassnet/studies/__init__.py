@@ -1,0 +1,1 @@
+"""Many trainings, each scored under many conditions, and what the numbers say."""

@@ -1,0 +1,67 @@
+"""Saved runs side by side, with no retraining."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glassnet.compute import Array
+from glassnet.errors import InputError
+from glassnet.model.parts import Plugins
+from glassnet.studies import scoring
+from glassnet.studies.conditions import CLEAN, NOISE_LEVELS, WHOLE_BATTERY, Test, conditions, suitable
+from glassnet.studies.statistics import Estimate, share
+from glassnet.training.run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`right` is (runs, tests, samples) truths. `left_out` says why any test did not suit the data."""
+
+    runs: list[Run]
+    names: list[str]
+    tests: list[Test]
+    right: Array
+    left_out: dict[str, str]
+
+    method = "Intervals are 95%, for the test set's size alone: each run has one seed."
+
+    def __repr__(self) -> str:
+        return f"Comparison({', '.join(self.names)}; {len(self.tests)} test conditions)"
+
+    @property
+    def differences(self) -> dict[str, list[Any]]:
+        """Each setting that is not the same in all the runs, with its value in each."""
+        settings = [run.recipe.keys() for run in self.runs]
+        table = {key: [each.get(key) for each in settings] for keys in settings for key in keys}
+        return {key: values for key, values in table.items() if any(value != values[0] for value in values)}
+
+    def accuracy(self, run: int, test: tuple[str, float] = CLEAN) -> Estimate:
+        return share(self.right[run, self.tests.index(Test(*test))][None])
+
+
+def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins: Plugins = ()) -> Comparison:
+    """Scores runs on the same test images: at noise from 0 to 25%, or with `robustness` on the whole battery."""
+    opened = [run if isinstance(run, Run) else Run(run, plugins) for run in runs]
+    if not opened:
+        raise InputError("Name at least one run to compare.")
+    first = opened[0]
+    for run in opened:
+        _ = run.results
+        if (run.record["data_checksum"], run.recipe.fold) != (first.record["data_checksum"], first.recipe.fold):
+            raise InputError(f"{first.folder} and {run.folder} have different test data, so they cannot be compared.")
+    tests, left_out = suitable(conditions(WHOLE_BATTERY if robustness else NOISE_LEVELS), first.dataset)
+    owner = uuid.uuid4().hex
+    right = np.array([scoring.outcomes(run.model, first.dataset, tests, owner) for run in opened])
+    scoring.forget()
+    names = [run.folder.resolve().name for run in opened]
+    return Comparison(
+        opened,
+        names if len(set(names)) == len(names) else [str(run.folder) for run in opened],
+        list(tests),
+        right,
+        left_out,
+    )

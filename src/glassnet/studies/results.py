@@ -1,0 +1,134 @@
+"""A finished study, read from its folder."""
+
+import itertools
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glassnet import files
+from glassnet.compute import Array
+from glassnet.data.dataset import Dataset
+from glassnet.errors import InputError, unknown
+from glassnet.model import tensors
+from glassnet.model.parts import Plugins
+from glassnet.studies import statistics
+from glassnet.studies.conditions import CLEAN, Test
+from glassnet.studies.statistics import Estimate, estimate, share
+from glassnet.studies.trials import SCORES
+from glassnet.training.run import Run
+
+RECORD, TABLE, TRIALS = "study.json", "results.csv", "trials"
+Cell = Mapping[str, Any]  # A value for each axis, such as {"noise": 10}.
+
+
+class Results:
+    """`axes` has each varied key's values, `cells` every combination of them, and `tests` the conditions."""
+
+    def __init__(self, folder: str | Path, plugins: Plugins = (), dataset: Dataset | None = None) -> None:
+        self.folder, self._plugins, self._dataset = Path(folder), tuple(plugins), dataset
+        if not (self.folder / RECORD).exists():
+            raise InputError(f"{self.folder} holds no finished study. If it was stopped, give the same command again.")
+        self.record = tensors.read_record(self.folder / RECORD)
+        self.axes: dict[str, list[Any]] = self.record["axes"]
+        self.cells = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
+        self.tests = [Test(*test) for test in self.record["tests"]]
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.folder)!r}: {len(self.record['trials'])} trials, {len(self.tests)} test conditions)"
+
+    @property
+    def method(self) -> str:
+        """How the intervals are made, for a caption."""
+        repeats, folds = self.record["repeats"], self.record["folds"]
+        text = (
+            f"Means over {repeats} seeds. " if repeats > 1 else "With one seed, the spread between seeds is unknown. "
+        )
+        if folds > 1:
+            text += (
+                f"Each sample is tested once, in one of {folds} stratified folds. Their training sets overlap, so the "
+            )
+            text += "intervals leave out how much another training set would change the result. "
+        return text + statistics.METHOD
+
+    @cached_property
+    def _scores(self) -> list[tuple[dict[str, Any], dict[str, Array], dict[str, Any]]]:
+        return [
+            (trial, *tensors.read(self.folder / TRIALS / trial["folder"] / SCORES, "trial"))
+            for trial in self.record["trials"]
+        ]
+
+    def _of(self, cell: Cell) -> list[tuple[dict[str, Any], dict[str, Array], dict[str, Any]]]:
+        if dict(cell) not in self.cells:
+            raise InputError(f"{dict(cell)} is not a cell of this study, whose axes are {self.axes}.")
+        size = self.record["repeats"] * self.record["folds"]
+        return self._scores[self.cells.index(dict(cell)) * size :][:size]
+
+    def runs(self, cell: Cell) -> list[Run]:
+        """The cell's trials that did not diverge, each an ordinary run."""
+        folders = [
+            self.folder / TRIALS / trial["folder"] for trial, _, found in self._of(cell) if not found["diverged"]
+        ]
+        return [Run(folder, self._plugins, self._dataset) for folder in folders]
+
+    @property
+    def diverged(self) -> list[tuple[Cell, int]]:
+        """The cell and seed of each trial that diverged."""
+        return [(self.cells[trial["cell"]], trial["seed"]) for trial, _, found in self._scores if found["diverged"]]
+
+    def outcomes(self, cell: Cell, test: tuple[str, float] = CLEAN) -> Array:
+        """(seeds, test samples): 1 for right and 0 for wrong, with any folds side by side. NaN if a trial diverged."""
+        if test not in self.tests:
+            raise unknown("test", str(Test(*test)), map(str, self.tests))
+        row, folds = self.tests.index(Test(*test)), self.record["folds"]
+        samples = {trial["fold"]: found["samples"] for trial, _, found in self._scores if not found["diverged"]}
+        parts = [
+            np.full(samples.get(trial["fold"], 1), np.nan)
+            if found["diverged"]
+            else np.unpackbits(arrays["right"][row], count=found["samples"])
+            for trial, arrays, found in self._of(cell)
+        ]
+        return np.array(
+            [np.concatenate(parts[start : start + folds]) for start in range(0, len(parts), folds)], np.float32
+        )
+
+    def measures(self, cell: Cell, name: str) -> Array:
+        """(seeds, 1) of `train_accuracy`, or with `probe` of `dead_share`, `linear_on_hidden` or `linear_on_inputs`."""
+        values = np.array([found["measures"].get(name, np.nan) for _, _, found in self._of(cell)])
+        return values.reshape(-1, self.record["folds"]).mean(axis=1, keepdims=True)
+
+    def accuracy(self, cell: Cell, test: tuple[str, float] = CLEAN) -> Estimate:
+        return share(self.outcomes(cell, test))
+
+    def difference(self, cell: Cell, baseline: Cell, test: tuple[str, float] = CLEAN) -> Estimate:
+        return estimate(self.outcomes(cell, test) - self.outcomes(baseline, test))
+
+    def gaps(self, cell: Cell) -> Array:
+        """Like `outcomes`, but with the mean train accuracy less test accuracy."""
+        return self.measures(cell, "train_accuracy") - self.outcomes(cell)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A row for each trial and test condition, as in results.csv."""
+        names = list(dict.fromkeys(name for _, _, found in self._scores for name in found["measures"]))
+        rows = []
+        for trial, arrays, found in self._scores:
+            counts = (
+                [None] * len(self.tests)
+                if found["diverged"]
+                else np.bitwise_count(arrays["right"]).sum(axis=1).tolist()
+            )
+            for test, right in zip(self.tests, counts, strict=True):
+                rows.append(
+                    self.cells[trial["cell"]]
+                    | {"seed": trial["seed"], "fold": trial["fold"] or None, "test": test.name, "level": test.level}
+                    | {"accuracy": None if right is None else right / found["samples"], "samples": found.get("samples")}
+                    | {name: found["measures"].get(name) for name in names}
+                    | {"status": "diverged" if found["diverged"] else "ok", "run": f"{TRIALS}/{trial['folder']}"}
+                )
+        return rows
+
+    def to_csv(self) -> str:
+        rows = self.rows()
+        return files.csv_text([list(rows[0]), *(row.values() for row in rows)])

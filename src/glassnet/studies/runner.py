@@ -1,0 +1,153 @@
+"""Runs a study's trials on joblib, and saves each as soon as it is finished."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import joblib
+
+from glassnet import files
+from glassnet.checks import check_count
+from glassnet.compute import thread_count
+from glassnet.data.catalogue import load_dataset
+from glassnet.data.dataset import Dataset
+from glassnet.errors import InputError
+from glassnet.model import tensors
+from glassnet.model.parts import Plugins, describe, is_built_in
+from glassnet.studies import scoring
+from glassnet.studies.conditions import Conditions, conditions, suitable
+from glassnet.studies.fingerprints import fingerprint, own_code, own_modules, versions
+from glassnet.studies.results import RECORD, TABLE, TRIALS, Results
+from glassnet.studies.study import Study, Trial, load_study
+from glassnet.studies.trials import SCORES, Order, carry_out
+
+STUDIES = Path("studies")
+
+
+def run_study(
+    study: Study | str | Path,
+    data: Dataset | str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    plugins: Plugins = (),
+    progress: Callable[[Path, int, int], None] = lambda folder, done, total: None,
+) -> Results:
+    """Trains and scores whatever trials `out` does not hold yet. By default, each distinct study has its own folder."""
+    study, plugins = study if isinstance(study, Study) else load_study(study), tuple(plugins)
+    check_count("jobs", thread_count() if jobs is None else jobs)
+    trials, tests = study.trials(plugins), conditions(study.test, plugins)
+    dataset = data if isinstance(data, Dataset) else load_dataset(data or trials[0].recipe.data)
+    tests, left_out = suitable(tests, dataset)
+    orders = _orders(study, trials, tests, dataset)
+    folder = Path(out or STUDIES / f"{Path(study.name).name}-{fingerprint([each.folder for each in orders])[:6]}")
+    if not (folder / TRIALS).exists() and (
+        taken := [name for name in (RECORD, TABLE, "report.html", "figures") if (folder / name).exists()]
+    ):
+        raise InputError(f"{folder} has a {taken[0]} of its own, and is no study. Choose another --out.")
+    with files.locked(folder):
+        (folder / TRIALS).mkdir(exist_ok=True)
+        waiting = list(
+            {each.folder: each for each in orders if not (folder / TRIALS / each.folder / SCORES).exists()}.values()
+        )
+        progress(folder, len(orders) - len(waiting), len(orders))
+        for done, (name, contents) in enumerate(
+            _carried_out(waiting, dataset, jobs, scheduler), len(orders) - len(waiting) + 1
+        ):
+            _save(folder / TRIALS / name, contents)
+            progress(folder, done, len(orders))
+        record = {
+            "format": tensors.FORMAT,
+            "name": study.name,
+            "figures": study.figures,
+            "axes": {key: list(map(_plain, values)) for key, values in study.axes.items()},
+            "tests": list(tests),
+            "left_out": left_out,
+            "repeats": study.repeats,
+            "folds": study.folds,
+            "data": dataset.source,
+            "data_checksum": dataset.checksum,
+            "versions": versions(),
+            "trials": [
+                {"cell": trial.cell, "seed": trial.seed, "fold": trial.fold, "folder": order.folder}
+                for trial, order in zip(trials, orders, strict=True)
+            ],
+        }
+        files.replace(folder / RECORD, json.dumps(record, indent=1))
+        results = Results(folder, [*plugins, *{each for order in orders for each in order.own_classes}], dataset)
+        files.replace(folder / TABLE, results.to_csv())
+    return results
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return (
+        value
+        if isinstance(value, str | int | float | None)
+        else value.item()
+        if hasattr(value, "item")
+        else describe(value)
+    )
+
+
+def _orders(study: Study, trials: list[Trial], tests: Conditions, dataset: Dataset) -> list[Order]:
+    recipes = [trial.recipe.with_keys({"data": dataset.source}) for trial in trials]
+    parts = [each for r in recipes for each in (*r.layers, r.activation, r.loss, r.optimizer, r.corruption)]
+    own = list({type(part): None for part in (*parts, *tests.values()) if part is not None and not is_built_in(part)})
+    described = [stress and describe(stress) for stress in tests.values()]
+    shared = fingerprint(dataset.checksum, dataset.sample_shape, described, study.probe, own_code(own), versions())
+    return [
+        Order(f"seed{recipe.seed}-{fingerprint(recipe.to_toml(), shared)}", recipe, tests, study.probe, own, shared)
+        for recipe in recipes
+    ]
+
+
+def _carried_out(orders: list[Order], dataset: Dataset, jobs: int | None, scheduler: str | None) -> Iterator[Any]:
+    if not orders:
+        return
+    # Workers cannot import the user's files, so that code travels with each order.
+    modules = [module for module in own_modules(orders[0].own_classes) if module.__name__ != "__main__"]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    calls = [joblib.delayed(carry_out)(cloudpickle.dumps(order), dataset) for order in orders]
+    for module in modules:
+        cloudpickle.unregister_pickle_by_value(module)
+    count = -1 if scheduler and not jobs else min(jobs or thread_count(), len(orders))
+    try:
+        with _backend(scheduler, dataset):
+            yield from joblib.Parallel(count, batch_size=1, return_as="generator_unordered")(calls)
+    finally:
+        scoring.forget()
+
+
+@contextmanager
+def _backend(scheduler: str | None, dataset: Dataset) -> Iterator[None]:
+    if scheduler is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError('--scheduler needs Dask. Install it with: pip install "dask[distributed]"') from error
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}. Start one with `dask scheduler`.") from error
+    with client:
+        client.wait_for_workers(1)
+        with joblib.parallel_config("dask", scatter=[dataset]):
+            yield
+
+
+def _save(folder: Path, contents: dict[str, bytes]) -> None:
+    """The scores go last, as they mark the trial as finished."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for name in sorted(contents, key=lambda name: name == SCORES):
+        files.replace(folder / Path(name).name, contents[name])

@@ -1,0 +1,50 @@
+"""Means with 95% intervals that account for both the seeds and the test set's size."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.compute import Array
+
+METHOD = (
+    "Intervals are 95%. Their variance is that of the mean over seeds plus that of the mean over test samples, "
+    "with Student's t at Welch–Satterthwaite degrees of freedom. Differences are paired by seed and by test sample."
+)
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+    seeds: int
+
+    @property
+    def is_clear(self) -> bool:
+        """For a difference: whether its interval leaves out 0. One seed says nothing of the next, so it never is."""
+        return self.seeds > 1 and (self.low > 0 or self.high < 0)
+
+
+def estimate(values: Array) -> Estimate:
+    """From (seeds, samples) values. A seed with any NaN, from a trial that diverged, is left out.
+
+    Give one column for a measure that has no test samples. With one seed, only the samples' variance is known.
+    """
+    from scipy.special import stdtrit
+
+    values = values[~np.isnan(values).any(axis=1)].astype(np.float64)
+    if not len(values):
+        return Estimate(math.nan, math.nan, math.nan, 0)
+    means = [each for each in (values.mean(axis=1), values.mean(axis=0)) if len(each) > 1]
+    variances = [float(each.var(ddof=1)) / len(each) for each in means]
+    mean, half = float(values.mean()), 0.0
+    if sum(variances):
+        freedom = sum(variances) ** 2 / sum(v**2 / (len(each) - 1) for v, each in zip(variances, means, strict=True))
+        half = float(stdtrit(freedom, 0.975)) * math.sqrt(sum(variances))
+    return Estimate(mean, mean - half, mean + half, len(values))
+
+
+def share(outcomes: Array) -> Estimate:
+    """`estimate` for something that lies between 0 and 1."""
+    found = estimate(outcomes)
+    return found._replace(low=max(found.low, 0.0), high=min(found.high, 1.0))

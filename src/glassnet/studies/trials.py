@@ -1,0 +1,51 @@
+"""One trial, from start to finish, in a worker that may share no disk with the study."""
+
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import cloudpickle
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from glassnet import compute
+from glassnet.data.dataset import Dataset
+from glassnet.errors import DivergedError
+from glassnet.model import tensors
+from glassnet.studies.conditions import Conditions
+from glassnet.studies.probes import probe
+from glassnet.studies.scoring import outcomes
+from glassnet.training.recipe import Recipe
+from glassnet.training.session import train
+from glassnet.training.splits import prepared
+
+SCORES = "scores.safetensors"
+
+
+class Order(NamedTuple):
+    folder: str
+    recipe: Recipe
+    conditions: Conditions
+    probe: bool
+    own_classes: list[type]
+    tests_fingerprint: str
+
+
+def carry_out(pickled_order: bytes, dataset: Dataset) -> tuple[str, dict[str, bytes]]:
+    """The folder's name and its files. A trial that diverges has only its recipe and the reason."""
+    order: Order = cloudpickle.loads(pickled_order)
+    with tempfile.TemporaryDirectory() as scratch, compute.threads(1), threadpool_limits(1):
+        folder = Path(scratch)
+        try:
+            run = train(dataset, order.recipe, out=folder, threads=1, plugins=order.own_classes)
+            right = outcomes(run.model, run.dataset, order.conditions, f"{order.tests_fingerprint} {order.recipe.fold}")
+            measures = {"train_accuracy": run.results["train_accuracy"]}
+            if order.probe:
+                measures |= probe(run.model, prepared(order.recipe, run.dataset)["train"], run.dataset.test)
+            description = {"samples": right.shape[1], "measures": measures, "diverged": ""}
+            tensors.write(folder / SCORES, "trial", {"right": np.packbits(right, axis=1)}, description)
+        except DivergedError as error:
+            tensors.write(folder / SCORES, "trial", {}, {"measures": {}, "diverged": str(error)})
+        return order.folder, {
+            file.name: file.read_bytes() for file in folder.iterdir() if not file.name.startswith(".")
+        }

@@ -1,0 +1,28 @@
+"""The splits that a recipe trains on and scores."""
+
+from glassnet.data.dataset import Dataset, Split
+from glassnet.training.recipe import Recipe
+
+
+def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
+    """Any corrupted copies stay in memory, in the stored type. The test split is always there clean."""
+    splits = {"train": dataset.train, "test": dataset.test}
+    if recipe.validation:
+        splits["train"], splits["validation"] = dataset.train.hold_out(recipe.validation, recipe.seed)
+    if recipe.train_size:
+        splits["train"] = splits["train"].some(recipe.train_size, recipe.seed)
+    if recipe.adversarial:
+        dataset.scaling.require_pixels("Adversarial training")
+
+    def corrupted(name: str, seed: int) -> Split:
+        inputs = splits[name].inputs
+        for corruption in recipe.corruptions:
+            dataset.scaling.require_pixels(corruption)
+            inputs = corruption(inputs, dataset.scaling.high, seed, name)
+        return Split(inputs, splits[name].labels)
+
+    if recipe.corruptions:
+        splits["noisy_test"] = corrupted("test", seed=0)  # The same images for every model.
+        for name in splits.keys() & ({"validation"} if recipe.fresh_noise else {"train", "validation"}):
+            splits[name] = corrupted(name, recipe.seed)
+    return splits
