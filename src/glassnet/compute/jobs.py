@@ -92,7 +92,6 @@ class SpeckleJob(NamedTuple):
     places: int
     width: int
     chosen: int  # How many places in each row.
-    numbers: int  # A table of each row's number. With the key, that decides the row's draws.
     key: int
     top: int  # The address of the largest value to write, as a float32.
     taken: int  # A word of 0 for each place.

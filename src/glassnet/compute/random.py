@@ -19,21 +19,21 @@ def uniform(into: Array, key: Array, salt: int, sharing: Sharing, keep: Keeper) 
         part = into[share.rows, ..., share.columns]
         rows = offsets(part.shape[:-1], part.strides[:-1])
         position = (share.rows.start or 0) * into[0].size + (share.columns.start or 0)
-        job = [len(rows), part.shape[-1], keep(part), keep(rows), position, width, keep(key), salt << 48]
+        job = [len(rows), part.shape[-1], keep(part), keep(rows), position, width, keep(key), salt]
         yield Piece(share, kernel("random.uniform", into.dtype.name), keep.words(job), [], [part])
 
 
-def speckle(values: Array, count: int, top: float, key: int, numbers: Array) -> None:
+def speckle(values: Array, count: int, top: float, key: int) -> None:
     """In each row of (rows, places, width) bytes or float32, gives `count` distinct places values from 0 to `top`.
 
-    What a row gets depends only on the key and on its entry in `numbers`.
+    What a row gets depends only on the key and on its number.
     """
     rows, places, width = values.shape
     is_usable = values.flags.c_contiguous and values.flags.writeable and values.dtype in (np.uint8, np.float32)
-    if not (is_usable and 0 <= count <= places < 2**31 and numbers.shape == (rows,)):
+    if not (is_usable and 0 <= count <= places < 2**31):
         raise ValueError(f"Cannot speckle {count} places of {values.dtype} {values.shape}.")
     keep = Keeper()
-    tables = keep(numbers.astype(np.int64)), key, keep(np.array(top, np.float32)), keep(np.zeros(places, np.int64))
+    tables = key, keep(np.array(top, np.float32)), keep(np.zeros(places, np.int64))
     call(
         kernel("random.speckle", values.dtype.name),
         keep.words(SpeckleJob(keep(values), rows, places, width, count, *tables)),

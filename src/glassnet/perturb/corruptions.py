@@ -67,7 +67,7 @@ class Noise(Corruption):
         pixels = result.reshape(len(result), math.prod(result.shape[1:3]), -1)
         level = Fraction(str(self.percent))  # Exact, as 29% of 100 pixels is not 28.999.
         key = int(stream(seed, f"{split} noise {level}").integers(2**62))
-        speckle(pixels, math.floor(level * pixels.shape[1] / 100), high, key, np.arange(len(pixels)))
+        speckle(pixels, math.floor(level * pixels.shape[1] / 100), high, key)
         return result
 
 

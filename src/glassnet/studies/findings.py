@@ -98,7 +98,8 @@ def _against_first(results: Results) -> Iterator[str]:
     baseline, names = results.cells[0], list(dict.fromkeys(test.name for test in results.tests if test != CLEAN))
     found = results.accuracy(baseline)
     if found.seeds:
-        yield f"{label(baseline)}, on clean samples: {found.mean:.2%} (95% interval {found.low:.2%} to {found.high:.2%})."
+        interval = f"95% interval {found.low:.2%} to {found.high:.2%}"
+        yield f"{label(baseline)}, on clean samples: {found.mean:.2%} ({interval})."
     for cell in results.cells[1:]:
         clean = in_points(results.difference(cell, baseline))
         text = f"{label(cell)} against {label(baseline)}, on clean samples: {clean}."

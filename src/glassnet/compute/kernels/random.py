@@ -3,11 +3,19 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba.extending import register_jitable
 
 from glassnet.compute.jobs import SpeckleJob
 from glassnet.compute.kernels.machine import reader, set_word, word
 from glassnet.compute.kernels.vectors import Code, Value, emits
+
+
+@emits()
+def _draw(code: Code, key: Value, number: Value) -> Value:
+    """Output `number` of SplitMix64 from this key. It is written here because Numba's own integers must not overflow."""
+    bits = key + (number + 1) * (0x9E3779B97F4A7C15 - 2**64)
+    bits = (bits ^ (bits >> 30 & 2**34 - 1)) * (0xBF58476D1CE4E5B9 - 2**64)
+    bits = (bits ^ (bits >> 27 & 2**37 - 1)) * (0x94D049BB133111EB - 2**64)
+    return bits ^ (bits >> 31 & 2**33 - 1)
 
 
 def _mix(bits: Value) -> Value:
@@ -29,25 +37,16 @@ def uniform(dtype: str) -> Callable[[int], None]:
             code.store(row + column * code.dtype.itemsize, (bits & 0xFFFFFF).cast("sitofp", code.dtype) * 2.0**-24)
 
     def kernel(job: int) -> None:
-        key = word(word(job, 6), 0) + word(job, 7)
-        key = (key ^ (key >> 31)) * 0x2545F4914F6CDD1D
+        key = _draw(word(word(job, 6), 0), word(job, 7))
         for row in range(word(job, 0)):
             fill_row(word(job, 2) + word(word(job, 3), row), word(job, 1), word(job, 4) + row * word(job, 5), key)
 
     return kernel
 
 
-@register_jitable
-def _scrambled(state: int) -> int:
-    """SplitMix64's finaliser. The masks make the shifts unsigned."""
-    state = (state ^ (state >> 30 & 2**34 - 1)) * (0xBF58476D1CE4E5B9 - 2**64)
-    state = (state ^ (state >> 27 & 2**37 - 1)) * (0x94D049BB133111EB - 2**64)
-    return state ^ (state >> 31 & 2**33 - 1)
-
-
 def speckle(dtype: str) -> Callable[[int], None]:
     """Overwrites distinct random places in each row, by Floyd's way of drawing a subset."""
-    read_job, size, golden = reader(SpeckleJob), np.dtype(dtype).itemsize, 0x9E3779B97F4A7C15 - 2**64
+    read_job, size = reader(SpeckleJob), np.dtype(dtype).itemsize
 
     @emits()
     def write(code: Code, place: Value, bits: Value, top: Value) -> None:
@@ -62,17 +61,15 @@ def speckle(dtype: str) -> Callable[[int], None]:
     def kernel(address: int) -> None:
         job = read_job(address)
         for row in range(job.rows):
-            state = _scrambled(job.key + word(job.numbers, row) * golden)
+            key = _draw(job.key, row)
             for last in range(job.places - job.chosen, job.places):
-                state += golden
-                bits = _scrambled(state)
+                bits = _draw(key, last)
                 place = (bits >> 32 & 2**32 - 1) * (last + 1) >> 32
                 place = last if word(job.taken, place) == row + 1 else place
                 set_word(job.taken, place, row + 1)
                 start = job.values + (row * job.places + place) * job.width * size
                 write(start, bits, job.top)
                 for channel in range(1, job.width):
-                    bits = _scrambled(bits + golden)
-                    write(start + channel * size, bits, job.top)
+                    write(start + channel * size, _draw(bits, channel), job.top)
 
     return kernel
