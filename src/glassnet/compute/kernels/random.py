@@ -11,7 +11,7 @@ from glassnet.compute.kernels.vectors import Code, Value, emits
 
 @emits()
 def _draw(code: Code, key: Value, number: Value) -> Value:
-    """Output `number` of SplitMix64 from this key. It is written here because Numba's own integers must not overflow."""
+    """Output `number` of SplitMix64 from this key. Numba's own integers must not overflow, and these do."""
     bits = key + (number + 1) * (0x9E3779B97F4A7C15 - 2**64)
     bits = (bits ^ (bits >> 30 & 2**34 - 1)) * (0xBF58476D1CE4E5B9 - 2**64)
     bits = (bits ^ (bits >> 27 & 2**37 - 1)) * (0x94D049BB133111EB - 2**64)
