@@ -2,7 +2,7 @@ import glassnet as gn
 from glassnet.compute import Rows
 from glassnet.model.parts import parse
 from glassnet.nn.descent import Descent
-from glassnet.nn.workspace import Batch
+from glassnet.nn.running.workspace import Batch
 from glassnet.training.loop import descend
 
 from cases import CLASSES

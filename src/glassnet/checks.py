@@ -1,5 +1,6 @@
 """Checks on the settings and arrays that users pass."""
 
+import dataclasses
 import math
 from numbers import Integral, Real
 from typing import Any
@@ -10,6 +11,18 @@ from numpy.typing import ArrayLike
 from glassnet.errors import InputError
 
 _LARGEST = float(np.finfo(np.float32).max)
+
+
+def check_part(part: Any, kind: type) -> None:
+    """That a layer, loss or optimizer is an instance, and has no setting that its dataclass would ignore."""
+    if not isinstance(part, kind):
+        raise InputError(f"{part!r} is not a {kind.__name__.lower()}. Write it as a call, such as ReLU() or Dense(10).")
+    for field in dataclasses.fields(part) if dataclasses.is_dataclass(part) else ():
+        if getattr(type(part), field.name, field.default) != field.default:
+            raise InputError(
+                f"{type(part).__name__}.{field.name} would be ignored. Mark the class @dataclass(frozen=True), "
+                f"and give the setting a type, as in `{field.name}: float = 0.1`."
+            )
 
 
 def check_count(name: str, value: Any, least: int = 1) -> None:

@@ -99,7 +99,7 @@ def test_the_model_is_saved_when_drawing_fails(python, idx_folder, tmp_path):
 
 
 def test_ones_own_layer_works_in_every_command(glassnet, root, idx_folder):
-    plugin = ("--plugin", root / "examples" / "own_layer.py")
+    plugin = ("--plugin", root / "examples" / "own_parts.py")
     assert "dbeta" in glassnet("gradcheck", f"{plugin[1]}:Swish(0.5)").stdout
     trained = glassnet("train", idx_folder, *plugin, "--activation", "swish", "--steps", 60, "--out", "r", "--json")
     assert "Warning" not in trained.stderr

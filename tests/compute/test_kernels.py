@@ -139,5 +139,30 @@ def test_the_callers_floating_point_mode_is_left_alone():
 
 @pytest.mark.parametrize("use", [np.sin, bool, np.asarray, lambda x: x**0.3, lambda x: x[:, ::2], lambda x: x.sum()])
 def test_what_cannot_be_compiled_is_refused(use):
-    with pytest.raises(TypeError, match="Without @compiled"):
+    with pytest.raises(TypeError, match="cannot use"):
         use(Program(np.float32).wrap(np.ones((4, 4))))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (x.sum(axis=-1, keepdims=True) ** 2).sum(axis=-1, keepdims=True),
+        lambda x: x[:, :1].sum(axis=-1, keepdims=True) + x[:, :3].max(axis=-1, keepdims=True) + x,
+        lambda x: x * ((x > 0) + (x > -1)),
+        lambda x: x.T.sum(axis=-1, keepdims=True) * x.T - x.mean(axis=0)[:, None],
+    ],
+)
+def test_tracing_agrees_with_numpy(function):
+    x, program = np.random.default_rng(0).normal(size=(40, 10)), Program(np.float64)
+    result = program.array(function(program.wrap(x)))
+    program.run()
+    assert_allclose(result, function(x))
+
+
+@pytest.mark.parametrize("function", [lambda x: x + x[:1], lambda x: x - x[::-1], lambda x: x + x.T, lambda x: x @ x])
+def test_a_store_reads_its_destination_as_it_was(function):
+    x, program = np.random.default_rng(0).normal(size=(40, 40)), Program(np.float64, Sharing(3))
+    buffer = program.array(program.wrap(x))
+    program.store([buffer], [function(program.wrap(buffer))])
+    program.run()
+    assert_allclose(buffer, function(x))

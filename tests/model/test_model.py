@@ -136,3 +136,12 @@ def test_any_text_gives_a_layer_or_a_refusal():
         assert parse(describe(layer), gn.Layer) == layer
         made += 1
     assert 100 < made < 3000
+
+
+def test_standardised_pixels_are_not_taken_for_plain_ones(model, digits):
+    images, labels = digits.test.inputs, digits.test.labels
+    standardised = (images / 255 - 0.13) / 0.31
+    with pytest.raises(gn.InputError, match=r"from -0\.4194 to 2\.8"):
+        model.predict(standardised)
+    with pytest.raises(gn.InputError, match="from 0 to 255"):
+        gn.fit([gn.Dense()], gn.Dataset.from_arrays(standardised, labels), steps=1).predict(images)

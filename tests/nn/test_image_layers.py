@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet as gn
-from glassnet.nn import questions
 from glassnet.nn.descent import Descent
 from glassnet.nn.gradcheck import _WeightedSum
+from glassnet.nn.running import questions
 
 
 def passes(layer, X, dY_for, dtype=np.float64, step=1):

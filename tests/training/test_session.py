@@ -8,7 +8,19 @@ import pytest
 import glassnet as gn
 from glassnet.training import session
 
-KEYS = {"hidden": [40], "dropout": 0.2, "epochs": 30, "lr": 0.02, "validation": 0.2, "patience": 4}
+KEYS = {
+    "noise": 5,
+    "fresh_noise": True,
+    "shift": 1,
+    "adversarial": 0.05,
+    "adversarial_steps": 2,
+    "hidden": [40],
+    "dropout": 0.2,
+    "epochs": 30,
+    "lr": 0.02,
+    "validation": 0.2,
+    "patience": 4,
+}
 
 
 def interrupt_at(number):

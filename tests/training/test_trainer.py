@@ -84,3 +84,9 @@ def test_the_last_layer_must_fit_the_classes(digits):
 )
 def test_the_recipes_reach_their_accuracy(mnist, recipe, low, high):
     assert low < gn.fit(recipe, mnist, eval_every=0).evaluate(mnist.test).accuracy < high
+
+
+def test_leaving_the_loop_before_any_scoring_keeps_what_was_learnt(digits):
+    trainer = gn.Trainer(gn.Recipe(validation=0.1, patience=3, batch_size=10), digits)
+    next(step for step in trainer if step.number == 50)
+    assert trainer.finish().evaluate(digits.test).accuracy > 0.5

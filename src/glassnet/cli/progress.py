@@ -43,7 +43,9 @@ def _introduce(run: Run, trainer: Trainer) -> None:
 
 
 def _status(trainer: Trainer, step: Step) -> str:
-    scores = "".join(f"  {name} {result.accuracy:.2%}" for name, result in trainer.latest.items())
+    scores = "".join(
+        f"  {name} {result.accuracy:.2%}" for name, result in trainer.latest.items() if trainer.scored_step
+    )
     return f"step {step.number:,}/{trainer.total_steps:,}  loss {step.loss:.3f}{scores}"
 
 

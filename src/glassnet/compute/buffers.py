@@ -69,7 +69,7 @@ class Keeper:
 
 def _padded(shape: Shape, dtype: DTypeLike) -> Shape:
     per_line = CACHE_LINE // np.dtype(dtype).itemsize
-    lines = -(-shape[-1] // per_line)
+    lines = -(-shape[-1] // per_line) if shape else 1
     # Rows an odd number of lines apart fall in different cache sets. Images stay tight, so that windows are runs.
     if len(shape) == 2 and lines > 2:
         lines |= 1
@@ -98,7 +98,7 @@ class Layout:
         for name, shape in self.shapes.items():
             padded = _padded(shape, self.dtype)
             stop = start + math.prod(padded)
-            views[name] = vector[start:stop].reshape(padded)[..., : shape[-1]]
+            views[name] = vector[start:stop].reshape(padded)[..., slice(shape[-1]) if shape else 0]
             start = stop
         return views
 

@@ -18,26 +18,32 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 REDUCTIONS = {"sum", "max", "min"}
 WHOLE_ROW = {*REDUCTIONS, "take"}
+_COMPARISONS = {"greater", "greater_equal", "less", "less_equal", "equal", "not_equal"}
 ELEMENT_WISE = {
     *("add", "subtract", "multiply", "divide", "negative", "absolute", "sqrt", "exp", "log", "tanh", "floor"),
     *("where", "take"),
-    *("maximum", "minimum", "greater", "greater_equal", "less", "less_equal", "equal", "not_equal"),
+    *("maximum", "minimum", *_COMPARISONS),
 }
 
 
 def compiled(function: Function) -> Function:
-    """Marks a NumPy function to be compiled. It is then called once, not at each step, so it must have no side effects.
+    """Marks a NumPy function to be compiled. It is called only once, so it must draw no random numbers of its own.
 
     It may use arithmetic, comparisons, `@`, `.T`, `.reshape`, slices, `np.where`, `np.maximum`, `np.minimum`, `np.abs`,
     `np.floor`, `np.sqrt`, `np.exp`, `np.log`, `np.tanh`, `np.broadcast_to`, `.sum` and `.mean` along one axis, and
-    `.max` and `.min` along the last. The last axis needs `keepdims=True`. On real arrays it remains plain NumPy.
+    `.max` and `.min` along the last. The last axis needs `keepdims=True`. On real arrays it remains plain NumPy,
+    and if it uses anything else, it runs as such, with a warning.
     """
     function.is_compiled = True  # type: ignore[attr-defined]
     return function
 
 
-def _cannot(what: str) -> TypeError:
-    return TypeError(f"A @compiled function cannot use {what}. Without @compiled it runs as plain NumPy.")
+class Untraceable(TypeError):
+    """A function does something that cannot be compiled."""
+
+
+def _cannot(what: str) -> Untraceable:
+    return Untraceable(f"a @compiled function cannot use {what}")
 
 
 class Expression(NDArrayOperatorsMixin):
@@ -118,6 +124,8 @@ class Expression(NDArrayOperatorsMixin):
             return Expression(self.program, name, (a, b), (*a.shape[:-1], b.shape[1]))
         if name == "add" and isinstance(operands[0], int) and operands[0] == 0:
             return operands[1]  # Python's `sum` starts from 0.
+        if name == "add" and all(getattr(each, "operation", "") in _COMPARISONS for each in operands):
+            name = "maximum"  # NumPy adds truths as `or`.
         if name == "power":
             return self._power(*operands)
         if name == "divide" and isinstance(operands[0], Expression) and np.size(operands[1]) < operands[0].size:
@@ -149,7 +157,7 @@ class Expression(NDArrayOperatorsMixin):
     def _reduce(self, operation: str, axis: Any, keepdims: bool) -> Expression:
         if axis not in (-1, self.ndim - 1) or not keepdims:
             raise _cannot(f"{operation} with axis={axis}, keepdims={keepdims}")
-        return Expression(self.program, operation, (self,), (*self.shape[:-1], 1))
+        return self if self.shape[-1] == 1 else Expression(self.program, operation, (self,), (*self.shape[:-1], 1))
 
     def sum(self, axis: Any = None, keepdims: bool = False) -> Expression:
         if axis not in range(self.ndim - 1):

@@ -37,7 +37,7 @@ class Lowering:
     def assign(self, destinations: Sequence[Array], values: Sequence[Expression], padded: bool = False) -> None:
         program, shape = self.program, np.broadcast_shapes(*(array.shape for array in destinations))
         sums = self._fusable_product(values, destinations, shape)
-        loop = Loop(destinations, self._element_wise(values, shape, sums), sums, padded)
+        loop = Loop(destinations, self._element_wise(values, destinations, sums), sums, padded)
         if sums is None:
             program.add(loop.pieces(program.sharing, program.keep))
         else:
@@ -119,9 +119,12 @@ class Lowering:
     def _is_in_loop(self, value: Expression) -> bool:
         return value.operation in _IN_A_LOOP and value.key not in self.stored
 
-    def _element_wise(self, values: Sequence[Expression], shape: Shape, sums: Expression | None) -> list[Expression]:
+    def _element_wise(
+        self, values: Sequence[Expression], into: Sequence[Array], sums: Expression | None
+    ) -> list[Expression]:
         """The values, with all that one loop cannot do, or would do again for each row, computed beforehand."""
         done = {} if sums is None else {sums.key: sums}
+        shape = np.broadcast_shapes(*(array.shape for array in into))
         width = shape[-1] if shape else 1
 
         def rewrite(value: Expression) -> Expression:
@@ -137,11 +140,20 @@ class Lowering:
             elif value.key not in self.stored and (parts := self._parts_by_thread(value)) is not None:
                 result = rewrite(parts)
             else:
-                result = self.program.wrap(self._row_major(self.array(value)))
+                result = self.program.wrap(self._apart(self._row_major(self.array(value)), into))
             done[value.key] = result
             return result
 
         return list(map(rewrite, values))
+
+    def _apart(self, array: Array, destinations: Sequence[Array]) -> Array:
+        """A copy, if a loop could write over part of this array before it has read that part."""
+        touched = [each for each in destinations if np.may_share_memory(array, each, 1000)]  # type: ignore[arg-type]
+        if not touched or any(each.__array_interface__ == array.__array_interface__ for each in touched):
+            return array
+        copy = self.program.buffer(array.shape)
+        self.program.store([copy], [array])
+        return copy
 
     def _multiply(self, product: Expression, into: Array | Loop, start: Array | None = None) -> None:
         program, (left, right) = self.program, product.inputs

@@ -1,5 +1,6 @@
 """A list of array assignments, bound once to buffers and kernels, and then run many times."""
 
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import count, groupby
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from glassnet.compute import buffers, random, results
 from glassnet.compute.buffers import Array, Keeper, Shape
-from glassnet.compute.expression import Expression
+from glassnet.compute.expression import Expression, Untraceable
 from glassnet.compute.lowering import Lowering
 from glassnet.compute.sharing import Sharing
 from glassnet.compute.stages import Piece, Schedule
@@ -30,7 +31,7 @@ class Program:
         self._calls: list[Callable[[], None]] | None = None
 
     def buffer(self, shape: Shape) -> Array:
-        return buffers.zeros(shape, self.dtype) if shape else buffers.flat(1, self.dtype).reshape(())
+        return buffers.zeros(shape, self.dtype)
 
     def wrap(self, value: Any) -> Expression:
         """An expression for a buffer or a view of one, or for a copy of any other number or array."""
@@ -80,14 +81,16 @@ class Program:
         A function that is not `@compiled` is called at each run, on copies of its arguments.
         """
         if getattr(function, "is_compiled", False):
-            return results.checked(function, shapes, function(**arguments), self.wrap)
+            try:
+                return results.checked(function, shapes, function(**arguments), self.wrap)
+            except (Untraceable, AttributeError) as error:
+                warnings.warn(f"{function.__qualname__} runs as plain NumPy, which is slower: {error}.", stacklevel=2)
         given = {name: self.array(each) if isinstance(each, Expression) else each for name, each in arguments.items()}
         kept = {name: self.buffer(shape) for name, shape in results.named(shapes).items()}
 
         def call() -> None:
             copies = {name: each.copy() if isinstance(each, np.ndarray) else each for name, each in given.items()}
-            with np.errstate(all="ignore"):  # A run that diverges is reported once, from its loss.
-                returned = function(**copies)
+            returned = results.without_side_effects(function, copies)
             for name, value in results.named(results.checked(function, shapes, returned, np.asarray)).items():
                 kept[name][...] = value
 

@@ -1,7 +1,9 @@
-"""What a user's function may return: one array, a list of them, or a dict of them."""
+"""What a user's function may do: return one array, a list of them or a dict of them, and change nothing."""
 
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from glassnet.errors import InputError
 
@@ -19,6 +21,20 @@ def arranged(like: Any, values: dict[Any, Any]) -> Any:
     if isinstance(like, list):
         return list(values.values())
     return values if isinstance(like, dict) else values[_ONLY]
+
+
+def without_side_effects(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    owner = getattr(function, "__self__", None)
+    before = dict(getattr(owner, "__dict__", {}))
+    with np.errstate(all="ignore"):  # A run that diverges is reported once, from its loss.
+        returned = function(**arguments)
+    for name, value in getattr(owner, "__dict__", {}).items():
+        if before.get(name) is not value:
+            raise InputError(
+                f"{function.__qualname__} sets self.{name}, but one object may serve many places and threads at once. "
+                "Keep nothing on self: name what an equation needs as its arguments, as in backward(self, X, Y, dY)."
+            )
+    return returned
 
 
 def checked(function: Callable[..., Any], shapes: Any, returned: Any, convert: Callable[[Any], Any]) -> Any:

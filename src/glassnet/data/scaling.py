@@ -20,7 +20,10 @@ class Scaling:
         if inputs.dtype == np.uint8 and (inputs[0].max() >= 128 or inputs.max() >= 128):
             return cls(255.0, is_pixels=True)
         low, high = float(inputs.min()), float(inputs.max())
-        return cls(max(high, -low) or 1.0, is_pixels=low >= 0 and (inputs.ndim > 2 or high in (1, 255)))
+        return cls(
+            max(high, -low) or 1.0,
+            is_pixels=low >= 0 and (inputs.ndim > 2 or (high in (1, 255) and inputs.shape[1] >= 64)),
+        )
 
     def __call__(self, inputs: Array) -> Array:
         return np.asarray(inputs, np.float32) * np.float32(1 / self.high)
@@ -32,15 +35,12 @@ class Scaling:
         if not self.is_pixels:
             raise InputError(f"{what} needs pixels, which run from 0 up. These inputs are not such.")
 
-    def check(self, largest_scaled: float) -> None:
-        """Refuses pixels on another scale than the one learnt, which would give confident nonsense."""
-        brightest = largest_scaled * self.high
-        if self.is_pixels and self.high >= 16 and 0 < brightest < 1.001:
-            cure = f"Multiply them by {self.high:g}."
-        elif self.is_pixels and largest_scaled > 8:
-            cure = "Scale them to that range."
-        else:
+    def check(self, rows: Rows, largest_scaled: float, are_images: bool) -> None:
+        """Refuses images on another scale than the one learnt, which would give confident nonsense."""
+        if 0.05 < largest_scaled < 1.5 or not largest_scaled or not (self.is_pixels or are_images):
             return
-        raise InputError(
-            f"The model learnt pixels on a scale of 0 to {self.high:g}, but these reach {brightest:.4g}. {cure}"
-        )
+        low, high = float(rows.values.min()), float(rows.values.max())
+        if largest_scaled > 8 or (self.is_pixels and (low < 0 or (self.high >= 16 and high <= 1))):
+            scale = f"0 to {self.high:g}" if self.is_pixels else f"up to {self.high:.4g} in size"
+            found = f"these run from {low:.4g} to {high:.4g}"
+            raise InputError(f"The model learnt pixels on a scale of {scale}, but {found}. Rescale them.")

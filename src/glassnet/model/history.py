@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.errors import InputError
+from glassnet.errors import InputError, unknown
 
 BATCH_COLUMNS = ("epoch", "lr", "batch_loss", "batch_accuracy")
 SCORE_COLUMNS = tuple(f"{split}_{score}" for split in ("train", "validation", "test") for score in ("loss", "accuracy"))
@@ -31,6 +31,8 @@ class History:
         return f"History({len(self):,} steps, scored {len(self._scores):,} times)"
 
     def __getitem__(self, column: str) -> tuple[Array, Array]:
+        if column not in (*BATCH_COLUMNS, *SCORE_COLUMNS):
+            raise unknown("column", column, (*BATCH_COLUMNS, *SCORE_COLUMNS))
         table = self.table()
         values = table[:, (*BATCH_COLUMNS, *SCORE_COLUMNS).index(column)]
         steps = np.flatnonzero(~np.isnan(values))

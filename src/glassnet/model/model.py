@@ -13,11 +13,11 @@ from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
 from glassnet.model.history import History
 from glassnet.model.stress import attacked
-from glassnet.nn import questions
-from glassnet.nn.inputs import as_samples
 from glassnet.nn.network import Network
 from glassnet.nn.parameters import Parameters
-from glassnet.nn.sweeps import sweep
+from glassnet.nn.running import questions
+from glassnet.nn.running.inputs import as_samples
+from glassnet.nn.running.sweeps import sweep
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption
 
@@ -101,7 +101,7 @@ class Model:
 
     def _ask(self, question: questions.Question, rows: Rows, targets: Array | None = None) -> list[Array]:
         answers, largest = sweep(self.network, question, rows, targets)
-        self.scaling.check(largest)
+        self.scaling.check(rows, largest, len(self.network.input_shape) > 1)
         return answers
 
     def save(self, path: str | Path) -> None:

@@ -55,12 +55,19 @@ def _plain(name: str) -> str:
     return re.sub("[-_ ]", "", name).lower()
 
 
+def _follows_from(part: Any, fields: list[str]) -> bool:
+    try:
+        return repr(vars(type(part)(**{field: getattr(part, field) for field in fields}))) == repr(vars(part))
+    except TypeError:
+        return False
+
+
 def describe(part: Any, leave_out: Container[str] = ()) -> str:
     """The text that `parse` turns back into this part. It has every setting, so later defaults cannot change it."""
     name = type(part).__name__
     fields = [field.name for field in dataclasses.fields(part) if field.init] if dataclasses.is_dataclass(part) else []
-    if not dataclasses.is_dataclass(part) and vars(part):
-        raise InputError(f"{name} has settings, so it must be a @dataclass to be saved.")
+    if not _follows_from(part, fields):
+        raise InputError(f"{name} has settings that would not be saved. Make it a @dataclass, with a field for each.")
     values = {field: getattr(part, field) for field in fields if field not in leave_out}
     values = {field: value.item() if isinstance(value, np.generic) else value for field, value in values.items()}
     for field, value in values.items():
@@ -87,6 +94,10 @@ def parse(text: Any, kind: type[Part], plugins: Plugins = ()) -> Part:
     known = {_plain(name): each for name, each in classes.items()}
     known |= {_plain(_OWN + each.__name__): each for each in own if issubclass(each, kind)}
     name, bracket, rest = re.sub(r"^([^(:]+):(.*)", r"\1(\2)", text.strip()).partition("(")
+    if _plain(name) == "softmax" and "softmax" not in known:
+        raise InputError("Leave softmax out of the layers. The loss applies it, and so do a model's probabilities.")
+    if name.startswith("["):
+        raise InputError(f"""Put each item of a list in quotes, as in ["Conv(8)", "ReLU", "Dense()"], not {text}.""")
     if _plain(name) not in known:
         raise InputError(
             f"{unknown(what, name, classes)} For one of your own, add --plugin FILE.py (in Python, plugins=)."

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glassnet.compute import Array, Rows, thread_count
-from glassnet.nn import questions
+from glassnet.nn.running import questions
+from glassnet.nn.running.sweeps import sweep
 from glassnet.nn.sensitivity import InputGradient
-from glassnet.nn.sweeps import sweep
 from glassnet.perturb.attacks import Attack, Climber
 from glassnet.seeds import stream
 

@@ -29,14 +29,14 @@ def read_record(path: Path) -> dict[str, Any]:
         record = json.loads(path.read_bytes())
         check_format(record, path)
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged.") from error
+        raise InputError(f"{path} is damaged, or is not glassnet's.") from error
     return record
 
 
 def write(path: Path, kind: str, arrays: Mapping[str, Array], description: Mapping[str, Any]) -> None:
     metadata = {"glassnet": json.dumps({"format": FORMAT, "kind": kind, **description})}
     files.replace(
-        path, safetensors.numpy.save({name: np.ascontiguousarray(each) for name, each in arrays.items()}, metadata)
+        path, safetensors.numpy.save({name: np.asarray(each, order="C") for name, each in arrays.items()}, metadata)
     )
 
 

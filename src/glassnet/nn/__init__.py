@@ -2,4 +2,7 @@
 
 Throughout, X is a layer's input and Y its output, with a row for each of a batch's n samples. L is the loss, and
 dX stands for ∂L/∂X, which has the shape of X. `docs/how-it-works.md` derives each equation.
+
+Read in this order: dense, activations, losses, backpropagation, optimizers, descent; then dropout, convolution,
+pooling, normalisation; then numerical and gradcheck. The other files only join these up.
 """

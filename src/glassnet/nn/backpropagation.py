@@ -54,7 +54,7 @@ class Chain:
 
         With `to_input`, it gives only the gradient for the network's input, under the name "X".
         """
-        first = 0 if to_input else min(index for index, link in enumerate(self.links) if link.names)
+        first = 0 if to_input else next((i for i, link in enumerate(self.links) if link.names), len(self.links))
         for index in range(len(self.links) - 1, first - 1, -1):
             link, scope = self.links[index], self.scopes[index]
             scope["dY"] = dY.reshape(scope["Y"].shape)

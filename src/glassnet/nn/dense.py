@@ -6,6 +6,7 @@ import numpy as np
 
 from glassnet.checks import check_count
 from glassnet.compute import Array, Shape, compiled
+from glassnet.errors import InputError
 from glassnet.nn.initial import check_init, initial_weights
 from glassnet.nn.layer import Layer
 
@@ -27,7 +28,8 @@ class Dense(Layer):
         check_init(self.init)
 
     def output_shape(self, input_shape: Shape) -> Shape:
-        check_count("A dense layer's units", self.units)
+        if not self.units:
+            raise InputError("Give its number of units. Only the last layer of a recipe takes that from the data.")
         return (self.units,)
 
     def initial_parameters(self, input_shape: Shape, rng: np.random.Generator) -> dict[str, Array]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 
+from glassnet.checks import check_part
 from glassnet.compute import Array, Expression, Program
 from glassnet.nn.backpropagation import apply_equation
 from glassnet.nn.network import Network
 from glassnet.nn.numerical import numerical_gradients
 from glassnet.nn.optimizers import Optimizer
 from glassnet.nn.parameters import Parameters
-from glassnet.nn.workspace import Batch, Workspace
+from glassnet.nn.running.workspace import Batch, Workspace
 from glassnet.seeds import stream
 
 
@@ -19,19 +20,20 @@ class Descent:
     """
 
     def __init__(self, network: Network, optimizer: Optimizer, seed: int = 0, numerical: bool = False) -> None:
+        check_part(optimizer, Optimizer)
         self.network, self.optimizer = network, optimizer
         self.moments = {name: Parameters(network.parameters.layout) for name in optimizer.moments}
         self.steps = 0
         self._first_key = int(stream(seed, "layers").integers(2**47))
         self._measured = Parameters(network.parameters.layout) if numerical else None
-        self._settings = Program(network.dtype).buffer((2,))
+        self._lr, self._t = (Program(network.dtype).buffer(()) for _ in range(2))  # Read by the compiled step.
         self._workspaces: dict[tuple, tuple[Workspace, Array]] = {}
 
     def step(self, batch: Batch, lr: float) -> list[float]:
         """Updates the parameters. Gives the batch's loss and accuracy from before the update."""
         workspace, means = self._workspaces.get(batch.form) or self._prepare(batch)
         self.steps += 1
-        self._settings[0], self._settings[1] = lr, self.steps
+        self._lr[...], self._t[...] = lr, self.steps
         workspace.key[0] = key = self._first_key + self.steps
         if self._measured is not None:
             self._measured.update(numerical_gradients(self.network, batch, key))
@@ -41,7 +43,7 @@ class Descent:
     def _prepare(self, batch: Batch) -> tuple[Workspace, Array]:
         workspace = Workspace(self.network, batch, training=True)
         program, means = workspace.program, workspace.means()
-        statistics = workspace.chain.statistics(t=program.wrap(self._settings[1, ...]))
+        statistics = workspace.chain.statistics(t=program.wrap(self._t))
         if self._measured is not None:
             self._update(program, {name: program.wrap(gradient) for name, gradient in self._measured.items()})
         else:
@@ -54,14 +56,14 @@ class Descent:
 
     def _update(self, program: Program, gradients: Mapping[str, Expression]) -> None:
         parameters, optimizer = self.network.parameters, self.optimizer
-        lr, t = (program.wrap(self._settings[index, ...]) for index in range(2))
+        lr, t = program.wrap(self._lr), program.wrap(self._t)
         for gradient in gradients.values():
             if gradient.reads(parameters.vector):
                 program.array(gradient)  # It depends on parameters, so it is taken before any of them changes.
         for name, dW in gradients.items():
             W = program.wrap(parameters[name])
             if optimizer.weight_decay and W.ndim > 1:
-                W, dW = optimizer.decay(W, dW, lr)
+                W, dW = apply_equation(program, optimizer, "decay", {"W": W, "dW": dW, "lr": lr}, [W.shape] * 2)
             moments = {moment: values[name] for moment, values in self.moments.items()}
             scope = {"W": W, "dW": dW, "lr": lr, "t": t} | {key: program.wrap(each) for key, each in moments.items()}
             changed = [parameters[name], *moments.values()]

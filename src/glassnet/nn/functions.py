@@ -5,9 +5,10 @@ from numpy.typing import ArrayLike
 
 from glassnet.checks import as_numbers
 from glassnet.compute import Array
+from glassnet.errors import InputError
 from glassnet.nn import losses
 from glassnet.nn.activations import Sigmoid
-from glassnet.nn.inputs import as_targets
+from glassnet.nn.running.inputs import as_targets
 
 
 def _floats(values: ArrayLike) -> Array:
@@ -34,6 +35,8 @@ def softmax(z: ArrayLike) -> Array:
 def cross_entropy(y: ArrayLike, t: ArrayLike) -> float:
     """−Σ t log y for probabilities y and class numbers or one-hot rows t. For a batch, the mean over its rows."""
     Y, T = _with_target_rows(y, t)
+    if Y.min() < 0 or Y.max() > 1.001:
+        raise InputError("cross_entropy takes probabilities, from 0 to 1. For logits, apply softmax first.")
     return float(losses.cross_entropy(np.log(np.maximum(Y, np.finfo(Y.dtype).tiny)), T).mean()) + 0.0
 
 

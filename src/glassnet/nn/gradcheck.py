@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from glassnet.compute import Array, Shape, compiled
 from glassnet.errors import InputError
-from glassnet.nn import questions
 from glassnet.nn.activations import Identity
 from glassnet.nn.layer import Layer
 from glassnet.nn.losses import Loss, row_sum
 from glassnet.nn.network import Network
 from glassnet.nn.numerical import loss_on, slopes
-from glassnet.nn.workspace import Batch
+from glassnet.nn.running import questions
+from glassnet.nn.running.workspace import Batch
 from glassnet.seeds import stream
 
 TOLERANCE = 1e-5

@@ -2,22 +2,22 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from glassnet.checks import check_count, check_finite
+from glassnet.checks import check_count, check_finite, check_part
 from glassnet.compute import Array, Rows, Shape
 from glassnet.errors import InputError
-from glassnet.nn import questions, sweeps
-from glassnet.nn.inputs import as_samples, as_targets, as_weights
 from glassnet.nn.layer import Layer
 from glassnet.nn.links import Link, link_layers
 from glassnet.nn.losses import CrossEntropy, Loss
 from glassnet.nn.numerical import numerical_gradients
 from glassnet.nn.parameters import Parameters
-from glassnet.nn.workspace import Batch
+from glassnet.nn.running import questions, sweeps
+from glassnet.nn.running.inputs import as_samples, as_targets, as_weights
+from glassnet.nn.running.workspace import Batch
 
 
 class Network:
@@ -36,13 +36,13 @@ class Network:
         seed: int = 0,
         dtype: DTypeLike = np.float32,
     ) -> None:
-        self.layers, self.loss_function, self.seed = tuple(layers), loss or CrossEntropy(), seed
+        self.layers, self._loss, self.seed = tuple(layers), loss or CrossEntropy(), seed
         self.input_shape: Shape = tuple(int(length) for length in np.atleast_1d(input_shape))
         self.input_size, self.dtype = math.prod(self.input_shape), np.dtype(dtype)
         self._check_settings()
         self.links, parameters, statistics = link_layers(self.layers, self.input_shape, seed)
         self.output_size = math.prod(self.links[-1].output_shape)
-        self.parameters, self.statistics = Parameters.of(parameters, dtype), Parameters.of(statistics, dtype)
+        self._parameters, self._statistics = Parameters.of(parameters, dtype), Parameters.of(statistics, dtype)
         self.chunk_size = sweeps.chunk_size(self)
 
     def _check_settings(self) -> None:
@@ -52,8 +52,31 @@ class Network:
         if self.dtype not in (np.float32, np.float64):
             raise InputError(f"A network computes in float32 or float64, not {self.dtype}.")
         for layer in self.layers:
-            if not isinstance(layer, Layer):
-                raise InputError(f"{layer!r} is not a layer. Write each as a call, such as ReLU() or Dense(10).")
+            check_part(layer, Layer)
+        check_part(self._loss, Loss)
+
+    @property
+    def loss_function(self) -> Loss:
+        return self._loss
+
+    @property
+    def parameters(self) -> Parameters:
+        return self._parameters
+
+    @parameters.setter
+    def parameters(self, values: Mapping[str, ArrayLike]) -> None:
+        self._parameters.update(values)  # In place, as compiled programs know their addresses.
+
+    @property
+    def statistics(self) -> Parameters:
+        return self._statistics
+
+    def with_loss(self, loss: Loss) -> "Network":
+        """A network with another loss, which shares this one's parameters."""
+        check_part(loss, Loss)
+        twin = copy.copy(self)
+        twin._loss = loss
+        return twin
 
     @property
     def shapes(self) -> list[Shape]:
@@ -86,8 +109,8 @@ class Network:
     def copy(self, dtype: DTypeLike | None = None) -> "Network":
         duplicate = copy.copy(self)
         duplicate.dtype = np.dtype(dtype or self.dtype)
-        duplicate.parameters = Parameters.of(self.parameters, duplicate.dtype)
-        duplicate.statistics = Parameters.of(self.statistics, duplicate.dtype)
+        duplicate._parameters = Parameters.of(self.parameters, duplicate.dtype)
+        duplicate._statistics = Parameters.of(self.statistics, duplicate.dtype)
         return duplicate
 
     def outputs(self, X: ArrayLike, step: int | None = None) -> list[Array]:

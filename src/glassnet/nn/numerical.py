@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.nn.workspace import Batch, Workspace
+from glassnet.nn.running.workspace import Batch, Workspace
 
 if TYPE_CHECKING:
     from glassnet.nn.network import Network

@@ -35,7 +35,8 @@ class Optimizer:
         check_number("The learning rate (lr)", self.lr, zero=False)
         check_number("weight_decay", self.weight_decay)
 
-    def decay(self, W: Any, dW: Any, lr: Any) -> tuple[Any, Any]:
+    @compiled
+    def decay(self, W: Array, dW: Array, lr: float) -> tuple[Array, Array]:
         return W, dW + self.weight_decay * W
 
 
@@ -114,5 +115,6 @@ class AdamW(Adam):
 
     weight_decay: float = field(default=0.01, kw_only=True)
 
-    def decay(self, W: Any, dW: Any, lr: Any) -> tuple[Any, Any]:
+    @compiled
+    def decay(self, W: Array, dW: Array, lr: float) -> tuple[Array, Array]:
         return W * (1 - lr * self.weight_decay), dW

@@ -1,15 +1,14 @@
 """The input's gradient, as an attack needs it: on the prediction path, and as strong for a confident answer as any."""
 
-import copy
 from dataclasses import dataclass
 
 import numpy as np
 
 from glassnet.compute import Array, Rows, compiled
-from glassnet.nn import questions
 from glassnet.nn.losses import Loss, log_softmax, row_sum, softmax
 from glassnet.nn.network import Network
-from glassnet.nn.workspace import Batch, Workspace
+from glassnet.nn.running import questions
+from glassnet.nn.running.workspace import Batch, Workspace
 
 
 def _rivals(Z: Array, T: Array) -> Array:
@@ -38,8 +37,7 @@ class InputGradient:
     """A `Gradient` for attacks. It follows the network's present parameters, and changes nothing in it."""
 
     def __init__(self, network: Network) -> None:
-        self._network = copy.copy(network) if network.dtype == np.float32 else network.copy(np.float32)
-        self._network.loss_function = Margin()
+        self._network = (network if network.dtype == np.float32 else network.copy(np.float32)).with_loss(Margin())
         self._workspaces: dict[int, tuple[Workspace, tuple[Array, Array]]] = {}
 
     def __call__(self, images: Rows, targets: Array) -> tuple[Array, Array]:

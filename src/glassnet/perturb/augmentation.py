@@ -45,6 +45,8 @@ class Augmentation:
     def __call__(self, images: ArrayLike, seed: int = 0) -> Array:
         """A batch of images, changed, as float32 in the same units."""
         array = as_numbers(images, "images")
+        if array.ndim not in (3, 4):
+            raise InputError(f"Augmentation needs images in a batch, (n, height, width), not the shape {array.shape}.")
         check_finite(array, "images")
         check_count("The number of images", len(array))
         changed = Augmenter(self, Rows(array), array.shape[1:], seed).draw(np.arange(len(array)), step=0)

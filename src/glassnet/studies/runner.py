@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,8 +81,16 @@ def run_study(
         }
         files.replace(folder / RECORD, json.dumps(record, indent=1))
         results = Results(folder, [*plugins, *{each for order in orders for each in order.own_classes}], dataset)
-        files.replace(folder / TABLE, results.to_csv())
+        _write_table(folder / TABLE, results.to_csv())
     return results
+
+
+def _write_table(path: Path, text: str) -> None:
+    try:
+        files.replace(path, text)
+    except PermissionError:  # Windows refuses while a spreadsheet has the file open.
+        files.replace(other := path.with_stem(f"{path.stem}-new"), text)
+        warnings.warn(f"{path} is in use and was left as it was. The new results are in {other}.", stacklevel=3)
 
 
 def _plain(value: Any) -> Any:
@@ -98,8 +107,8 @@ def _plain(value: Any) -> Any:
 
 def _orders(study: Study, trials: list[Trial], tests: Conditions, dataset: Dataset) -> list[Order]:
     recipes = [trial.recipe.with_keys({"data": dataset.source}) for trial in trials]
-    parts = [each for r in recipes for each in (*r.layers, r.activation, r.loss, r.optimizer, r.corruption)]
-    own = list({type(part): None for part in (*parts, *tests.values()) if part is not None and not is_built_in(part)})
+    parts = [part for recipe in recipes for part in recipe.own_parts]
+    own = list(dict.fromkeys(map(type, parts + [each for each in tests.values() if each and not is_built_in(each)])))
     described = [stress and describe(stress) for stress in tests.values()]
     shared = fingerprint(dataset.checksum, dataset.sample_shape, described, study.probe, own_code(own), versions())
     return [

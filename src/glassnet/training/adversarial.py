@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from glassnet.nn.network import Network
+from glassnet.nn.running.workspace import Batch
 from glassnet.nn.sensitivity import InputGradient
-from glassnet.nn.workspace import Batch
 from glassnet.perturb.attacks import PGD, Climber
 from glassnet.seeds import stream
 from glassnet.training.recipe import Recipe

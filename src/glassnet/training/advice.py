@@ -23,7 +23,7 @@ def after_training(optimizer: Optimizer, history: History, classes: int) -> str 
     first, last = losses[0], np.mean(losses[-len(losses) // 10 :])
     # A network that has collapsed to always guessing one class can have a lower loss than a random one.
     accuracy = np.mean(history["batch_accuracy"][1][-len(losses) // 10 :])
-    if last < 0.9 * first and accuracy > 1.3 / classes:
+    if (last < 0.9 * first and accuracy > 1.3 / classes) or accuracy > (1 + 1 / classes) / 2:
         return None
     return f"The network hardly learnt: its loss went from {first:.3g} to {last:.3g}. " + (
         before_training(optimizer)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from glassnet.compute import Array, Rows, Shape
-from glassnet.nn.workspace import Batch
+from glassnet.nn.running.workspace import Batch
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.perturb.corruptions import Corruption
 from glassnet.seeds import stream

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from glassnet.data.dataset import Dataset
@@ -14,15 +15,16 @@ from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.trainer import Trainer
 
 
-def fit(layers: Sequence[Layer] | Network | Recipe | str, dataset: Dataset, **keys: Any) -> Model:
+def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset: Dataset, **keys: Any) -> Model:
     """Trains a list of layers, a recipe, or an existing network (in place). `keys` are any keys of a recipe."""
     if not isinstance(dataset, Dataset):
         raise InputError("fit takes a Dataset, from load_dataset(...) or Dataset.from_arrays(inputs, labels).")
+    layers = layers.network if isinstance(layers, Model) else layers
     network = layers if isinstance(layers, Network) else None
     if network and "loss" in keys:
         raise InputError("A Network already has its loss. Pass loss= to Network(...) instead.")
-    if isinstance(layers, Recipe | str):
-        recipe = load_recipe(layers) if isinstance(layers, str) else layers
+    if isinstance(layers, Recipe | str | Path):
+        recipe = layers if isinstance(layers, Recipe) else load_recipe(layers)
     else:
         recipe = Recipe().with_keys({"layers": layers.layers if isinstance(layers, Network) else list(layers)})
     trainer = Trainer(recipe.with_keys(keys), dataset, network)

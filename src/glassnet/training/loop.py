@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from glassnet.errors import DivergedError
 from glassnet.nn.descent import Descent
-from glassnet.nn.workspace import Batch
+from glassnet.nn.running.workspace import Batch
 
 
 class Step(NamedTuple):

@@ -12,7 +12,7 @@ import tomli_w
 from glassnet.checks import check_count, check_number
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError, unknown
-from glassnet.model.parts import Plugins, describe, parse
+from glassnet.model.parts import Plugins, describe, is_built_in, parse
 from glassnet.nn.activations import ReLU
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
@@ -36,6 +36,19 @@ _LONGEST_FILE = 1 << 20
 def _check_choice(key: str, value: Any, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise unknown(key, str(value), choices)
+
+
+def _parsed(keys: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
+    """With text turned into layers and the like, and lists into tuples."""
+    keys = dict(keys)
+    for key in keys.keys() & {"layers", "hidden", "eval_on", "fold"}:
+        keys[key] = tuple(keys[key]) if isinstance(keys[key], list | tuple) else (keys[key],)
+    if "layers" in keys:
+        keys["layers"] = tuple(parse(layer, Layer, plugins) for layer in keys["layers"])
+    for key, kind in (("activation", Layer), ("loss", Loss), ("corruption", Corruption)):
+        if key in keys:
+            keys[key] = None if key == "corruption" and keys[key] in (None, "none") else parse(keys[key], kind, plugins)
+    return keys
 
 
 @dataclass(frozen=True)
@@ -70,6 +83,7 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        vars(self).update(_parsed(vars(self), ()), optimizer=parse(self.optimizer, Optimizer))
         if not isinstance(self.data, str):
             raise InputError(f"data must be a name or a path, not {self.data!r}.")
         for width in self.hidden:
@@ -111,6 +125,12 @@ class Recipe:
         """What is done to the training images, in order."""
         return [each for each in (self.corruption, Noise(self.noise) if self.noise else None) if each]
 
+    @property
+    def own_parts(self) -> list[Any]:
+        """The layers and the like that are the user's own."""
+        parts = (*self.layers, self.activation, self.loss, self.optimizer, *self.corruptions)
+        return [part for part in parts if not is_built_in(part)]
+
     def splits_of(self, dataset: Dataset) -> Dataset:
         return dataset.fold(self.fold[0] - 1, self.fold[1]) if self.fold else dataset
 
@@ -129,17 +149,9 @@ class Recipe:
             raise InputError("Give the length in steps or in epochs, not both.")
         if "steps" in keys or "epochs" in keys:
             keys.setdefault("epochs" if "steps" in keys else "steps")
-        for key in ("layers", "hidden", "eval_on", "fold"):
-            if key in keys:
-                keys[key] = tuple(keys[key]) if isinstance(keys[key], list | tuple) else (keys[key],)
-        if "layers" in keys:
-            keys["layers"] = tuple(parse(layer, Layer, plugins) for layer in keys["layers"])
+        keys = _parsed(keys, plugins)
         if keys.get("layers", self.layers) and (unused := [key for key in _DENSE_KEYS if key in keys]):
             raise InputError(f"{unused[0]} has no effect on a recipe that lists its layers. Change `layers` instead.")
-        for key, kind in (("activation", Layer), ("loss", Loss), ("corruption", Corruption)):
-            if key in keys:
-                is_none = key == "corruption" and keys[key] in (None, "none")
-                keys[key] = None if is_none else parse(keys[key], kind, plugins)
         settings = {key: keys.pop(key) for key in _OPTIMIZER_KEYS if key in keys}
         keys["optimizer"] = dataclasses.replace(self._optimizer(keys.get("optimizer"), plugins), **settings)
         augmentation = keys.get("augmentation", self.augmentation)

@@ -93,6 +93,9 @@ class Run:
 
     def begin(self, recipe: Recipe, dataset: Dataset, threads: int) -> None:
         """Clears out any earlier run's files, and only those."""
+        for table in (self.folder / HISTORY, self.folder / CONFUSION):
+            if table.exists():
+                table.open("r+b").close()  # If a spreadsheet has it open, Windows refuses now, while nothing is lost.
         self._write_record({"format": tensors.FORMAT})  # Claims the folder, but is not yet a run to resume.
         for name in _RESULTS:
             (self.folder / name).unlink(missing_ok=True)
@@ -104,9 +107,12 @@ class Run:
         model.save(self.folder / storage.FILE_NAME)
         files.replace(self.folder / HISTORY, model.history.to_csv())
         files.replace(self.folder / CONFUSION, _confusion_csv(test))
-        self._write_record(self.record | {"results": results})  # Last, as this marks the run as finished.
+        self.note(results=results)  # Last, as this marks the run as finished.
         for leftover in (self.folder / CHECKPOINT, *self.folder.glob(".*.part")):
             leftover.unlink(missing_ok=True)
+
+    def note(self, **facts: Any) -> None:
+        self._write_record(self.record | facts)
 
     def _write_record(self, record: dict[str, Any]) -> None:
         files.replace(self.folder / RECORD, json.dumps(record) + "\n")
@@ -125,7 +131,11 @@ def new_folder(name: str) -> Path:
 
 
 def latest_unfinished() -> Path:
-    records = [path for path in RUNS.glob(f"*/{RECORD}") if Run(path).has_begun and not Run(path).is_finished]
+    records = [
+        path
+        for path in RUNS.glob(f"*/{RECORD}")
+        if Run(path).has_begun and not Run(path).record.keys() & {"results", "diverged"}
+    ]
     if not records:
         raise InputError(f"There is no unfinished run in {RUNS}/ to resume. Name the run's folder with --out.")
     return max(records, key=lambda path: path.parent.stat().st_mtime).parent

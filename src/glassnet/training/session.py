@@ -11,7 +11,7 @@ from typing import Any
 from glassnet import compute, files
 from glassnet.data.catalogue import load_dataset, locate
 from glassnet.data.dataset import Dataset
-from glassnet.errors import InputError
+from glassnet.errors import DivergedError, InputError
 from glassnet.model.parts import Plugins
 from glassnet.training import advice, checkpoint
 from glassnet.training.loop import Step
@@ -70,6 +70,8 @@ def train(
     with compute.threads(threads):
         dataset = given or load_dataset(chosen.data)
         trainer = Trainer(chosen, dataset)
+        if chosen.own_parts:
+            trainer.rehearse()
         run = Run(out or new_folder("run" if isinstance(base, Recipe) else Path(base).stem), plugins, dataset)
         with files.locked(run.folder):
             _check_free(run, overwrite)
@@ -101,6 +103,14 @@ def _check_unchanged(run: Run, recipe: Recipe, threads: int | None) -> None:
 
 
 def _complete(run: Run, trainer: Trainer, watcher: Watcher) -> None:
+    try:
+        _train_and_save(run, trainer, watcher)
+    except DivergedError as error:
+        run.note(diverged=str(error))
+        raise
+
+
+def _train_and_save(run: Run, trainer: Trainer, watcher: Watcher) -> None:
     resumed_from, due = trainer.descent.steps, time.monotonic() + CHECKPOINT_SECONDS
     with _deferred_interrupt() as interrupted:
         for _ in watcher(run, trainer):

@@ -8,11 +8,12 @@ from glassnet.data.dataset import Dataset, class_numbers
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
 from glassnet.model.model import Model
-from glassnet.nn import questions
 from glassnet.nn.descent import Descent
 from glassnet.nn.network import Network
+from glassnet.nn.normalisation import BatchNorm
+from glassnet.nn.running import questions
+from glassnet.nn.running.workspace import Batch
 from glassnet.nn.schedules import SCHEDULES
-from glassnet.nn.workspace import Batch
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.training.adversarial import attacked
 from glassnet.training.batches import augmented, batches, corrupted, steps_per_epoch
@@ -56,12 +57,17 @@ class Trainer:
         changes, source = recipe.augmentation, self._splits["train"][0]
         self._augmenter = Augmenter(changes, source, dataset.sample_shape, recipe.seed) if changes else None
         self.seconds = 0.0  # Spent on steps and scoring, without compiling.
+        self.scored_step = 0
         self.latest: dict[str, Evaluation] = {}
 
     def _check_limits(self) -> None:
         count = self.model.parameters.count
         if not count:
             raise InputError("These layers have no parameters to train. Add a Dense layer.")
+        if self.recipe.batch_size == 1 and any(
+            isinstance(each.layer, BatchNorm) and len(each.input_shape) == 1 for each in self.model.network.links
+        ):
+            raise InputError("With a batch_size of 1, batch normalisation would turn every sample into zeros.")
         if self.total_steps > MOST_STEPS:
             raise InputError(f"{self.total_steps:,} steps are more than the limit of {MOST_STEPS:,}.")
         if self.recipe.sampling == "replacement" and self.recipe.batch_size > MOST_BATCH_SIZE:
@@ -102,18 +108,23 @@ class Trainer:
 
     def finish(self) -> Model:
         """Scores the model on every split. Early stopping first takes it back to its best parameters."""
-        self.model.history.add_scores(self.descent.steps, self._score(self._splits))
-        if self.stopping and self.stopping.best_step != self.descent.steps:
+        self._watch(self._splits)
+        if self.stopping and self.descent.steps and self.stopping.best_step != self.descent.steps:
             self.model.parameters.vector[:] = self.stopping.best.vector
             self._score(self._splits)
         return self.model
+
+    def rehearse(self) -> None:
+        """Takes a step on a copy, so that a fault in the user's own code shows before anything is written."""
+        source, targets = self._splits["train"]
+        Descent(self.model.network.copy(), self.recipe.optimizer).step(Batch(source, range(1), targets[:1]), 0.0)
 
     def check_parameters(self) -> None:
         if name := questions.non_finite(self.model.network):
             raise diverged(self.descent.steps, f"{name} is not finite", self.recipe.optimizer.lr)
 
     def _watch(self, names: Iterable[str]) -> None:
-        scores = self._score(names)
+        scores, self.scored_step = self._score(names), self.descent.steps
         self.model.history.add_scores(self.descent.steps, scores)
         if self.stopping and self.descent.steps:
             self.stopping.observe(self.descent.steps, scores["validation_loss"], self.model.parameters)

@@ -11,7 +11,7 @@ from glassnet.checks import check_count
 from glassnet.compute import Array
 from glassnet.data.dataset import Split
 from glassnet.model.model import Model
-from glassnet.nn.inputs import as_samples
+from glassnet.nn.running.inputs import as_samples
 from glassnet.report.figures.first_layer import check_images
 from glassnet.report.mosaic import Mosaic
 from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of

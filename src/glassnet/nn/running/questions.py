@@ -11,7 +11,7 @@ import numpy as np
 from glassnet.compute import Array, Expression, Program, Rows, thread_count
 from glassnet.errors import InputError
 from glassnet.nn.losses import softmax
-from glassnet.nn.workspace import Batch, Workspace
+from glassnet.nn.running.workspace import Batch, Workspace
 from glassnet.seeds import stream
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ import numpy as np
 from glassnet.checks import check_finite
 from glassnet.compute import Array, Program, Rows, thread_count
 from glassnet.errors import InputError
-from glassnet.nn import questions
-from glassnet.nn.questions import Question
-from glassnet.nn.workspace import Batch, Workspace
+from glassnet.nn.running import questions
+from glassnet.nn.running.questions import Question
+from glassnet.nn.running.workspace import Batch, Workspace
 
 if TYPE_CHECKING:
     from glassnet.nn.network import Network

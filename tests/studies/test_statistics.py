@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from glassnet.studies.findings import in_points
+from glassnet.studies.statistics import estimate
+
+
+def test_seeds_alone_give_students_interval():
+    assert estimate(np.array([[1.0], [2], [3]])) == pytest.approx(
+        (2, 2 - 4.3027 / 3**0.5, 2 + 4.3027 / 3**0.5, 3), abs=1e-4
+    )
+
+
+def test_identical_seeds_leave_the_test_sets_own_error():
+    found = estimate(np.tile(np.arange(10_000) < 9000, (3, 1)).astype(float))
+    assert found.high - found.mean == pytest.approx(1.96 * (0.9 * 0.1 / 10_000) ** 0.5, rel=1e-3)
+
+
+@pytest.mark.parametrize(("seed_spread", "samples"), [(0.0, 300), (0.02, 300), (0.05, 3000)])
+def test_intervals_cover_the_truth(seed_spread, samples):
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(600):
+        chance = rng.choice([0.15, 0.85], samples) + seed_spread * rng.normal(size=(3, 1))
+        found = estimate((rng.random((3, samples)) < chance).astype(float))
+        covered += found.low < 0.5 < found.high
+    assert 0.9 < covered / 600 < 0.99
+
+
+def test_words():
+    assert in_points(estimate(np.array([[0.10], [0.11], [0.12]]))).startswith("11.00 points higher")
+    assert in_points(estimate(np.array([[-0.1], [0.0], [0.2]]))).startswith("no clear difference")
+    assert in_points(estimate(np.array([[0.5] * 99, [np.nan] * 99]))).startswith("no clear difference")
