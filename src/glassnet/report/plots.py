@@ -1,5 +1,8 @@
 """The report's figures. Each function returns a matplotlib figure, whose `caption` says what to look for."""
 
+from glassnet.report.figures.accuracies import cell_accuracies, stress_curves
+from glassnet.report.figures.cell_weights import noise_weights, width_weights
+from glassnet.report.figures.crossed import noise_map, transfer_map
 from glassnet.report.figures.deeper import deeper_units
 from glassnet.report.figures.errors import confusion, mistakes
 from glassnet.report.figures.first_layer import weights
@@ -7,5 +10,32 @@ from glassnet.report.figures.kernels import filters
 from glassnet.report.figures.last_layer import class_units
 from glassnet.report.figures.learning import curves
 from glassnet.report.figures.maps import feature_maps
+from glassnet.report.figures.overlaid import compared_curves
+from glassnet.report.figures.samples import corrupted_samples, noisy_samples
+from glassnet.report.figures.scarcity import noise_by_size
+from glassnet.report.figures.widths import gap_by_size, width_accuracy, width_curves, width_probes
 
-__all__ = ["class_units", "confusion", "curves", "deeper_units", "feature_maps", "filters", "mistakes", "weights"]
+__all__ = [
+    "cell_accuracies",
+    "class_units",
+    "compared_curves",
+    "confusion",
+    "corrupted_samples",
+    "curves",
+    "deeper_units",
+    "feature_maps",
+    "filters",
+    "gap_by_size",
+    "mistakes",
+    "noise_by_size",
+    "noise_map",
+    "noise_weights",
+    "noisy_samples",
+    "stress_curves",
+    "transfer_map",
+    "weights",
+    "width_accuracy",
+    "width_curves",
+    "width_probes",
+    "width_weights",
+]

@@ -1,39 +1,33 @@
-"""Which figures a run's report has, and in what order."""
+"""Which figures each report has, and in what order."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glassnet.compute import Array
 from glassnet.data.dataset import Split
-from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
 from glassnet.report import plots
-from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.cells import samples_of, varied
+from glassnet.report.sheet import MissingData, Sheet
+from glassnet.studies.results import Results
 from glassnet.training.run import Run
 
 EXAMPLES = 3
 
 
 class Subject:
-    """A finished run, with what its figures share. `missing_data` says why its data is not at hand, if it is not."""
+    """A finished run, with what its figures share."""
 
     def __init__(self, run: Run) -> None:
-        self.results, self.model = run.results, run.model
-        self._test: Split | None = None
-        self.missing_data = ""
-        try:
-            self._test = run.dataset.test
-        except InputError as error:
-            self.missing_data = str(error)
+        self.run, self.results, self.model = run, run.results, run.model
 
     @property
     def test(self) -> Split:
-        if self._test is None:
-            raise NothingToDraw(self.missing_data)
-        return self._test
+        return samples_of(self.run)
 
     @property
     def examples(self) -> Array:
@@ -43,8 +37,8 @@ class Subject:
 
     @cached_property
     def evaluation(self) -> Evaluation:
-        if self._test is not None:
-            return self.model.evaluate(self._test)
+        with suppress(MissingData):
+            return self.model.evaluate(self.test)
         counts = np.array(self.results["confusion"])
         true, predicted = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(counts))
         return Evaluation(self.model.classes, true, predicted, self.results["test_loss"])
@@ -55,10 +49,10 @@ class Section(NamedTuple):
 
     name: str
     title: str
-    draw: Callable[[Subject], Sheet]
+    draw: Callable[[Any], Sheet]
 
 
-SECTIONS = (
+RUN_SECTIONS = (
     Section("curves", "How it learnt", lambda run: plots.curves(run.model, run.results["kept_step"])),
     Section("confusion", "What it confuses in the test set", lambda run: plots.confusion(run.evaluation)),
     Section("mistakes", "The commonest mistakes", lambda run: plots.mistakes(run.evaluation, run.test)),
@@ -70,3 +64,42 @@ SECTIONS = (
     Section("deeper_units", "What excites the deeper units", lambda run: plots.deeper_units(run.model, run.test)),
     Section("class_units", "How each class decides", lambda run: plots.class_units(run.model, run.test)),
 )
+
+
+def _sections(*titled: tuple[Callable[[Any], Sheet], str]) -> tuple[Section, ...]:
+    return tuple(Section(draw.__name__, title, draw) for draw, title in titled)
+
+
+_ACCURACIES = (plots.cell_accuracies, "Accuracy on clean samples")
+_STRESS = (plots.stress_curves, "Accuracy under each test")
+_TRANSFER = (plots.transfer_map, "What carries over")
+_SAMPLES = (plots.corrupted_samples, "What the tests do to an image")
+_SCARCITY = (plots.noise_by_size, "Does noise help when data is scarce?")
+STUDY_SECTIONS = {
+    "noise": _sections(
+        (plots.stress_curves, "Accuracy as the test noise grows"),
+        (plots.noise_map, "Training noise against test noise"),
+        (plots.noisy_samples, "What the noise looks like"),
+        (plots.noise_weights, "What the noise did to the weights"),
+        _SCARCITY,
+    ),
+    "width": _sections(
+        (plots.width_curves, "How each width learnt"),
+        (plots.width_accuracy, "Do wider networks overfit more?"),
+        (plots.gap_by_size, "Overfitting with less data"),
+        _SCARCITY,
+        (plots.width_weights, "What the units look for"),
+        (plots.width_probes, "What the hidden layer holds"),
+        _STRESS,
+    ),
+    "robustness": _sections(_TRANSFER, _STRESS, _SAMPLES, _SCARCITY),
+    "": _sections(_ACCURACIES, _STRESS, _TRANSFER, _SAMPLES, _SCARCITY),
+}
+COMPARISON_SECTIONS = _sections((plots.compared_curves, "How they learnt"), _STRESS)
+
+
+def study_sections(results: Results) -> tuple[Section, ...]:
+    """A built-in study that no longer varies its own axis is drawn as any other grid."""
+    name = results.record["figures"]
+    axis = {"noise": "noise", "width": "hidden"}.get(name)
+    return STUDY_SECTIONS["" if axis and axis not in varied(results) else name]

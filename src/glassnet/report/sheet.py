@@ -12,7 +12,7 @@ from matplotlib.image import AxesImage
 
 from glassnet.compute import Array
 from glassnet.errors import InputError
-from glassnet.report.style import INK, MUTED, PAPER, styled
+from glassnet.report.style import INK, MUTED, PAPER, Pen, styled
 
 WIDTH = 760  # Points.
 MARGIN = 8
@@ -20,6 +20,10 @@ MARGIN = 8
 
 class NothingToDraw(InputError):
     """This figure makes no sense for this model or data. The page leaves it out."""
+
+
+class MissingData(NothingToDraw):
+    """This figure needs data that is not at hand. The page says so."""
 
 
 class Sheet(Figure):
@@ -48,7 +52,8 @@ class Sheet(Figure):
     def paste(self, x: float, y: float, width: float, height: float, pixels: Array) -> None:
         """An image of (rows, columns, RGBA) bytes, which an SVG holds pixel for pixel."""
         image = AxesImage(self._surface, interpolation="none", extent=(x, x + width, y + height, y))
-        image.set_data(pixels)
+        # A PDF viewer blends clear pixels into their neighbours, and black ones would leave grey edges.
+        image.set_data(np.where(pixels[..., 3:] == 0, np.array([255, 255, 255, 0], np.uint8), pixels))
         self._surface.add_image(image)
 
     def boxes(self, x: Any, y: Any, width: Any, height: Any, color: str) -> None:
@@ -61,6 +66,11 @@ class Sheet(Figure):
         """One filled shape, by its corners."""
         shape = PolyCollection([np.column_stack([x, y])], facecolors=color, linewidths=0, snap=False)
         self._surface.add_collection(shape, autolim=False)
+
+    def swatch(self, x: float, y: float, width: float, pen: Pen) -> None:
+        """A piece of a line, for a key."""
+        places = [x, x + width / 2, x + width]
+        self._surface.plot(places, [y] * 3, color=pen.colour, marker=pen.marker, markersize=4.5, markevery=[1])
 
     def chart(self, x: float, y: float, width: float, height: float) -> Axes:
         across, down = self._points
@@ -77,6 +87,11 @@ class Sheet(Figure):
         text = io.StringIO()
         self.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
         return text.getvalue()
+
+    def to_pdf(self) -> bytes:
+        content = io.BytesIO()
+        self.savefig(content, format="pdf", metadata={"CreationDate": None})
+        return content.getvalue()
 
     def _repr_svg_(self) -> str:
         """Shows it in a notebook, even one that has not imported pyplot."""

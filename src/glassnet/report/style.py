@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 
 # Blue, orange and green stay apart for colour-blind readers. Blue is negative or training, orange positive or test.
 PAPER, INK, MUTED, RULE = "#ffffff", "#1f2429", "#626b75", "#e3e6ea"
 BLUE, ORANGE, GREEN = "#1f6fb2", "#d4600f", "#0f9678"
+SKY, GOLD, PURPLE = "#56b4e9", "#d9a400", "#b8609b"  # With the three above, after Okabe and Ito.
 DIVERGING = ("#0b3565", BLUE, "#93c0df", "#f4f4f2", "#f5b57f", ORANGE, "#752c03")
 
 # Inside the page, figures take these variables of style.css in place of the colours, and so follow its dark theme.
@@ -21,7 +22,29 @@ CSS_VARIABLES = {
     BLUE: "blue",
     ORANGE: "orange",
     GREEN: "green",
+    SKY: "sky",
+    GOLD: "gold",
+    PURPLE: "purple",
 }
+
+
+class Pen(NamedTuple):
+    """Lines differ in marker too, so that colour is never the only clue."""
+
+    colour: str
+    marker: str
+
+
+_CLEAREST_FIRST = (BLUE, ORANGE, GREEN, PURPLE, GOLD, SKY, INK, MUTED)
+_COOL_TO_WARM = (INK, MUTED, BLUE, SKY, GREEN, GOLD, ORANGE, PURPLE)
+MOST_PENS = len(_CLEAREST_FIRST)
+
+
+def pens(count: int) -> list[Pen]:
+    """From cool to warm, which suits lines that have an order."""
+    colours = sorted(_CLEAREST_FIRST[:count], key=_COOL_TO_WARM.index)
+    return [Pen(colour, marker) for colour, marker in zip(colours, "os^DvPX*", strict=False)]
+
 
 _SETTINGS: dict[Any, Any] = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"} | {
     "font.size": 9,
@@ -30,6 +53,7 @@ _SETTINGS: dict[Any, Any] = {key: value for key, value in matplotlib.rcParamsDef
     "text.parse_math": False,
     "svg.fonttype": "none",  # Text stays text, so that the browser finds the glyphs of any script.
     "svg.hashsalt": "glassnet",  # The same figure gives the same file.
+    "pdf.fonttype": 42,  # TrueType. Journals refuse the default, Type 3.
     "image.composite_image": False,
     "axes.facecolor": "none",
     "axes.edgecolor": MUTED,

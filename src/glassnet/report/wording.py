@@ -1,21 +1,40 @@
-"""Class names and counts as text that fits."""
+"""Names and counts as text that fits."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from glassnet.compute import Array, Shape
 
 LONGEST_NAME = 22
+LONGEST_LABEL = 48
+
+
+def short(value: object, longest: int = LONGEST_NAME) -> str:
+    """Long names lose their middle, as names often differ only at one end. SVG cannot hold control characters."""
+    name = "".join(" " if unicodedata.category(each) in ("Cc", "Cs", "Cn") else each for each in str(value))
+    half = longest // 2
+    return name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"
+
+
+def fitted(text: str, width: float, size: float) -> str:
+    return short(text, max(4, int(width / (0.58 * size))))
 
 
 def class_names(classes: Array) -> list[str]:
-    """Long names lose their middle, as names often differ only at one end. SVG cannot hold control characters."""
-    names = []
-    for label in classes.tolist():
-        name = "".join(" " if unicodedata.category(each) in ("Cc", "Cs", "Cn") else each for each in str(label))
-        half = LONGEST_NAME // 2
-        names.append(name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}")
-    return names
+    return [short(label) for label in classes.tolist()]
+
+
+def distinct(labels: Sequence[str]) -> list[str]:
+    """Shortened, and numbered as in the page's table if that leaves two alike."""
+    names = [short(label, LONGEST_LABEL) for label in labels]
+    return names if len(set(names)) == len(names) else [f"{number}. {name}" for number, name in enumerate(names, 1)]
+
+
+def setting(value: object) -> str:
+    """A recipe's value."""
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value)) or "none"
+    return "–" if value is None else str(value)
 
 
 def widest(texts: Iterable[str], size: float) -> float:

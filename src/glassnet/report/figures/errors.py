@@ -1,7 +1,6 @@
 """What a model gets wrong."""
 
 import numpy as np
-from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 
 from glassnet.analysis.confusion import confused_pairs, most_confused_classes
@@ -11,7 +10,8 @@ from glassnet.compute import Array
 from glassnet.data.dataset import Split
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
-from glassnet.report.mosaic import LABEL_HEIGHT, draw_scale, draw_strip
+from glassnet.report.heat import HeatMap
+from glassnet.report.mosaic import LABEL_HEIGHT, draw_strip
 from glassnet.report.sheet import MARGIN, WIDTH, Sheet
 from glassnet.report.style import INK, MUTED, ORANGE, RULE, styled
 from glassnet.report.tiles import sample_tiles
@@ -29,42 +29,16 @@ def confusion(evaluation: Evaluation) -> Sheet:
     counts, names = evaluation.confusion[np.ix_(shown, shown)], class_names(evaluation.classes[shown])
     wrong = counts - np.diag(counts.diagonal())
     cell = min(max(36.0, 160 / len(names)), (WIDTH - 140) / len(names))
-    size = min(9.0, 0.95 * cell)
-    names_width, side = widest(names, size), cell * len(names)
-    upright = names_width < cell
-    left, top = 32 + names_width, 36 + (size if upright else names_width)
-    sheet = Sheet(top + side + 30, max(left + side + MARGIN, 180), _confusion_caption(evaluation))
-    sheet.heading(left + side / 2, 12, "Predicted class", ha="center")
-    sheet.heading(12, top + side / 2, "True class", ha="center", rotation=90)
-
-    edges = cell * np.arange(len(names) + 1)
-    sheet.paste(left, top, side, side, _mistake_colours(wrong / max(wrong.max(), 1)))
-    sheet.boxes(left + edges[:-1], top + edges[:-1], cell, cell, RULE)
-    sheet.boxes(left + edges - 0.25, top, 0.5, side, RULE)
-    sheet.boxes(left, top + edges - 0.25, side, 0.5, RULE)
-    middles = edges[:-1] + cell / 2
-    for middle, name in zip(middles, names, strict=True):
-        sheet.write(left - 6, top + middle, name, size, ha="right")
-        if upright:
-            sheet.write(left + middle, top - 9, name, size, ha="center")
-        else:
-            sheet.write(left + middle, top - 6, name, size, rotation=90)
+    heat = HeatMap(wrong / max(wrong.max(), 1), names, names, ("True class", "Predicted class"), cell)
+    heat.fill(np.arange(len(names)), np.arange(len(names)), RULE)
     if cell >= _SMALLEST_CELL_WITH_COUNT:
-        size = min(9.0, (cell - 3) / widest([str(counts.max())], 1))
+        size = heat.text_size([str(counts.max())])
         for row, column in np.argwhere(counts + np.eye(len(names))):  # A zero on the diagonal is news.
-            colour = MUTED if row == column else INK
-            sheet.write(left + middles[column], top + middles[row], str(counts[row, column]), size, colour, ha="center")
+            heat.write(row, column, str(counts[row, column]), size, MUTED if row == column else INK)
     elif wrong.any():
-        ramp = _mistake_colours(np.linspace(0, 1, 32))
-        draw_scale(sheet, left + side, top + side + 16, ramp, "mistakes: 0", f"{wrong.max():,}")
-    return sheet
-
-
-def _mistake_colours(shares: Array) -> Array:
-    """Orange that fades to clear, so it suits a light or a dark page. Even one mistake leaves a visible tint."""
-    colours = np.tile(to_rgba_array(ORANGE)[0], (*shares.shape, 1))
-    colours[..., 3] = np.where(shares > 0, 0.08 + 0.8 * shares, 0)
-    return np.rint(255 * colours).astype(np.uint8)
+        heat.scale((0, 1), "mistakes: 0", f"{wrong.max():,}")
+    heat.sheet.caption = _confusion_caption(evaluation)
+    return heat.sheet
 
 
 def _confusion_caption(evaluation: Evaluation) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from glassnet.analysis.convolutions import stages
 from glassnet.analysis.images import as_images, is_image
-from glassnet.analysis.units import class_layer, unit_layers
+from glassnet.analysis.units import UnitLayer, class_layer, unit_layers
 from glassnet.compute import Array
 from glassnet.model.model import Model
 from glassnet.report.mosaic import INDEX_WIDTH, LABEL_HEIGHT, Mosaic, draw_strip
@@ -28,6 +28,18 @@ def check_images(model: Model) -> None:
         )
 
 
+def pixel_layer(model: Model) -> UnitLayer:
+    """The layer whose units have a weight for each pixel."""
+    check_images(model)
+    layer = next((each for each in unit_layers(model.network) if each.sees_inputs), None)
+    if layer is None:
+        hint = " gn.plots.filters shows its convolutions." if stages(model.network) else ""
+        raise NothingToDraw(
+            f"No layer of this network has a weight for each pixel, so there are no such pictures.{hint}"
+        )
+    return layer
+
+
 def weight_views(model: Model, name: str) -> dict[str, Array]:
     """These weights and, if their start is known, their change since then. Units or filters are the first axis."""
     now = model.parameters[name]
@@ -38,13 +50,7 @@ def weight_views(model: Model, name: str) -> dict[str, Array]:
 @styled()
 def weights(model: Model) -> Sheet:
     """Each first-layer unit's weights as a picture: as they are, and as their change since the start."""
-    check_images(model)
-    layer = next((each for each in unit_layers(model.network) if each.sees_inputs), None)
-    if layer is None:
-        hint = " gn.plots.filters shows its convolutions." if stages(model.network) else ""
-        raise NothingToDraw(
-            f"No layer of this network has a weight for each pixel, so there are no such pictures.{hint}"
-        )
+    layer = pixel_layer(model)
     views, shape = weight_views(model, layer.weights), model.network.input_shape
     are_classes = layer == class_layer(model.network)
     has_channels = as_images(views[RAW], shape).shape[3] > 1

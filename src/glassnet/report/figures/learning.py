@@ -4,16 +4,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from glassnet.analysis.smoothing import smooth
+from glassnet.analysis.smoothing import Smoothed, smooth
 from glassnet.compute import Array
 from glassnet.errors import InputError
 from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.nn.dropout import Dropout
+from glassnet.report.charts import percent
 from glassnet.report.sheet import Sheet
-from glassnet.report.style import BLUE, GREEN, INK, ORANGE, styled
+from glassnet.report.style import BLUE, GREEN, INK, ORANGE, Pen, styled
 
-_SPLITS = {"train": (BLUE, "o"), "validation": (GREEN, "^"), "test": (ORANGE, "s")}
+SPLITS = {"train": Pen(BLUE, "o"), "validation": Pen(GREEN, "^"), "test": Pen(ORANGE, "s")}
+OFF_THE_CHARTS = " Some values lie off the charts, to give room to the rest."
 _BLOCKS = 100
 _MOST_MARKERS = 25
 
@@ -32,29 +34,33 @@ def curves(model: Model, kept_step: int | None = None) -> Sheet:
     loss, accuracy = sheet.chart(44, 28, 322, 208), sheet.chart(430, 28, 314, 208)
     for axes, score in ((loss, "loss"), (accuracy, "accuracy")):
         _draw_score(axes, history, score, kept_step)
-    _scale_loss(loss, len(history))
-    _scale_accuracy(accuracy, len(history))
+    scale_loss(loss, len(history))
+    scale_accuracy(accuracy, len(history))
     sheet.heading(44, 12, "Loss, on a logarithmic scale" if loss.get_yscale() == "log" else "Loss")
     sheet.heading(430, 12, "Accuracy")
     handles, labels = accuracy.get_legend_handles_labels()
     sheet.legend(handles, labels, loc="lower center", ncols=len(labels), borderaxespad=0.2, columnspacing=1.6)
     sheet.caption = _caption(model, kept_step)
-    if _is_cut(loss) or _is_cut(accuracy):
-        sheet.caption += " Some values lie off the charts, to give room to the rest."
+    if is_cut(loss) or is_cut(accuracy):
+        sheet.caption += OFF_THE_CHARTS
     return sheet
+
+
+def smoothed_batches(history: History, score: str) -> Smoothed:
+    steps, values = history[f"batch_{score}"]
+    return smooth(steps - 1, values, _BLOCKS)  # A batch is scored before its step's update.
 
 
 def _draw_score(axes: Axes, history: History, score: str, kept_step: int | None) -> None:
     if score == "loss" or not _is_curve(history, "train"):
-        steps, values = history[f"batch_{score}"]
-        batches = smooth(steps - 1, values, _BLOCKS)  # A batch is scored before its step's update.
+        batches = smoothed_batches(history, score)
         label = "train batches" + (f", smoothed over {batches.length:,}" if batches.length > 1 else "")
         if score == "loss":
             axes.fill_between(batches.steps, batches.low, batches.high, color=BLUE, alpha=0.13, linewidth=0)
         if not _is_curve(history, "train"):
-            marker = "." if len(steps) <= _MOST_MARKERS else ""
+            marker = "." if len(history) <= _MOST_MARKERS else ""
             axes.plot(batches.steps, batches.mean, color=BLUE, linewidth=1.1, marker=marker, label=label)
-    for split, (colour, marker) in _SPLITS.items():
+    for split, (colour, marker) in SPLITS.items():
         steps, values = history[f"{split}_{score}"]
         if len(steps):
             # Beside the batches' curve, a straight line from start to end would look like far slower learning.
@@ -88,7 +94,7 @@ def _points(axes: Axes) -> Array:
     return np.concatenate([line.get_xydata() for line in axes.lines if line.get_transform() is axes.transData])
 
 
-def _scale_loss(axes: Axes, steps: int) -> None:
+def scale_loss(axes: Axes, steps: int) -> None:
     values = _points(axes)[:, 1]
     low, high = values[values > 0].min(initial=np.inf), values.max()
     if high > 8 * low:
@@ -112,12 +118,12 @@ def _zoom(axes: Axes, steps: int) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
 
 
-def _scale_accuracy(axes: Axes, steps: int) -> None:
+def scale_accuracy(axes: Axes, steps: int) -> None:
     _zoom(axes, steps)
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%" if 0 <= value < 1.0001 else ""))
+    axes.yaxis.set_major_formatter(FuncFormatter(percent))
 
 
-def _is_cut(axes: Axes) -> bool:
+def is_cut(axes: Axes) -> bool:
     values, (low, high) = _points(axes)[:, 1], axes.get_ylim()
     return bool(values.min() < low or values.max() > high)
 

@@ -1,0 +1,155 @@
+"""Lines with bands or bars, one chart or many to a figure."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+from glassnet.compute import Array
+from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
+from glassnet.report.style import MUTED, Pen
+from glassnet.report.wording import fitted, short, widest
+from glassnet.studies.statistics import Estimate
+
+_MOST_BARS = 8  # A longer line gets a band.
+_LEFT, _TOP, _BELOW, _RIGHT, _KEY_HEIGHT = 46, 28, 42, 14, 15  # Points.
+
+
+class Line(NamedTuple):
+    """`y` has a mean for each `x`, or rows of (mean, low, high)."""
+
+    label: str
+    pen: Pen
+    x: Sequence[Any] | Array
+    y: Sequence[Estimate] | Array
+
+
+class Chart(NamedTuple):
+    """Its values are shares, which it shows as percentages or, if they are `differences`, as points around a zero line.
+
+    With `ticks`, the x axis has those values alone, which need not be numbers.
+    """
+
+    title: str
+    x_label: str
+    lines: Sequence[Line]
+    ticks: Sequence[Any] = ()
+    differences: bool = False
+
+
+def percent(value: float, _: object = None) -> str:
+    return f"{round(100 * value, 6):g}%" if -1e-9 < value < 1.0001 else ""
+
+
+def are_numbers(values: Sequence[Any]) -> bool:
+    return all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
+
+
+def sheet_of_charts(charts: Sequence[Chart], caption: str, same_scale: bool = False) -> Sheet:
+    """The charts in rows, above one key to all their lines. `sheet.axes[1:]` are theirs, in order."""
+    if not any(np.isfinite(_values(line)[:, 0]).any() for chart in charts for line in chart.lines):
+        raise NothingToDraw("There are no such results to draw.")
+    across = min(len(charts), 2 if len(charts) == 4 else 3 if len(charts) in (5, 6, 9) else 4)
+    width, height = WIDTH / across, {1: 330.0, 2: 270, 3: 215, 4: 190}[across]
+    bottom = height * math.ceil(len(charts) / across)
+    pens = {line.label: line.pen for chart in charts for line in chart.lines if line.label}
+    entry = min(widest(pens, 8.5) + 40, WIDTH - _LEFT)
+    in_row = int((WIDTH - _LEFT) / entry)
+    sheet = Sheet(bottom + _KEY_HEIGHT * math.ceil(len(pens) / in_row) + 4, caption=caption)
+    for place, chart in enumerate(charts):
+        x, y = width * (place % across) + _LEFT, height * (place // across)
+        sheet.heading(x, y + 12, fitted(chart.title, width - _LEFT, 10))
+        _draw(sheet.chart(x, y + _TOP, width - _LEFT - _RIGHT, height - _TOP - _BELOW), chart, across > 2)
+    if same_scale:
+        limits = np.array([axes.get_ylim() for axes in sheet.axes[1:] if np.isfinite(axes.dataLim.y0)])
+        for axes in sheet.axes[1:]:
+            axes.set_ylim(limits.min(), limits.max())
+    for place, (label, pen) in enumerate(pens.items()):
+        row, column = divmod(place, in_row)
+        x, y = _LEFT + entry * column, bottom + _KEY_HEIGHT * (row + 0.5)
+        sheet.swatch(x, y, 18, pen)
+        sheet.write(x + 23, y, label, 8.5)
+    return sheet
+
+
+def _values(line: Line) -> Array:
+    values = np.asarray(line.y, float)
+    return values[:, None] if values.ndim == 1 else values
+
+
+def _draw(axes: Axes, chart: Chart, is_small: bool) -> None:
+    ticks = list(chart.ticks)
+    is_scale = not ticks or are_numbers(ticks)
+    if ticks:
+        _set_ticks(axes, ticks, is_scale, is_small)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(3 if is_small else 6, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    for number, line in enumerate(chart.lines):
+        x = np.array(line.x if is_scale else [ticks.index(value) for value in line.x], float)
+        if _values(line).shape[1] > 1 and 0 < len(x) <= _MOST_BARS:
+            x = _nudged(x, number - (len(chart.lines) - 1) / 2, axes.get_xscale() == "log", is_small)
+        _draw_line(axes, x, line, is_small)
+    if chart.differences:
+        axes.axhline(0, color=MUTED, linewidth=0.8)
+    else:
+        low, high = axes.get_ylim()
+        axes.set_ylim(max(low, -0.05 * high), high)
+    axes.yaxis.set_major_locator(MaxNLocator(6 if is_small else 8, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(
+        FuncFormatter((lambda value, _: f"{round(100 * value, 6) + 0:g}") if chart.differences else percent)
+    )
+    axes.set_xlabel(chart.x_label)
+    axes.tick_params(labelsize=8 if is_small else 9)
+    axes.grid(axis="y")
+    axes.set_axisbelow(True)
+
+
+def _nudged(x: Array, places: float, is_log: bool, is_small: bool) -> Array:
+    """A little to one side, as bars at the same place would hide each other."""
+    if len(x) == 1:
+        return x + 0.1 * places
+    step = places * (0.012 if is_small else 0.008)
+    return x * (x.max() / x.min()) ** step if is_log else x + np.ptp(x) * step
+
+
+def _set_ticks(axes: Axes, ticks: list[Any], is_scale: bool, is_small: bool) -> None:
+    places = np.array(ticks if is_scale else range(len(ticks)), float)
+    shares = places
+    if len(ticks) == 1:
+        axes.set_xlim(places[0] - 0.5, places[0] + 0.5)
+    elif places.max() >= 20 * places.min() > 0:
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+        shares = np.log(places)
+    labels = [f"{tick:,.10g}" if is_scale else short(tick, 14) for tick in ticks]
+    shares, room = shares / (np.ptp(shares) or 1), widest(labels, 8) / (130 if is_small else 280)
+    kept: list[int] = []
+    for place in np.argsort(shares):
+        if not kept or shares[place] - shares[kept[-1]] > room:
+            kept.append(place)
+    axes.set_xticks(places[kept], [labels[place] for place in kept])
+
+
+def _draw_line(axes: Axes, x: Array, line: Line, is_small: bool) -> None:
+    if not len(x):
+        return
+    order, colour = np.argsort(x), line.pen.colour
+    x, values = x[order], _values(line)[order]
+    if values.shape[1] > 1 and len(x) > _MOST_BARS:
+        axes.fill_between(x, values[:, 1], values[:, 2], color=colour, alpha=0.16, linewidth=0)
+    elif values.shape[1] > 1:
+        axes.vlines(x, values[:, 1], values[:, 2], color=colour, linewidth=1.1)
+    axes.plot(
+        x,
+        values[:, 0],
+        color=colour,
+        linewidth=1.2 if is_small else 1.5,
+        marker=line.pen.marker,
+        markersize=3 if is_small else 4,
+        markevery=slice((len(x) - 1) % (every := math.ceil(len(x) / _MOST_BARS)), None, every),
+        label=line.label,
+    )

@@ -1,0 +1,46 @@
+"""Several runs' training, on the same charts."""
+
+from glassnet.model.history import History
+from glassnet.report.board import Board
+from glassnet.report.charts import Chart, Line, sheet_of_charts
+from glassnet.report.figures.learning import OFF_THE_CHARTS, is_cut, scale_accuracy, scale_loss, smoothed_batches
+from glassnet.report.sheet import Sheet
+from glassnet.report.style import MOST_PENS, Pen, pens, styled
+from glassnet.studies.comparison import Comparison
+
+
+def _line(name: str, pen: Pen, history: History, split: str, score: str) -> Line:
+    if split == "train":
+        batches = smoothed_batches(history, score)
+        return Line(name, pen, batches.steps, batches.mean)
+    steps, values = history[f"test_{score}"]
+    first = 0 if len(steps) > 2 else -1  # A straight line from start to end would look like slow learning.
+    return Line(name, pen, steps[first:], values[first:])
+
+
+@styled()
+def compared_curves(comparison: Comparison) -> Sheet:
+    """Each run's loss and accuracy by step, on its training batches and on the clean test set."""
+    board = Board(comparison)
+    rows, chosen = board.shown(MOST_PENS)
+    histories = [comparison.runs[row].model.history for row in rows]
+    drawn = list(zip([board.names[row] for row in rows], pens(len(rows)), histories, strict=True))
+    charts = [
+        Chart(f"{score.capitalize()} on the {where}", "step", [_line(*each, split, score) for each in drawn])
+        for split, where in (("train", "training batches"), ("test", "test set"))
+        for score in ("loss", "accuracy")
+    ]
+    sheet = sheet_of_charts(
+        charts,
+        "The batches are smoothed, and include any noise, augmentation or dropout that a run trained with. The test "
+        "set is clean, and a run that scored it only at the end has one point. Steps are not the same amount of work "
+        f"if the batch sizes differ.{chosen}",
+    )
+    steps = max(map(len, histories))
+    for axes, scale in zip(sheet.axes[1:], (scale_loss, scale_accuracy) * 2, strict=True):
+        axes.set_xlim(-0.02 * steps, 1.02 * steps)
+        scale(axes, min(map(len, histories)))
+        if axes.get_yscale() == "log":
+            axes.set_ylabel("logarithmic scale", labelpad=1)
+    sheet.caption += OFF_THE_CHARTS * any(map(is_cut, sheet.axes[1:]))
+    return sheet

@@ -1,0 +1,100 @@
+"""Test images as a study's noise, corruptions and attacks leave them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from glassnet.compute import Array
+from glassnet.data.dataset import Split
+from glassnet.errors import InputError
+from glassnet.model.parts import Plugins
+from glassnet.perturb.attacks import Attack
+from glassnet.perturb.corruptions import Corruption, Noise
+from glassnet.report.board import Board, spaced
+from glassnet.report.cells import first_run, labels, require, samples_of
+from glassnet.report.figures.first_layer import check_images
+from glassnet.report.mosaic import INDEX_WIDTH, LABEL_HEIGHT, Grid, draw_strip
+from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.style import styled
+from glassnet.report.tiles import sample_tiles
+from glassnet.report.wording import short
+from glassnet.studies.conditions import Test, conditions
+from glassnet.studies.results import Results
+from glassnet.training.run import Run
+
+_IMAGES, _MOST_NOISES, _MOST_LEVELS = 12, 12, 5
+
+
+def _tiles(run: Run, samples: Split, stresses: Sequence[Corruption | Attack | None]) -> Array:
+    """The samples under each stress in turn."""
+    images = [(samples if each is None else run.model.stressed(samples, each)).inputs for each in stresses]
+    return sample_tiles(np.concatenate(images), run.model.network.input_shape, np.array(run.model.scaling.high))
+
+
+@styled()
+def noisy_samples(results: Results) -> Sheet:
+    """The first test images at each level of training noise."""
+    require(results, "noise")
+    run, levels = first_run(results), spaced(sorted(results.axes["noise"]), _MOST_NOISES)
+    samples = samples_of(run)[:_IMAGES]
+    check_images(run.model)
+    tiles = _tiles(run, samples, [Noise(level) for level in levels])
+    names = [short(label, 8) for label in samples.labels.tolist()]
+    sheet = sheet_of([[Panel("Test images, by noise", Grid(tiles, ROOM, names, [f"{each:g}%" for each in levels]))]])
+    sheet.caption = (
+        "The first test images, under their classes, at the levels of noise used in training. "
+        "That share of each image's pixels is replaced with random values."
+    )
+    return sheet
+
+
+def _stress(test: Test, plugins: Plugins) -> Corruption | Attack | None:
+    """A study records only a test's name and level. None if they are not enough to make it again."""
+    name, _, settings = test.name.removesuffix(")").partition("(")
+    for kind in ("corruptions", "attacks"):
+        for text in (f"{name}({test.level!r}, {settings})", f"{name}({settings})"):
+            with suppress(InputError):
+                if stress := conditions({kind: [text]}, plugins).get(test):
+                    return stress
+    return None
+
+
+class _Strip:
+    size = 54.0
+    height = size + LABEL_HEIGHT
+
+    def __init__(self, tiles: Array, levels: list[str]) -> None:
+        self.tiles, self.levels = tiles, levels
+
+    def draw(self, sheet: Sheet, x: float, y: float) -> None:
+        draw_strip(sheet, x + INDEX_WIDTH, y, self.size, self.tiles, self.levels)
+
+
+@styled()
+def corrupted_samples(results: Results) -> Sheet:
+    """The first test image at the levels of each corruption and attack."""
+    run, panels, has_attacks = first_run(results), [], False
+    for kind, tests in Board(results).kinds.items():
+        shown = spaced([test for test in tests if test != ("noise", 0)], _MOST_LEVELS)
+        if stresses := {test: stress for test in shown if (stress := _stress(test, run.plugins))}:
+            sample = samples_of(run)[:1]
+            check_images(run.model)
+            tiles = _tiles(run, sample, [None, *stresses.values()])
+            levels = [f"{test.level:g}" + "%" * (kind == "noise") for test in stresses]
+            panels.append(Panel(short(kind, 40), _Strip(tiles, ["clean", *levels])))
+            has_attacks |= any(isinstance(stress, Attack) for stress in stresses.values())
+    if not panels:
+        raise NothingToDraw("This study has no corruptions or attacks to show.")
+    sheet = sheet_of(in_rows(panels, 2))
+    sheet.caption = (
+        "The first test image, above each test's level. A random corruption treats each image differently, so this "
+        "is one example."
+    )
+    if has_attacks:
+        target = next(name for name, cell in zip(labels(results), results.cells, strict=True) if results.runs(cell))
+        sheet.caption += (
+            f" Each network is attacked separately. These attacks are on the first trial of the cell “{target}”."
+        )
+    return sheet
