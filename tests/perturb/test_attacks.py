@@ -72,5 +72,5 @@ def test_attacks_agree_with_foolbox(mnist):
     for epsilon in (0.02, 0.05, 0.08):
         _, _, fooled = foolbox.attacks.LinfPGD(rel_stepsize=2.5 / 40, steps=40)(twin, x, t, epsilons=epsilon)
         assert model.evaluate(test, under=gn.PGD(epsilon)).accuracy == pytest.approx(
-            1 - fooled.double().mean(), abs=0.01
+            1 - fooled.numpy().mean(), abs=0.01
         )

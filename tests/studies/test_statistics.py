@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from glassnet.studies.findings import in_points
-from glassnet.studies.statistics import estimate
+from glassnet.studies.statistics import estimate, share
 
 
 def test_seeds_alone_give_students_interval():
@@ -24,6 +24,10 @@ def test_intervals_cover_the_truth(seed_spread, samples):
         found = estimate((rng.random((3, samples)) < chance).astype(float))
         covered += found.low < 0.5 < found.high
     assert 0.9 < covered / 600 < 0.99
+
+
+def test_no_hit_at_all_still_leaves_doubt():
+    assert share(np.zeros((3, 100))) == pytest.approx((0, 0, 0.0362, 3), abs=1e-4)
 
 
 def test_words():

@@ -2,8 +2,13 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from glassnet.studies.results import Results
+    from glassnet.training.run import Run
 
 run_argument = click.argument("run", type=click.Path(path_type=Path))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the results as one JSON object.")
@@ -22,12 +27,12 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def draw_safely(subject: object, pdf: bool = False) -> Path | None:
+def draw_safely(subject: "Run | Results", pdf: bool = False) -> Path | None:
     """Writes the report of something that is already saved, so a failure to draw is only a warning."""
     try:
         from glassnet.report.page import write_report
 
-        return write_report(subject, pdf=pdf)  # type: ignore[arg-type]
+        return write_report(subject, pdf=pdf)
     except Exception as error:
         say(f"Warning: the results are saved, but their report failed ({error}). `glassnet report` tries again.")
         return None

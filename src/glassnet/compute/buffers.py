@@ -22,11 +22,11 @@ def address(array: Array) -> int:
     return array.__array_interface__["data"][0]
 
 
-def flat(size: int, dtype: DTypeLike) -> Array:
+def flat(size: int, dtype: DTypeLike, huge_pages: bool = False) -> Array:
     """A vector of zeros that starts on a cache line."""
     length = size * np.dtype(dtype).itemsize
     # From 4 MB NumPy asks for huge pages, which spare a strided walk through the array its address translations.
-    boundary = _HUGE_PAGE if length >= _HUGE_PAGE // 2 else CACHE_LINE
+    boundary = _HUGE_PAGE if huge_pages and length >= _HUGE_PAGE // 2 else CACHE_LINE
     raw = np.zeros(length + _SLACK + 2 * boundary, np.uint8)
     _allocations[id(raw)] = raw
     start = -address(raw) % boundary
@@ -79,7 +79,7 @@ def _padded(shape: Shape, dtype: DTypeLike) -> Shape:
 def zeros(shape: Shape, dtype: DTypeLike) -> Array:
     """An array whose every row starts on a cache line and is followed by padding up to the next one."""
     layout = Layout({"only": shape}, dtype)
-    return layout.views(layout.zeros())["only"]
+    return layout.views(flat(layout.size, dtype, huge_pages=len(shape) == 2))["only"]
 
 
 class Layout:
@@ -91,7 +91,7 @@ class Layout:
         self.size = sum(math.prod(_padded(shape, dtype)) for shape in shapes.values()) or CACHE_LINE
 
     def zeros(self) -> Array:
-        return flat(self.size, self.dtype)
+        return flat(self.size, self.dtype, huge_pages=True)
 
     def views(self, vector: Array) -> dict[str, Array]:
         views, start = {}, 0

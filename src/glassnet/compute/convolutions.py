@@ -17,6 +17,7 @@ from glassnet.compute.buffers import Array
 from glassnet.compute.expression import Expression
 from glassnet.compute.products import Matrix
 from glassnet.compute.sharing import Share
+from glassnet.compute.stages import Piece
 
 if TYPE_CHECKING:
     from glassnet.compute.program import Program
@@ -97,9 +98,11 @@ def add_product(images: Array, matrix: Array, into: Array, program: "Program") -
     program.add(
         products.transposition(cells[cell], turned[:, *cell], Share(0), keep) for cell in np.ndindex(into.shape[3:5])
     )
-    program.add(
-        products.product(
-            Matrix(images[each.rows]), _as_runs(turned), Matrix(_runs(into[each.rows]), 2), each, keep, adds=True
-        )
-        for each in program.sharing.chunks(len(images))
-    )
+    # Short runs side by side overlap by part of a vector, which stalls the CPU. Those one below another do not.
+    order = (2, 0, 1) if into.shape[4] * into.shape[5] < SHORTEST_RUN else (0, 1, 2)
+
+    def piece(share: Share) -> Piece:
+        a, c = images[share.rows].transpose(*order, 3), _runs(into[share.rows]).transpose(*order, 3, 4)
+        return products.product(Matrix(a), _as_runs(turned), Matrix(c, 2), share, keep, adds=True)
+
+    program.add(map(piece, program.sharing.chunks(len(images))))

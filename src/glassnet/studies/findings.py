@@ -100,6 +100,12 @@ def _against_first(results: Results) -> Iterator[str]:
     if found.seeds:
         interval = f"95% interval {found.low:.2%} to {found.high:.2%}"
         yield f"{label(baseline)}, on clean samples: {found.mean:.2%} ({interval})."
+    if len(results.cells) > 2:
+        best = max(results.cells, key=lambda cell: np.nan_to_num(results.accuracy(cell).mean))
+        yield (
+            f"The highest accuracy on clean samples is {results.accuracy(best).mean:.2%}, for {label(best)}. "
+            "That is picked out on the test set, so it flatters the cell."
+        )
     for cell in results.cells[1:]:
         clean = in_points(results.difference(cell, baseline))
         text = f"{label(cell)} against {label(baseline)}, on clean samples: {clean}."

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import unit_layers
 from glassnet.compute import Array, Rows
 from glassnet.data.dataset import Split, class_numbers
@@ -17,6 +16,7 @@ from glassnet.training.loop import descend
 
 MOST_SAMPLES = 20_000
 STEPS = 2000
+DEAD_BELOW = 0.001  # A unit is dead if it rises above its lowest output for less than this share of the samples.
 
 
 def linear_accuracy(inputs: Array, true: Array, test_inputs: Array, test_true: Array, classes: int) -> float:
@@ -39,5 +39,5 @@ def probe(model: Model, train: Split, test: Split) -> dict[str, float]:
         position = layers[-2].output_position
         hidden, test_hidden = (model.output(split.inputs, position) for split in (train, test))
         found["linear_on_hidden"] = linear_accuracy(hidden, true, test_hidden, test_true, classes)
-        found["dead_share"] = float(dead_units(model, train.inputs, position).mean())
+        found["dead_share"] = float(((hidden > hidden.min(axis=0)).mean(axis=0) < DEAD_BELOW).mean())
     return found

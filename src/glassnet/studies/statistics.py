@@ -47,4 +47,6 @@ def estimate(values: Array) -> Estimate:
 def share(outcomes: Array) -> Estimate:
     """`estimate` for something that lies between 0 and 1."""
     found = estimate(outcomes)
-    return found._replace(low=max(found.low, 0.0), high=min(found.high, 1.0))
+    # With every sample right, or none, the variance is 0. The exact binomial bound then says what is still possible.
+    doubt = 1 - 0.025 ** (1 / outcomes.shape[1]) if outcomes.shape[1] > 1 else 0.0
+    return found._replace(low=max(min(found.low, 1 - doubt), 0.0), high=min(max(found.high, doubt), 1.0))

@@ -12,6 +12,7 @@ from glassnet import compute
 from glassnet.data.dataset import Dataset
 from glassnet.errors import DivergedError
 from glassnet.model import tensors
+from glassnet.model.storage import load
 from glassnet.studies.conditions import Conditions
 from glassnet.studies.probes import probe
 from glassnet.studies.scoring import outcomes
@@ -38,10 +39,11 @@ def carry_out(pickled_order: bytes, dataset: Dataset) -> tuple[str, dict[str, by
         folder = Path(scratch)
         try:
             run = train(dataset, order.recipe, out=folder, threads=1, plugins=order.own_classes)
-            right = outcomes(run.model, run.dataset, order.conditions, f"{order.tests_fingerprint} {order.recipe.fold}")
+            model = load(folder, order.own_classes)
+            right = outcomes(model, run.dataset, order.conditions, f"{order.tests_fingerprint} {order.recipe.fold}")
             measures = {"train_accuracy": run.results["train_accuracy"]}
             if order.probe:
-                measures |= probe(run.model, prepared(order.recipe, run.dataset)["train"], run.dataset.test)
+                measures |= probe(model, prepared(order.recipe, run.dataset)["train"], run.dataset.test)
             description = {"samples": right.shape[1], "measures": measures, "diverged": ""}
             tensors.write(folder / SCORES, "trial", {"right": np.packbits(right, axis=1)}, description)
         except DivergedError as error:

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 Question = Callable[[Workspace], list[Any]]  # Adds its work to a workspace, and gives the expressions that answer it.
 
 KEPT_WORKSPACES = 12
-SETTLING_BATCHES, SETTLING_SIZE = 10, 200
+SETTLING_SAMPLES = 2000
+SETTLING_BATCH, SETTLING_BATCH_OF_IMAGES = 200, 50
 
 
 def outputs(workspace: Workspace) -> list[Any]:
@@ -55,7 +56,7 @@ def input_gradient(workspace: Workspace) -> list[Any]:
 
 
 def statistics(workspace: Workspace) -> list[Any]:
-    return list(workspace.chain.statistics(workspace.program.wrap(workspace.t)).values())
+    return list(workspace.chain.statistics(workspace.program.wrap(1)).values())
 
 
 class _PerThread(threading.local):
@@ -120,12 +121,14 @@ def ask(network: "Network", question: Question, batch: Batch, step: int | None =
 
 
 def settle(network: "Network", source: Rows) -> None:
-    """Runs a few random batches as training steps that change only the statistics, which start afresh."""
-    size = min(len(source), SETTLING_SIZE)
-    count = min(len(source) // size, SETTLING_BATCHES) if network.statistics else 0
-    for t, chosen in enumerate(stream(0, "settling").choice(len(source), (count, size), replace=False), start=1):
-        batch = Batch(source, chosen)
-        workspace, answers = _prepared(network, statistics, batch, training=True)
-        workspace.t[...] = workspace.key[0] = t
-        workspace.run(batch)
-        network.statistics.update(dict(zip(network.statistics, answers, strict=True)))
+    """Sets the statistics to their mean over some random batches, each run as a first training step with no update."""
+    if not network.statistics:
+        return
+    size = min(len(source), SETTLING_BATCH_OF_IMAGES if network.image_numbers > 10_000 else SETTLING_BATCH)
+    batches = stream(0, "settling").choice(
+        len(source), (min(len(source), SETTLING_SAMPLES) // size, size), replace=False
+    )
+    found = [ask(network, statistics, Batch(source, chosen), step) for step, chosen in enumerate(batches)]
+    network.statistics.update(
+        {name: np.mean(each, axis=0) for name, *each in zip(network.statistics, *found, strict=True)}
+    )

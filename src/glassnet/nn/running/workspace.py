@@ -54,7 +54,6 @@ class Workspace:
         self._shares = program.buffer((n, 1))  # Each sample's share in the batch's mean.
         self._shares[:] = 1 / n
         self._weighted = False
-        self.t = program.buffer(())
 
     @cached_property
     def T(self) -> Expression:

@@ -110,6 +110,6 @@ def width_probes(results: Results) -> Sheet:
     return sheet_of_charts(
         [_chart("Test accuracy of a linear classifier", [hidden, inputs]), _chart("Dead units", [dead])],
         "Where the hidden layer's line is the higher, the last hidden layer has made the classes easier to separate "
-        "than the inputs are. A unit of it is dead if its output is the same for all the training samples tried, "
+        "than the inputs are. A unit of it is dead if it fires for under 0.1% of the training samples tried, "
         f"at most {MOST_SAMPLES:,}.{held} {results.method} {_SEEDS_ALONE}",
     )
