@@ -11,7 +11,7 @@ from cases import CNN, Case, Conv, load, starting_weights
 
 NAMES = ("glassnet", "jax", "torch", "sklearn")
 ROUNDS = 9
-WARM_UP_STEPS = 800  # By then Adam's moments for blank pixels have decayed as far as they will.
+WARM_UP_STEPS = 800  # By then Adam's moments for blank pixels are subnormal. scikit-learn is spared that.
 CASES = [
     *(Case(hidden, optimizer) for hidden in [(100,), (1200,), (300, 100)] for optimizer in ("sgd", "adam")),
     Case((50,), activation="sigmoid"),
@@ -52,17 +52,17 @@ class Seat:
         cls.draw = lambda count=steps: rng.integers(len(images), size=(count, case.batch_size))
         first_losses = [cls.contender.train(cls.draw(4)) for _ in range(2)]
         if hasattr(cls.contender, "use_threads"):
-            cls.time()
-            cls.contender.use_threads(min({1, harness.CORES}, key=lambda count: min(cls.time(count), cls.time(count))))
-        for _ in range(max(1, 2 if case.convs else WARM_UP_STEPS // steps)):
+            trials = [(cls.time(count, steps // 3), count) for _ in range(3) for count in {1, harness.CORES}]
+            cls.contender.use_threads(min(trials)[1])
+        for _ in range(max(1, WARM_UP_STEPS // steps if case.optimizer == "adam" and name != "sklearn" else 1)):
             cls.time()
         return first_losses
 
     @classmethod
-    def time(cls, threads=None):
+    def time(cls, threads=None, *steps):
         if threads:
             cls.contender.use_threads(threads)
-        batches, began = cls.draw(), time.perf_counter()
+        batches, began = cls.draw(*steps), time.perf_counter()
         cls.contender.train(batches)
         return (time.perf_counter() - began) / len(batches) * 1e6
 

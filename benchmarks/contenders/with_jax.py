@@ -1,5 +1,5 @@
 """The state is donated and the data is already on the device. A dense network's steps are one jitted scan.
-Convolutions are several times slower inside a scan, so there each step is a jitted call.
+A convolutional network takes a jitted call for each step.
 """
 
 from functools import partial
@@ -22,7 +22,9 @@ def convolve(conv, x, W, b, *norm):
     if conv.norm:
         x = jax.nn.standardize(x, axis=(0, 1, 2)) * norm[0] + norm[1]
     if conv.pool:
-        x = jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+        n, side, _, channels = x.shape  # Faster than `reduce_window`, whose gradient is slow on a CPU.
+        half = side // 2
+        x = x[:, : 2 * half, : 2 * half].reshape(n, half, 2, half, 2, channels).max(axis=(2, 4))
     return jax.nn.relu(x)
 
 

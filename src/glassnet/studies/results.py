@@ -61,10 +61,11 @@ class Results:
         ]
 
     def _of(self, cell: Cell) -> list[tuple[dict[str, Any], dict[str, Array], dict[str, Any]]]:
-        if dict(cell) not in self.cells:
-            raise InputError(f"{dict(cell)} is not a cell of this study, whose axes are {self.axes}.")
+        cell = {key: list(value) if isinstance(value, tuple) else value for key, value in cell.items()}  # As in JSON.
+        if cell not in self.cells:
+            raise InputError(f"{cell} is not a cell of this study, whose axes are {self.axes}.")
         size = self.record["repeats"] * self.record["folds"]
-        return self._scores[self.cells.index(dict(cell)) * size :][:size]
+        return self._scores[self.cells.index(cell) * size :][:size]
 
     def runs(self, cell: Cell) -> list[Run]:
         """The cell's trials that did not diverge, each an ordinary run."""

@@ -25,6 +25,7 @@ from glassnet.studies.fingerprints import fingerprint, own_code, own_modules, ve
 from glassnet.studies.results import RECORD, TABLE, TRIALS, Results
 from glassnet.studies.study import Study, Trial, load_study
 from glassnet.studies.trials import SCORES, Order, carry_out
+from glassnet.training.run import FIGURES, REPORT
 
 STUDIES = Path("studies")
 
@@ -47,42 +48,36 @@ def run_study(
     tests, left_out = suitable(tests, dataset)
     orders = _orders(study, trials, tests, dataset)
     folder = Path(out or STUDIES / f"{Path(study.name).name}-{fingerprint([each.folder for each in orders])[:6]}")
-    if not (folder / TRIALS).exists() and (
-        taken := [name for name in (RECORD, TABLE, "report.html", "figures") if (folder / name).exists()]
-    ):
+    taken = [name for name in (RECORD, TABLE, REPORT, FIGURES) if (folder / name).exists()]
+    if taken and not (folder / TRIALS).exists():
         raise InputError(f"{folder} has a {taken[0]} of its own, and is no study. Choose another --out.")
     with files.locked(folder):
         (folder / TRIALS).mkdir(exist_ok=True)
-        waiting = list(
-            {each.folder: each for each in orders if not (folder / TRIALS / each.folder / SCORES).exists()}.values()
-        )
-        progress(folder, len(orders) - len(waiting), len(orders))
-        for done, (name, contents) in enumerate(
-            _carried_out(waiting, dataset, jobs, scheduler), len(orders) - len(waiting) + 1
-        ):
+        waiting = {each.folder: each for each in orders if not (folder / TRIALS / each.folder / SCORES).exists()}
+        progress(folder, done := len(orders) - len(waiting), len(orders))
+        for name, contents in _carried_out(list(waiting.values()), dataset, jobs, scheduler):
             _save(folder / TRIALS / name, contents)
-            progress(folder, done, len(orders))
-        record = {
-            "format": tensors.FORMAT,
-            "name": study.name,
-            "figures": study.figures,
-            "axes": {key: list(map(_plain, values)) for key, values in study.axes.items()},
-            "tests": list(tests),
-            "left_out": left_out,
-            "repeats": study.repeats,
-            "folds": study.folds,
-            "data": dataset.source,
-            "data_checksum": dataset.checksum,
-            "versions": versions(),
-            "trials": [
-                {"cell": trial.cell, "seed": trial.seed, "fold": trial.fold, "folder": order.folder}
-                for trial, order in zip(trials, orders, strict=True)
-            ],
-        }
-        files.replace(folder / RECORD, json.dumps(record, indent=1))
-        results = Results(folder, [*plugins, *{each for order in orders for each in order.own_classes}], dataset)
+            progress(folder, done := done + 1, len(orders))
+        record = _record(study, trials, orders, dataset) | {"tests": list(tests), "left_out": left_out}
+        files.replace(folder / RECORD, json.dumps(record, indent=1, default=_as_json))
+        results = Results(folder, [*plugins, *orders[0].own_classes], dataset)
         _write_table(folder / TABLE, results.to_csv())
     return results
+
+
+def _record(study: Study, trials: list[Trial], orders: list[Order], dataset: Dataset) -> dict[str, Any]:
+    return {
+        "format": tensors.FORMAT,
+        **{key: getattr(study, key) for key in ("name", "figures", "repeats", "folds")},
+        "axes": {key: list(values) for key, values in study.axes.items()},
+        "data": dataset.source,
+        "data_checksum": dataset.checksum,
+        "versions": versions(),
+        "trials": [
+            {"cell": trial.cell, "seed": trial.seed, "fold": trial.fold, "folder": order.folder}
+            for trial, order in zip(trials, orders, strict=True)
+        ],
+    }
 
 
 def _write_table(path: Path, text: str) -> None:
@@ -93,16 +88,8 @@ def _write_table(path: Path, text: str) -> None:
         warnings.warn(f"{path} is in use and was left as it was. The new results are in {other}.", stacklevel=3)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    return (
-        value
-        if isinstance(value, str | int | float | None)
-        else value.item()
-        if hasattr(value, "item")
-        else describe(value)
-    )
+def _as_json(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else describe(value)
 
 
 def _orders(study: Study, trials: list[Trial], tests: Conditions, dataset: Dataset) -> list[Order]:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from glassnet.checks import check_count
 from glassnet.errors import InputError, unknown
 from glassnet.model.parts import Plugins
@@ -45,7 +47,7 @@ class Study:
             if not isinstance(getattr(self, key), Mapping):
                 raise InputError(f"{key} must be a table, such as [{key}].")
         for key, values in self.grid.items():
-            if not isinstance(values, list | tuple | range) or not values:
+            if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
                 raise InputError(f"The grid's {key} must be a list of one or more values, not {values!r}.")
             if key in ("data", "seed", "fold"):
                 raise InputError(f"A grid cannot vary {key}. A study has one data set, and `repeats` and `folds`.")
