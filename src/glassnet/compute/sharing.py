@@ -15,7 +15,7 @@ from glassnet.compute.buffers import Array, Shape
 
 WORK_PER_THREAD = 1_000_000  # Multiply-adds.
 CHUNK_NUMBERS = 100_000  # In all of a chunk's images together.
-MOST_CHUNKS = 16  # For one thread.
+MOST_CHUNKS = 32  # For one thread.
 COLUMN_UNIT = 16  # Threads never share a cache line of a row.
 NARROW = 112  # Rows of up to this many numbers are never cut.
 SMALLEST_CUT = 256  # Numbers in a result.

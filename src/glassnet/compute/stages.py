@@ -46,6 +46,12 @@ def stages(operations: Sequence[Sequence[Piece]]) -> list[list[Piece]]:
     """
     pieces = [piece for operation in operations for piece in operation]
     all_needs = list(_needs(pieces))
+    latest: dict[tuple[int, int], int] = {}
+    for number, piece in enumerate(pieces):
+        own = piece.share.thread, piece.share.chunk
+        if not all_needs[number] and piece.share.chunk >= 0 and own in latest:
+            all_needs[number].add(latest[own])  # Clearing a buffer long before its use would fetch it twice.
+        latest[own] = number
     places: list[tuple[int, int, int]] = []  # Stage, turn, and position in the program.
 
     def earliest(number: int) -> int:

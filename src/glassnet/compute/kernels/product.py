@@ -81,7 +81,7 @@ def multiply(dtype: str) -> Callable[[int], None]:
             shift = first * vector_bytes
             span = max(1, PIECE_BYTES // ((stop - first) * vector_bytes * MASK_BITS)) * MASK_BITS
             if job.b_step == 0:
-                span *= 8  # Rows of B that are windows overlap, and so take far less room.
+                span *= 2  # Rows of B that are windows overlap, and so take far less room.
             if job.depth <= 2 * span:
                 span = job.depth
             stop_k = 0
