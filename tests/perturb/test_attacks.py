@@ -39,6 +39,14 @@ def test_more_effort_is_stronger(model, digits):
     assert model.evaluate(digits.test).accuracy == clean > one_step > many >= restarted > unbounded == 0
 
 
+def test_examples_made_for_transfer_fool_another_model_more(model, digits):
+    source = gn.fit("mlp", digits, steps=100)
+    barely, fully = (
+        model.evaluate(source.stressed(digits.test, gn.PGD(0.25), transfer=each)) for each in (False, True)
+    )
+    assert fully.accuracy < barely.accuracy - 0.1
+
+
 def test_adversarial_training_helps(digits):
     plain, hardened = (
         gn.fit("mlp", digits, steps=300, adversarial=epsilon, adversarial_steps=3) for epsilon in (0, 0.1)

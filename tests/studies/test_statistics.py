@@ -33,4 +33,4 @@ def test_no_hit_at_all_still_leaves_doubt():
 def test_words():
     assert in_points(estimate(np.array([[0.10], [0.11], [0.12]]))).startswith("11.00 points higher")
     assert in_points(estimate(np.array([[-0.1], [0.0], [0.2]]))).startswith("no clear difference")
-    assert in_points(estimate(np.array([[0.5] * 99, [np.nan] * 99]))).startswith("no clear difference")
+    assert in_points(estimate(np.array([[0.5] * 99, [np.nan] * 99]))).startswith("+50.00 points with one seed")

@@ -66,7 +66,7 @@ def evaluate(
     with compute.threads(threads):
         samples, target = dataset.test, load(source, plugins) if source else model
         for each in stresses:
-            samples = target.stressed(samples, each)
+            samples = target.stressed(samples, each, transfer=source is not None)
         result = model.evaluate(samples)
     if as_json:
         tables = {"classes": result.classes.tolist(), "confusion": result.confusion.tolist()}

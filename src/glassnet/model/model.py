@@ -71,13 +71,16 @@ class Model:
         split = split if under is None else self.stressed(split, under)
         return self.score(self.rows(split.inputs), class_numbers(split.labels, self.classes))
 
-    def stressed(self, samples: Split, under: Corruption | Attack, seed: int = 0) -> Split:
-        """A corrupted copy, which is the same for every model, or one attacked against this model. In stored units."""
+    def stressed(self, samples: Split, under: Corruption | Attack, seed: int = 0, transfer: bool = False) -> Split:
+        """A corrupted copy, which is the same for every model, or one attacked against this model. In stored units.
+
+        Set `transfer` if the attacked samples are meant for another model.
+        """
         self.scaling.require_pixels(under)
         rows = self.rows(samples.inputs)
         self._ask(questions.probabilities, self.rows(samples.inputs[:100]))  # Noise would hide a wrong scale.
         if isinstance(under, Attack):
-            images = attacked(self, under, rows, class_numbers(samples.labels, self.classes), seed)
+            images = attacked(self, under, rows, class_numbers(samples.labels, self.classes), seed, transfer)
             images *= self.scaling.high
         else:
             images = under(rows.values.reshape(len(rows), *self.network.input_shape), self.scaling.high, seed)

@@ -15,18 +15,22 @@ if TYPE_CHECKING:
     from glassnet.model.model import Model
 
 
-def attacked(model: "Model", attack: Attack, source: Rows, true: Array, seed: int) -> Array:
-    """Flat adversarial images, from 0 to 1. Each later start tries only those that are still answered rightly."""
+def attacked(model: "Model", attack: Attack, source: Rows, true: Array, seed: int, transfer: bool) -> Array:
+    """Flat adversarial images, from 0 to 1. Each later start tries only those that are still answered rightly.
+
+    For `transfer` to another model, every image goes the whole way, as one that barely fools this model fools no other.
+    """
     result = np.multiply(source.values.reshape(len(source), -1), source.scale, dtype=np.float32)
     size = min(len(source), thread_count() * min(96, model.network.chunk_size))
     climber, rng = Climber(InputGradient(model.network), size, source), stream(seed, "attack")
     remaining = np.arange(len(source))
-    for _ in range(max(1, attack.plan()[2])):
-        predicted = sweep(model.network, questions.scores, Rows(result), true)[0][1][:, 0]
-        remaining = remaining[predicted[remaining] == true[remaining]]
+    for number in range(max(1, attack.plan()[2])):
+        if number or not transfer:
+            predicted = sweep(model.network, questions.scores, Rows(result), true)[0][1][:, 0]
+            remaining = remaining[predicted[remaining] == true[remaining]]
         for start in range(0, len(remaining), size):
             chosen = remaining[start : start + size]
             padded = np.resize(chosen, size)
-            climber.climb(attack, source, padded, true[padded], int(rng.integers(2**47)), stops=True)
+            climber.climb(attack, source, padded, true[padded], int(rng.integers(2**47)), stops=not transfer)
             result[chosen] = climber.images.values[: len(chosen)]
     return result

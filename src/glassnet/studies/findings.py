@@ -20,9 +20,9 @@ def label(cell: Cell) -> str:
 def in_points(change: Estimate, more: str = "higher", less: str = "lower") -> str:
     if not change.seeds:
         return "no result, as trials diverged"
-    spread = (
-        f"95% interval {100 * change.low:+.2f} to {100 * change.high:+.2f}" if change.seeds > 1 else "one seed only"
-    )
+    spread = f"95% interval {100 * change.low:+.2f} to {100 * change.high:+.2f}"
+    if change.seeds == 1:
+        return f"{100 * change.mean:+.2f} points with one seed, which is too few to show a clear difference"
     if not change.is_clear:
         return f"no clear difference ({100 * change.mean:+.2f} points; {spread})"
     return f"{100 * abs(change.mean):.2f} points {more if change.mean > 0 else less} ({spread})"

@@ -21,7 +21,7 @@ Question = Callable[[Workspace], list[Any]]  # Adds its work to a workspace, and
 
 KEPT_WORKSPACES = 12
 SETTLING_SAMPLES = 2000
-SETTLING_BATCH, SETTLING_BATCH_OF_IMAGES = 200, 50
+SETTLING_BATCH, SETTLING_BATCH_OF_IMAGES = 200, 32
 
 
 def outputs(workspace: Workspace) -> list[Any]:
