@@ -29,6 +29,7 @@ CASES = [
     CNN._replace(convs=(Conv(32, 3), Conv(64, 3))),
     Case((100,), "adamw", 50, "32×32×3", convs=(Conv(24, 3, 1), Conv(48, 3, 1), Conv(96, 3, 1))),
     Case((256,), "adamw", 128, "32×32×3", convs=(Conv(32, 3, 1, pool=False), Conv(32, 3, 1), Conv(64, 5, 2))),
+    Case((64,), "adamw", 100, "32×32×3", convs=(Conv(32, 5, 2), Conv(32, 5, 2), Conv(64, 5, 2))),
     CNN._replace(convs=(Conv(16, 5, norm=True), Conv(32, 5, norm=True))),
     CNN._replace(convs=(Conv(32, 3, norm=True), Conv(64, 3, norm=True))),
     Case(

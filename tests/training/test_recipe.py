@@ -37,6 +37,7 @@ def test_a_new_optimizer_brings_its_own_rate():
         ("hidden = [0]", "hidden"),
         ("patience = 2", "validation"),
         ("layers = ['Dense()']\nhidden = [3]", "hidden has no effect"),
+        ("", "no settings"),
         ("lr = ", "line 1|end of document"),
     ],
 )

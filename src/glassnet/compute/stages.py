@@ -46,9 +46,9 @@ def stages(operations: Sequence[Sequence[Piece]]) -> list[list[Piece]]:
     """
     pieces = [piece for operation in operations for piece in operation]
     all_needs = list(_needs(pieces))
-    latest: dict[tuple[int, int], int] = {}
+    latest: dict[tuple, int] = {}
     for number, piece in enumerate(pieces):
-        own = piece.share.thread, piece.share.chunk
+        own = piece.share.thread, piece.share.rows.start, piece.share.rows.stop
         if not all_needs[number] and piece.share.chunk >= 0 and own in latest:
             all_needs[number].add(latest[own])  # Clearing a buffer long before its use would fetch it twice.
         latest[own] = number

@@ -217,11 +217,14 @@ def read_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > _LONGEST_FILE:
         raise InputError("The file is too large to hold only settings.")
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        keys = tomllib.loads(path.read_text("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise InputError("The file is not UTF-8 text, as TOML must be. Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(str(error)) from error
+    if not keys:
+        raise InputError("The file holds no settings.")
+    return keys
 
 
 def load_recipe(name: str | Path, plugins: Plugins = ()) -> Recipe:
