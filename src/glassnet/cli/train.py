@@ -84,7 +84,8 @@ def _summary(results: dict[str, Any]) -> str:
     text = f"Test accuracy: {results['test_accuracy']:.2%} ({', '.join(others)})"
     if "noisy_test_accuracy" in results:
         text += f", and {results['noisy_test_accuracy']:.2%} on test images as noisy as in training"
-    text += f", after {results['steps']:,} steps in {results['train_seconds']:,.{1 if results['train_seconds'] >= 1 else 3}f} s"
+    seconds = results["train_seconds"]
+    text += f", after {results['steps']:,} steps in {seconds:,.{1 if seconds >= 1 else 3}f} s"
     if results["kept_step"] != results["steps"]:
         text += f"; early stopping kept step {results['kept_step']:,}"
     return text
