@@ -25,9 +25,6 @@ class Scaling:
             is_pixels=low >= 0 and (inputs.ndim > 2 or (high in (1, 255) and inputs.shape[1] >= 64)),
         )
 
-    def __call__(self, inputs: Array) -> Array:
-        return np.asarray(inputs, np.float32) * np.float32(1 / self.high)
-
     def rows(self, inputs: Array) -> Rows:
         return Rows(inputs, 1 / self.high)
 

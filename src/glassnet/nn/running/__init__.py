@@ -1,1 +1,1 @@
-"""Runs a network's equations on real batches: checked inputs, buffers and chunks. It holds no mathematics."""
+"""Runs a network's equations on real batches: checked inputs, buffers and chunks."""

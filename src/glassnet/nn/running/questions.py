@@ -108,13 +108,11 @@ def _workspace(network: "Network", question: Question, batch: Batch, training: b
     return workspace, [workspace.program.array(workspace.program.wrap(answer)) for answer in question(workspace)]
 
 
-def _prepared(network: "Network", question: Question, batch: Batch, training: bool) -> tuple[Workspace, list[Array]]:
-    check_parameters(network)
-    return kept(network, (ask, question, batch.form, training, thread_count()), _workspace, question, batch, training)
-
-
 def ask(network: "Network", question: Question, batch: Batch, step: int | None = None) -> list[Array]:
-    workspace, answers = _prepared(network, question, batch, training=step is not None)
+    check_parameters(network)
+    training = step is not None
+    key = (ask, question, batch.form, training, thread_count())
+    workspace, answers = kept(network, key, _workspace, question, batch, training)
     workspace.key[0] = step or 0
     workspace.run(batch)
     return [answer.copy() for answer in answers]
