@@ -1,19 +1,24 @@
 """The `glassnet` command. Each command's module imports the library only when it runs, so that --help is quick."""
 
+import importlib
 import io
 import logging
 import os
+import pkgutil
 import sys
 
 import click
 
-from glassnet.cli import compare, evaluate, gradcheck, report, study, train
+from glassnet.cli import commands
 from glassnet.cli.common import say
 from glassnet.errors import DivergedError, InputError
 
 
 @click.group(
-    commands=[train.train, evaluate.evaluate, report.report, study.study, compare.compare, gradcheck.gradcheck],
+    commands=[
+        getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name)
+        for module in pkgutil.iter_modules(commands.__path__)
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="glassnet")
