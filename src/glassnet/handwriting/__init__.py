@@ -1,0 +1,1 @@
+"""From a photo to digits like MNIST's, and from those to text."""
