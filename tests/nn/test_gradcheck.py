@@ -110,7 +110,7 @@ class Gated(gn.Layer):
 def test_a_compiled_layer_of_ones_own_is_updated_from_the_old_parameters():
     assert gn.check_gradients(Gated()).passed
     X, T = np.random.default_rng(0).uniform(-1, 1, size=(8, 3)), np.arange(8) % 3
-    data = gn.Dataset.from_arrays(X / np.abs(X).max(), T, test=(X, T))
+    data = gn.Dataset.from_arrays((X - X.mean(axis=0)) / X.std(axis=0), T, test=(X, T))
     network = gn.Network([Gated()], 3)
     expected = {name: network.parameters[name] - each for name, each in network.gradients(data.train.inputs, T).items()}
     gn.fit(network, data, optimizer=gn.SGD(1), steps=1)

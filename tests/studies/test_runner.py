@@ -101,13 +101,13 @@ def test_the_probes_see_what_a_hidden_layer_adds(tmp_path):
     data = gn.Dataset.from_arrays(points, points.prod(axis=1) > 0)
     study = gn.Study(
         set={"steps": 1500, "optimizer": "adam", "lr": 0.01, "eval_every": 0},
-        test={"noise": [5]},
+        test={"corruptions": ["blur:1"]},
         repeats=1,
         probe=True,
     )
     results = gn.run_study(study, data, out=tmp_path, jobs=1)
     assert results.measures({}, "linear_on_inputs") < 0.7 and results.measures({}, "linear_on_hidden") > 0.95
-    assert any(text.startswith("Left out: noise") for text in findings(results))
+    assert any(text.startswith("Left out: blur") for text in findings(results))
 
 
 @pytest.mark.parametrize(

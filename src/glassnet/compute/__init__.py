@@ -7,7 +7,7 @@ arrays. What it does to them becomes a `Program` of compiled kernels, which then
 from glassnet.compute.buffers import Array, Layout, Shape
 from glassnet.compute.expression import Expression, compiled
 from glassnet.compute.program import Program
-from glassnet.compute.rows import RowLoader, Rows
+from glassnet.compute.rows import RowLoader, Rows, SparseRows
 from glassnet.compute.sharing import Sharing
 from glassnet.compute.team import thread_count, threads
 from glassnet.compute.windows import Windows
@@ -21,6 +21,7 @@ __all__ = [
     "Rows",
     "Shape",
     "Sharing",
+    "SparseRows",
     "Windows",
     "compiled",
     "thread_count",

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -24,14 +25,35 @@ class Rows:
         self.row_bytes = self.values.nbytes // max(1, len(values))
 
     def __len__(self) -> int:
-        return len(self.values)
+        return self.values.shape[0]
 
     def __reduce__(self) -> tuple:
-        return Rows, (self.values, self.scale)  # A copy has another address.
+        return type(self), (self.values, self.scale)  # A copy has another address.
 
     @cached_property
     def offsets(self) -> Array:
         return np.arange(len(self), dtype=np.int64) * self.row_bytes
+
+
+class SparseRows(Rows):
+    """A SciPy CSR matrix of floats. Only the rows that are chosen are made dense."""
+
+    def __init__(self, values: Any, scale: float = 1.0) -> None:
+        self.values: Any = values
+        self.scale = scale
+
+    @classmethod
+    def beside(cls, dense: Array, ones: tuple[Array, Array], width: int) -> "SparseRows":
+        """Rows of this width that begin with the dense columns, and have a 1 at each (row, column) of `ones`."""
+        from scipy.sparse import csr_array
+
+        matrix = csr_array(dense)
+        matrix.resize(len(dense), width)
+        return cls(matrix + csr_array((np.ones(len(ones[0]), dense.dtype), ones), matrix.shape))
+
+    def dense(self, indices: Array | range) -> Rows:
+        chosen = slice(indices.start, indices.stop) if isinstance(indices, range) else indices
+        return Rows(self.values[chosen].toarray(), self.scale)
 
 
 class RowLoader:
@@ -71,6 +93,8 @@ class RowLoader:
     def choose(self, source: Rows, indices: Array | range) -> None:
         """A range must have the step 1."""
         if source is not self._source:
+            if isinstance(source, SparseRows):
+                source, indices = source.dense(indices), range(len(indices))
             if (source.values.dtype, source.row_bytes) != self._form:
                 raise ValueError(
                     f"These rows are not of the type and width {self._form} that the program was made for."

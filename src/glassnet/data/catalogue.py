@@ -1,24 +1,121 @@
-"""Finds a data set by its name or path."""
+"""The data sets that are known by name. All but MNIST are fetched once, and checked."""
 
+import os
+import shutil
+import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 
-from glassnet.data.dataset import Dataset
-from glassnet.data.idx import read_idx_folder
+import platformdirs
+
+from glassnet import files
 from glassnet.errors import InputError
 
-SHIPPED = {"mnist": Path(__file__).parent / "mnist"}
+MNIST = Path(__file__).parent / "mnist"
+_IDX_NAMES = tuple(f"{split}-{kind}-ubyte.gz" for split in ("train", "t10k") for kind in ("images-idx3", "labels-idx1"))
 
 
-def locate(data: str | Path) -> str:
-    """The name or absolute path that finds this data from any folder."""
-    return data.lower() if isinstance(data, str) and data.lower() in SHIPPED else str(Path(data).resolve())
+@dataclass(frozen=True)
+class Entry:
+    folder: str
+    mirrors: tuple[str, ...]
+    checksums: dict[str, str]  # Each file's SHA-256.
+    classes: tuple[str, ...] = ()
+    members: str = ""  # If the download is an archive, how the names of the files to take from it begin.
 
 
-def load_dataset(data: str | Path = "mnist") -> Dataset:
-    """MNIST, which glassnet ships, or the four IDX files in a folder."""
-    source = locate(data)
-    folder = SHIPPED.get(source, Path(source))
-    if not folder.is_dir():
-        found = "is a file" if folder.exists() else "does not exist"
-        raise InputError(f"The data '{data}' {found}. Give {', '.join(SHIPPED)}, or a folder of four IDX files.")
-    return read_idx_folder(folder, source)
+def _four(*checksums: str) -> dict[str, str]:
+    return dict(zip(_IDX_NAMES, checksums, strict=True))
+
+
+ENTRIES = {
+    "fashion-mnist": Entry(  # By Xiao, Rasul and Vollgraf (Zalando), under the MIT licence.
+        "fashion-mnist",
+        (
+            "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
+            "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+        ),
+        _four(
+            "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84",
+            "a04f17134ac03560a47e3764e11b92fc97de4d1bfaf8ba1a3aa29af54cc90845",
+            "346e55b948d973a97e58d2351dde16a484bd415d4595297633bb08f03db6a073",
+            "67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5",
+        ),
+        ("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"),
+    ),
+    "kmnist": Entry(  # By CODH, adapted from NIJL's Kuzushiji Dataset, under CC BY-SA 4.0.
+        "kmnist",
+        ("http://codh.rois.ac.jp/kmnist/dataset/kmnist/",),
+        _four(
+            "51467d22d8cc72929e2a028a0428f2086b092bb31cfb79c69cc0a90ce135fde4",
+            "e38f9ebcd0f3ebcdec7fc8eabdcdaef93bb0df8ea12bee65224341c8183d8e17",
+            "edd7a857845ad6bb1d0ba43fe7e794d164fe2dce499a1694695a792adfac43c5",
+            "20bb9a0ef54c7db3efc55a92eef5582c109615df22683c380526788f98e42a1c",
+        ),
+        ("o", "ki", "su", "tsu", "na", "ha", "ma", "ya", "re", "wo"),
+    ),
+} | {
+    f"emnist-{split}": Entry(  # By Cohen, Afshar, Tapson and van Schaik.
+        "emnist",
+        ("https://biometrics.nist.gov/cs_links/EMNIST/",),
+        {"gzip.zip": "fb9bb67e33772a9cc0b895e4ecf36d2cf35be8b709693c3564cea2a019fcda8e"},
+        members=f"gzip/emnist-{split}-",
+    )
+    for split in ("balanced", "letters", "digits", "byclass", "bymerge", "mnist")
+}
+ENTRIES["emnist"] = ENTRIES["emnist-balanced"]
+NAMES = ("mnist", *ENTRIES)
+
+
+def fetch(name: str) -> Path:
+    """The folder of this data set's IDX files."""
+    if name == "mnist":
+        return MNIST
+    entry, home = ENTRIES[name], os.environ.get("GLASSNET_DATA_DIR") or platformdirs.user_data_dir("glassnet", False)
+    folder = Path(home, entry.folder)
+    unpacked = folder / Path(entry.members).name.strip("-")
+    if entry.members and unpacked.is_dir():
+        return unpacked
+    own = os.environ.get("GLASSNET_MIRROR", "").split()
+    mirrors = tuple(f"{mirror.rstrip('/')}/{entry.folder}/" for mirror in own) or entry.mirrors
+    for file in entry.checksums:
+        _download(file, entry, mirrors, folder)
+    if entry.members:
+        _unpack(folder / next(iter(entry.checksums)), entry.members, unpacked)
+    return unpacked
+
+
+def _download(file: str, entry: Entry, mirrors: tuple[str, ...], folder: Path) -> None:
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    faults = []
+    for mirror in mirrors:
+        try:
+            downloader = pooch.HTTPDownloader(progressbar=True, timeout=15)
+            pooch.retrieve(mirror + file, f"sha256:{entry.checksums[file]}", file, folder, downloader=downloader)
+            return
+        except ValueError:
+            faults.append(f"{mirror} sent something else, such as an error page or part of the file")
+        except OSError as error:
+            if error.filename:  # The fault is this machine's disk, and not the mirror's.
+                raise
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            faults.append(f"{mirror} {f'answered {status}' if status else 'did not answer, or broke off'}")
+    raise InputError(
+        f"Cannot fetch {file}: {'; '.join(faults)}. Put {', '.join(entry.checksums)} from {entry.mirrors[0]} "
+        f"into {folder}, or give the path of a folder with the data."
+    )
+
+
+def _unpack(archive: Path, members: str, folder: Path) -> None:
+    draft = folder.with_name(f".{folder.name}.{os.getpid()}")
+    draft.mkdir(exist_ok=True)
+    with zipfile.ZipFile(archive) as content:
+        for member in content.namelist():
+            if member.startswith(members):
+                files.replace(draft / Path(member).name, content.read(member))
+    try:
+        draft.rename(folder)
+    except OSError:  # Another process has unpacked it meanwhile.
+        shutil.rmtree(draft)

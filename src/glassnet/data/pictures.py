@@ -1,7 +1,6 @@
 """Opens an image file as people see it: upright, opaque, and with 8 bits of grey or of each colour."""
 
 import io
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -26,14 +25,13 @@ def open_picture(source: Path | str | bytes, name: str = "", least_side: int = 0
             file.seek(0)
             source = file.read()
     try:
-        with warnings.catch_warnings(action="ignore"):  # Of large images and odd metadata.
-            image = Image.open(io.BytesIO(source), formats=FORMATS)
-            if image.width * image.height > MOST_PIXELS:
-                raise Image.DecompressionBombError
-            if least_side:
-                image.draft(None, (least_side, least_side))
-            image.load()
-            return as_seen(image)
+        image = Image.open(io.BytesIO(source), formats=FORMATS)
+        if image.width * image.height > MOST_PIXELS:
+            raise Image.DecompressionBombError
+        if least_side:
+            image.draft(None, (least_side, least_side))
+        image.load()
+        return as_seen(image)
     except Image.DecompressionBombError as error:
         raise InputError(f"{name} has more than the limit of {MOST_PIXELS:,} pixels. Scale it down.") from error
     except UnidentifiedImageError as error:

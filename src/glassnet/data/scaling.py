@@ -25,6 +25,9 @@ class Scaling:
             is_pixels=low >= 0 and (inputs.ndim > 2 or (high in (1, 255) and inputs.shape[1] >= 64)),
         )
 
+    def __str__(self) -> str:
+        return f"inputs up to {self.high:g}"
+
     def rows(self, inputs: Array) -> Rows:
         return Rows(inputs, 1 / self.high)
 

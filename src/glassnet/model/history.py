@@ -18,9 +18,12 @@ class History:
     """`history["test_accuracy"]` gives two arrays: the steps at which that was measured, and its values.
 
     A step's batch figures are from before its update, and its scores from after. Step 0 has only scores.
+    For regression, `measure` is "r2", which stands for "accuracy" in each column's name.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, measure: str = "accuracy") -> None:
+        self.measure = measure
+        self.columns = tuple(name.replace("accuracy", measure) for name in (*BATCH_COLUMNS, *SCORE_COLUMNS))
         self._batches = array("d")
         self._scores: dict[int, dict[str, float]] = {}
 
@@ -31,10 +34,9 @@ class History:
         return f"History({len(self):,} steps, scored {len(self._scores):,} times)"
 
     def __getitem__(self, column: str) -> tuple[Array, Array]:
-        if column not in (*BATCH_COLUMNS, *SCORE_COLUMNS):
-            raise unknown("column", column, (*BATCH_COLUMNS, *SCORE_COLUMNS))
-        table = self.table()
-        values = table[:, (*BATCH_COLUMNS, *SCORE_COLUMNS).index(column)]
+        if column not in self.columns:
+            raise unknown("column", column, self.columns)
+        values = self.table()[:, self.columns.index(column)]
         steps = np.flatnonzero(~np.isnan(values))
         return steps, values[steps]
 
@@ -54,28 +56,30 @@ class History:
         table[0, 0] = 0
         table[1:, : len(BATCH_COLUMNS)] = np.reshape(self._batches, (-1, len(BATCH_COLUMNS)))
         for step, scores in self._scores.items():
-            table[step, len(BATCH_COLUMNS) :] = [scores.get(column, np.nan) for column in SCORE_COLUMNS]
+            table[step, len(BATCH_COLUMNS) :] = [
+                scores.get(column, np.nan) for column in self.columns[len(BATCH_COLUMNS) :]
+            ]
         return table
 
     @classmethod
-    def from_table(cls, table: Array) -> "History":
-        history = cls()
+    def from_table(cls, table: Array, measure: str) -> "History":
+        history = cls(measure)
         batches, scores = np.hsplit(table, [len(BATCH_COLUMNS)])
         history._batches.frombytes(batches[1:].tobytes())
         for step, column in np.argwhere(~np.isnan(scores)).tolist():
-            history.add_scores(step, {SCORE_COLUMNS[column]: float(scores[step, column])})
+            history.add_scores(step, {history.columns[len(BATCH_COLUMNS) + column]: float(scores[step, column])})
         return history
 
     def to_csv(self) -> str:
         line = "%d" + ",%.7g" * (len(BATCH_COLUMNS) + len(SCORE_COLUMNS)) + "\n"
         lines = "".join(line % (step, *row) for step, row in enumerate(self.table().tolist()))
-        return ",".join(("step", *BATCH_COLUMNS, *SCORE_COLUMNS)) + "\n" + lines.replace("nan", "")
+        return ",".join(("step", *self.columns)) + "\n" + lines.replace("nan", "")
 
     @classmethod
-    def from_csv(cls, path: Path) -> "History":
+    def from_csv(cls, path: Path, measure: str) -> "History":
         try:
             rows = csv.DictReader(io.StringIO(path.read_text("utf-8-sig")))
-            table = [[float(row[column] or "nan") for column in (*BATCH_COLUMNS, *SCORE_COLUMNS)] for row in rows]
-            return cls.from_table(np.array(table))
+            table = [[float(row[column] or "nan") for column in cls(measure).columns] for row in rows]
+            return cls.from_table(np.array(table), measure)
         except (KeyError, ValueError) as error:
             raise InputError(f"{path} is no longer as training wrote it: cannot read {error}.") from error

@@ -1,14 +1,24 @@
 """A trained network that takes data in its stored units, and answers in the data's own labels."""
 
+import warnings
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from glassnet.compute import Array, Rows
-from glassnet.data.dataset import Split, class_numbers
+from glassnet.checks import check_finite
+from glassnet.compute import Array, Rows, Shape
+from glassnet.data.columns import Columns
+from glassnet.data.labels import class_numbers
+from glassnet.data.loading import samples_like, split_like
+from glassnet.data.reading import Reading
 from glassnet.data.scaling import Scaling
+from glassnet.data.schema import CATEGORY, Schema
+from glassnet.data.split import Split
+from glassnet.data.summary import unseen
+from glassnet.data.table import Table
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
 from glassnet.model.history import History
@@ -20,87 +30,135 @@ from glassnet.nn.running.inputs import as_samples
 from glassnet.nn.running.sweeps import sweep
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption
+from glassnet.perturb.suiting import check_suits, corrupt
 
 
 @dataclass(eq=False, repr=False)
 class Model:
-    """`inputs` are one sample or many, flat or in their own shape. Results always have a row for each sample."""
+    """`inputs` are one sample or many: arrays, flat or in their own shape; a data frame or dicts; or a file's path.
+
+    Results always have a row for each sample.
+    """
 
     network: Network
     classes: Array
-    scaling: Scaling = field(default_factory=Scaling)
+    scaling: Scaling | Columns = field(default_factory=Scaling)
     start: dict[str, Array] = field(default_factory=dict)  # The first layer's parameters before training.
     history: History = field(default_factory=History)
+    schema: Schema = field(default_factory=Schema)
+
+    is_regression: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        self.classes = np.asarray(self.classes)
-        if self.classes.shape != (self.network.output_size,):
+        self.classes = np.asarray(self.classes).reshape(-1)
+        self._check_widths(len(self.classes), f"there are {len(self.classes)} classes")
+
+    def _check_widths(self, outputs: int, reason: str) -> None:
+        network = self.network
+        if network.output_size != outputs:
             raise InputError(
-                f"The last layer, {self.network.layers[-1]}, gives {self.network.output_size} outputs, but there are "
-                f"{self.classes.size} classes. End the layers with Dense(), which takes its width from the data."
+                f"The last layer, {network.layers[-1]}, gives {network.output_size} outputs, but {reason}. "
+                "End the layers with Dense(), which takes its width from the data."
+            )
+        if isinstance(self.scaling, Columns) and len(self.scaling.input_names) != network.input_size:
+            raise InputError(
+                f"The network takes {network.input_size} inputs, but the table gives {len(self.scaling.input_names)}."
             )
 
     def __repr__(self) -> str:
-        return f"Model of {len(self.classes)} classes, for inputs up to {self.scaling.high:g}\n{self.network!r}"
+        return f"Model of {len(self.classes)} classes, for {self.scaling}\n{self.network!r}"
+
+    @property
+    def sample_shape(self) -> Shape:
+        """As stored."""
+        return (len(self.scaling.names),) if isinstance(self.scaling, Columns) else self.network.input_shape
 
     @property
     def parameters(self) -> Parameters:
         return self.network.parameters
 
-    def probabilities(self, inputs: ArrayLike) -> Array:
+    def probabilities(self, inputs: Any) -> Array:
         """A column for each of `classes`."""
         return self._ask(questions.probabilities, self.rows(inputs))[0]
 
-    def predict(self, inputs: ArrayLike) -> Array:
+    def predict(self, inputs: Any) -> Array:
         """The most likely label of each sample."""
         return self.classes[self.probabilities(inputs).argmax(axis=1)]
 
-    def outputs(self, inputs: ArrayLike) -> list[Array]:
+    def outputs(self, inputs: Any) -> list[Array]:
         """Every layer's output. The last is the logits."""
         return self._ask(questions.outputs, self.rows(inputs))
 
-    def output(self, inputs: ArrayLike, position: int) -> Array:
+    def output(self, inputs: Any, position: int) -> Array:
         """The output of `network.layers[position]` alone, which takes far less memory."""
         return self._ask(questions.output(position), self.rows(inputs))[0]
 
-    def evaluate(
-        self, samples: Split | ArrayLike, labels: ArrayLike | None = None, under: Corruption | Attack | None = None
-    ) -> Evaluation:
-        """Scores a split, such as `dataset.test`, or inputs with their labels. `under` corrupts or attacks them."""
-        split = self._split(samples, labels)
-        split = split if under is None else self.stressed(split, under)
-        return self.score(self.rows(split.inputs), class_numbers(split.labels, self.classes))
+    def evaluate(self, samples: Split | Any, labels: Any = None, under: Corruption | Attack | None = None) -> Any:
+        """Scores a split, such as `dataset.test`, or inputs with their labels. `under` corrupts or attacks them.
+
+        A file or a data frame may hold its own labels. It gives an `Evaluation`, or for regression `Residuals`.
+        """
+        if labels is not None:
+            samples = Split(self.stored(samples), np.atleast_1d(labels))
+        elif isinstance(samples, str | PathLike) or hasattr(samples, "columns"):
+            samples = split_like(samples, self.schema, self.sample_shape, Reading(), [])
+        elif not isinstance(samples, Split):
+            raise InputError("Give evaluate a split, such as dataset.test, or inputs and their labels.")
+        split = samples if under is None else self.stressed(samples, under)
+        return self.score(self.rows(split.inputs), self.targets(split.labels))
 
     def stressed(self, samples: Split, under: Corruption | Attack, seed: int = 0, transfer: bool = False) -> Split:
         """A corrupted copy, which is the same for every model, or one attacked against this model. In stored units.
 
         Set `transfer` if the attacked samples are meant for another model.
         """
-        self.scaling.require_pixels(under)
-        rows = self.rows(samples.inputs)
-        self._ask(questions.probabilities, self.rows(samples.inputs[:100]))  # Noise would hide a wrong scale.
+        check_suits(under, self.scaling, self.sample_shape, self.is_regression)
+        inputs = self.stored(samples.inputs)
+        if isinstance(self.scaling, Columns):
+            return Split(corrupt(under, inputs, self.scaling, seed, "test"), samples.labels)  # type: ignore[arg-type]
+        self.output(inputs[:100], -1)  # Noise would hide a wrong scale.
         if isinstance(under, Attack):
-            images = attacked(self, under, rows, class_numbers(samples.labels, self.classes), seed, transfer)
+            images = attacked(self, under, self.rows(inputs), self.targets(samples.labels), seed, transfer)
             images *= self.scaling.high
         else:
-            images = under(rows.values.reshape(len(rows), *self.network.input_shape), self.scaling.high, seed)
+            images = corrupt(under, inputs.reshape(-1, *self.sample_shape), self.scaling, seed, "test")
         return Split(images.reshape(samples.inputs.shape), samples.labels)
 
-    def _split(self, samples: Split | ArrayLike, labels: ArrayLike | None) -> Split:
-        if isinstance(samples, Split):
-            return samples
-        if labels is None:
-            raise InputError("Give evaluate a split, such as dataset.test, or inputs and their labels.")
-        return Split(as_samples(samples, self.network.input_shape), np.atleast_1d(labels))
+    def targets(self, labels: Array) -> Array:
+        """The labels as the network learns them."""
+        return class_numbers(labels, self.classes)
 
-    def score(self, rows: Rows, true: Array) -> Evaluation:
-        """`evaluate` for `rows` and their class numbers."""
+    def score(self, rows: Rows, true: Array) -> Any:
+        """`evaluate` for `rows` and their `targets`."""
         losses, predicted = self._ask(questions.scores, rows, true)
         numbers = np.minimum(predicted[:, 0], len(self.classes) - 1).astype(np.intp)
         return Evaluation(self.classes, true, numbers, float(losses.mean(dtype=np.float64)))
 
-    def rows(self, inputs: ArrayLike) -> Rows:
-        return self.scaling.rows(as_samples(inputs, self.network.input_shape))
+    def stored(self, inputs: Any) -> Any:
+        """Whatever a caller passes, as flat rows in the stored units, or as a `Table`."""
+        if self._needs_reading(inputs):
+            inputs = samples_like(inputs, self.schema, self.sample_shape).inputs
+            for doubt in unseen(self.scaling, inputs):
+                warnings.warn(doubt, stacklevel=4)
+        if not isinstance(self.scaling, Columns):
+            return as_samples(inputs, self.network.input_shape)
+        if not isinstance(inputs, Table):
+            check_finite(inputs := as_samples(inputs, self.sample_shape), "inputs")
+        return inputs
+
+    def _needs_reading(self, inputs: Any) -> bool:
+        """Whether these are a file, or a table's cells that must be matched to the model's columns."""
+        if isinstance(inputs, str | PathLike):
+            return True
+        if not self.schema.kinds or isinstance(inputs, Table):
+            return False
+        if hasattr(inputs, "columns") or hasattr(inputs, "items") or np.asarray(inputs).dtype.kind not in "buif":
+            return True
+        is_table = isinstance(self.scaling, Columns)
+        return is_table and (bool(self.schema.named(CATEGORY)) or np.shape(inputs)[-1:] != self.sample_shape)
+
+    def rows(self, inputs: Any) -> Rows:
+        return self.scaling.rows(self.stored(inputs))
 
     def _ask(self, question: questions.Question, rows: Rows, targets: Array | None = None) -> list[Array]:
         answers, largest = sweep(self.network, question, rows, targets)

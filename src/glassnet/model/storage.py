@@ -2,15 +2,20 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from glassnet.checks import check_number
+from glassnet.data.columns import Columns
+from glassnet.data.labels import Quantity
 from glassnet.data.scaling import Scaling
+from glassnet.data.schema import Schema
 from glassnet.errors import InputError
 from glassnet.model import tensors
 from glassnet.model.model import Model
 from glassnet.model.parts import Plugins, describe, parse
+from glassnet.model.regression import Regressor
 from glassnet.nn.layer import Layer
 from glassnet.nn.losses import Loss
 from glassnet.nn.network import Network
@@ -28,6 +33,8 @@ def save(model: Model, path: Path) -> None:
         "dtype": network.dtype.name,
         "classes": model.classes.tolist(),
         "scaling": asdict(model.scaling),
+        "schema": asdict(model.schema),
+        "quantity": asdict(model.quantity) if isinstance(model, Regressor) else None,
     }
     arrays = {
         **network.parameters,
@@ -50,10 +57,20 @@ def load(path: str | Path, plugins: Plugins = ()) -> Model:
         network = Network(layers, description["input_shape"], loss, dtype=description["dtype"])
         for group in (network.parameters, network.statistics):
             group.update({name: arrays[name] for name in group})
-        check_number("The scale", description["scaling"]["high"], zero=False)
         start = {name.removeprefix(_START): array for name, array in arrays.items() if name.startswith(_START)}
-        return Model(network, np.array(description["classes"]), Scaling(**description["scaling"]), start)
+        return _model(network, start, description)
     except InputError as error:
         raise InputError(f"Cannot open {path}. {error}") from error
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is damaged: its description does not fit its arrays ({error!r}).") from error
+
+
+def _model(network: Network, start: dict[str, Any], description: dict[str, Any]) -> Model:
+    saved = description["scaling"]
+    if "names" not in saved:
+        check_number("The scale", saved["high"], zero=False)
+    scaling = Columns.restored(saved) if "names" in saved else Scaling(**saved)
+    schema = Schema(**description.get("schema", {}))  # Format 1 has neither this nor a quantity.
+    if quantity := description.get("quantity"):
+        return Regressor(network, scaling=scaling, start=start, schema=schema, quantity=Quantity(**quantity))
+    return Model(network, np.array(description["classes"]), scaling, start, schema=schema)

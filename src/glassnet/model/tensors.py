@@ -13,7 +13,7 @@ from glassnet import files
 from glassnet.compute import Array
 from glassnet.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 
 def check_format(description: Mapping[str, Any], path: Path) -> None:

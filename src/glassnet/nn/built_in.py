@@ -5,7 +5,7 @@ from glassnet.nn.convolution import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
 from glassnet.nn.flatten import Flatten
-from glassnet.nn.losses import CrossEntropy, SquaredError
+from glassnet.nn.losses import BinaryCrossEntropy, CrossEntropy, MeanSquaredError, SquaredError
 from glassnet.nn.normalisation import BatchNorm
 from glassnet.nn.optimizers import SGD, Adam, AdamW, Momentum, Nesterov
 from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool
@@ -28,5 +28,5 @@ LAYERS = (
     GlobalAvgPool(),
     Flatten(),
 )
-LOSSES = (CrossEntropy(), CrossEntropy(smoothing=0.1), SquaredError())
+LOSSES = (CrossEntropy(), CrossEntropy(smoothing=0.1), SquaredError(), MeanSquaredError(), BinaryCrossEntropy())
 OPTIMIZERS = (SGD(), Momentum(), Nesterov(), Adam(), AdamW())

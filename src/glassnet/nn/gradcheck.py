@@ -106,7 +106,8 @@ def check_gradients(
     X = rng.standard_normal((SAMPLES, *shape)) if X is None else np.asarray(X) + 1e-3 * rng.standard_normal(np.shape(X))
     if isinstance(subject, Loss):
         network = Network([Identity()], shape, subject, dtype=np.float64)
-        batch = network.batch(X, rng.integers(network.output_size, size=len(X)) if T is None else T)
+        one_hot = np.eye(network.output_size)[rng.integers(network.output_size, size=len(X))]
+        batch = network.batch(X, one_hot if T is None else T)
         return GradientCheck(repr(subject), {"Z": _errors(network, batch, 0, with_input=True)["X"]})
     network = Network([subject], shape, _WeightedSum(), dtype=np.float64)
     batch = network.batch(X)._replace(targets=rng.standard_normal((len(X), network.output_size)))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from glassnet.checks import check_number
 from glassnet.compute import Array, compiled
+from glassnet.nn.activations import Sigmoid
 
 
 def row_sum(A: Array) -> Array:
@@ -50,6 +51,12 @@ class Loss:
     forward: Callable[..., Any]
     backward: Callable[..., Any]
 
+    takes_classes: ClassVar[bool] = True  # Each row of T sums to 1. Otherwise each output has a target of its own.
+
+    def prediction(self, Z: Array) -> Array:
+        """Y, which the loss holds against T."""
+        return softmax(Z)
+
 
 @dataclass(frozen=True)
 class CrossEntropy(Loss):
@@ -85,3 +92,39 @@ class SquaredError(Loss):
         Y = softmax(Z)
         dY = Y - T
         return Y * (dY - row_sum(dY * Y))
+
+
+@dataclass(frozen=True)
+class MeanSquaredError(Loss):
+    """For regression: squared error on the outputs as they are."""
+
+    takes_classes = False
+
+    def prediction(self, Z: Array) -> Array:
+        return Z
+
+    @compiled
+    def forward(self, Z: Array, T: Array) -> Array:
+        return squared_error(Z, T)
+
+    @compiled
+    def backward(self, Z: Array, T: Array) -> Array:
+        return Z - T
+
+
+@dataclass(frozen=True)
+class BinaryCrossEntropy(Loss):
+    """A sigmoid on each output, which answers its own yes or no: −Σₖ Tₖ log Yₖ + (1 − Tₖ) log(1 − Yₖ)."""
+
+    takes_classes = False
+
+    def prediction(self, Z: Array) -> Array:
+        return Sigmoid().forward(Z)
+
+    @compiled
+    def forward(self, Z: Array, T: Array) -> Array:
+        return row_sum(np.maximum(Z, 0) + np.log(1 + np.exp(-np.abs(Z))) - T * Z)  # The same, with no overflow.
+
+    @compiled
+    def backward(self, Z: Array, T: Array) -> Array:
+        return self.prediction(Z) - T

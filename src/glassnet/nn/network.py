@@ -16,7 +16,7 @@ from glassnet.nn.losses import CrossEntropy, Loss
 from glassnet.nn.numerical import numerical_gradients
 from glassnet.nn.parameters import Parameters
 from glassnet.nn.running import questions, sweeps
-from glassnet.nn.running.inputs import as_samples, as_targets, as_weights
+from glassnet.nn.running.inputs import as_samples, as_targets, as_values, as_weights
 from glassnet.nn.running.workspace import Batch
 
 
@@ -118,7 +118,7 @@ class Network:
         return questions.ask(self, questions.outputs, self.batch(X), step)
 
     def probabilities(self, X: ArrayLike) -> Array:
-        """The softmax of the logits, (n, classes)."""
+        """The softmax of the logits, (n, classes), or whatever else the loss makes of them."""
         return sweeps.sweep(self, questions.probabilities, Rows(as_samples(X, self.input_shape)))[0][0]
 
     def loss(self, X: ArrayLike, T: ArrayLike, weights: ArrayLike | None = None, step: int | None = None) -> float:
@@ -152,7 +152,8 @@ class Network:
         rows = as_samples(X, self.input_shape)
         check_count("The number of samples", len(rows))
         check_finite(rows, "inputs")
-        targets = None if T is None else as_targets(T, len(rows), self.output_size)
+        as_rows = as_targets if self._loss.takes_classes else as_values
+        targets = None if T is None else as_rows(T, len(rows), self.output_size)
         return Batch(Rows(rows), np.arange(len(rows)), targets, as_weights(weights, len(rows)))
 
 

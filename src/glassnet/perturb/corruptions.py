@@ -70,6 +70,13 @@ class Noise(Corruption):
         speckle(pixels, math.floor(level * pixels.shape[1] / 100), high, key)
         return result
 
+    def in_cells(self, cells: Array, donors: Array, seed: int, split: str) -> Array:
+        """A table's columns have no range, so each cell is swapped, with this chance, for a random donor row's."""
+        rng, result = stream(seed, f"{split} cells {Fraction(str(self.percent))}"), cells.copy()
+        rows, columns = np.nonzero(rng.random(cells.shape, np.float32) < self.percent / 100)
+        result[rows, columns] = donors[rng.integers(len(donors), size=len(rows)), columns]
+        return result
+
 
 @dataclass(frozen=True)
 class Graded(Corruption):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from glassnet.data.dataset import Split
+from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.report.charts import are_numbers
 from glassnet.report.sheet import MissingData, NothingToDraw

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.data.dataset import Split
+from glassnet.data.split import Split
 from glassnet.model.evaluation import Evaluation
 from glassnet.report import plots
 from glassnet.report.cells import samples_of, varied

@@ -11,6 +11,7 @@ from glassnet.model.parts import Plugins, parse
 from glassnet.perturb.attacks import FGSM, PGD, Attack
 from glassnet.perturb.battery import BATTERY
 from glassnet.perturb.corruptions import Corruption, Noise
+from glassnet.perturb.suiting import check_suits
 
 EPSILONS = (0.01, 0.03, 0.1, 0.2, 0.3)  # An attack's five severities.
 
@@ -77,8 +78,7 @@ def suitable(tests: Conditions, dataset: Dataset) -> tuple[Conditions, dict[str,
     for test, stress in tests.items():
         try:
             if stress is not None:
-                dataset.scaling.require_pixels(test.name)
-                getattr(stress, "check", lambda _: None)(dataset.sample_shape)
+                check_suits(stress, dataset.scaling, dataset.sample_shape, dataset.is_regression, test.name)
             kept[test] = stress
         except InputError as error:
             left_out.setdefault(test.name, str(error))

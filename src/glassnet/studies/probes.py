@@ -4,7 +4,8 @@ import numpy as np
 
 from glassnet.analysis.units import unit_layers
 from glassnet.compute import Array, Rows
-from glassnet.data.dataset import Split, class_numbers
+from glassnet.data.labels import class_numbers
+from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.nn.dense import Dense
 from glassnet.nn.descent import Descent

@@ -14,8 +14,8 @@ import joblib
 from glassnet import files
 from glassnet.checks import check_count
 from glassnet.compute import thread_count
-from glassnet.data.catalogue import load_dataset
 from glassnet.data.dataset import Dataset
+from glassnet.data.loading import load_dataset
 from glassnet.errors import InputError
 from glassnet.model import tensors
 from glassnet.model.parts import Plugins, describe, is_built_in

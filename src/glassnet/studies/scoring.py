@@ -5,7 +5,9 @@ import threading
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.data.dataset import Dataset, Split, class_numbers
+from glassnet.data.dataset import Dataset
+from glassnet.data.labels import class_numbers
+from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.perturb.corruptions import Corruption
 from glassnet.studies.conditions import Conditions

@@ -21,9 +21,12 @@ def after_training(optimizer: Optimizer, history: History, classes: int) -> str 
     if len(losses) < _FEWEST_STEPS:
         return None
     first, last = losses[0], np.mean(losses[-len(losses) // 10 :])
-    # A network that has collapsed to always guessing one class can have a lower loss than a random one.
-    accuracy = np.mean(history["batch_accuracy"][1][-len(losses) // 10 :])
-    if (last < 0.9 * first and accuracy > 1.3 / classes) or accuracy > (1 + 1 / classes) / 2:
+    if not classes:  # Regression. Always guessing the mean has the loss ½.
+        has_learnt = last < 0.47
+    else:  # A network that has collapsed to always guessing one class can have a lower loss than a random one.
+        accuracy = np.mean(history["batch_accuracy"][1][-len(losses) // 10 :])
+        has_learnt = (last < 0.9 * first and accuracy > 1.3 / classes) or accuracy > (1 + 1 / classes) / 2
+    if has_learnt:
         return None
     return f"The network hardly learnt: its loss went from {first:.3g} to {last:.3g}. " + (
         before_training(optimizer)

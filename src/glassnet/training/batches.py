@@ -1,13 +1,16 @@
 """Which samples each step sees. That depends only on the seed and the step, so a run can begin again at any step."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from glassnet.compute import Array, Rows, Shape
+from glassnet.data.columns import Columns
 from glassnet.nn.running.workspace import Batch
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.perturb.corruptions import Corruption
+from glassnet.perturb.suiting import corrupt
 from glassnet.seeds import stream
 
 
@@ -16,7 +19,14 @@ def steps_per_epoch(samples: int, batch_size: int) -> int:
 
 
 def batches(
-    source: Rows, targets: Array, size: int, sampling: str, seed: int, start: int, stop: int
+    source: Rows,
+    targets: Array,
+    size: int,
+    sampling: str,
+    seed: int,
+    start: int,
+    stop: int,
+    weights: Array | None = None,
 ) -> Iterator[Batch]:
     """Shuffling shows every sample once an epoch, ending in a smaller batch if need be. Replacement draws each anew."""
     per_epoch = steps_per_epoch(len(source), size)
@@ -28,7 +38,9 @@ def batches(
         ordered_targets = np.take(targets, order, axis=0)
         for number in range(max(0, start - epoch * per_epoch), min(per_epoch, stop - epoch * per_epoch)):
             chosen = slice(number * size, (number + 1) * size)
-            yield Batch(source, order[chosen], ordered_targets[chosen])
+            yield Batch(
+                source, order[chosen], ordered_targets[chosen], None if weights is None else weights[order[chosen]]
+            )
 
 
 def augmented(drawn: Iterable[Batch], augmenter: Augmenter, start: int) -> Iterator[Batch]:
@@ -45,3 +57,14 @@ def corrupted(
         for corruption in corruptions:
             images = corruption(images, round(1 / source.scale, 6), seed, f"batch {step}")
         yield Batch(Rows(images, source.scale), range(len(images)), targets, weights)
+
+
+def scrambled(
+    drawn: Iterable[Batch], corruptions: Sequence[Corruption], table: Any, columns: Columns, seed: int, start: int
+) -> Iterator[Batch]:
+    """`corrupted` for a table, whose cells are damaged before they become inputs."""
+    for step, (_, indices, targets, weights) in enumerate(drawn, start):
+        rows = table[indices]
+        for corruption in corruptions:
+            rows = corrupt(corruption, rows, columns, seed, f"batch {step}", donors=table)
+        yield Batch(columns.rows(rows), range(len(rows)), targets, weights)

@@ -33,6 +33,6 @@ def restore(trainer: Trainer, path: Path) -> None:
     for group, values in _groups(trainer).items():
         values.update({name: arrays[f"{group}.{name}"] for name in values})
     trainer.descent.steps, trainer.seconds = description["steps"], description["seconds"]
-    trainer.model.history = History.from_table(arrays["history"])
+    trainer.model.history = History.from_table(arrays["history"], trainer.model.history.measure)
     for key, value in description["stopping"].items():
         setattr(trainer.stopping, key, value)

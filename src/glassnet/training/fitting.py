@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from glassnet.data import reading
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.nn.layer import Layer
 from glassnet.nn.network import Network
 from glassnet.training import advice
-from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.default import recipe_for
+from glassnet.training.recipe import Recipe
 from glassnet.training.trainer import Trainer
 
 
@@ -19,15 +21,18 @@ def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset
     """Trains a list of layers, a recipe, or an existing network (in place). `keys` are any keys of a recipe."""
     if not isinstance(dataset, Dataset):
         raise InputError("fit takes a Dataset, from load_dataset(...) or Dataset.from_arrays(inputs, labels).")
+    earlier = layers if isinstance(layers, Model) else None
     layers = layers.network if isinstance(layers, Model) else layers
     network = layers if isinstance(layers, Network) else None
     if network and "loss" in keys:
         raise InputError("A Network already has its loss. Pass loss= to Network(...) instead.")
     if isinstance(layers, Recipe | str | Path):
-        recipe = layers if isinstance(layers, Recipe) else load_recipe(layers)
+        recipe = recipe_for(layers, dataset)
     else:
         recipe = Recipe().with_keys({"layers": layers.layers if isinstance(layers, Network) else list(layers)})
-    trainer = Trainer(recipe.with_keys(keys), dataset, network)
+    if unused := [key for key in keys if key in reading.KEYS]:
+        raise InputError(f"{unused[0]} says how to read the data, so give it to load_dataset or from_arrays.")
+    trainer = Trainer(recipe.with_keys(keys), dataset, earlier or network)
     for _ in trainer:
         pass
     model = trainer.finish()

@@ -10,7 +10,9 @@ from typing import Any
 import tomli_w
 
 from glassnet.checks import check_count, check_number
+from glassnet.data import reading as readings
 from glassnet.data.dataset import Dataset
+from glassnet.data.reading import Reading
 from glassnet.errors import InputError, unknown
 from glassnet.model.parts import Plugins, describe, is_built_in, parse
 from glassnet.nn.activations import ReLU
@@ -18,18 +20,21 @@ from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
 from glassnet.nn.initial import check_init
 from glassnet.nn.layer import Layer
-from glassnet.nn.losses import CrossEntropy, Loss
+from glassnet.nn.losses import CrossEntropy, Loss, MeanSquaredError
 from glassnet.nn.optimizers import Adam, Optimizer
 from glassnet.nn.schedules import SCHEDULES
 from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmentation
 from glassnet.perturb.corruptions import Corruption, Noise
+from glassnet.training.weighting import check_class_weights
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 _DENSE_KEYS = ("hidden", "activation", "init", "dropout", "input_dropout")  # A short way to write `layers`.
 _OPTIMIZER_KEYS = ("lr", "weight_decay")
-_AUGMENTATION_KEYS = tuple(each.name for each in dataclasses.fields(Augmentation))
-_RARE_KEYS = ("noise", "fresh_noise", "adversarial", "adversarial_steps", "fold")  # Written only if they are set.
+# Settings that are kept together in one field, though each has a key of its own.
+_GROUPS = {"augmentation": tuple(each.name for each in dataclasses.fields(Augmentation)), "reading": readings.KEYS}
+# These are written only if they are set.
+_RARE_KEYS = ("noise", "fresh_noise", "adversarial", "adversarial_steps", "fold", "class_weights")
 _LONGEST_FILE = 1 << 20
 
 
@@ -43,6 +48,8 @@ def _parsed(keys: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
     keys = dict(keys)
     for key in keys.keys() & {"layers", "hidden", "eval_on", "fold"}:
         keys[key] = tuple(keys[key]) if isinstance(keys[key], list | tuple) else (keys[key],)
+    if isinstance(keys.get("class_weights"), Mapping):
+        keys["class_weights"] = {str(name): _plain(weight) for name, weight in keys["class_weights"].items()}
     if "layers" in keys:
         keys["layers"] = tuple(parse(layer, Layer, plugins) for layer in keys["layers"])
     for key, kind in (("activation", Layer), ("loss", Loss), ("corruption", Corruption)):
@@ -54,6 +61,7 @@ def _parsed(keys: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Recipe:
     data: str = "mnist"
+    reading: Reading = field(default_factory=Reading)
     layers: tuple[Layer, ...] = ()
     hidden: tuple[int, ...] = (100,)
     activation: Layer = field(default_factory=ReLU)
@@ -61,6 +69,7 @@ class Recipe:
     dropout: float = 0.0
     input_dropout: float = 0.0
     loss: Loss = field(default_factory=CrossEntropy)
+    class_weights: str | Mapping[str, float] = "none"
     optimizer: Optimizer = field(default_factory=Adam)
     schedule: str = "constant"
     gradients: str = "backpropagation"
@@ -89,6 +98,7 @@ class Recipe:
         for width in self.hidden:
             check_count("Each width in hidden", width)
         check_init(self.init)
+        check_class_weights(self.class_weights)
         for key in ("dropout", "input_dropout", "validation"):
             check_number(key, getattr(self, key), below=1)
         for key, least in (("batch_size", 1), ("patience", 0), ("seed", 0)):
@@ -134,13 +144,18 @@ class Recipe:
     def splits_of(self, dataset: Dataset) -> Dataset:
         return dataset.fold(self.fold[0] - 1, self.fold[1]) if self.fold else dataset
 
+    def for_task(self, is_regression: bool) -> "Recipe":
+        """For regression, squared error takes the place of a built-in loss for classes."""
+        must_change = is_regression and self.loss.takes_classes and is_built_in(self.loss)
+        return dataclasses.replace(self, loss=MeanSquaredError()) if must_change else self
+
     def with_keys(self, keys: Mapping[str, Any], plugins: Plugins = ()) -> "Recipe":
         """This recipe with some keys changed. Layers, losses and optimizers may be given as text."""
         keys = dict(keys)
         known = [
             *(each.name for each in dataclasses.fields(self)),
             *_OPTIMIZER_KEYS,
-            *_AUGMENTATION_KEYS,
+            *(key for group in _GROUPS.values() for key in group),
             "label_smoothing",
         ]
         if strangers := [key for key in keys if key not in known]:
@@ -154,11 +169,11 @@ class Recipe:
             raise InputError(f"{unused[0]} has no effect on a recipe that lists its layers. Change `layers` instead.")
         settings = {key: keys.pop(key) for key in _OPTIMIZER_KEYS if key in keys}
         keys["optimizer"] = dataclasses.replace(self._optimizer(keys.get("optimizer"), plugins), **settings)
-        augmentation = keys.get("augmentation", self.augmentation)
-        if not isinstance(augmentation, Augmentation):
-            raise InputError(f"Set augmentation by its own keys: {', '.join(_AUGMENTATION_KEYS)}.")
-        changes = {key: keys.pop(key) for key in _AUGMENTATION_KEYS if key in keys}
-        keys["augmentation"] = dataclasses.replace(augmentation, **changes)
+        for name, group in _GROUPS.items():
+            together = keys.get(name, getattr(self, name))
+            if type(together) is not type(getattr(self, name)):
+                raise InputError(f"Set {name} by its own keys: {', '.join(group)}.")
+            keys[name] = dataclasses.replace(together, **{key: keys.pop(key) for key in group if key in keys})
         if "label_smoothing" in keys:
             if type(keys.get("loss", self.loss)) is not CrossEntropy:
                 raise InputError("label_smoothing needs the cross-entropy loss.")
@@ -182,7 +197,7 @@ class Recipe:
                 continue
             if key in _RARE_KEYS and value == each.default:
                 continue
-            if key == "augmentation":
+            if key in _GROUPS:
                 found |= {name: setting for name, setting in dataclasses.asdict(value).items() if setting}
             elif key == "optimizer":
                 found |= {key: describe(value, _OPTIMIZER_KEYS)} | {
@@ -195,7 +210,7 @@ class Recipe:
     def to_toml(self) -> str:
         return tomli_w.dumps(self.keys())
 
-    def layers_for(self, classes: int) -> list[Layer]:
+    def layers_for(self, outputs: int) -> list[Layer]:
         layers = list(self.layers)
         if not layers:
             layers += [Dropout(self.input_dropout)] if self.input_dropout else []
@@ -203,7 +218,7 @@ class Recipe:
                 layers += [Dense(width, self.init), self.activation] + ([Dropout(self.dropout)] if self.dropout else [])
             layers.append(Dense(init=self.init))
         if isinstance(layers[-1], Dense) and not layers[-1].units:
-            layers[-1] = dataclasses.replace(layers[-1], units=classes)
+            layers[-1] = dataclasses.replace(layers[-1], units=outputs)
         return layers
 
 

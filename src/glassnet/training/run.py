@@ -2,21 +2,24 @@
 
 import json
 import shutil
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from glassnet import files
-from glassnet.data.catalogue import load_dataset
 from glassnet.data.dataset import Dataset
+from glassnet.data.labels import CLASSIFICATION
+from glassnet.data.loading import load_dataset
+from glassnet.data.summary import summary
 from glassnet.errors import InputError
 from glassnet.model import storage, tensors
-from glassnet.model.evaluation import Evaluation
+from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.model.parts import Plugins
-from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.recipe import Recipe, load_recipe, read_toml
 
 RUNS = Path("runs")
 RECIPE, RECORD, CHECKPOINT = "recipe.toml", "run.json", "checkpoint.safetensors"
@@ -66,7 +69,7 @@ class Run:
     @cached_property
     def model(self) -> Model:
         model = storage.load(self.folder, self.plugins)
-        model.history = History.from_csv(self.folder / HISTORY)
+        model.history = History.from_csv(self.folder / HISTORY, model.history.measure)
         return model
 
     @cached_property
@@ -80,10 +83,16 @@ class Run:
         checksum = self.record["data_checksum"]
         if self._given_dataset is None and not self.recipe.data:
             raise InputError(f"The run {self.folder} was trained on arrays. Pass the same dataset again, from Python.")
-        dataset = self._given_dataset or load_dataset(self.recipe.data)
+        dataset = self._given_dataset or load_dataset(self.recipe.data, **self.recipe.reading.keys())
         if dataset.checksum != checksum:
             raise InputError(f"The data {dataset.source} is no longer what the run {self.folder} was trained on.")
-        return dataset
+        return replace(dataset, task=CLASSIFICATION, standardises=False) if self.record["format"] == 1 else dataset
+
+    def own_files(self) -> list[Path]:
+        """Those of the run and of its data, which nothing else should write over."""
+        named = read_toml(self.folder / RECIPE) if self.has_begun else {}
+        data = [Path(named[key]) for key in ("data", "test") if named.get(key)]
+        return [*(self.folder / name for name in (RECIPE, RECORD, *_RESULTS)), *data]
 
     def clashes(self) -> list[str]:
         """The files in the folder that a new run would write over."""
@@ -101,12 +110,20 @@ class Run:
             (self.folder / name).unlink(missing_ok=True)
         shutil.rmtree(self.folder / FIGURES, ignore_errors=True)
         files.replace(self.folder / RECIPE, recipe.to_toml())
-        self._write_record({"format": tensors.FORMAT, "data_checksum": dataset.checksum, "threads": threads})
+        self._write_record(
+            {
+                "format": tensors.FORMAT,
+                "data_checksum": dataset.checksum,
+                "threads": threads,
+                "data_summary": summary(dataset),
+            }
+        )
 
-    def end(self, model: Model, test: Evaluation, results: dict[str, Any]) -> None:
+    def end(self, model: Model, test: Evaluation | Residuals, results: dict[str, Any]) -> None:
         model.save(self.folder / storage.FILE_NAME)
         files.replace(self.folder / HISTORY, model.history.to_csv())
-        files.replace(self.folder / CONFUSION, _confusion_csv(test))
+        if isinstance(test, Evaluation):
+            files.replace(self.folder / CONFUSION, _confusion_csv(test))
         self.note(results=results)  # Last, as this marks the run as finished.
         for leftover in (self.folder / CHECKPOINT, *self.folder.glob(".*.part")):
             leftover.unlink(missing_ok=True)

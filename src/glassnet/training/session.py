@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from glassnet import compute, files
-from glassnet.data.catalogue import load_dataset, locate
+from glassnet.data import reading as readings
 from glassnet.data.dataset import Dataset
+from glassnet.data.loading import load_dataset, locate
 from glassnet.errors import DivergedError, InputError
 from glassnet.model.parts import Plugins
 from glassnet.training import advice, checkpoint
+from glassnet.training.default import AUTO, default_recipe
 from glassnet.training.loop import Step
 from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.run import CHECKPOINT, Run, latest_unfinished, new_folder
@@ -26,7 +28,7 @@ Watcher = Callable[[Run, Trainer], Iterable[Step]]  # Iterates over the trainer 
 
 
 def train(
-    data: Dataset | str | Path | None = None,
+    data: Any = None,
     recipe: Recipe | str | Path | None = None,
     *,
     out: str | Path | None = None,
@@ -39,23 +41,20 @@ def train(
     **more_keys: Any,
 ) -> Run:
     """What `glassnet train` does, up to the report. Keyword arguments that are not listed here are recipe keys."""
-    plugins, given = tuple(plugins), data if isinstance(data, Dataset) else None
-    changes = {**(keys or {}), **more_keys}
+    plugins, changes = tuple(plugins), {**(keys or {}), **more_keys}
+    given = _in_memory(data, changes)
     if data is not None:
-        changes["data"] = data.source if isinstance(data, Dataset) else locate(data)
+        changes |= {"data": given.source, "reading": given.reading} if given else {"data": locate(data)}
     if resume and overwrite:
         raise InputError("Give --resume or --overwrite, not both.")
     out = latest_unfinished() if resume and out is None else out
     if out is not None and Path(out).exists() and not Path(out).is_dir():
         raise InputError(f"--out {out} is a file. Name a folder.")
     earlier = Run(out, plugins, given) if out is not None and resume and Run(out).has_begun else None
-    base = recipe or (earlier.recipe if earlier else "mlp")
-    chosen = (base if isinstance(base, Recipe) else load_recipe(base, plugins)).with_keys(changes, plugins)
-    if given is None and chosen.data:
-        chosen = chosen.with_keys({"data": locate(chosen.data)})
-    chosen.to_toml()  # What cannot be saved is refused before any training.
+    base = earlier.recipe if earlier and recipe in (None, AUTO) else recipe or AUTO
+    chosen = _changed(load_recipe("mlp") if base == AUTO else base, changes, plugins, locates=given is None)
     if earlier:
-        _check_unchanged(earlier, chosen, threads)
+        _check_unchanged(earlier, chosen.for_task(not earlier.recipe.loss.takes_classes), threads)
         with files.locked(earlier.folder), compute.threads(earlier.record["threads"]):
             if not earlier.is_finished:
                 trainer = Trainer(chosen, earlier.whole_dataset)
@@ -68,17 +67,38 @@ def train(
     if given is None and not chosen.data:
         raise InputError("This recipe was used on arrays, and names no data. Give the data to train on.")
     with compute.threads(threads):
-        dataset = given or load_dataset(chosen.data)
+        dataset = given or load_dataset(chosen.data, **chosen.reading.keys())
+        if base == AUTO:
+            chosen = _changed(default_recipe(dataset), changes, plugins, locates=given is None)
         trainer = Trainer(chosen, dataset)
         if chosen.own_parts:
             trainer.rehearse()
-        run = Run(out or new_folder("run" if isinstance(base, Recipe) else Path(base).stem), plugins, dataset)
+        name = "run" if isinstance(base, Recipe) else "mlp" if base == AUTO else Path(base).stem
+        run = Run(out or new_folder(name), plugins, dataset)
         with files.locked(run.folder):
             _check_free(run, overwrite)
-            run.begin(chosen, dataset, compute.thread_count())
+            run.begin(trainer.recipe, dataset, compute.thread_count())
             checkpoint.save(trainer, run.folder / CHECKPOINT)
             _complete(run, trainer, watcher)
     return run
+
+
+def _in_memory(data: Any, changes: dict[str, Any]) -> Dataset | None:
+    """The data set, if the caller holds it. A data frame is read with the keys for that, which are taken out."""
+    if isinstance(data, str | Path | None):
+        return None
+    reading = {key: changes.pop(key) for key in readings.KEYS if key in changes}
+    if isinstance(data, Dataset) and reading:
+        raise InputError(f"{next(iter(reading))} says how to read the data, so give it to load_dataset.")
+    return data if isinstance(data, Dataset) else load_dataset(data, **reading)
+
+
+def _changed(base: Recipe | str | Path, changes: Mapping[str, Any], plugins: Plugins, locates: bool) -> Recipe:
+    recipe = (base if isinstance(base, Recipe) else load_recipe(base, plugins)).with_keys(changes, plugins)
+    paths = {"data": recipe.data, "test": recipe.reading.test} if locates else {}
+    recipe = recipe.with_keys({key: locate(path) for key, path in paths.items() if path})
+    recipe.to_toml()  # What cannot be saved is refused before any training.
+    return recipe
 
 
 def _check_free(run: Run, overwrite: bool) -> None:
@@ -122,14 +142,17 @@ def _train_and_save(run: Run, trainer: Trainer, watcher: Watcher) -> None:
                     raise KeyboardInterrupt
     model = trainer.finish()
     test = trainer.latest["test"]
-    results = {f"{split}_accuracy": each.accuracy for split, each in trainer.latest.items()} | {
+    results = {f"{split}_{key}": score for split, each in trainer.latest.items() for key, score in each.scores.items()}
+    if not model.is_regression:
+        results |= {"classes": model.classes.tolist(), "confusion": test.confusion.tolist()}
+    results |= {
         "test_loss": test.loss,
         "steps": trainer.descent.steps,
         "kept_step": trainer.stopping.best_step if trainer.stopping else trainer.descent.steps,
         "train_seconds": round(trainer.seconds, 3),
         "resumed_from_step": resumed_from,
-        "classes": model.classes.tolist(),
-        "confusion": test.confusion.tolist(),
+        "test_count": test.count,
+        "overlap": trainer.dataset.overlap,
         "advice": advice.after_training(trainer.recipe.optimizer, model.history, len(model.classes)),
     }
     run.end(model, test, results)

@@ -1,6 +1,9 @@
 """The splits that a recipe trains on and scores."""
 
-from glassnet.data.dataset import Dataset, Split
+from glassnet.data.dataset import Dataset
+from glassnet.data.split import Split
+from glassnet.perturb.attacks import PGD
+from glassnet.perturb.suiting import check_suits, corrupt
 from glassnet.training.recipe import Recipe
 
 
@@ -8,17 +11,18 @@ def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
     """Any corrupted copies stay in memory, in the stored type. The test split is always there clean."""
     splits = {"train": dataset.train, "test": dataset.test}
     if recipe.validation:
-        splits["train"], splits["validation"] = dataset.train.hold_out(recipe.validation, recipe.seed)
+        splits["train"], splits["validation"] = dataset.train.hold_out(
+            recipe.validation, recipe.seed, not dataset.is_regression
+        )
     if recipe.train_size:
         splits["train"] = splits["train"].some(recipe.train_size, recipe.seed)
     if recipe.adversarial:
-        dataset.scaling.require_pixels("Adversarial training")
+        check_suits(PGD(0), dataset.scaling, dataset.sample_shape, dataset.is_regression, "Adversarial training")
 
     def corrupted(name: str, seed: int) -> Split:
         inputs = splits[name].inputs
         for corruption in recipe.corruptions:
-            dataset.scaling.require_pixels(corruption)
-            inputs = corruption(inputs, dataset.scaling.high, seed, name)
+            inputs = corrupt(corruption, inputs, dataset.scaling, seed, name)
         return Split(inputs, splits[name].labels)
 
     if recipe.corruptions:

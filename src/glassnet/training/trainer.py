@@ -3,11 +3,14 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from glassnet.data.dataset import Dataset, class_numbers
+from glassnet.data.columns import Columns
+from glassnet.data.dataset import Dataset
+from glassnet.data.labels import Quantity
 from glassnet.errors import InputError
-from glassnet.model.evaluation import Evaluation
 from glassnet.model.model import Model
+from glassnet.model.regression import Regressor
 from glassnet.nn.descent import Descent
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm
@@ -16,16 +19,31 @@ from glassnet.nn.running.workspace import Batch
 from glassnet.nn.schedules import SCHEDULES
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.training.adversarial import attacked
-from glassnet.training.batches import augmented, batches, corrupted, steps_per_epoch
+from glassnet.training.batches import augmented, batches, corrupted, scrambled, steps_per_epoch
 from glassnet.training.loop import Step, descend, diverged
 from glassnet.training.recipe import Recipe
 from glassnet.training.splits import prepared
 from glassnet.training.stopping import EarlyStopping
+from glassnet.training.weighting import sample_weights
 
 RUNAWAY = 10_000  # Times the first loss. Once every ReLU is dead, a ruined network's loss can stay finite for ever.
 MOST_STEPS = 100_000_000
 MOST_BATCH_SIZE = 1_000_000
 MOST_NUMERICAL_PARAMETERS = 100_000
+
+
+def _new_model(network: Network, dataset: Dataset, earlier: Model | None) -> Model:
+    """A model that is trained further keeps the standardising that its weights have learnt."""
+    first = next((link.names.values() for link in network.links if link.names), ())
+    start, scaling, schema = {name: network.parameters[name].copy() for name in first}, dataset.scaling, dataset.schema
+    if earlier and isinstance(scaling, Columns):
+        scaling = earlier.scaling
+    if dataset.is_regression:
+        quantity = earlier.quantity if isinstance(earlier, Regressor) else Quantity.fitted(dataset.train.labels)
+        return Regressor(network, scaling=scaling, start=start, schema=schema, quantity=quantity)
+    if not network.loss_function.takes_classes:
+        raise InputError(f"{network.loss_function} is no loss for classes. Use cross-entropy, or --task regression.")
+    return Model(network, dataset.classes, scaling, start, schema=schema)
 
 
 class Trainer:
@@ -34,20 +52,20 @@ class Trainer:
     With `network`, that one is trained further, in place, and the recipe's layers and loss are not used.
     """
 
-    def __init__(self, recipe: Recipe, dataset: Dataset, network: Network | None = None) -> None:
-        self.recipe, self.dataset = recipe, (dataset := recipe.splits_of(dataset))
+    def __init__(self, recipe: Recipe, dataset: Dataset, network: Network | Model | None = None) -> None:
+        earlier, network = (network, network.network) if isinstance(network, Model) else (None, network)
+        self.recipe, self.dataset = (
+            (recipe := recipe.for_task(dataset.is_regression)),
+            (dataset := recipe.splits_of(dataset)),
+        )
         network = network or Network(
-            recipe.layers_for(len(dataset.classes)), dataset.sample_shape, recipe.loss, recipe.seed
+            recipe.layers_for(len(dataset.classes) or 1), dataset.input_shape, recipe.loss, recipe.seed
         )
-        first = next((link.names.values() for link in network.links if link.names), ())
-        self.model = Model(
-            network, dataset.classes, dataset.scaling, {name: network.parameters[name].copy() for name in first}
-        )
+        self.model = model = _new_model(network, dataset, earlier)
         splits = prepared(recipe, dataset)
-        self._splits = {
-            name: (self.model.rows(split.inputs), class_numbers(split.labels, dataset.classes))
-            for name, split in splits.items()
-        }
+        self._splits = {name: (model.rows(split.inputs), model.targets(split.labels)) for name, split in splits.items()}
+        self._stored = splits["train"].inputs
+        self._weights = sample_weights(recipe.class_weights, dataset.classes, self._splits["train"][1])
         self.sizes = {name: len(split) for name, split in splits.items()}
         self.steps_per_epoch = steps_per_epoch(self.sizes["train"], recipe.batch_size)
         self.total_steps = recipe.steps or math.ceil(min((recipe.epochs or 0) * self.steps_per_epoch, 1e18))
@@ -58,7 +76,7 @@ class Trainer:
         self._augmenter = Augmenter(changes, source, dataset.sample_shape, recipe.seed) if changes else None
         self.seconds = 0.0  # Spent on steps and scoring, without compiling.
         self.scored_step = 0
-        self.latest: dict[str, Evaluation] = {}
+        self.latest: dict[str, Any] = {}
 
     def _check_limits(self) -> None:
         count = self.model.parameters.count
@@ -88,7 +106,8 @@ class Trainer:
         steps = descend(self.descent, self._batches(), lambda done: schedule(done / total))
         began = None
         while not (self.stopping and self.stopping.should_stop) and (step := next(steps, None)):
-            history.add_batch(step.number / self.steps_per_epoch, step.lr, step.loss, step.accuracy)
+            accuracy = math.nan if self.model.is_regression else step.accuracy
+            history.add_batch(step.number / self.steps_per_epoch, step.lr, step.loss, accuracy)
             if step.loss > RUNAWAY * max(1, abs(history.first_loss)):
                 raise diverged(step.number, f"the loss has grown to {step.loss:.3g}", recipe.optimizer.lr)
             if every and (step.number % every == 0 or step.number == total):
@@ -99,10 +118,14 @@ class Trainer:
 
     def _batches(self) -> Iterator[Batch]:
         recipe, start, stop = self.recipe, self.descent.steps, self.total_steps
-        drawn = batches(*self._splits["train"], recipe.batch_size, recipe.sampling, recipe.seed, start, stop)
+        drawn = batches(
+            *self._splits["train"], recipe.batch_size, recipe.sampling, recipe.seed, start, stop, self._weights
+        )
         if self._augmenter:
             drawn = augmented(drawn, self._augmenter, start)
-        if recipe.fresh_noise and recipe.corruptions:
+        if recipe.fresh_noise and recipe.corruptions and isinstance(self.model.scaling, Columns):
+            drawn = scrambled(drawn, recipe.corruptions, self._stored, self.model.scaling, recipe.seed, start)
+        elif recipe.fresh_noise and recipe.corruptions:
             drawn = corrupted(drawn, recipe.corruptions, self.dataset.sample_shape, recipe.seed, start)
         return attacked(drawn, self.model.network, recipe, start, stop) if recipe.adversarial else drawn
 
@@ -137,5 +160,5 @@ class Trainer:
             result = self.latest[name] = self.model.score(*self._splits[name])
             if not math.isfinite(result.loss):
                 raise diverged(self.descent.steps, f"the {name} loss is not finite", self.recipe.optimizer.lr)
-            scores |= {f"{name}_loss": result.loss, f"{name}_accuracy": result.accuracy}
+            scores |= {f"{name}_loss": result.loss, f"{name}_{result.measure}": result.scores[result.measure]}
         return scores

@@ -6,7 +6,9 @@ from typing import Any
 
 import click
 
-from glassnet.cli.common import json_option, plugin_option, run_argument, threads_option
+from glassnet.cli.common import json_option, plugin_option, run_argument, say, threads_option
+from glassnet.cli.data import data_options, take_data_keys
+from glassnet.cli.scores import brief, overlap_note
 from glassnet.errors import InputError
 
 
@@ -30,13 +32,16 @@ def _stresses(
 @click.command()
 @run_argument
 @click.argument("data", required=False)
-@click.option("--noise", type=float, metavar="PERCENT", help="Replace this share of each image's pixels with noise.")
+@click.option(
+    "--noise", type=float, metavar="PERCENT", help="Replace this share of each sample's pixels or cells with noise."
+)
 @click.option("--corruption", metavar="NAME:SEVERITY", help="Such as blur:3. Severities run from 1 to 5.")
 @click.option("--attack", type=click.Choice(["fgsm", "pgd"], case_sensitive=False), help="Attack each image.")
 @click.option("--epsilon", type=float, metavar="X", help="How far an attack may move a pixel, as a share of its range.")
 @click.option("--attack-steps", "--steps", "steps", type=int, metavar="N", help="PGD's steps (40).")
 @click.option("--restarts", type=int, metavar="N", help="PGD's random starts (1).")
 @click.option("--source", type=click.Path(path_type=Path), metavar="RUN", help="Attack that model, and score this one.")
+@data_options("--task", "--image-size")
 @threads_option
 @plugin_option
 @json_option
@@ -49,33 +54,41 @@ def evaluate(
     as_json: bool,
     **stress: Any,
 ) -> None:
-    """Score a saved model on a data set's test split.
+    """Score a saved model on test samples.
 
-    RUN is a run folder or its model file. DATA is the run's own by default.
+    RUN is a run folder or its model file. DATA is the run's own by default. Of other data it scores the test part,
+    or if there is none, all of it.
     """
     from glassnet import compute
-    from glassnet.data.catalogue import load_dataset
     from glassnet.model.storage import load
     from glassnet.training.run import Run
+    from glassnet.training.testing import test_set
 
+    reading = take_data_keys(stress)
     stresses = _stresses(plugins, **stress)
     if source and not stress["attack"]:
         raise InputError("--source needs --attack.")
-    model, saved = load(run, plugins), Run(run, plugins)
-    dataset = saved.dataset if data is None and saved.has_begun else load_dataset(data or "mnist")
+    model = load(run, plugins)
     with compute.threads(threads):
-        samples, target = dataset.test, load(source, plugins) if source else model
+        samples, name, overlap, notes = test_set(Run(run, plugins), model, data, **reading)
+        target = load(source, plugins) if source else model
         for each in stresses:
             samples = target.stressed(samples, each, transfer=source is not None)
         result = model.evaluate(samples)
+    for note in notes:
+        say(note)
     if as_json:
-        tables = {"classes": result.classes.tolist(), "confusion": result.confusion.tolist()}
-        print(json.dumps({"accuracy": result.accuracy, "loss": result.loss, "count": result.count} | tables))
+        found = result.scores | {"loss": result.loss, "count": result.count, "overlap": overlap}
+        tables = (
+            {} if model.is_regression else {"classes": result.classes.tolist(), "confusion": result.confusion.tolist()}
+        )
+        print(json.dumps(found | tables))
         return
     under = "".join(f", under {each}" for each in stresses) + (f" against {source}" if source else "")
-    samples_named = f"{result.count:,} test samples of {dataset.source}{under}"
-    print(f"Accuracy: {result.accuracy:.2%} on {samples_named} (loss {result.loss:.4f})")
-    names = [str(name) for name in result.classes.tolist()]
-    for number, (name, row) in enumerate(zip(names, result.confusion, strict=True)):
+    score = f"{'RMSE' if model.is_regression else 'Accuracy'}: {brief(result.scores)}"
+    doubt = overlap_note(overlap, result.count)
+    print(f"{score} on {result.count:,} test samples of {name}{under} (loss {result.loss:.4f}){doubt}")
+    names = [str(name) for name in model.classes.tolist()]
+    for number, row in enumerate(result.confusion if names else ()):
         if row.sum():
-            print(f"  {name:>{max(map(len, names))}}  {row[number] / row.sum():7.2%}  of {row.sum():,}")
+            print(f"  {names[number]:>{max(map(len, names))}}  {row[number] / row.sum():7.2%}  of {row.sum():,}")

@@ -49,7 +49,7 @@ def study(name: str, data: str | None, settings: tuple[str, ...], as_json: bool,
 
     A stopped study goes on from its finished trials when it is given again.
     """
-    from glassnet.data.catalogue import load_dataset
+    from glassnet.data.loading import load_dataset
     from glassnet.studies.findings import findings
     from glassnet.studies.runner import run_study
     from glassnet.studies.study import load_study, with_scarce_data

@@ -8,12 +8,14 @@ from typing import Any
 import click
 
 from glassnet.cli.common import draw_safely, json_option, plugin_option, say, set_option, threads_option
+from glassnet.cli.data import data_options, take_data_keys
+from glassnet.cli.scores import brief, overlap_note
 from glassnet.cli.settings import recipe_keys
 
 
 @click.command()
 @click.argument("data", required=False)
-@click.option("--recipe", metavar="NAME|FILE.toml", help="mlp (the default), relu-100, cnn and others, or your own.")
+@click.option("--recipe", metavar="NAME|FILE.toml", help="auto (the default), mlp, cnn and others, or your own.")
 @click.option("--hidden", metavar="300,100", help="The hidden layers' widths.")
 @click.option("--activation", metavar="NAME", help="relu, leaky-relu, sigmoid, tanh or identity.")
 @click.option("--steps", metavar="N", help="Train for this many batches.")
@@ -22,6 +24,8 @@ from glassnet.cli.settings import recipe_keys
 @click.option("--lr", type=float, metavar="X", help="The learning rate.")
 @click.option("--optimizer", metavar="NAME", help="sgd, momentum, nesterov, adam or adamw.")
 @click.option("--noise", metavar="PERCENT", help="Replace this share of each training image's pixels with noise.")
+@click.option("--class-weights", metavar="balanced|none", help="By default, balanced if the classes are far from it.")
+@data_options()
 @set_option
 @click.option("--eval-every", metavar="STEPS", help="Score this often, each 'epoch', or with 0 only at the end.")
 @click.option("--seed", metavar="N", help="Decides all that is random.")
@@ -47,11 +51,13 @@ def train(
 ) -> None:
     """Train a network, and save it in a run folder with a report.
 
-    DATA is mnist (the default), or a folder of IDX files. Flags override the recipe.
+    DATA is a table, a folder of images for each class, arrays, IDX files, or mnist (the default), fashion-mnist,
+    kmnist or emnist. Flags override the recipe.
     """
     from glassnet.cli.progress import watch
     from glassnet.training import session
 
+    reading = take_data_keys(flags)
     keys = recipe_keys([*settings, *(f"{key}={value}" for key, value in flags.items() if value is not None)])
     try:
         run = session.train(
@@ -63,7 +69,7 @@ def train(
             threads=threads,
             plugins=plugins,
             watcher=watch,
-            keys=keys,
+            keys=keys | reading,
         )
     except KeyboardInterrupt:
         say("Stopped. Give the same command with --resume to go on.")
@@ -79,13 +85,15 @@ def train(
 
 def _summary(results: dict[str, Any]) -> str:
     others = [
-        f"{name} {results[key]:.2%}" for name in ("train", "validation") if (key := f"{name}_accuracy") in results
+        f"{name} {brief(results, f'{name}_')}"
+        for name in ("train", "validation")
+        if results.keys() & {f"{name}_accuracy", f"{name}_r2"}
     ]
-    text = f"Test accuracy: {results['test_accuracy']:.2%} ({', '.join(others)})"
-    if "noisy_test_accuracy" in results:
-        text += f", and {results['noisy_test_accuracy']:.2%} on test images as noisy as in training"
+    text = f"Test {'RMSE' if 'test_rmse' in results else 'accuracy'}: {brief(results, 'test_')} ({'; '.join(others)})"
+    if results.keys() & {"noisy_test_accuracy", "noisy_test_r2"}:
+        text += f", and {brief(results, 'noisy_test_')} on test samples as noisy as in training"
     seconds = results["train_seconds"]
     text += f", after {results['steps']:,} steps in {seconds:,.{1 if seconds >= 1 else 3}f} s"
     if results["kept_step"] != results["steps"]:
         text += f"; early stopping kept step {results['kept_step']:,}"
-    return text
+    return text + overlap_note(results.get("overlap"), results.get("test_count", 0))

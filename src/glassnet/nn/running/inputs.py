@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.checks import as_numbers
+from glassnet.checks import as_numbers, check_finite
 from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
 
@@ -45,6 +45,17 @@ def as_targets(targets: ArrayLike, count: int, classes: int) -> Array:
     if wrong.any():
         raise InputError(f"Target {numbers[wrong][0]} at row {wrong.argmax()} is not a class from 0 to {classes - 1}.")
     return numbers.astype(np.intp)
+
+
+def as_values(targets: ArrayLike, count: int, outputs: int) -> Array:
+    """A number for each output of each sample, (count, outputs)."""
+    array = as_numbers(targets, "targets")
+    if array.shape != (count, outputs) and not (
+        array.ndim <= 1 and 1 in (count, outputs) and array.size == count * outputs
+    ):
+        raise InputError(f"Expected targets of shape ({count}, {outputs}), but received {array.shape}.")
+    check_finite(rows := array.reshape(count, outputs), "targets")
+    return rows
 
 
 def as_weights(weights: ArrayLike | None, count: int) -> Array | None:

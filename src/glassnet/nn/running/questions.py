@@ -10,7 +10,6 @@ import numpy as np
 
 from glassnet.compute import Array, Expression, Program, Rows, thread_count
 from glassnet.errors import InputError
-from glassnet.nn.losses import softmax
 from glassnet.nn.running.workspace import Batch, Workspace
 from glassnet.seeds import stream
 
@@ -34,12 +33,17 @@ def output(position: int) -> Question:
 
 
 def probabilities(workspace: Workspace) -> list[Any]:
-    return [softmax(workspace.Z)]  # type: ignore[arg-type]
+    return [workspace.loss.prediction(workspace.Z)]  # type: ignore[arg-type]
 
 
 def scores(workspace: Workspace) -> list[Any]:
     """Each sample's loss and predicted class."""
     return [workspace.losses, workspace.argmax(workspace.Z)]
+
+
+def estimates(workspace: Workspace) -> list[Any]:
+    """Each sample's loss and outputs."""
+    return [workspace.losses, workspace.Z]
 
 
 def means(workspace: Workspace) -> list[Any]:

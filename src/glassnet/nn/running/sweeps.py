@@ -49,7 +49,7 @@ def sweep(
     network: "Network", question: Question, source: Rows, targets: Array | None = None
 ) -> tuple[list[Array], float]:
     """The answers, each with a row for each row of the source, and the size of the largest input after scaling."""
-    total, threads = len(source.values), thread_count()
+    total, threads = len(source), thread_count()
     if not total:
         raise InputError("There are no samples.")
     # Powers of two make for few workspaces. The last chunk reaches back into the one before it.

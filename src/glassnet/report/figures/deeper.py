@@ -9,7 +9,7 @@ from glassnet.analysis.responses import Excitement, excitement
 from glassnet.analysis.units import class_layer, unit_layers
 from glassnet.checks import check_count
 from glassnet.compute import Array
-from glassnet.data.dataset import Split
+from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.nn.running.inputs import as_samples
 from glassnet.report.figures.first_layer import check_images

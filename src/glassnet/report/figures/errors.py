@@ -7,7 +7,7 @@ from glassnet.analysis.confusion import confused_pairs, most_confused_classes
 from glassnet.analysis.images import is_image
 from glassnet.checks import check_count
 from glassnet.compute import Array
-from glassnet.data.dataset import Split
+from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
 from glassnet.report.heat import HeatMap

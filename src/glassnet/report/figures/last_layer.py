@@ -14,7 +14,8 @@ from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import UnitLayer, class_layer, favourites, unit_layers
 from glassnet.checks import check_count
 from glassnet.compute import Array
-from glassnet.data.dataset import Split, class_numbers
+from glassnet.data.labels import class_numbers
+from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.report.figures.class_maps import class_maps

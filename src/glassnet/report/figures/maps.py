@@ -7,7 +7,7 @@ from glassnet.analysis.convolutions import Stage
 from glassnet.analysis.images import is_image
 from glassnet.checks import check_count
 from glassnet.compute import Array
-from glassnet.data.dataset import Split
+from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.report.figures.deeper import sample_rows
 from glassnet.report.figures.kernels import checked_stages

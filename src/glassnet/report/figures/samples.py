@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.data.dataset import Split
+from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.parts import Plugins
 from glassnet.perturb.attacks import Attack
@@ -30,7 +30,9 @@ _IMAGES, _MOST_NOISES, _MOST_LEVELS = 12, 12, 5
 def _tiles(run: Run, samples: Split, stresses: Sequence[Corruption | Attack | None]) -> Array:
     """The samples under each stress in turn."""
     images = [(samples if each is None else run.model.stressed(samples, each)).inputs for each in stresses]
-    return sample_tiles(np.concatenate(images), run.model.network.input_shape, np.array(run.model.scaling.high))
+    return sample_tiles(
+        np.concatenate(images), run.model.network.input_shape, np.array(getattr(run.model.scaling, "high", 1))
+    )
 
 
 @styled()

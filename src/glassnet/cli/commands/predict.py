@@ -1,0 +1,67 @@
+"""glassnet predict"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from glassnet.cli.common import json_option, plugin_option, run_argument, say, threads_option
+from glassnet.cli.data import data_options, take_data_keys
+from glassnet.errors import InputError
+
+
+def _check_out(out: Path, run: Path, inputs: tuple[str, ...]) -> None:
+    from glassnet.training.run import Run
+
+    precious = [*map(Path, inputs), run, *Run(run).own_files()]
+    if out.exists() and any(each.exists() and out.samefile(each) for each in precious):
+        raise InputError(f"--out {out} would write over an input, the run or its data. Choose another name.")
+
+
+@click.command()
+@run_argument
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.option(
+    "--out", type=click.Path(path_type=Path, dir_okay=False), metavar="FILE.csv", help="Write the answers here."
+)
+@click.option("--probabilities", is_flag=True, help="Add each class's probability to --out or --json.")
+@data_options("--test", "--task", "--image-size")
+@threads_option
+@plugin_option
+@json_option
+def predict(
+    run: Path,
+    inputs: tuple[str, ...],
+    out: Path | None,
+    probabilities: bool,
+    threads: int | None,
+    plugins: tuple[str, ...],
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Answer for new rows or images, in the training data's own labels.
+
+    RUN is a run folder or its model file. Each INPUT is a table, an array, an image or a folder of images.
+    """
+    from glassnet import compute, files
+    from glassnet.model.predictions import predict_all
+    from glassnet.model.storage import load
+
+    model = load(run, plugins)
+    if out:
+        _check_out(out, run, inputs)
+    with compute.threads(threads):
+        found = predict_all(model, inputs, **take_data_keys(flags))
+    for note in found.notes:
+        say(note)
+    if out:
+        files.replace(out, found.to_csv(probabilities))
+    if as_json:
+        answers = {"ids": found.ids, "labels": found.labels.tolist(), "confidences": found.confidences}
+        more = (
+            {"classes": model.classes.tolist(), "probabilities": found.probabilities.tolist()} if probabilities else {}
+        )
+        print(json.dumps(answers | more))
+    else:
+        print(f"Wrote {len(found.ids):,} answers to {out}" if out else found)

@@ -1,0 +1,108 @@
+"""How a table's cells become a network's inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from glassnet.compute import Array, Rows, SparseRows
+from glassnet.data.table import Table
+from glassnet.errors import InputError
+
+FURTHEST = 1e6  # Standard deviations. A stray number beyond them would overflow inside the network.
+_BLOCK = 1 << 18  # Cells that are worked on at a time, in float64.
+_MOST_DENSE = 16  # Inputs for each column. With more, nearly all are zeros, and only a batch is made dense.
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A number becomes (x − mean) / deviation, and an empty one 0. A category becomes a 1 among 0s, or if new all 0s.
+
+    The inputs are all the numbers, and then each column's categories.
+    """
+
+    names: tuple[str, ...]
+    means: tuple[float, ...]
+    deviations: tuple[float, ...]  # 0 for a column that never varied, which is then always given as 0.
+    categories: dict[str, tuple[str, ...]]
+
+    is_pixels: ClassVar[bool] = False
+
+    @classmethod
+    def fitted(cls, inputs: Table | Array) -> "Columns":
+        table = Table.of(inputs)
+        places = [place for place, name in enumerate(table.names) if name not in table.words]
+        means, deviations = _moments(table.cells, places)
+        categories = {name: tuple(sorted(set(table.column(name)))) for name in table.words}
+        return cls(table.names, tuple(means.tolist()), tuple(deviations.tolist()), categories)
+
+    @classmethod
+    def restored(cls, saved: dict[str, Any]) -> "Columns":
+        categories = {name: tuple(words) for name, words in saved["categories"].items()}
+        columns = cls(tuple(saved["names"]), tuple(saved["means"]), tuple(saved["deviations"]), categories)
+        places, means, factors = columns._numbers
+        if not (len(places) == len(means) == len(factors) and np.isfinite(means + factors).all()):
+            raise ValueError("columns")
+        return columns
+
+    def __str__(self) -> str:
+        return f"a table of {len(self.names):,} columns"
+
+    @cached_property
+    def _numbers(self) -> tuple[Array, Array, Array]:
+        places = np.flatnonzero([name not in self.categories for name in self.names])
+        return places, np.array(self.means, float), np.array([1 / each if each else 0 for each in self.deviations])
+
+    @cached_property
+    def input_names(self) -> list[str]:
+        numbers = [name for name in self.names if name not in self.categories]
+        return numbers + [f"{name} = {word or '(empty)'}" for name, words in self.categories.items() for word in words]
+
+    def rows(self, inputs: Table | Array) -> Rows:
+        if isinstance(inputs, Table) and (inputs.names, set(inputs.words)) != (self.names, set(self.categories)):
+            raise InputError(f"The model learnt from the columns {list(self.names)[:30]}, not from this {inputs}.")
+        numbers, width = self._standardised(np.asarray(inputs)), len(self.input_names)
+        if not self.categories:
+            return Rows(numbers)
+        assert isinstance(inputs, Table)
+        starts = numbers.shape[1] + np.cumsum([0, *map(len, self.categories.values())][:-1])
+        found = np.column_stack([inputs.positions(name, words) for name, words in self.categories.items()])
+        rows, columns = np.nonzero(found >= 0)
+        ones = rows, found[rows, columns] + starts[columns]
+        if width > _MOST_DENSE * len(self.names):
+            return SparseRows.beside(numbers, ones, width)
+        dense = np.pad(numbers, [(0, 0), (0, width - numbers.shape[1])])
+        dense[ones] = 1
+        return Rows(dense)
+
+    def _standardised(self, cells: Array) -> Array:
+        places, means, factors = self._numbers
+        result, step = np.empty((len(cells), len(places)), np.float32), 1 + _BLOCK // cells.shape[1]
+        for start in range(0, len(cells), step):
+            block = (cells[start : start + step, places if self.categories else slice(None)] - means) * factors
+            block[np.isnan(block)] = 0
+            result[start : start + step] = np.minimum(np.maximum(block, -FURTHEST), FURTHEST)
+        return result
+
+    def unseen(self, table: Table) -> dict[str, list[str]]:
+        """The categories in each column that the training rows did not have."""
+        found = {name: set(table.column(name)) - set(words) for name, words in self.categories.items()}
+        return {name: sorted(words) for name, words in found.items() if words}
+
+    def require_pixels(self, what: object) -> None:
+        raise InputError(f"{what} needs pixels, and this data is a table.")
+
+    def check(self, rows: Rows, largest_scaled: float, are_images: bool) -> None:
+        """A table's numbers have no fixed range."""
+
+
+def _moments(cells: Array, places: list[int]) -> tuple[Array, Array]:
+    """The mean and the standard deviation of each column's filled cells."""
+    step = 1 + _BLOCK // cells.shape[1]
+    blocks = [cells[start : start + step] for start in range(0, len(cells), step)]
+    counts = np.maximum(1, sum((block == block).sum(axis=0) for block in blocks))
+    means = sum(np.nansum(block, axis=0, dtype=float) for block in blocks) / counts
+    variances = sum(np.nansum((block - means) ** 2, axis=0) for block in blocks) / counts
+    varies = np.fmax.reduce(cells) > np.fmin.reduce(cells)  # Rounding leaves a constant column a tiny variance.
+    return np.asarray(means)[places], (np.sqrt(variances) * varies)[places]

@@ -1,0 +1,104 @@
+"""What is to be learnt: a class for each sample, or a quantity."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassnet.checks import check_finite
+from glassnet.compute import Array
+from glassnet.data.schema import Schema
+from glassnet.errors import InputError
+
+CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
+MOST_CLASSES = 10_000
+FEW = 20  # Up to this many different whole numbers are classes.
+
+
+def as_labels(labels: ArrayLike, count: int) -> Array:
+    """One label for each sample, from a vector, a column or one-hot rows."""
+    array = np.asarray(labels)
+    if array.dtype == object:
+        values = array.ravel().tolist()
+        gaps = [row for row, value in enumerate(values) if not isinstance(value, str) and _is_missing(value)]
+        if gaps:
+            raise InputError(f"Row {gaps[0]} has no label. Fill it in, or drop the row.")
+        array = np.array(array.tolist())
+    array = np.char.decode(array, "utf-8", "replace") if array.dtype.kind == "S" else array
+    if array.ndim == 2 and array.shape[1] > 1 and np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all():
+        array = array.argmax(axis=1)
+    if array.shape not in ((count,), (count, 1)) or array.dtype.kind not in "buifU":
+        raise InputError(f"Expected {count} labels, as numbers, text or one-hot rows, not {array.dtype} {array.shape}.")
+    if array.dtype.kind == "f":
+        check_finite(array, "labels")
+        array = array.astype(np.int64) if (array == array.round()).all() and np.abs(array).max() < 2**63 else array
+    return array.reshape(count)
+
+
+def _is_missing(value: object) -> bool:
+    return str(value) in ("None", "nan", "<NA>", "NaT")
+
+
+def tidy(text: str) -> str:
+    """Text that looks the same is the same: macOS writes é as two characters."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def from_words(words: list[str], known: Schema | None) -> Array:
+    """Labels as they are spelt, unless all are whole numbers that lose nothing by it. 007 is not one."""
+    are_numbers = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in words)
+    if are_numbers and not (known and known.labels_are_text):
+        return np.array([int(word) for word in words], np.int64)
+    return np.array([tidy(word) for word in words])
+
+
+def class_numbers(labels: Array, classes: Array) -> Array:
+    """Each label's position among the classes."""
+    positions = {label: number for number, label in enumerate(classes.tolist())}
+    found, inverse = np.unique(labels, return_inverse=True)
+    unseen = [label for label in found.tolist() if label not in positions]
+    if unseen:
+        raise InputError(f"The label {unseen[0]!r} is not among the classes that are learnt: {classes.tolist()[:30]}.")
+    return np.array([positions[label] for label in found.tolist()], np.intp)[inverse]
+
+
+def task_for(labels: Array, expects_classes: bool) -> str:
+    """Numbers are a quantity unless they are whole and few, or number the classes from 0 or 1 in fair proportion."""
+    if labels.dtype.kind not in "uif":
+        return CLASSIFICATION
+    if labels.dtype.kind == "f":
+        return REGRESSION
+    values, counts = np.unique(labels, return_counts=True)
+    repeats = len(labels) / len(values)
+    is_numbering = values[0] in (0, 1) and values[-1] <= 1.1 * len(values) and counts.max() <= 20 * np.median(counts)
+    is_level = counts[-len(values) // 10 :].mean() >= counts.mean() / 10  # Counts of things tail off. Classes do not.
+    if (len(values) <= FEW and repeats > 1.2) or (repeats >= 2 and (expects_classes or (is_numbering and is_level))):
+        return CLASSIFICATION
+    return REGRESSION
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A network learns (y − mean) / deviation, so that one learning rate suits any unit."""
+
+    mean: float = 0.0
+    deviation: float = 1.0
+
+    @classmethod
+    def fitted(cls, values: Array) -> "Quantity":
+        return cls(float(values.mean(dtype=float)), float(values.std(dtype=float)) or 1.0)
+
+    def targets(self, values: Array) -> Array:
+        check_quantities(values)
+        return ((values.astype(float) - self.mean) / self.deviation)[:, None]
+
+    def values(self, outputs: Array) -> Array:
+        return outputs[:, 0].astype(float) * self.deviation + self.mean
+
+
+def check_quantities(labels: Array) -> None:
+    if labels.dtype.kind == "U":
+        texts = [label for label in labels.tolist() if not label.strip("+-").replace(".", "", 1).isdigit()]
+        raise InputError(f"Regression needs a number for each sample, not text such as {(texts or labels)[0]!s:.40}.")

@@ -1,0 +1,133 @@
+"""A data set from a name, a path, a data frame or arrays, and later samples read in the same way."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glassnet.compute import Shape
+from glassnet.data import catalogue, reading
+from glassnet.data.dataset import TEST_SHARE, Dataset
+from glassnet.data.labels import REGRESSION, as_labels, task_for
+from glassnet.data.pixels import grounds, shaped
+from glassnet.data.readers import parts_of
+from glassnet.data.reading import Reading
+from glassnet.data.samples import Parts, Request, Samples
+from glassnet.data.schema import Schema
+from glassnet.data.split import Split
+from glassnet.errors import InputError, unknown
+
+_CLASS_NAMES = ("label", "labels", "class", "digit")
+
+
+def locate(data: str | PathLike) -> str:
+    """The name or absolute path that finds this data from any folder. A file goes before a download of its name."""
+    name = data.lower().replace("_", "-") if isinstance(data, str) else ""
+    is_name = name == "mnist" or (name in catalogue.NAMES and not Path(data).exists())
+    return name if is_name else str(Path(data).expanduser().resolve())
+
+
+def load_dataset(data: Any = "mnist", **settings: Any) -> Dataset:
+    """Reads a data set, given by its name, as the path of a file or folder, or as a pandas or Polars frame.
+
+    The settings are `test`, `label`, `task`, `columns`, `image_size`, `encoding`, `decimal` and `sheet`.
+    """
+    if strangers := [key for key in settings if key not in reading.KEYS]:
+        raise unknown("setting", strangers[0], reading.KEYS)
+    test = settings.pop("test", None)
+    test_path, source = (locate(each) if isinstance(each, str | PathLike) and each else "" for each in (test, data))
+    request, parts = Request(Reading(test_path, **settings)), _parts(data)
+    train = _labelled(parts["train"](request), data)
+    has_test = test is not None and not (isinstance(test, str) and not test)
+    dataset = _dataset(train, _test_part(test) if has_test else parts.get("test"), request, has_test and test)
+    return replace(dataset, source=source if test_path or not has_test else "")
+
+
+def from_arrays(inputs: Any, labels: Any, test: tuple[Any, Any] | None, settings: Reading) -> Dataset:
+    request = Request(settings)
+    return _dataset(_pair(inputs, labels, request), test and partial(_pair, *test), request)
+
+
+def samples_like(
+    data: Any, schema: Schema, shape: Shape, settings: Reading | None = None, notes: list[str] | None = None
+) -> Samples:
+    """Inputs for a model, from anything that `load_dataset` reads. Of data in two parts, they are the test part."""
+    return _test_part(data)(Request(settings or Reading(), schema, shape, False, [] if notes is None else notes))
+
+
+def split_like(data: Any, schema: Schema, shape: Shape, settings: Reading, notes: list[str]) -> Split:
+    """The same with their labels."""
+    samples = _labelled(_test_part(data)(Request(settings, schema, shape, notes=notes)), data)
+    return Split(samples.inputs, samples.labels)  # type: ignore[arg-type]
+
+
+def _parts(data: Any) -> Parts:
+    if not isinstance(data, str | PathLike):
+        from glassnet.data.tables.frames import read_frame
+
+        return {"train": partial(read_frame, data)}
+    source = locate(data)
+    if source in catalogue.NAMES:
+        from glassnet.data.readers.idx import folder_parts
+
+        return folder_parts(catalogue.fetch(source), catalogue.ENTRIES[source].classes if source != "mnist" else ())
+    if not Path(source).exists():
+        raise InputError(f"The data '{data}' does not exist. Give a path, or one of {', '.join(catalogue.NAMES)}.")
+    return parts_of(Path(source))
+
+
+def _test_part(data: Any) -> Callable[[Request], Samples]:
+    parts = _parts(data)
+    return parts.get("test") or parts["train"]
+
+
+def _pair(inputs: Any, labels: Any, request: Request) -> Samples:
+    if hasattr(inputs, "columns") or (request.schema and request.schema.kinds):
+        from glassnet.data.tables.frames import read_frame
+
+        return read_frame(inputs, request, as_labels(labels, len(inputs)))
+    split = Split(inputs, labels)
+    samples = Samples(split.inputs, split.labels, Schema(labels_are_text=split.labels.dtype.kind == "U"))
+    return shaped(samples, request) if request.reading.size else samples
+
+
+def _labelled(samples: Samples, data: Any) -> Samples:
+    if samples.labels is None:
+        raise InputError(
+            f"{data if isinstance(data, str | PathLike) else 'The data'} has no labels. A table needs a column of them "
+            "(--label), images a folder for each class, and an array a file of them (--label y.npy)."
+        )
+    return samples
+
+
+def _dataset(train: Samples, read_test: Any, request: Request, given_test: Any = False) -> Dataset:
+    whole, notes = Split(train.inputs, train.labels), request.notes  # type: ignore[arg-type]
+    expects_classes = len(whole.inputs.shape) > 2 or train.schema.label.lower() in _CLASS_NAMES
+    task = request.reading.task or task_for(whole.labels, expects_classes)
+    schema = replace(train.schema, is_on_black=len(whole.inputs.shape) > 2 and bool(grounds(whole.inputs).max() < 0.25))
+    later = Request(replace(request.reading, task=task), schema, whole.inputs.shape[1:])
+    test = read_test(later) if read_test else None
+    notes += [f"In the test data: {note}" for note in later.notes]
+    if test and test.labels is None:
+        if given_test is not False:
+            _labelled(test, given_test)
+        notes.append("Its test part has no labels, so it can only be given to `glassnet predict`.")
+    if test and test.labels is not None:
+        splits = whole, Split(test.inputs, test.labels)
+    else:
+        _check_classes(whole, task)
+        splits = whole.hold_out(TEST_SHARE, has_classes=task != REGRESSION)
+        notes.append(f"Held out a random fifth{' of each class' * (task != REGRESSION)} for testing.")
+    return Dataset(*splits, reading=request.reading, task=task, schema=schema, notes=tuple(notes))
+
+
+def _check_classes(split: Split, task: str) -> None:
+    if task != REGRESSION and len(split) > 20 and len(found := np.unique(split.labels)) > 0.9 * len(split):
+        raise InputError(
+            f"Nearly every sample has a label of its own, such as {found[0].item()!r:.40}, so they are not classes. "
+            "Check --label, or for numbers give --task regression."
+        )

@@ -1,0 +1,29 @@
+"""Test samples that are also training samples, and so flatter the score."""
+
+from typing import Any
+
+import numpy as np
+
+from glassnet.compute import Array
+from glassnet.data.table import Table, stacked
+from glassnet.seeds import stream
+
+_BLOCK = 1 << 20
+
+
+def shared_samples(train: Any, test: Any) -> int:
+    """How many of the test inputs are equal to some training input."""
+    if isinstance(train, Table):  # Each table numbers its words in its own way.
+        train, test = np.split(np.asarray(stacked([train, test])), [len(train)])
+    dtype = np.result_type(train, test)
+    known, asked = (np.sort(_hashes(np.reshape(each, (len(each), -1)), dtype)) for each in (train, test))
+    return int(np.count_nonzero(known[np.searchsorted(known, asked) % len(known)] == asked))
+
+
+def _hashes(rows: Array, dtype: np.dtype) -> Array:
+    """A random weighted sum of each row's bytes, four at a time where they can be, in 64 bits."""
+    size = rows.shape[1] * dtype.itemsize
+    word = np.dtype("u4" if size % 4 == 0 else "u1")
+    weights, step = stream(0, "hashes").integers(2**64, size=size // word.itemsize, dtype=np.uint64), 1 + _BLOCK // size
+    blocks = (np.ascontiguousarray(rows[start : start + step], dtype) for start in range(0, len(rows), step))
+    return np.concatenate([np.einsum("ij,j->i", block.view(word), weights) for block in blocks])

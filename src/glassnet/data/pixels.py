@@ -1,0 +1,92 @@
+"""Sees that rows of numbers are images, and gives arrays of images the shape that is wanted."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from glassnet.compute import Array, Shape
+from glassnet.data.samples import Request, Samples
+from glassnet.errors import InputError
+
+FEWEST_PIXELS = 64
+_CLEARLY = 0.8
+
+
+def pixel_shape(rows: Array, size: tuple[int, int] | None, are_named: bool) -> tuple[Shape, bool] | None:
+    """The images' shape, and whether each row holds one colour after another. None, if they seem not to be images.
+
+    In an image, a pixel is more like the one below it than like one half a row along. In a spectrum, it is not.
+    """
+    count, some = rows.shape[1], rows[:: 1 + len(rows) // 500].astype(np.float32)
+    is_given = size is not None and count in (math.prod(size), 3 * math.prod(size))
+    side = next(
+        (
+            math.isqrt(each)
+            for each in (count, count // 3)
+            if count in (math.isqrt(each) ** 2, 3 * math.isqrt(each) ** 2)
+        ),
+        0,
+    )
+    height, width = size if size and is_given else (side, side)
+    if not is_given and (not side or count < FEWEST_PIXELS):
+        return None
+
+    def likeness(step: int) -> float:
+        below, along = (np.abs(some[:, lag:] - some[:, :-lag]).mean() for lag in (step * width, step * (width // 2)))
+        return float(below / along) if along else 1.0
+
+    is_grey = count == height * width
+    in_planes, mixed = likeness(1), math.inf if is_grey else likeness(3)
+    if not (is_given or are_named or (min(in_planes, mixed) < _CLEARLY and 0 <= some.min() <= some.max() <= 255)):
+        return None
+    return ((height, width), False) if is_grey else ((height, width, 3), in_planes < mixed)
+
+
+def as_images(rows: Array, shape: Shape, has_planes: bool) -> Array:
+    if has_planes:
+        return np.ascontiguousarray(np.moveaxis(rows.reshape(len(rows), shape[2], *shape[:2]), 1, -1))
+    return rows.reshape(len(rows), *shape)
+
+
+def grounds(images: Array) -> Array:
+    """For some of the images, how light their edge is: 0 for black, and 1 for the lightest pixel of all."""
+    some = images[:: 1 + len(images) // 300]
+    edges = np.concatenate([some[:, 0], some[:, -1], some[:, :, 0], some[:, :, -1]], axis=1).reshape(len(some), -1)
+    return np.sort(edges, axis=1)[:, edges.shape[1] // 2] / (float(some.max()) or 1)
+
+
+def shaped(samples: Samples, request: Request, keeps_rows: bool = False) -> Samples:
+    """An array's samples: as images if they are such, with their channels last, and at the size that is wanted."""
+    inputs, schema = samples.inputs, request.schema or samples.schema
+    if inputs.ndim == 4 and inputs.shape[1] in (1, 3) and inputs.shape[3] > 4 and inputs.shape[1:] != request.shape:
+        inputs = np.ascontiguousarray(np.moveaxis(inputs, 1, -1))
+    if (
+        inputs.ndim == 2
+        and request.schema is None
+        and not schema.pixel_shape
+        and (request.reading.size or not keeps_rows)
+    ):
+        shape, has_planes = pixel_shape(inputs, request.reading.size, are_named=False) or ((), False)
+        schema = replace(schema, pixel_shape=shape, has_planes=has_planes)
+    if inputs.ndim == 2 and schema.pixel_shape and inputs.shape[1] == math.prod(schema.pixel_shape):
+        inputs = as_images(inputs, tuple(schema.pixel_shape), schema.has_planes)
+    if request.schema is None and inputs.ndim > 2:
+        schema = replace(schema, pixel_shape=inputs.shape[1:])
+    size = request.shape[:2] if request.schema else request.reading.size
+    if size and inputs.shape[1:] == tuple(schema.pixel_shape) and inputs.shape[1:3] != size:
+        from glassnet.data.stacking import resized
+
+        inputs = resized(inputs, size)
+    if request.schema is None and size and inputs.ndim == 2:
+        raise InputError(
+            f"--image-size does not fit these rows of {inputs.shape[1]:,} numbers. Give their HEIGHTxWIDTH."
+        )
+    return samples._replace(inputs=_like(inputs, request.shape) if request.shape else inputs, schema=schema)
+
+
+def _like(inputs: Array, shape: Shape) -> Array:
+    given, wanted = ([length for length in each if length != 1] for each in (inputs.shape[1:], shape))
+    if math.prod(given) != math.prod(wanted) or (given != wanted and min(len(given), len(wanted)) > 1):
+        raise InputError(f"The model learnt samples of shape {shape}, but these have the shape {inputs.shape[1:]}.")
+    return inputs.reshape(len(inputs), *shape)

@@ -1,0 +1,106 @@
+"""NumPy's .npy and .npz files."""
+
+import math
+import re
+import zipfile
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from numpy.lib import format as npy
+
+from glassnet.checks import as_numbers
+from glassnet.compute import Array
+from glassnet.data.pixels import shaped
+from glassnet.data.readers import opened
+from glassnet.data.readers.folders import role_of
+from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples, listed
+from glassnet.data.schema import Schema
+from glassnet.errors import InputError
+
+_INPUTS = re.compile(r"(?<![a-z])(x|images?|imgs|data|inputs?|features|arr_0)(?![a-z])", re.IGNORECASE)
+_LABELS = re.compile(r"(?<![a-z])(y|labels?|targets?|arr_1)(?![a-z]|_names)", re.IGNORECASE)
+_PARTNERS = {"x": "y", "X": "y", "images": "labels", "data": "labels", "inputs": "labels", "features": "labels"}
+
+Loaders = Mapping[str, Callable[[], Array]]
+
+
+def parts(path: Path) -> Parts:
+    with opened(path) as file:
+        if file.read(2) == b"PK":
+            names = [name for name in zipfile.ZipFile(file).namelist() if name.endswith(".npy")]
+            return named_parts({name.removesuffix(".npy"): partial(read_npy, path, name) for name in names}, path)
+    return {"train": partial(_read_one, path)}
+
+
+def read_npy(path: Path, member: str = "") -> Array:
+    with opened(path) as file, zipfile.ZipFile(file).open(member) if member else file as content:
+        try:
+            _check_header(content, path)
+            content.seek(0)
+            array = npy.read_array(content, allow_pickle=False)
+        except InputError:
+            raise
+        except (ValueError, SyntaxError, TypeError) as error:
+            raise InputError(f"{path} is cut short or damaged ({error}).") from error
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _check_header(file: IO[bytes], path: Path) -> None:
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        raise InputError(
+            f"{path} holds pickled objects, which can run code and are never loaded. If you trust it, open it with "
+            "np.load(FILE, allow_pickle=True), and save each array again as .astype(float) or .astype(str)."
+        )
+    if not shape or not 0 < math.prod(shape) * dtype.itemsize <= MOST_BYTES:
+        raise InputError(f"{path} claims the shape {shape}, but glassnet reads arrays of 1 to {MOST_BYTES:,} bytes.")
+
+
+def named_parts(loaders: Loaders, place: Path) -> Parts:
+    """Arrays named as Keras names them (x_train, y_train, x_test, y_test), or in words such as images and labels."""
+    groups = {
+        role: {name: each for name, each in loaders.items() if role_of(name) == role}
+        for role in ("train", "test", "validation", None)
+    }
+    found = {"train": groups["train"] or groups[None], "test": groups["test"] or groups["validation"]}
+    if not found["train"]:
+        found = {"train": found["test"]}
+    return {role: partial(_read_named, group, place) for role, group in found.items() if group}
+
+
+def _read_named(loaders: Loaders, place: Path, request: Request) -> Samples:
+    asked = request.reading.label
+    labels = [name for name in loaders if name == asked] or [name for name in loaders if _LABELS.search(name)]
+    others = [name for name in loaders if name not in labels]
+    inputs = [name for name in others if _INPUTS.search(name) or len(others) == 1]
+    if len(inputs) != 1 or len(labels) > 1 or (not labels and len(loaders) > 1 and request.needs_labels):
+        raise InputError(
+            f"Cannot tell the inputs from the labels among the arrays in {place}: {listed(loaders)}. "
+            "Call them x and y, or name the labels with --label."
+        )
+    return _samples(loaders[inputs[0]](), loaders[labels[0]]() if labels else None, request)
+
+
+def _read_one(path: Path, request: Request) -> Samples:
+    """Its labels are the file that --label names, or its partner (y.npy for X.npy), or else one of its columns."""
+    partner = _INPUTS.sub(lambda found: _PARTNERS.get(found[0], "y"), path.stem, count=1)
+    files = [path.with_stem(partner)] * (partner != path.stem)
+    if request.schema is None and request.reading.label.endswith(".npy"):
+        files = [path.parent / Path(request.reading.label).name, Path(request.reading.label)]
+    found = next((file for file in files if file.is_file()), None) if request.needs_labels else None
+    return _samples(read_npy(path), read_npy(found) if found else None, request)
+
+
+def _samples(inputs: Array, labels: Array | None, request: Request) -> Samples:
+    if inputs.shape == request.shape or inputs.ndim == 1:
+        inputs = inputs[None] if inputs.shape == request.shape else inputs[:, None]
+    has_columns = bool(request.schema and request.schema.kinds)
+    if inputs.ndim == 2 and ((labels is None and request.needs_labels) or has_columns):
+        from glassnet.data.tables.frames import read_frame
+
+        return read_frame(inputs, request, labels)
+    schema = Schema(labels_are_text=labels is not None and labels.dtype.kind in "SU")
+    return shaped(Samples(as_numbers(inputs, "inputs"), labels, schema), request)

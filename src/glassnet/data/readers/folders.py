@@ -1,0 +1,85 @@
+"""What a folder holds: IDX files, a folder of images for each class, or files named for training and testing."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from glassnet.data.readers import idx, parts_of
+from glassnet.data.samples import Parts, Request, Samples, listed
+from glassnet.errors import InputError
+
+_ROLES = {"train": "train(ing)?", "test": "test(ing)?", "validation": "val(id(ation)?)?"}
+_LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir", "system volume information"}
+_DATA_FILE = re.compile(r"\.(csv|tsv|txt|data?|xlsx|parquet|np[yz])(\.gz)?$", re.IGNORECASE)
+PICTURE_FILE = re.compile(r"\.(png|jpe?g|jfif|bmp|gif|p[bgpn]m|webp|tiff?|avif|hei[cf])$", re.IGNORECASE)
+
+
+def visible(folder: Path | str) -> list[os.DirEntry]:
+    """In order, without what Jupyter, macOS, Windows and Office leave about."""
+    with os.scandir(folder) as entries:
+        kept = [each for each in entries if not each.name.startswith((".", "~$")) and each.name.lower() not in _LITTER]
+    return sorted(kept, key=lambda each: each.name)
+
+
+def role_of(name: str) -> str | None:
+    return next((role for role, word in _ROLES.items() if re.search(rf"(?<![a-z]){word}(?![a-z])", name.lower())), None)
+
+
+def parts(folder: Path) -> Parts:
+    entries = visible(folder)
+    if any(idx.NAME.search(each.name) for each in entries):
+        return idx.folder_parts(folder)
+    inner = [Path(each) for each in entries if each.is_dir()]
+    files = [Path(each) for each in entries if each.is_file() and _DATA_FILE.search(each.name)]
+    has_pictures = any(PICTURE_FILE.search(each.name) for each in entries)
+    if found := _by_role(inner, _part_folder):
+        return found
+    if len(inner) < 2 and (found := _file_parts(files, folder, may_guess=not (inner or has_pictures))):
+        return found
+    if len(inner) == 1 and not any(PICTURE_FILE.search(each.name) for each in visible(inner[0])) and not has_pictures:
+        return parts(inner[0])  # Archives often unpack into one more folder.
+    from glassnet.data.readers import images
+
+    return images.parts(folder)
+
+
+def _by_role(paths: list[Path], part: Callable[[list[Path], Request], Samples]) -> Parts:
+    """A validation set serves as the test set, if there is no other."""
+    groups = {role: [path for path in paths if role_of(path.name) == role] for role in _ROLES}
+    # A class may be called "train", among cars and boats.
+    is_a_class = all(path.is_dir() for path in paths) and len(paths) > 1 and not groups["test"] + groups["validation"]
+    if not groups["train"] or is_a_class:
+        return {}
+    found = {"train": groups["train"], "test": groups["test"] or groups["validation"]}
+    return {role: partial(part, chosen) for role, chosen in found.items() if chosen}
+
+
+def _part_folder(paths: list[Path], request: Request) -> Samples:
+    if len(paths) > 1:
+        raise InputError(f"Cannot choose among {listed(paths)}. Name one, with another as --test.")
+    return parts(paths[0])["train"](request)
+
+
+def _file_parts(files: list[Path], folder: Path, may_guess: bool) -> Parts:
+    if files and all(path.suffix.lower() == ".npy" for path in files):
+        from glassnet.data.readers import arrays
+
+        return arrays.named_parts({path.stem: partial(arrays.read_npy, path) for path in files}, folder)
+    if found := _by_role(files, _part_files):
+        return found
+    tables = [path for path in files if path.suffix.lower() != ".txt"] or files
+    if may_guess and len(tables) > 1:
+        return {"train": partial(_part_files, tables)}
+    return parts_of(tables[0]) if may_guess and tables else {}
+
+
+def _part_files(paths: list[Path], request: Request) -> Samples:
+    if len(paths) == 1:
+        return parts_of(paths[0])["train"](request)
+    if all(path.suffix == ".parquet" for path in paths) and len({re.sub(r"\d", "", path.name) for path in paths}) == 1:
+        from glassnet.data.readers import parquet
+
+        return parquet.read(paths, request)
+    raise InputError(f"{paths[0].parent} holds several data files: {listed(path.name for path in paths)}. Name one.")

@@ -1,0 +1,44 @@
+"""What a reader is asked for, and what it gives."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from glassnet.compute import Array, Shape
+from glassnet.data.reading import Reading
+from glassnet.data.schema import Schema
+
+MOST_BYTES = 16 << 30  # Of samples, in memory.
+MOST_COLUMNS = 200_000
+
+
+@dataclass
+class Request:
+    """With a `schema` and a `shape`, the samples are for a model that has learnt from others, and must match those."""
+
+    reading: Reading
+    schema: Schema | None = None
+    shape: Shape = ()
+    needs_labels: bool = True
+    notes: list[str] = field(default_factory=list)
+
+
+class Samples(NamedTuple):
+    inputs: Any  # An array or a Table.
+    labels: Array | None = None
+    schema: Schema = Schema()
+    ids: tuple[str, list[Any]] | None = None  # A heading, and what each sample is called.
+
+
+# The ways to read a path's "train" and "test" samples. A path with one lot has it under "train".
+Parts = dict[str, Callable[[Request], Samples]]
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    names = [str(name) for name in names]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(name if len(name) <= 80 else f"…{name[-79:]}" for name in names[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,25 @@
+"""What a model remembers of its training files, so that later ones are read in the same way."""
+
+from dataclasses import dataclass, field
+
+NUMBER, CATEGORY, DROP, PIXEL, PICTURE, LABEL, ID = "number", "category", "drop", "pixel", "picture", "label", "id"
+INPUT_KINDS = (NUMBER, CATEGORY, PIXEL, PICTURE)
+
+
+@dataclass(frozen=True)
+class Schema:
+    kinds: dict[str, str] = field(default_factory=dict)  # Each of a table's columns, in the file's order.
+    has_header: bool = False
+    decimal: str = ""  # The decimal mark, if the file showed one.
+    pixel_shape: tuple[int, ...] = ()  # Of a row of pixels, before any resizing.
+    has_planes: bool = False  # Such a row has all its reds, then its greens, then its blues.
+    is_on_black: bool = False  # As MNIST is, and handwriting on paper is not.
+    forgiving: tuple[str, ...] = ()  # Columns of numbers in which any text counts as an empty cell.
+    labels_are_text: bool = False  # Then "7" is not a number, nor the same as "07".
+
+    @property
+    def label(self) -> str:
+        return next(iter(self.named(LABEL)), "")
+
+    def named(self, *kinds: str) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]

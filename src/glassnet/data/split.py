@@ -1,0 +1,63 @@
+"""Some samples with their labels, and ways to choose among them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassnet.checks import as_numbers, check_finite
+from glassnet.compute import Array
+from glassnet.data.labels import as_labels
+from glassnet.data.table import Table
+from glassnet.errors import InputError
+from glassnet.seeds import stream
+
+
+class Split:
+    """Some samples, in their stored type and range, and a label for each. `inputs` is an array or a `Table`."""
+
+    def __init__(self, inputs: ArrayLike | Table, labels: ArrayLike) -> None:
+        self.inputs: Any = inputs
+        if not isinstance(inputs, Table):
+            self.inputs = as_numbers(inputs, "inputs")
+            check_finite(np.atleast_1d(self.inputs), "inputs")
+        if len(self.inputs.shape) < 2 or 0 in self.inputs.shape:
+            raise InputError(
+                f"Expected a row or an image for each sample, but the inputs' shape is {self.inputs.shape}."
+            )
+        self.labels = as_labels(labels, len(self.inputs))
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, chosen: slice | Array) -> "Split":
+        return Split(self.inputs[chosen], self.labels[chosen])
+
+    def __repr__(self) -> str:
+        kind = "columns" if isinstance(self.inputs, Table) else self.inputs.dtype
+        return f"Split({len(self):,} samples of {'×'.join(map(str, self.inputs.shape[1:]))} {kind})"
+
+    def by_class(self, seed: int) -> Array:
+        """The samples' numbers, class by class, in random order within each."""
+        shuffled = stream(seed, "hold out").permutation(len(self))
+        return shuffled[np.argsort(self.labels[shuffled], kind="stable")]
+
+    def some(self, count: int, seed: int = 0) -> "Split":
+        """`count` random samples, with the classes in proportion."""
+        if count >= len(self):
+            return self
+        return self[np.sort(self.by_class(seed)[(2 * np.arange(count) + 1) * len(self) // (2 * count)])]
+
+    def hold_out(self, share: float, seed: int = 0, has_classes: bool = True) -> tuple["Split", "Split"]:
+        """The rest, and a random `share` of each class. Every class keeps at least one sample in the rest."""
+        order = self.by_class(seed) if has_classes else stream(seed, "hold out").permutation(len(self))
+        firsts = np.unique(self.labels[order], return_index=True)[1] if has_classes else np.zeros(1, int)
+        held = np.diff(np.floor(np.arange(len(self) + 1) * share + 1e-9)) > 0
+        for first in firsts[held[firsts]]:
+            held[first] = False
+            if first + 1 < len(self) and first + 1 not in firsts:
+                held[first + 1] = True
+        if not held.any():
+            reason = ", as no class has more than a few" * (has_classes and len(self) * share >= 1)
+            raise InputError(f"{len(self):,} samples are too few to hold out {share:.0%} of them{reason}.")
+        return self[np.sort(order[~held])], self[np.sort(order[held])]

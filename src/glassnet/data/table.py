@@ -1,0 +1,72 @@
+"""A table's cells, as numbers and categories under their columns' names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from glassnet.compute import Array, Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`cells` is (rows, columns). NaN is an empty cell. In a column that has `words`, a cell is its word's position."""
+
+    names: tuple[str, ...]
+    cells: Array
+    words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, inputs: "Table | Array") -> "Table":
+        """Plain rows of numbers get the names "column 1", "column 2" and so on."""
+        return inputs if isinstance(inputs, Table) else cls(numbered(inputs.shape[1]), inputs)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __getitem__(self, rows: int | slice | Array) -> "Table":
+        return self.with_cells(self.cells[rows].reshape(-1, len(self.names)))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.cells, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"Table({len(self):,} rows of {', '.join(self.names[:12])}{', …' * (len(self.names) > 12)})"
+
+    @property
+    def shape(self) -> Shape:
+        return self.cells.shape
+
+    @property
+    def nbytes(self) -> int:
+        return self.cells.nbytes
+
+    def with_cells(self, cells: Array) -> "Table":
+        return replace(self, cells=cells)
+
+    def column(self, name: str) -> Array:
+        """Its numbers, or its words."""
+        cells = self.cells[:, self.names.index(name)]
+        return np.array(self.words[name], object)[cells.astype(np.intp)] if name in self.words else cells
+
+    def positions(self, name: str, words: Sequence[str]) -> Array:
+        """Where each of a column's words is among other `words`, or −1."""
+        places = {word: place for place, word in enumerate(words)}
+        found = np.array([places.get(word, -1) for word in self.words[name]], np.intp)
+        return found[self.cells[:, self.names.index(name)].astype(np.intp)]
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"column {number}" for number in range(1, count + 1))
+
+
+def stacked(parts: Sequence[Any]) -> Any:
+    """Arrays, or tables with the same columns, one below another."""
+    cells, first = np.concatenate([np.asarray(part) for part in parts]), parts[0]
+    if not isinstance(first, Table):
+        return cells
+    words = {name: tuple(sorted({word for part in parts for word in part.words[name]})) for name in first.words}
+    for name, known in words.items():
+        cells[:, first.names.index(name)] = np.concatenate([part.positions(name, known) for part in parts])
+    return Table(first.names, cells, words)

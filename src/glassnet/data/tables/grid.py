@@ -1,0 +1,114 @@
+"""A table's cells as they were written, under their columns' names."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from glassnet.compute import Array
+from glassnet.data.labels import tidy
+from glassnet.data.samples import MOST_BYTES, MOST_COLUMNS, Request, counted
+from glassnet.data.table import numbered
+from glassnet.errors import InputError
+
+if TYPE_CHECKING:
+    from glassnet.data.tables.layout import Layout
+
+MOST_CELLS = MOST_BYTES // 8
+
+
+def check_size(name: str, columns: int, rows: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
+    if columns * rows > MOST_CELLS:
+        raise InputError(f"{name} has {rows:,} rows of {columns:,} columns, and the limit is {MOST_CELLS:,} cells.")
+
+
+def _stripped(cells: pl.DataFrame) -> pl.DataFrame:
+    texts = [column.str.strip_chars().replace("", None) for column in cells if column.dtype == pl.String]
+    return cells.with_columns(texts) if texts else cells
+
+
+@dataclass(frozen=True)
+class Grid:
+    """An empty cell is null. `rows` are the rows' numbers as the user sees them."""
+
+    cells: pl.DataFrame
+    rows: Array
+    name: str
+    has_header: bool = True
+    prefers_comma: bool = False  # As the decimal mark, where nothing else settles it.
+
+    def __post_init__(self) -> None:
+        if not self.cells.height or not self.cells.width:
+            raise InputError(f"{self.name} has no rows of data.")
+
+    @classmethod
+    def of(
+        cls, cells: pl.DataFrame, layout: "Layout", name: str, request: Request, prefers_comma: bool = False
+    ) -> "Grid":
+        """From a file's rows, less those that are empty, repeat the header, or are notes at the foot."""
+        cells = _stripped(cells)
+        cells.columns = layout.names
+        gaps = np.zeros(cells.height, int)
+        for column in cells:
+            gaps += column.is_null().to_numpy() if column.has_nulls() else 0
+        is_kept = gaps < cells.width
+        texts = [column for column in cells if column.dtype == pl.String and not _is_unnamed(column.name)]
+        if layout.has_header and texts:
+            is_kept &= ~np.all([column.eq_missing(column.name).to_numpy() for column in texts[:5]], axis=0)
+        grid = cls(cells, layout.start + 1 + np.arange(cells.height), name, layout.has_header, prefers_comma)
+        return grid.where(is_kept & ~grid._notes(gaps, request))
+
+    @classmethod
+    def typed(cls, cells: pl.DataFrame, name: str, has_header: bool = True, first_row: int = 1) -> "Grid":
+        """From a data frame, or a format that has types and no layout."""
+        check_size(name, cells.width, cells.height)
+        cells = _stripped(cells.clone())
+        cells.columns = [tidy(old) or new for old, new in zip(cells.columns, numbered(cells.width), strict=True)]
+        return cls(cells, first_row + np.arange(cells.height), name, has_header)
+
+    def _notes(self, gaps: Array, request: Request) -> Array:
+        """Rows with words in their first cell alone: comments anywhere, and any such row at the foot."""
+        first = next((column for column in self.cells if column.null_count() < len(column)), self.cells[:, 0])
+        if first.dtype != pl.String or self.cells.width - np.median(gaps) < 2:
+            return np.zeros(len(gaps), bool)
+        is_alone = (gaps == self.cells.width - 1) & first.str.contains(r"\p{L}").fill_null(False).to_numpy()
+        is_at_foot = np.logical_and.accumulate((is_alone | (gaps == self.cells.width))[::-1])[::-1]
+        found = is_alone & (is_at_foot | first.str.starts_with("#").fill_null(False).to_numpy())
+        if found.any():
+            request.notes.append(f"Skipped {counted(found.sum(), 'row')} of notes, from row {self.rows[found][0]:,}.")
+        return found
+
+    def where(self, is_kept: Array) -> "Grid":
+        return self if is_kept.all() else replace(self, cells=self.cells.filter(is_kept), rows=self.rows[is_kept])
+
+    @property
+    def _used(self) -> list[int]:
+        height = self.cells.height
+        return [
+            place for place, each in enumerate(self.cells) if each.null_count() < height or not _is_unnamed(each.name)
+        ]
+
+    @property
+    def needed_cells(self) -> int:
+        """In a row of the file, up to the last column that is in use."""
+        return max(self._used, default=0) + 1
+
+    def trimmed(self) -> "Grid":
+        """Without the nameless, empty columns at either side."""
+        cells = self.cells[:, min(self._used, default=0) : self.needed_cells]
+        if not self.has_header:
+            cells.columns = list(numbered(cells.width))
+        return replace(self, cells=cells)
+
+    def fault(self, column: str, row: int | np.integer, problem: str) -> InputError:
+        value = self.cells[int(row), column]
+        held = "is empty" if value is None else f"holds {value!r:.60}"
+        where = column if _is_unnamed(column) else f"column {column!r}"
+        return InputError(f"In {self.name}, row {self.rows[row]:,} of {where} {held}{problem}")
+
+
+def _is_unnamed(name: str) -> bool:
+    return name.startswith("column ") and name[7:].isdigit()

@@ -1,0 +1,104 @@
+"""What each of a training table's columns is: a number, a category, a pixel, or of no use."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from glassnet.data.labels import FEW
+from glassnet.data.pixels import FEWEST_PIXELS
+from glassnet.data.samples import Request, listed
+from glassnet.data.schema import CATEGORY, DROP, ID, LABEL, NUMBER
+from glassnet.data.tables.grid import Grid
+from glassnet.data.tables.label import column_called
+from glassnet.data.tables.numbers import NumberReader
+from glassnet.errors import InputError
+
+MOST_CATEGORIES = 10_000
+_ID_NAME = re.compile(r"(?i:(.*[ _.])?id|id[ _.].*|index|row|#|no\.?|unnamed: 0|__index_level_0__)|.*[a-z](Id|ID)")
+_PIXEL_NAME = re.compile(r"(?i:pixel|pix|px|p)[ _.-]?\d+([_x.-]\d+)*|\d+x\d+")
+
+
+def pixel_names(names: list[str]) -> list[str]:
+    """Columns named such as pixel7 or 3x12, in the order of their numbers, if there are enough for an image."""
+    found = [name for name in names if _PIXEL_NAME.fullmatch(name)]
+    return sorted(found, key=lambda name: [*map(int, re.findall(r"\d+", name))]) if len(found) >= FEWEST_PIXELS else []
+
+
+def is_id(grid: Grid, name: str) -> bool:
+    """Whether each row has its own value, and the column is named as an id, or counts the rows."""
+    column, is_first = grid.cells[name], name == grid.cells.columns[0]
+    is_named = _ID_NAME.fullmatch(name) or (is_first and grid.has_header and name == "column 1")
+    if column.dtype.is_nested() or not (is_named or is_first) or column.n_unique() < 0.9 * len(column):
+        return False
+    numbers = column.cast(pl.String).cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+    counts_rows = len(numbers) > FEW and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+    return bool((is_named and (numbers == numbers.round()).all()) or (counts_rows and grid.cells.width > 2))
+
+
+def asked_kinds(grid: Grid, request: Request) -> dict[str, str]:
+    """What --column says. A later table need not have the columns that were dropped."""
+    asked = {name: kind for name, kind in request.reading.columns.items() if kind == NUMBER or not request.schema}
+    return {column_called(name, grid.cells.columns, "--column"): kind for name, kind in asked.items()}
+
+
+def find_kinds(grid: Grid, label: str, request: Request, numbers: NumberReader) -> dict[str, str]:
+    names, asked = grid.cells.columns, asked_kinds(grid, request)
+    kinds, dropped = {}, defaultdict(list)
+    for name in names:
+        kind, reason = (LABEL, "") if name == label else _kind(grid, name, asked.get(name), numbers)
+        kinds[name] = kind
+        if reason:
+            dropped[reason].append(name)
+    request.notes += [f"Dropped {listed(names)}: {reason}." for reason, names in dropped.items()]
+    if not {NUMBER, CATEGORY} & set(kinds.values()):
+        raise InputError(
+            f"{grid.name} has no column to learn from. {' '.join(request.notes)} --column NAME=number keeps one."
+        )
+    return kinds
+
+
+def _kind(grid: Grid, name: str, asked: str | None, numbers: NumberReader) -> tuple[str, str]:
+    """The kind, and the reason if it is not used."""
+    column = grid.cells[name]
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
+        return DROP, "neither numbers nor text"
+    if asked in (NUMBER, DROP):
+        return asked, "as asked" if asked == DROP else ""
+    if not asked and is_id(grid, name):
+        return ID, "an id"
+    distinct = column.n_unique()
+    if not asked and distinct == 1:
+        return DROP, "the same in every row" if column.count() else "empty"
+    if not asked and _holds_numbers(grid, name, numbers):
+        return NUMBER, ""
+    if not asked and (distinct > max(FEW, column.count() / 2) or distinct == len(column)):
+        return DROP, "text that seldom repeats, such as names, codes or dates"
+    if distinct > MOST_CATEGORIES:
+        raise InputError(
+            f"The column {name!r} has {distinct:,} categories, and the limit is {MOST_CATEGORIES:,}. "
+            f'Leave it out with --column "{name}=drop".'
+        )
+    return CATEGORY, ""
+
+
+def _holds_numbers(grid: Grid, name: str, numbers: NumberReader) -> bool:
+    column = grid.cells[name]
+    if column.dtype != pl.String:
+        return column.dtype.is_numeric()
+    if column.str.contains(r"^(0\d+|\d{16,})$").any():  # Codes, such as 007, which would lose digits as numbers.
+        return False
+    values, strays = numbers[name]
+    found = values[~np.isnan(values)]
+    if not len(strays) or not len(found):
+        return bool(len(found))
+    are_whole = (found == found.round()).all()
+    if len(strays) <= max(1, len(found) * (0.1 if are_whole else 1)) and (not are_whole or len(np.unique(found)) > FEW):
+        raise grid.fault(
+            name,
+            strays[0],
+            f', among numbers. Mend it, or give --column "{name}=number" to take such cells as empty, '
+            "or =category, or =drop.",
+        )
+    return False

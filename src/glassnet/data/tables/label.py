@@ -1,0 +1,109 @@
+"""Which column holds the labels, and what they are."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from glassnet.compute import Array
+from glassnet.data.labels import CLASSIFICATION, FEW, from_words, tidy
+from glassnet.data.pixels import FEWEST_PIXELS
+from glassnet.data.samples import Request, listed
+from glassnet.data.tables.grid import Grid
+from glassnet.data.tables.numbers import NumberReader
+from glassnet.errors import InputError
+
+_PLAIN_NAMES = {"label", "labels", "target", "targets"}
+_USUAL_NAMES = {*_PLAIN_NAMES, "class", "y", "outcome", "digit", "species", "diagnosis", "survived"}
+
+
+def is_label_name(name: str) -> bool:
+    words = set(re.split(r"[ _.-]", name.casefold()))
+    return words <= _USUAL_NAMES
+
+
+def column_called(asked: str, names: list[str], flag: str) -> str:
+    """By its name, or its number from 1, or as the first or the last."""
+    places = {"first": names[0], "last": names[-1], "-1": names[-1]} | {str(n): name for n, name in enumerate(names, 1)}
+    found = (places | {name.casefold(): name for name in names}).get(tidy(asked).casefold())
+    if found is None:
+        raise InputError(f"{flag} {asked} is no column's name, nor its number from 1. There are: {listed(names, 30)}.")
+    return asked if asked in names else found
+
+
+def clear_label(grid: Grid) -> str | None:
+    names = grid.cells.columns
+    if not grid.has_header:
+        found = [name for name in dict.fromkeys((names[0], names[-1])) if _may_be_classes(grid.cells[name], len(names))]
+    else:
+        found = [name for name in names if is_label_name(name)]
+        if len(names) > 2 and "x" in map(str.casefold, names):  # Then y is a coordinate.
+            found = [name for name in found if name.casefold() != "y"]
+        found = [name for name in found if name.casefold() in _PLAIN_NAMES] or found
+    return found[0] if len(found) == 1 else None
+
+
+def find_label(grid: Grid, request: Request) -> str:
+    if request.reading.label:
+        return column_called(request.reading.label, grid.cells.columns, "--label")
+    if found := clear_label(grid):
+        return found
+    names = grid.cells.columns
+    likely = [each.name for each in grid.cells[:, [0, *range(1, len(names))[-200:]]] if _may_be_classes(each, 0)]
+    ordered = sorted(dict.fromkeys([names[-1], *likely, *names]), key=lambda name: not is_label_name(name))
+    example = ordered[0] if grid.has_header else ordered[0].split()[-1]
+    raise InputError(
+        f"Which column of {grid.name} is to be predicted? Candidates, likeliest first: {listed(ordered, 15)}. "
+        f'Say so, as in --label "{example}".'
+    )
+
+
+def _may_be_classes(column: pl.Series, width: int) -> bool:
+    """Whether it holds words that come again, or a few whole numbers."""
+    if column.dtype.is_nested() or not len(column := column.drop_nulls()):
+        return False
+    counts = column.cast(pl.String).unique_counts()
+    numbers = column.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+    if 2 * numbers.null_count() > len(column):
+        return 1 < len(counts) < len(column)
+    if width > FEWEST_PIXELS:  # At the other end is an image's corner, which is nearly always blank.
+        return bool((numbers % 1 == 0).all()) and len(counts) <= 5 * FEW and counts.to_numpy().max() < 0.8 * len(column)
+    return bool((numbers % 1 == 0).all()) and 1 < len(counts) <= min(FEW, len(column) - 1)
+
+
+def read_labels(grid: Grid, name: str, request: Request, numbers: NumberReader) -> tuple[Array, Array]:
+    """The labels, and which rows have one."""
+    column = grid.cells[name]
+    if column.dtype.is_nested() or column.dtype == pl.Binary:
+        raise InputError(f"The labels in {name!r} must be numbers or text, not {column.dtype}.")
+    is_filled = column.is_not_null().to_numpy()
+    if column.dtype.is_integer() or column.dtype == pl.Boolean:
+        values = column.drop_nulls().to_numpy()
+        return values.astype(str) if request.schema and request.schema.labels_are_text else values, is_filled
+    if not (request.schema and request.schema.labels_are_text):
+        values, strays = numbers[name]
+        is_number = ~np.isnan(values)
+        is_whole = (values[is_number] == values[is_number].round()).all()
+        if (
+            0 < len(strays) <= 0.1 * len(values)
+            and request.reading.task != CLASSIFICATION
+            and (not is_whole or len(np.unique(values)) > FEW)
+        ):
+            raise grid.fault(name, strays[0], ", among numbers. Mend it, or give --task classification.")
+        if is_number.any() and not len(strays):
+            if np.isinf(values).any():
+                raise grid.fault(name, np.isinf(values).argmax(), ". Mend it, or drop the row.")
+            is_filled = is_number
+            spelt = column.filter(is_filled).cast(pl.String)
+            are_codes = spelt.str.contains(r"^[-+]?(0\d+|\d{16,})$").any() and request.reading.task != "regression"
+            is_spelt_twice = (
+                not is_whole
+                and request.reading.task == CLASSIFICATION
+                and spelt.n_unique() > len(np.unique(values[is_filled]))
+            )
+            if not (are_codes or is_spelt_twice) or column.dtype.is_numeric():
+                return values[is_filled], is_filled
+    spelt = column.filter(is_filled).cast(pl.String)
+    words = spelt.unique(maintain_order=True)
+    places = spelt.cast(pl.Enum(words)).to_physical().to_numpy()
+    return from_words(words.to_list(), request.schema)[places], is_filled

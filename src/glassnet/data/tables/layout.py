@@ -1,0 +1,134 @@
+"""Where a table begins, under any titles, and whether it has a header. Its first rows decide."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+from typing import NamedTuple
+
+from glassnet.data.labels import tidy
+from glassnet.data.samples import Request, counted
+from glassnet.data.table import numbered
+from glassnet.data.tables.grid import check_size
+from glassnet.data.tables.label import is_label_name
+from glassnet.data.tables.numbers import MISSING
+from glassnet.errors import InputError
+
+HEAD_ROWS = 120
+_NUMBER = re.compile(
+    r"\(?[-+−]?[$€£¥]?\s?[-+−]?([.,]?\d+|\d+[.,]\d*|\d{1,3}([.,'’\s]\d{2,3})+([.,]\d+)?)([eE][-+]?\d+)?\s?[%$€£]?\)?"
+)
+
+Row = list[str]
+
+
+class Layout(NamedTuple):
+    start: int  # The first row of data.
+    names: list[str]  # With no header, or an empty cell in it, "column 3" and so on.
+    has_header: bool
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+
+def is_number(cell: str) -> bool:
+    return cell.isdigit() or _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def _is_text(cell: str) -> bool:
+    return not is_number(cell) and cell.lower() not in MISSING
+
+
+def find_layout(head: list[Row], name: str, request: Request) -> Layout:
+    rows = {place: [cell.strip() for cell in row] for place, row in enumerate(head) if "".join(row).strip()}
+    if not rows:
+        raise InputError(f"{name} has no rows.")
+    later = list(rows.values())[len(rows) // 2 :]
+    width = Counter(map(len, reversed(later))).most_common(1)[0][0]
+    check_size(name, width, 1)
+    used = sum(any(column) for column in zip(*(row for row in later if len(row) >= width), strict=False))
+    full = {place: row for place, row in rows.items() if 2 * sum(map(bool, row)) > used and len(row) >= used - 1}
+    numeric = [
+        place for place in range(width) if _holds_numbers([row[place] for row in later[-20:] if len(row) > place])
+    ]
+    header = _named_header(rows, request)
+    header = _header(full, numeric, request) if header is None else header
+    if header is None:
+        start = min(
+            place for place, row in rows.items() if place in full or not any(map(_is_text, row)) or row is later[-1]
+        )
+        layout = Layout(start, list(numbered(width)), has_header=False)
+    else:
+        layout = Layout(header + 1, _names(rows[header], width, later, name), has_header=True)
+    if titles := sum(place < layout.start - layout.has_header for place in rows):
+        request.notes.append(f"Skipped {counted(titles, 'title row')}.")
+    return layout
+
+
+def _holds_numbers(cells: list[str]) -> bool:
+    return sum(map(is_number, cells)) > sum(map(_is_text, cells))
+
+
+def _named_header(rows: dict[int, Row], request: Request) -> int | None:
+    """The row with most of the names that the model learnt from."""
+    names = (
+        {name.casefold() for name in request.schema.kinds} if request.schema and request.schema.has_header else set()
+    )
+    for place, row in list(rows.items())[:30] if names else ():
+        if 2 * len(names & {tidy(cell).casefold() for cell in row}) > len(names):
+            return place
+    return None
+
+
+def _header(rows: dict[int, Row], numeric: list[int], request: Request) -> int | None:
+    """The last row of names above the first row of data."""
+    if not numeric:
+        return _header_of_words(rows) if request.schema is None or len(rows) > 20 else None
+    found = None
+    for place, row in rows.items():
+        cells = [row[column] for column in numeric if column < len(row)]
+        numbers, texts = [cell for cell in cells if is_number(cell)], sum(map(_is_text, cells))
+        if found is None and _are_names(numbers, texts > 0 or any(map(is_label_name, row))):
+            return place
+        if not texts or len(numbers) > texts or (found is not None and numbers):
+            break
+        names = [cell for cell in row if cell]
+        if found is None or (len(set(names)) == len(names) and len(names) >= sum(map(bool, rows[found]))):
+            found = place
+    return found
+
+
+def _are_names(numbers: list[str], is_beside_a_name: bool) -> bool:
+    """Columns may be called 0, 1, 2, or by years or wavelengths."""
+    if not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in numbers) or len(numbers) < 2:
+        return False
+    steps = {round(float(second) - float(first), 6) for first, second in pairwise(numbers)}
+    is_numbering = len(steps) == 1 and (len(numbers) >= 8 or numbers[:3] == ["0", "1", "2"])
+    return min(steps) > 0 and (is_numbering or (is_beside_a_name and (len(steps) == 1 or len(numbers) >= 8)))
+
+
+def _header_of_words(rows: dict[int, Row]) -> int | None:
+    """With no numbers to go by: a header's words do not come again in their columns."""
+    if not rows:
+        return None
+    (place, first), *rest = rows.items()
+    again = {
+        column
+        for _, row in rest
+        if row != first
+        for column, cell in enumerate(row[: len(first)])
+        if cell == first[column] != ""
+    }
+    return place if 4 * len(again) <= len(first) - 1 or any(map(is_label_name, first)) else None
+
+
+def _names(header: Row, width: int, later: list[Row], name: str) -> list[str]:
+    if header[0].startswith("# ") or (header[0] == "#" and len(header) > width):  # As np.savetxt writes it.
+        header = [header[0][2:]] * (header[0] != "#") + header[1:]
+    if len(header) == width - 1 and all(row[-1] for row in later):  # R gives its row names no heading.
+        header = ["", *header]
+    header = header + [""] * (width - len(header))
+    names = [tidy(cell) or number for cell, number in zip(header, numbered(len(header)), strict=True)]
+    if repeated := [each for each, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{name} has several columns called {repeated[0]!r}. Give each its own name.")
+    return names

@@ -1,0 +1,70 @@
+"""Finds the columns that a model learnt from in a later table: by name, or with no header by place."""
+
+import math
+from dataclasses import replace
+
+from glassnet.data.samples import Request, listed
+from glassnet.data.schema import DROP, ID, INPUT_KINDS, LABEL, NUMBER, PIXEL, Schema
+from glassnet.data.tables.grid import Grid
+from glassnet.data.tables.kinds import is_id, pixel_names
+from glassnet.data.tables.label import clear_label, column_called, find_label
+from glassnet.errors import InputError
+
+
+def match(grid: Grid, schema: Schema, request: Request) -> tuple[Grid, dict[str, str]]:
+    """The grid under the model's names, and the kinds of those that it has, with the inputs in the model's order."""
+    is_by_name = grid.has_header and schema.has_header
+    found = (_by_name(grid, schema) if is_by_name else _by_place(grid, schema)) if schema.kinds else None
+    missing = [name for name in schema.named(*INPUT_KINDS) if not found or name not in found.cells]
+    if found and not missing:
+        kinds = {name: kind for name, kind in schema.kinds.items() if name in found.cells}
+        if request.reading.label and LABEL not in kinds.values() and request.needs_labels:
+            kinds[column_called(request.reading.label, found.cells.columns, "--label")] = LABEL
+        return found, kinds
+    if not schema.named(*INPUT_KINDS) or (schema.named(PIXEL) and len(missing) == len(schema.named(PIXEL))):
+        return _by_count(grid.trimmed(), request)
+    if is_by_name:
+        raise InputError(f"{grid.name} lacks columns that the model learnt from: {listed(missing)}.")
+    raise InputError(
+        f"{grid.name} has {grid.trimmed().cells.width:,} columns, but the model learnt from {len(missing):,}: "
+        f"{listed(missing)}."
+    )
+
+
+def _by_name(grid: Grid, schema: Schema) -> Grid:
+    """A name may differ in case, unless that would make two the same."""
+    own, cells = set(grid.cells.columns), grid.cells.clone()
+    wanted = {name.casefold(): name for name in schema.kinds if name not in own}
+    cells.columns = [name if name in schema.kinds else wanted.pop(name.casefold(), name) for name in cells.columns]
+    return replace(grid, cells=cells)
+
+
+def _by_place(grid: Grid, schema: Schema) -> Grid | None:
+    """It may have all the training file's columns, or all but the label, or only those that are used."""
+    everything = (*INPUT_KINDS, ID, DROP)
+    for each in (grid.trimmed(), grid):
+        for names in (list(schema.kinds), schema.named(*everything), schema.named(*INPUT_KINDS)):
+            if each.cells.width == len(names) and not (schema.named(PIXEL) and each.has_header):
+                cells = each.cells.clone()
+                cells.columns = names
+                return replace(each, cells=cells)
+    return None
+
+
+def _by_count(grid: Grid, request: Request) -> tuple[Grid, dict[str, str]]:
+    """For a model that knows only how many numbers a sample has."""
+    names, size = grid.cells.columns, math.prod(request.shape)
+    raw_size = math.prod(request.schema.pixel_shape) if request.schema and request.schema.pixel_shape else size
+    kinds = {name: ID for name in names[:1] if len(names) not in (size, raw_size) and is_id(grid, name)}
+    if len(names) - len(kinds) not in (size, raw_size):
+        has_spare = len(names) - len(kinds) - 1 in (size, raw_size) and not pixel_names(names)
+        label = (
+            find_label(grid, request)
+            if has_spare or (request.reading.label and request.needs_labels)
+            else clear_label(grid)
+        )
+        kinds |= {label: LABEL} if label else {}
+    inputs = pixel_names(names) or [name for name in names if name not in kinds]
+    if len(inputs) not in (size, raw_size):
+        raise InputError(f"{grid.name} has {len(inputs):,} columns of inputs, but the model takes {raw_size:,}.")
+    return grid, dict.fromkeys(inputs, PIXEL if len(request.shape) > 1 else NUMBER) | kinds

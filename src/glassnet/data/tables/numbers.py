@@ -1,0 +1,108 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5, with a currency or a percent sign, or left out as NA."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from glassnet.compute import Array
+from glassnet.data.samples import Request
+from glassnet.data.tables.grid import Grid
+
+# These count as empty only among numbers. Among words, NA is Namibia.
+MISSING = {
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "nan",
+    "null",
+    "none",
+    "?",
+    "-",
+    "–",
+    "—",
+    "--",
+    ".",
+    "#n/a",
+    "<na>",
+    "\\n",
+    "#div/0!",
+}
+_PLAIN = r"^[-+]?(\d+|\d*\.\d+|\d+\.)([eE][-+]?\d+)?$|^[-+]?(?i:inf|infinity)$"
+
+
+class Numbers(NamedTuple):
+    values: Array  # NaN where a cell is empty or is no number.
+    strays: Array  # The rows whose cell is no number.
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    cells = cells.str.replace_all(r"\s*[$€£¥%]\s*", "").str.replace("−", "-").str.replace(r"^\((.*)\)$", "-$1")
+    return cells.str.replace_all(r"[\s'’](\d{3})\b", "$1")
+
+
+def _parsed(bare: pl.Series, mark: str) -> pl.Series:
+    other = "," if mark == "." else "."
+    is_grouped = bare.str.contains(rf"^[-+]?[1-9]\d{{0,2}}([{other}]\d{{2,3}})*[{other}]\d{{3}}([{mark}]\d*)?$")
+    is_fit = is_grouped | ~bare.str.contains(other, literal=True)
+    plain = bare.str.replace_all(other, "", literal=True).str.replace(mark, ".", literal=True)
+    return plain.cast(pl.Float64, strict=False).set((~(is_fit & plain.str.contains(_PLAIN))).fill_null(True), None)
+
+
+class NumberReader:
+    """Reads a grid's columns as numbers, each once. What one column shows of the decimal mark settles the others."""
+
+    def __init__(self, grid: Grid, request: Request) -> None:
+        self._grid, self._request = grid, request
+        self._found: dict[str, Numbers] = {}
+        self._marks = {column.name: mark for column in grid.cells if (mark := self._own_mark(column))}
+        shown = set(self._marks.values())
+        self.decimal = request.reading.decimal or (shown.pop() if len(shown) == 1 else "")
+
+    @staticmethod
+    def _own_mark(column: pl.Series) -> str:
+        """The mark under which more of the column's cells are numbers."""
+        if column.dtype != pl.String:
+            return ""
+        marked = _bare(column.filter(column.str.contains(r"[.,]\d")).head(2000))
+        if marked.is_empty():
+            return ""
+        with_point, with_comma = (_parsed(marked, mark).count() for mark in ".,")
+        return (
+            ""
+            if with_point == with_comma or 2 * max(with_point, with_comma) < len(marked)
+            else ".,"[with_comma > with_point]
+        )
+
+    def __getitem__(self, name: str) -> Numbers:
+        if name not in self._found:
+            self._found[name] = self._read(self._grid.cells[name])
+        return self._found[name]
+
+    def _read(self, column: pl.Series) -> Numbers:
+        if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+            return Numbers(column.cast(pl.Float64).to_numpy(), np.zeros(0, int))
+        column = column.cast(pl.String)
+        mark = self._mark(column)
+        values = column.cast(pl.Float64, strict=False)
+        if values.null_count() == column.null_count() and mark == ".":
+            return Numbers(values.to_numpy(), np.zeros(0, int))
+        values = _parsed(_bare(column), mark) / (1 + 99 * column.str.contains("%", literal=True).cast(pl.Int8))
+        is_stray = values.is_null() & ~column.str.to_lowercase().is_in(MISSING).fill_null(True)
+        return Numbers(values.to_numpy(), is_stray.arg_true().to_numpy())
+
+    def _mark(self, column: pl.Series) -> str:
+        known = self._request.schema.decimal if self._request.schema else ""
+        if mark := self._request.reading.decimal or self._marks.get(column.name) or self.decimal:
+            return mark
+        doubtful = column.str.contains(r"^\W{0,2}[1-9]\d{0,2},\d{3}\W{0,2}$").arg_true()
+        if doubtful.is_empty():
+            return known or "."
+        if self._grid.prefers_comma or known:
+            return "," if self._grid.prefers_comma else known
+        if any(each.dtype.is_float() for each in self._grid.cells):
+            return "."
+        raise self._grid.fault(
+            column.name, doubtful[0], ". Is that comma a decimal mark? If so, give --decimal , and if not, --decimal ."
+        )
