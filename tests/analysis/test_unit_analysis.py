@@ -3,6 +3,7 @@ import pytest
 
 import glassnet as gn
 from glassnet.analysis import responses
+from glassnet.analysis.excitement import class_means, excitement, top_samples
 from glassnet.analysis.units import class_layer, favourites, unit_layers
 
 INPUTS = np.array([[1.0, 0], [5, 0], [2, 0], [0, 7], [3, 0]], np.float32)
@@ -32,19 +33,34 @@ def test_favourites_have_the_right_sign_and_are_alive():
 @pytest.mark.parametrize("slice_numbers", [1, 25, 1000])
 def test_only_samples_that_excite_a_unit_are_averaged(model, monkeypatch, slice_numbers):
     monkeypatch.setattr(responses, "SLICE_NUMBERS", slice_numbers)
-    found = responses.excitement(model, INPUTS, position=1, count=2)
+    found = excitement(model, INPUTS, position=1, count=2)
     assert found.means.tolist() == [[4, 0], [0, 7], [0, 0]]
     assert found.counts.tolist() == [2, 1, 0]
     assert found.dead.tolist() == responses.dead_units(model, INPUTS, 1).tolist() == [False, False, True]
 
 
 def test_a_unit_that_is_always_negative_still_has_favourite_samples(model):
-    assert responses.excitement(model, INPUTS, position=0, count=2).means[2].tolist() == [1.5, 0]
+    assert excitement(model, INPUTS, position=0, count=2).means[2].tolist() == [1.5, 0]
 
 
 def test_the_model_is_asked_in_slices(model, monkeypatch):
     sizes, output = [], model.output
     monkeypatch.setattr(responses, "SLICE_NUMBERS", 50)  # A sample takes 2 + 3.
     monkeypatch.setattr(model, "output", lambda part, position: sizes.append(len(part)) or output(part, position))
-    responses.excitement(model, np.tile(INPUTS, (6, 1)), 1, 2)
+    excitement(model, np.tile(INPUTS, (6, 1)), 1, 2)
     assert sizes == [10, 10, 10]
+
+
+@pytest.mark.parametrize("slice_numbers", [1, 12, 1000])
+def test_top_samples_and_class_means_on_paper(model, monkeypatch, slice_numbers):
+    monkeypatch.setattr(responses, "SLICE_NUMBERS", slice_numbers)
+    assert [each.tolist() for each in top_samples(model, INPUTS, 1, 3)] == [[1, 4, 2], [3], []]
+    assert class_means(model, gn.Split(INPUTS, [0, 0, 1, 1, 0]), 1).tolist() == [[3, 0, 0], [1, 3.5, 0]]
+    assert np.isnan(class_means(model, gn.Split(INPUTS, [0] * 5), 1)[1]).all()
+
+
+def test_a_filter_counts_as_one_unit():
+    network = gn.Network([gn.Conv(2, size=1), gn.Flatten(), gn.Dense(2)], (3, 3))
+    network.parameters["W1"] = [[[[1, -1]]]]
+    images = np.array([0.2, 0.9, 0.5], np.float32)[:, None, None] * np.ones((3, 3), np.float32)
+    assert [each.tolist() for each in top_samples(gn.Model(network, [0, 1]), images, 0, 2)] == [[1, 2], [0, 2]]

@@ -5,7 +5,7 @@ from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 
 from glassnet.analysis.convolutions import stages
-from glassnet.analysis.responses import Excitement, excitement
+from glassnet.analysis.excitement import Excitement, excitement
 from glassnet.analysis.units import class_layer, unit_layers
 from glassnet.checks import check_count
 from glassnet.compute import Array

@@ -1,0 +1,78 @@
+"""Which inputs spoke for an answer, and which against it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glassnet.analysis.responses import SLICE_NUMBERS, network_inputs
+from glassnet.checks import check_count
+from glassnet.compute import Array, Rows
+from glassnet.data.columns import Columns
+from glassnet.errors import InputError
+from glassnet.model.model import Model
+from glassnet.model.regression import Regressor
+from glassnet.nn.network import Network
+from glassnet.nn.running import questions
+from glassnet.nn.running.sweeps import sweep
+from glassnet.nn.running.workspace import Workspace
+
+
+class Attribution(NamedTuple):
+    """Each input's share in an output. With enough steps, the shares' `total` comes to the output's `change`."""
+
+    values: Array  # Shaped like the network's input.
+    total: float
+    change: float  # The output at the sample, less that at the baseline.
+
+
+def integrated_gradients(model: Model, sample: Any, target: int = 0, steps: int = 128) -> Attribution:
+    """Each input's change from the baseline, times the mean gradient of the logit at `target` on the way.
+
+    The baseline is a black image, or a row with every number at its mean and an even mix of each column's categories.
+    For regression, the result is in the data's own unit.
+    """
+    network, rows = model.network, network_inputs(model, sample)
+    check_count("steps", steps)
+    check_count("target", target, least=0)
+    if len(rows) != 1:
+        raise InputError(f"Integrated gradients explain one sample at a time, not {len(rows):,}.")
+    if target >= network.output_size:
+        raise InputError(f"target is an output's position, from 0 to {network.output_size - 1}, not {target}.")
+    baseline = _baseline(model)
+    midpoints = ((np.arange(steps) + 0.5) / steps).astype(network.dtype)
+    size, summed = max(1, SLICE_NUMBERS // network.input_size), np.zeros(network.input_size)
+    for start in range(0, steps, size):
+        path = baseline + midpoints[start : start + size, None] * (rows - baseline)
+        summed += output_gradients(network, path, np.full(len(path), target)).sum(axis=0, dtype=float)
+    (ends,), _ = sweep(network, questions.output(-1), Rows(np.vstack([baseline, rows])))
+    at_baseline, at_sample = ends.reshape(2, -1)[:, target].tolist()
+    unit = model.quantity.deviation if isinstance(model, Regressor) else 1.0
+    values = unit * (rows[0] - baseline) * summed / steps
+    return Attribution(values.reshape(network.input_shape), float(values.sum()), unit * (at_sample - at_baseline))
+
+
+def _baseline(model: Model) -> Array:
+    baseline = np.zeros(model.network.input_size, model.network.dtype)
+    if isinstance(model.scaling, Columns):
+        shares = [1 / len(words) for words in model.scaling.categories.values() for _ in words]
+        baseline[len(model.scaling.means) :] = shares
+    return baseline
+
+
+def output_gradients(network: Network, rows: Array, targets: Array) -> Array:
+    """For each row, the gradient for that row of the output at its target's position."""
+    return sweep(network, _output_gradient, Rows(rows), targets)[0][0]
+
+
+def _output_gradient(workspace: Workspace) -> list[Any]:
+    dZ = workspace.program.computed(workspace.T * 1.0)  # 1 at the target's output, and 0 at the others.
+    dX = next(workspace.chain.backward(dZ, to_input=True))["X"]
+    return [dX.reshape(len(dX), -1)]
+
+
+def by_column(columns: Columns, values: Array) -> Array:
+    """From a value for each of the network's inputs, one for each of the table's columns: its categories' sum."""
+    places = {name: place for place, name in enumerate(columns.names)}
+    owners = [place for name, place in places.items() if name not in columns.categories]
+    owners += [places[name] for name, words in columns.categories.items() for _ in words]
+    return np.bincount(owners, values, len(places))

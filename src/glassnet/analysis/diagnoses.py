@@ -1,0 +1,128 @@
+"""What went wrong in a run, in plain words, with what to try. A healthy run has nothing to say."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.analysis.convolutions import stages
+from glassnet.analysis.responses import SLICE_NUMBERS, dead_units, network_inputs, sliced_outputs
+from glassnet.analysis.smoothing import smooth
+from glassnet.analysis.units import unit_layers
+from glassnet.data.split import Split
+from glassnet.model.model import Model
+from glassnet.nn.activations import Sigmoid, Tanh
+from glassnet.nn.network import Network
+from glassnet.nn.optimizers import Optimizer
+
+SCORED, PROBED, DIFFERENTIATED = 2000, 1000, 64  # The most samples for scores, for units' outputs and for gradients.
+WIDE_GAP = {"accuracy": 0.08, "r2": 0.2}
+MANY_DEAD = 0.5
+FLAT_SLOPE, MOSTLY_FLAT = 0.05, 0.75  # A slope under this share of the steepest is flat.
+FAINT_GRADIENT = 1e-3
+
+
+class Diagnosis(NamedTuple):
+    name: str  # "Overfitting", "Dead units", "Saturated units", "Vanishing gradients" or "Rate too high".
+    evidence: str
+    cure: str
+
+
+def diagnose(model: Model, train: Split, test: Split, optimizer: Optimizer | None = None) -> list[Diagnosis]:
+    """From the model as it is now, its history, the samples that it learnt from and some that it did not."""
+    probes = train.some(PROBED)
+    return [
+        *_rate_too_high(model, optimizer),
+        *_dead_units(model, probes),
+        *_saturated_units(model, probes),
+        *_vanishing_gradients(model, probes),
+        *_overfitting(model, train.some(SCORED), test.some(SCORED)),
+    ]
+
+
+def _rate_too_high(model: Model, optimizer: Optimizer | None) -> Iterator[Diagnosis]:
+    steps, losses = model.history["batch_loss"]
+    if len(losses) < 20:
+        return
+    start, blocks = losses[:1].item(), smooth(steps, losses, 10).mean
+    early = smooth(steps, losses, len(losses) // 10)  # Ten steps at a time, as one small batch can be unlucky.
+    peak, usual = int(early.mean.argmax()), max(start, np.median(early.mean))
+    evidence = ""
+    if early.mean[peak] > 3 * usual or blocks[-1] > 1.5 * max(start, blocks[0]):
+        evidence = (
+            f"The loss began at {start:.3g}, and shot up to {early.high[peak]:.3g} near step {early.steps[peak]:,.0f}."
+        )
+    elif len(losses) >= 200 and blocks[-3:].min() > blocks.min() + max(0.5 * blocks.min(), 0.05 * start):
+        evidence = f"The training loss had fallen to {blocks.min():.3g}, but climbed back to {blocks[-1]:.3g}."
+    elif optimizer and optimizer.lr > optimizer.usual_rates[1] and blocks[-1] > 0.25 * start:
+        name = type(optimizer).__name__
+        evidence = f"A rate of {optimizer.lr:g} is very high for {name}, and the loss stayed near {blocks[-1]:.3g}."
+    if evidence:
+        cure = f"Try --lr {optimizer.lr / 10:g}." if optimizer else "Try a tenth of the rate."
+        yield Diagnosis("Rate too high", evidence, cure)
+
+
+def _weighted_layers(network: Network) -> list[tuple[str, int]]:
+    """Each dense layer's or convolution's weights, with the position of its finished output, in order."""
+    layers = [(each.weights, each.output_position) for each in stages(network)]
+    layers += [(each.weights, each.output_position) for each in unit_layers(network)]
+    return sorted(layers, key=lambda layer: layer[1])
+
+
+def _dead_units(model: Model, probes: Split) -> Iterator[Diagnosis]:
+    found = []
+    for weights, position in _weighted_layers(model.network)[:-1]:
+        dead = dead_units(model, probes.inputs, position)
+        if dead.mean() >= MANY_DEAD:
+            found.append(f"{dead.sum():,} of the {len(dead):,} units of {weights}")
+    if found:
+        evidence = f"{' and '.join(found)} give the same output for each of {len(probes):,} training samples."
+        yield Diagnosis("Dead units", evidence, "Try a lower --lr, or --activation leaky-relu.")
+
+
+def _saturated_units(model: Model, probes: Split) -> Iterator[Diagnosis]:
+    found = []
+    for position, layer in enumerate(model.network.layers[:-1]):
+        if isinstance(layer, Sigmoid | Tanh):
+            outputs = next(sliced_outputs(model, probes.inputs, position))
+            slopes = 4 * outputs * (1 - outputs) if isinstance(layer, Sigmoid) else 1 - outputs**2
+            if (share := np.mean(slopes < FLAT_SLOPE)) >= MOSTLY_FLAT:
+                found.append(f"{share:.0%} of the outputs of layer {position + 1} ({type(layer).__name__})")
+    if found:
+        evidence = f"{' and '.join(found)} lie where the curve is flat, so hardly any gradient passes back."
+        yield Diagnosis("Saturated units", evidence, "Try --set init=xavier, a lower --lr, or --activation relu.")
+
+
+def _vanishing_gradients(model: Model, probes: Split) -> Iterator[Diagnosis]:
+    network, names = model.network, [weights for weights, _ in _weighted_layers(model.network)]
+    if len(names) < 3:
+        return
+    room = 4 * SLICE_NUMBERS // sum(map(math.prod, network.shapes))
+    batch = probes.some(int(np.clip(room, 1, DIFFERENTIATED)))
+    gradients = network.gradients(network_inputs(model, batch.inputs), model.targets(batch.labels))
+    first, last = (float(np.linalg.norm(gradients[name].astype(float))) for name in (names[0], names[-1]))
+    if 0 < first < FAINT_GRADIENT * last:  # No gradient at all is the work of dead units.
+        evidence = f"The gradient of {names[0]} is {last / first:,.0f} times smaller than that of {names[-1]}."
+        cure = "Try --activation relu with --set init=he, fewer layers, or BatchNorm between them."
+        yield Diagnosis("Vanishing gradients", evidence, cure)
+
+
+def _overfitting(model: Model, train: Split, test: Split) -> Iterator[Diagnosis]:
+    seen, unseen = model.evaluate(train), model.evaluate(test)
+    scores = [each.sample_scores.mean() for each in (seen, unseen)]
+    gap, chance = (
+        scores[0] - scores[1],
+        math.sqrt(sum(each.sample_scores.var() / each.count for each in (seen, unseen))),
+    )
+    steps, losses = model.history["test_loss"]
+    has_turned = len(losses) > 2 and min(unseen.loss, losses[-1]) > 1.3 * losses.min() and losses.argmin() > 0
+    wide = WIDE_GAP[seen.measure] / (3 if has_turned else 1)
+    if gap < max(wide, 2.5 * chance) or not unseen.sample_scores.any():
+        return
+    shown = [f"R² {score:.2f}" if model.is_regression else f"{score:.1%}" for score in scores]
+    evidence = f"It scores {shown[0]} on samples that it learnt from, but {shown[1]} on new ones."
+    if has_turned:
+        evidence += f" The test loss was lowest at step {steps[losses.argmin()]:,}, and has risen since."
+    cure = "Try more data, a smaller network, dropout, or early stopping (--set validation=0.1 --set patience=5)."
+    yield Diagnosis("Overfitting", evidence, cure)

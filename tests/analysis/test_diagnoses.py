@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+import glassnet as gn
+from glassnet.analysis.diagnoses import diagnose
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:The network hardly learnt")
+
+
+def found_in(dataset, name, **keys):
+    recipe = gn.load_recipe(name).with_keys(keys)
+    model = gn.fit(recipe, dataset)
+    return [each.name for each in diagnose(model, dataset.train, dataset.test, recipe.optimizer)]
+
+
+@pytest.fixture(scope="module")
+def plenty(mnist):
+    return gn.Dataset(mnist.train[:20_000], mnist.test[5000:7000])
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [("mlp", {"epochs": 2}), ("relu-100", {"steps": 600}), ("sigmoid-50", {"steps": 1500}), ("cnn", {"steps": 60})],
+)
+def test_a_healthy_run_has_no_diagnosis(plenty, name, keys):
+    assert found_in(plenty, name, **keys) == []
+
+
+@pytest.mark.parametrize(
+    ("expected", "keys"),
+    [
+        (["Saturated units"], {"activation": "tanh", "init": 3.0}),
+        (["Vanishing gradients"], {"activation": "sigmoid", "hidden": [20] * 6}),
+        (["Rate too high", "Dead units"], {"optimizer": "adam", "lr": 0.3}),
+    ],
+)
+def test_a_run_built_to_have_a_fault_is_told_so(plenty, expected, keys):
+    assert found_in(plenty, "relu-100", steps=400, **keys) == expected
+
+
+def test_learning_by_heart_is_overfitting(mnist):
+    assert found_in(gn.Dataset(mnist.train[:200], mnist.test), "relu-100", steps=400) == ["Overfitting"]
+
+
+@pytest.mark.parametrize(("rows", "expected"), [(150, ["Overfitting"]), (5000, [])])
+def test_a_regression_overfits_few_noisy_rows_and_not_many(rows, expected):
+    rng = np.random.default_rng(0)
+    cells = rng.normal(size=(rows, 20))
+    dataset = gn.Dataset.from_arrays(cells, cells[:, 0] + rng.normal(size=rows))
+    assert found_in(dataset, "relu-100", steps=600, optimizer="adam") == expected
