@@ -1,6 +1,6 @@
 """Which samples each step sees. That depends only on the seed and the step, so a run can begin again at any step."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from glassnet.perturb.augmentation import Augmenter
 from glassnet.perturb.corruptions import Corruption
 from glassnet.perturb.suiting import corrupt
 from glassnet.seeds import stream
+
+Corruptions = Callable[[], Sequence[Corruption]]  # Those in force for the next batch.
 
 
 def steps_per_epoch(samples: int, batch_size: int) -> int:
@@ -48,23 +50,27 @@ def augmented(drawn: Iterable[Batch], augmenter: Augmenter, start: int) -> Itera
         yield Batch(augmenter.draw(batch.indices, step), range(len(batch.indices)), batch.targets, batch.weights)
 
 
-def corrupted(
-    drawn: Iterable[Batch], corruptions: Sequence[Corruption], shape: Shape, seed: int, start: int
-) -> Iterator[Batch]:
+def corrupted(drawn: Iterable[Batch], corruptions: Corruptions, shape: Shape, seed: int, start: int) -> Iterator[Batch]:
     """With new damage in every batch."""
     for step, (source, indices, targets, weights) in enumerate(drawn, start):
+        if not corruptions():
+            yield Batch(source, indices, targets, weights)
+            continue
         images = source.values[indices].reshape(-1, *shape)
-        for corruption in corruptions:
+        for corruption in corruptions():
             images = corruption(images, round(1 / source.scale, 6), seed, f"batch {step}")
         yield Batch(Rows(images, source.scale), range(len(images)), targets, weights)
 
 
 def scrambled(
-    drawn: Iterable[Batch], corruptions: Sequence[Corruption], table: Any, columns: Columns, seed: int, start: int
+    drawn: Iterable[Batch], corruptions: Corruptions, table: Any, columns: Columns, seed: int, start: int
 ) -> Iterator[Batch]:
     """`corrupted` for a table, whose cells are damaged before they become inputs."""
-    for step, (_, indices, targets, weights) in enumerate(drawn, start):
+    for step, (source, indices, targets, weights) in enumerate(drawn, start):
+        if not corruptions():
+            yield Batch(source, indices, targets, weights)
+            continue
         rows = table[indices]
-        for corruption in corruptions:
+        for corruption in corruptions():
             rows = corrupt(corruption, rows, columns, seed, f"batch {step}", donors=table)
         yield Batch(columns.rows(rows), range(len(rows)), targets, weights)

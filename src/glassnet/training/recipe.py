@@ -26,6 +26,7 @@ from glassnet.nn.schedules import SCHEDULES
 from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmentation
 from glassnet.perturb.corruptions import Corruption, Noise
+from glassnet.training.changes import Change, in_force, merged
 from glassnet.training.weighting import check_class_weights
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
@@ -34,7 +35,7 @@ _OPTIMIZER_KEYS = ("lr", "weight_decay")
 # Settings that are kept together in one field, though each has a key of its own.
 _GROUPS = {"augmentation": tuple(each.name for each in dataclasses.fields(Augmentation)), "reading": readings.KEYS}
 # These are written only if they are set.
-_RARE_KEYS = ("noise", "fresh_noise", "adversarial", "adversarial_steps", "fold", "class_weights")
+_RARE_KEYS = ("noise", "fresh_noise", "adversarial", "adversarial_steps", "fold", "class_weights", "changes")
 _LONGEST_FILE = 1 << 20
 
 
@@ -50,6 +51,8 @@ def _parsed(keys: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
         keys[key] = tuple(keys[key]) if isinstance(keys[key], list | tuple) else (keys[key],)
     if isinstance(keys.get("class_weights"), Mapping):
         keys["class_weights"] = {str(name): _plain(weight) for name, weight in keys["class_weights"].items()}
+    if "changes" in keys:
+        keys["changes"] = merged(keys["changes"])
     if "layers" in keys:
         keys["layers"] = tuple(parse(layer, Layer, plugins) for layer in keys["layers"])
     for key, kind in (("activation", Layer), ("loss", Loss), ("corruption", Corruption)):
@@ -90,6 +93,7 @@ class Recipe:
     eval_every: int | str = "epoch"
     eval_on: tuple[str, ...] = ("test",)
     seed: int = 0
+    changes: tuple[Change, ...] = ()
 
     def __post_init__(self) -> None:
         vars(self).update(_parsed(vars(self), ()), optimizer=parse(self.optimizer, Optimizer))
@@ -123,6 +127,8 @@ class Recipe:
         Noise(self.noise), PGD(self.adversarial, self.adversarial_steps)
         if not isinstance(self.fresh_noise, bool):
             raise InputError(f"fresh_noise must be true or false, not {self.fresh_noise!r}.")
+        if not self.fresh_noise and any("noise" in change for change in self.changes):
+            raise InputError("The noise can change part-way only if it is drawn for each batch. Set fresh_noise=true.")
         if self.train_size is not None:
             check_count("train_size", self.train_size)
         for number in self.fold:
@@ -140,6 +146,10 @@ class Recipe:
         """The layers and the like that are the user's own."""
         parts = (*self.layers, self.activation, self.loss, self.optimizer, *self.corruptions)
         return [part for part in parts if not is_built_in(part)]
+
+    def after(self, steps: int) -> "Recipe":
+        """With the rate and the noise that its `changes` have set by then."""
+        return self.with_keys(in_force(self.changes, steps)) if self.changes else self
 
     def splits_of(self, dataset: Dataset) -> Dataset:
         return dataset.fold(self.fold[0] - 1, self.fold[1]) if self.fold else dataset

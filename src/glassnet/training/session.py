@@ -140,6 +140,19 @@ def _train_and_save(run: Run, trainer: Trainer, watcher: Watcher) -> None:
                 due = began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / CHECKPOINT_COST)
                 if interrupted:
                     raise KeyboardInterrupt
+    _finish(run, trainer, resumed_from)
+
+
+def save(trainer: Trainer, dataset: Dataset, name: str) -> Run:
+    """Ends a training that was done in memory, on this data set, and writes it to a new run folder."""
+    run = Run(new_folder(name), dataset=dataset)
+    with files.locked(run.folder):
+        run.begin(trainer.recipe, dataset, compute.thread_count())
+        _finish(run, trainer, resumed_from=0)
+    return run
+
+
+def _finish(run: Run, trainer: Trainer, resumed_from: int) -> None:
     model = trainer.finish()
     test = trainer.latest["test"]
     results = {f"{split}_{key}": score for split, each in trainer.latest.items() for key, score in each.scores.items()}
@@ -153,7 +166,7 @@ def _train_and_save(run: Run, trainer: Trainer, watcher: Watcher) -> None:
         "resumed_from_step": resumed_from,
         "test_count": test.count,
         "overlap": trainer.dataset.overlap,
-        "advice": advice.after_training(trainer.recipe.optimizer, model.history, len(model.classes)),
+        "advice": advice.after_training(trainer.descent.optimizer, model.history, len(model.classes)),
     }
     run.end(model, test, results)
 

@@ -3,6 +3,7 @@
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
 from glassnet.perturb.attacks import PGD
+from glassnet.perturb.corruptions import Noise
 from glassnet.perturb.suiting import check_suits, corrupt
 from glassnet.training.recipe import Recipe
 
@@ -18,6 +19,10 @@ def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
         splits["train"] = splits["train"].some(recipe.train_size, recipe.seed)
     if recipe.adversarial:
         check_suits(PGD(0), dataset.scaling, dataset.sample_shape, dataset.is_regression, "Adversarial training")
+
+    for change in recipe.changes:
+        if change.get("noise"):
+            check_suits(Noise(change["noise"]), dataset.scaling, dataset.sample_shape, dataset.is_regression)
 
     def corrupted(name: str, seed: int) -> Split:
         inputs = splits[name].inputs

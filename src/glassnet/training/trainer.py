@@ -18,6 +18,7 @@ from glassnet.nn.running import questions
 from glassnet.nn.running.workspace import Batch
 from glassnet.nn.schedules import SCHEDULES
 from glassnet.perturb.augmentation import Augmenter
+from glassnet.perturb.suiting import check_suits
 from glassnet.training.adversarial import attacked
 from glassnet.training.batches import augmented, batches, corrupted, scrambled, steps_per_epoch
 from glassnet.training.loop import Step, descend, diverged
@@ -77,6 +78,7 @@ class Trainer:
         self.seconds = 0.0  # Spent on steps and scoring, without compiling.
         self.scored_step = 0
         self.latest: dict[str, Any] = {}
+        self._follow_changes()
 
     def _check_limits(self) -> None:
         count = self.model.parameters.count
@@ -96,12 +98,26 @@ class Trainer:
                 f"The limit is {MOST_NUMERICAL_PARAMETERS:,}: try --hidden 10."
             )
 
+    def change(self, **keys: float) -> None:
+        """Sets `lr` or `noise` from the next step on. `self.recipe` notes it, and so still repeats the run."""
+        recipe = self.recipe.with_keys({"changes": [*self.recipe.changes, {"step": self.descent.steps, **keys}]})
+        for corruption in recipe.after(self.descent.steps).corruptions:
+            check_suits(corruption, self.model.scaling, self.dataset.sample_shape, self.dataset.is_regression)
+        self.recipe = recipe
+        self._follow_changes()
+
+    def _follow_changes(self) -> None:
+        now = self.recipe.after(self.descent.steps)
+        self.descent.optimizer, self._corruptions = now.optimizer, now.corruptions
+        self._change_steps = {change["step"] for change in self.recipe.changes}
+
     def __iter__(self) -> Iterator[Step]:
         recipe, history, total = self.recipe, self.model.history, self.total_steps
         every = self.steps_per_epoch if recipe.eval_every == "epoch" else int(recipe.eval_every)
         watched = [name for name in self._splits if name in recipe.eval_on or name == "validation"]
         if every and self.descent.steps == 0:
             self._watch(watched)
+        self._follow_changes()  # A checkpoint may have been restored.
         schedule = SCHEDULES[recipe.schedule]
         steps = descend(self.descent, self._batches(), lambda done: schedule(done / total))
         began = None
@@ -109,9 +125,11 @@ class Trainer:
             accuracy = math.nan if self.model.is_regression else step.accuracy
             history.add_batch(step.number / self.steps_per_epoch, step.lr, step.loss, accuracy)
             if step.loss > RUNAWAY * max(1, abs(history.first_loss)):
-                raise diverged(step.number, f"the loss has grown to {step.loss:.3g}", recipe.optimizer.lr)
+                raise diverged(step.number, f"the loss has grown to {step.loss:.3g}", self.descent.optimizer.lr)
             if every and (step.number % every == 0 or step.number == total):
                 self._watch(watched)
+            if step.number in self._change_steps:
+                self._follow_changes()
             began = began or time.perf_counter() - self.seconds  # The first step compiles.
             self.seconds = time.perf_counter() - began
             yield step
@@ -123,10 +141,10 @@ class Trainer:
         )
         if self._augmenter:
             drawn = augmented(drawn, self._augmenter, start)
-        if recipe.fresh_noise and recipe.corruptions and isinstance(self.model.scaling, Columns):
-            drawn = scrambled(drawn, recipe.corruptions, self._stored, self.model.scaling, recipe.seed, start)
-        elif recipe.fresh_noise and recipe.corruptions:
-            drawn = corrupted(drawn, recipe.corruptions, self.dataset.sample_shape, recipe.seed, start)
+        if recipe.fresh_noise and isinstance(self.model.scaling, Columns):
+            drawn = scrambled(drawn, lambda: self._corruptions, self._stored, self.model.scaling, recipe.seed, start)
+        elif recipe.fresh_noise:
+            drawn = corrupted(drawn, lambda: self._corruptions, self.dataset.sample_shape, recipe.seed, start)
         return attacked(drawn, self.model.network, recipe, start, stop) if recipe.adversarial else drawn
 
     def finish(self) -> Model:
@@ -144,7 +162,7 @@ class Trainer:
 
     def check_parameters(self) -> None:
         if name := questions.non_finite(self.model.network):
-            raise diverged(self.descent.steps, f"{name} is not finite", self.recipe.optimizer.lr)
+            raise diverged(self.descent.steps, f"{name} is not finite", self.descent.optimizer.lr)
 
     def _watch(self, names: Iterable[str]) -> None:
         scores, self.scored_step = self._score(names), self.descent.steps
@@ -159,6 +177,6 @@ class Trainer:
         for name in names:
             result = self.latest[name] = self.model.score(*self._splits[name])
             if not math.isfinite(result.loss):
-                raise diverged(self.descent.steps, f"the {name} loss is not finite", self.recipe.optimizer.lr)
+                raise diverged(self.descent.steps, f"the {name} loss is not finite", self.descent.optimizer.lr)
             scores |= {f"{name}_loss": result.loss, f"{name}_{result.measure}": result.scores[result.measure]}
         return scores
