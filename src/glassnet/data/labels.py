@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +45,16 @@ def _is_missing(value: object) -> bool:
 def tidy(text: str) -> str:
     """Text that looks the same is the same: macOS writes é as two characters."""
     return unicodedata.normalize("NFC", text.strip())
+
+
+def near_twins(words: Iterable[str]) -> tuple[str, str] | None:
+    """Two words that differ only in case, width or a full stop. Short ones, such as a and A, are meant to."""
+    seen: dict[str, str] = {}
+    for word in words:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", word).casefold().rstrip("."), word)
+        if len(word) > 2 and tidy(twin) != tidy(word):
+            return twin, word
+    return None
 
 
 def from_words(words: list[str], known: Schema | None) -> Array:

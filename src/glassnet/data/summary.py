@@ -2,6 +2,7 @@
 
 from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
+from glassnet.data.labels import near_twins
 from glassnet.data.samples import counted, listed
 from glassnet.data.table import Table
 
@@ -27,7 +28,11 @@ def _inputs(dataset: Dataset) -> str:
         return f"{kind} of {'×'.join(map(str, dataset.sample_shape))}, divided by {scaling.high:g}."
     categories = listed(f"{name} ({len(words):,})" for name, words in scaling.categories.items())
     said = [f"Standardised {counted(len(scaling.means), 'column')} of numbers."] * bool(scaling.means)
-    return " ".join(said + [f"One input for each category of {categories}."] * bool(categories))
+    said += [f"One input for each category of {categories}."] * bool(categories)
+    twins = {name: pair for name, words in scaling.categories.items() if (pair := near_twins(words))}
+    return " ".join(
+        said + [f"In {name}, {one!r} and {other!r} are kept apart." for name, (one, other) in twins.items()]
+    )
 
 
 def unseen(scaling: object, inputs: object) -> list[str]:

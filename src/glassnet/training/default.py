@@ -3,18 +3,42 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.model.parts import Plugins
+from glassnet.training.batches import steps_per_epoch
 from glassnet.training.recipe import Recipe, load_recipe
 
 AUTO = "auto"
+BRIGHTNESS = 600  # The sum of an image's inputs up to which `mlp`'s rate suits it. MNIST's is about 100.
 UNBALANCED = 10  # When the commonest class is this many times the rarest, the classes are weighted.
 
 
 def default_recipe(dataset: Dataset) -> Recipe:
-    """`mlp`, with the length, the batch and the guards against overfitting that suit this data."""
-    keys: dict[str, Any] = {}
-    return load_recipe("mlp").with_keys(keys).for_task(dataset.is_regression)
+    """`mlp`, with the length, the batch, the rate and the guards against overfitting that suit this data."""
+    recipe, count, counts = load_recipe("mlp"), len(dataset.train), dataset.class_counts
+    batch_size = 32 if count < 3000 else 64 if count < 20_000 else 128
+    steps = 1200 * max(1, count / 1000) ** 0.25  # However few the samples, a network needs about this many.
+    keys: dict[str, Any] = {"batch_size": batch_size, "weight_decay": min(2, round(600 / count, 2)) or 0.01}
+    if isinstance(dataset.scaling, Columns):
+        fewest_epochs = 30 if count < 300_000 else 10
+        keys |= {"input_dropout": 0, "label_smoothing": 0}  # One column may be all that matters.
+        if count < 1000 and not dataset.is_regression:
+            keys["hidden"] = recipe.hidden[:1]
+    else:
+        some = dataset.train.inputs[:: 1 + count // 200]
+        fewest_epochs = 8 if np.count_nonzero(some) < 0.3 * some.size else 16  # Strokes are sooner learnt than photos.
+        # Adam moves each weight by about the rate, so a unit's sum moves by that times the sum of its inputs.
+        brightness = np.abs(some, dtype=float).sum() / len(some) / dataset.scaling.high
+        keys["lr"] = float(f"{recipe.optimizer.lr * min(1, BRIGHTNESS / (brightness or 1)):.1g}")
+    keys["epochs"] = max(fewest_epochs, round(steps / steps_per_epoch(count, batch_size)))
+    if dataset.is_regression:
+        keys["input_dropout"] = 0
+    elif counts.max() >= UNBALANCED * counts.min():
+        keys["class_weights"] = "balanced"
+    return recipe.with_keys(keys).for_task(dataset.is_regression)
 
 
 def recipe_for(given: Recipe | str | Path, dataset: Dataset, plugins: Plugins = ()) -> Recipe:

@@ -11,7 +11,7 @@ from glassnet.data.pixels import FEWEST_PIXELS, pixel_shape, shaped
 from glassnet.data.samples import Request, Samples, counted, listed
 from glassnet.data.schema import CATEGORY, DROP, ID, LABEL, NUMBER, PICTURE, PIXEL, Schema
 from glassnet.data.table import Table
-from glassnet.data.tables.grid import Grid
+from glassnet.data.tables.grid import Grid, as_words
 from glassnet.data.tables.kinds import asked_kinds, find_kinds, is_id, pixel_names
 from glassnet.data.tables.label import clear_label, find_label, read_labels
 from glassnet.data.tables.matching import match
@@ -90,7 +90,7 @@ def _as_pixels(grid: Grid, schema: Schema, request: Request, numbers: NumberRead
 
 def _samples(grid: Grid, schema: Schema, labels: Array | None, request: Request, numbers: NumberReader) -> Samples:
     ids = next(
-        ((name, _words(grid.cells[name]).to_list()) for name in schema.named(ID) if not request.needs_labels), None
+        ((name, as_words(grid.cells[name]).to_list()) for name in schema.named(ID) if not request.needs_labels), None
     )
     if pictures := schema.named(PICTURE):
         from glassnet.data.stacking import stack_pictures
@@ -127,19 +127,12 @@ def _pixels(grid: Grid, names: list[str], numbers: NumberReader, dtype: type = n
     return rows
 
 
-def _words(column: pl.Series) -> pl.Series:
-    """A column as text, spelt the same whether a file or a data frame held it."""
-    if column.dtype.is_float():
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
-    return column.cast(pl.String).fill_null("")
-
-
 def _table(grid: Grid, schema: Schema, request: Request, numbers: NumberReader) -> Table:
     names, words, gaps = schema.named(NUMBER, CATEGORY), {}, {}
     cells = np.empty((len(grid.rows), len(names)), order="F")
     for place, name in enumerate(names):
         if schema.kinds[name] == CATEGORY:
-            cells[:, place], words[name] = _categories(_words(grid.cells[name]))
+            cells[:, place], words[name] = _categories(as_words(grid.cells[name]))
             continue
         values, strays = numbers[name]
         if len(strays) and name not in schema.forgiving:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from glassnet.data.tables.layout import Layout
 
 MOST_CELLS = MOST_BYTES // 8
+_TOTAL = r"(?i)^((grand )?totals?|sum|mean|average):?$"
 
 
 def check_size(name: str, columns: int, rows: int) -> None:
@@ -23,6 +24,13 @@ def check_size(name: str, columns: int, rows: int) -> None:
         raise InputError(f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
     if columns * rows > MOST_CELLS:
         raise InputError(f"{name} has {rows:,} rows of {columns:,} columns, and the limit is {MOST_CELLS:,} cells.")
+
+
+def as_words(column: pl.Series) -> pl.Series:
+    """A column as text, spelt the same whether a file or a data frame held it."""
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
+    return column.cast(pl.String).fill_null("")
 
 
 def _stripped(cells: pl.DataFrame) -> pl.DataFrame:
@@ -70,11 +78,12 @@ class Grid:
         return cls(cells, first_row + np.arange(cells.height), name, has_header)
 
     def _notes(self, gaps: Array, request: Request) -> Array:
-        """Rows with words in their first cell alone: comments anywhere, and any such row at the foot."""
+        """Comments anywhere, and at the foot any totals, and rows with words in their first cell alone."""
         first = next((column for column in self.cells if column.null_count() < len(column)), self.cells[:, 0])
         if first.dtype != pl.String or self.cells.width - np.median(gaps) < 2:
             return np.zeros(len(gaps), bool)
-        is_alone = (gaps == self.cells.width - 1) & first.str.contains(r"\p{L}").fill_null(False).to_numpy()
+        is_alone = (gaps == self.cells.width - 1) & first.str.contains(r"[\p{L}`]").fill_null(False).to_numpy()
+        is_alone |= (first.str.contains(_TOTAL) & first.is_unique()).fill_null(False).to_numpy()
         is_at_foot = np.logical_and.accumulate((is_alone | (gaps == self.cells.width))[::-1])[::-1]
         found = is_alone & (is_at_foot | first.str.starts_with("#").fill_null(False).to_numpy())
         if found.any():

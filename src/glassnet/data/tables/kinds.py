@@ -12,7 +12,7 @@ from glassnet.data.samples import Request, listed
 from glassnet.data.schema import CATEGORY, DROP, ID, LABEL, NUMBER
 from glassnet.data.tables.grid import Grid
 from glassnet.data.tables.label import column_called
-from glassnet.data.tables.numbers import NumberReader
+from glassnet.data.tables.numbers import NumberReader, has_codes
 from glassnet.errors import InputError
 
 MOST_CATEGORIES = 10_000
@@ -87,18 +87,14 @@ def _holds_numbers(grid: Grid, name: str, numbers: NumberReader) -> bool:
     column = grid.cells[name]
     if column.dtype != pl.String:
         return column.dtype.is_numeric()
-    if column.str.contains(r"^(0\d+|\d{16,})$").any():  # Codes, such as 007, which would lose digits as numbers.
+    if has_codes(column):
         return False
-    values, strays = numbers[name]
-    found = values[~np.isnan(values)]
-    if not len(strays) or not len(found):
-        return bool(len(found))
-    are_whole = (found == found.round()).all()
-    if len(strays) <= max(1, len(found) * (0.1 if are_whole else 1)) and (not are_whole or len(np.unique(found)) > FEW):
+    strays = numbers[name].strays
+    if numbers[name].has_slips:
         raise grid.fault(
             name,
             strays[0],
             f', among numbers. Mend it, or give --column "{name}=number" to take such cells as empty, '
             "or =category, or =drop.",
         )
-    return False
+    return len(numbers[name].found) > 0 and not len(strays)

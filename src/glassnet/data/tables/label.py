@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
-from glassnet.data.labels import CLASSIFICATION, FEW, from_words, tidy
+from glassnet.data.labels import CLASSIFICATION, FEW, REGRESSION, from_words, near_twins, tidy
 from glassnet.data.pixels import FEWEST_PIXELS
 from glassnet.data.samples import Request, listed
-from glassnet.data.tables.grid import Grid
-from glassnet.data.tables.numbers import NumberReader
+from glassnet.data.tables.grid import Grid, as_words
+from glassnet.data.tables.numbers import NumberReader, Numbers, has_codes
 from glassnet.errors import InputError
 
 _PLAIN_NAMES = {"label", "labels", "target", "targets"}
@@ -76,34 +76,32 @@ def read_labels(grid: Grid, name: str, request: Request, numbers: NumberReader) 
     column = grid.cells[name]
     if column.dtype.is_nested() or column.dtype == pl.Binary:
         raise InputError(f"The labels in {name!r} must be numbers or text, not {column.dtype}.")
+    must_be_text = request.schema is not None and request.schema.labels_are_text
     is_filled = column.is_not_null().to_numpy()
-    if column.dtype.is_integer() or column.dtype == pl.Boolean:
-        values = column.drop_nulls().to_numpy()
-        return values.astype(str) if request.schema and request.schema.labels_are_text else values, is_filled
-    if not (request.schema and request.schema.labels_are_text):
-        values, strays = numbers[name]
-        is_number = ~np.isnan(values)
-        is_whole = (values[is_number] == values[is_number].round()).all()
-        if (
-            0 < len(strays) <= 0.1 * len(values)
-            and request.reading.task != CLASSIFICATION
-            and (not is_whole or len(np.unique(values)) > FEW)
-        ):
-            raise grid.fault(name, strays[0], ", among numbers. Mend it, or give --task classification.")
-        if is_number.any() and not len(strays):
-            if np.isinf(values).any():
-                raise grid.fault(name, np.isinf(values).argmax(), ". Mend it, or drop the row.")
-            is_filled = is_number
-            spelt = column.filter(is_filled).cast(pl.String)
-            are_codes = spelt.str.contains(r"^[-+]?(0\d+|\d{16,})$").any() and request.reading.task != "regression"
-            is_spelt_twice = (
-                not is_whole
-                and request.reading.task == CLASSIFICATION
-                and spelt.n_unique() > len(np.unique(values[is_filled]))
-            )
-            if not (are_codes or is_spelt_twice) or column.dtype.is_numeric():
-                return values[is_filled], is_filled
-    spelt = column.filter(is_filled).cast(pl.String)
+    if (column.dtype.is_integer() or column.dtype == pl.Boolean) and not must_be_text:
+        return column.drop_nulls().to_numpy(), is_filled
+    if not must_be_text and _are_numbers(grid, name, numbers[name], request.reading.task):
+        values = numbers[name].values
+        return values[~np.isnan(values)], ~np.isnan(values)
+    spelt = as_words(column.filter(is_filled))
     words = spelt.unique(maintain_order=True)
-    places = spelt.cast(pl.Enum(words)).to_physical().to_numpy()
-    return from_words(words.to_list(), request.schema)[places], is_filled
+    if not request.reading.task and not request.schema and (twins := near_twins(words)):
+        row = np.flatnonzero(is_filled)[(spelt == twins[1]).arg_true()[0]]
+        raise grid.fault(
+            name, row, f", and others {twins[0]!r}. Mend it, or if both are classes give --task classification."
+        )
+    return from_words(words.to_list(), request.schema)[spelt.cast(pl.Enum(words)).to_physical().to_numpy()], is_filled
+
+
+def _are_numbers(grid: Grid, name: str, numbers: Numbers, task: str) -> bool:
+    """Not if they would lose their spelling: 007, or the classes 1.1 and 1.10."""
+    (values, strays), column = numbers, grid.cells[name]
+    if len(strays) and (task == REGRESSION or (not task and numbers.has_slips)):
+        raise grid.fault(name, strays[0], ", among numbers. Mend it, or give --task classification.")
+    if len(strays) or not len(numbers.found):
+        return False
+    if np.isinf(values).any():
+        raise grid.fault(name, np.isinf(values).argmax(), ". Mend it, or drop the row.")
+    if task == CLASSIFICATION and not numbers.are_whole:
+        return column.filter(~np.isnan(values)).n_unique() == len(np.unique(numbers.found))
+    return task == REGRESSION or not has_codes(column)

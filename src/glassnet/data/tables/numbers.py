@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 or 1.234,5, with a currency or a percent sign, or left out as NA."""
+"""Numbers as people write them: 1,234.5 or 1.234,5, with a unit, a currency or a percent sign, or left out as NA."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
+from glassnet.data.labels import FEW
 from glassnet.data.samples import Request
 from glassnet.data.tables.grid import Grid
 
@@ -29,6 +30,7 @@ MISSING = {
     "\\n",
     "#div/0!",
 }
+_UNIT = r"^[-+−]?(?:[\d.,]+\s+|\d+[.,]\d+)([\p{L}°][\p{L}/²³]*)$"  # Not the A of 12A, which may be a code.
 _PLAIN = r"^[-+]?(\d+|\d*\.\d+|\d+\.)([eE][-+]?\d+)?$|^[-+]?(?i:inf|infinity)$"
 
 
@@ -36,8 +38,31 @@ class Numbers(NamedTuple):
     values: Array  # NaN where a cell is empty or is no number.
     strays: Array  # The rows whose cell is no number.
 
+    @property
+    def found(self) -> Array:
+        return self.values[~np.isnan(self.values)]
+
+    @property
+    def are_whole(self) -> bool:
+        return bool((self.found == self.found.round()).all())
+
+    @property
+    def has_slips(self) -> bool:
+        """Whether the strays seem to be faults among measurements, and not categories such as 0, 1, 2 and 3+."""
+        if self.are_whole:
+            return 0 < len(self.strays) <= max(1, len(self.found) / 10) and len(np.unique(self.found)) > FEW
+        return 0 < len(self.strays) <= len(self.found)
+
+
+def has_codes(column: pl.Series) -> bool:
+    """Whether it has digits that would be lost as a number: 007, or more than float64 holds."""
+    return column.dtype == pl.String and column.str.contains(r"^(0\d+|\d{16,})$").any()
+
 
 def _bare(cells: pl.Series) -> pl.Series:
+    units = cells.str.extract(_UNIT)
+    if units.drop_nulls().n_unique() == 1 and units.count() > cells.count() / 2:
+        cells = cells.str.strip_suffix(units.drop_nulls()[0]).str.strip_chars()
     cells = cells.str.replace_all(r"\s*[$€£¥%]\s*", "").str.replace("−", "-").str.replace(r"^\((.*)\)$", "-$1")
     return cells.str.replace_all(r"[\s'’](\d{3})\b", "$1")
 
