@@ -9,7 +9,7 @@ from glassnet.compute import Array
 SIDE = 28
 BOX = 20  # A digit's longer side.
 CENTRE = 14  # Where its centre of mass lies, as an index.
-THINNEST = 2.1  # Strokes are widened to this many pixels. Most of MNIST's are from 2 to 3.
+THINNEST = 2.0  # Strokes are widened to this many pixels, which is usual in MNIST.
 _DETAIL = 3  # Strokes are widened at this many times the final size.
 
 
@@ -24,7 +24,7 @@ def pen_width(ink: Array) -> float:
 
 def resized(values: Array, height: int, width: int) -> Array:
     shrinks = height <= values.shape[0] and width <= values.shape[1]
-    method = Image.Resampling.BOX if shrinks else Image.Resampling.BILINEAR
+    method = Image.Resampling.HAMMING if shrinks else Image.Resampling.BILINEAR
     return np.asarray(Image.fromarray(values.astype(np.float32, copy=False)).resize((width, height), method))
 
 
@@ -33,7 +33,7 @@ def like_mnist(ink: Array) -> Array:
     ink, digit = np.asarray(ink, np.float32), np.zeros((SIDE, SIDE), np.uint8)
     if not ink.size or (darkest := ink.max()) <= 0:
         return digit
-    ink = _cropped(ink, 0.25 * darkest) / darkest
+    ink = cropped(ink) / darkest
     missing = THINNEST / BOX - pen_width(ink) / max(ink.shape)
     if (radius := round(missing * BOX * _DETAIL / 2)) > 0:
         ink = _widened(_fitted(ink, BOX * _DETAIL - 2 * radius), radius)
@@ -44,7 +44,8 @@ def like_mnist(ink: Array) -> Array:
     return digit
 
 
-def _cropped(ink: Array, level: float) -> Array:
+def cropped(ink: Array) -> Array:
+    level = 0.25 * ink.max()
     rows, columns = np.flatnonzero(ink.max(axis=1) > level), np.flatnonzero(ink.max(axis=0) > level)
     return ink[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
 

@@ -1,0 +1,75 @@
+"""glassnet read"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from glassnet.cli.common import json_option, plugin_option, say, threads_option
+from glassnet.errors import InputError
+
+
+def _figure_names(images: tuple[str, ...]) -> list[str]:
+    """Each image's own name, numbered if two of them share one."""
+    stems = [Path(image).stem for image in images]
+    are_distinct = len({stem.casefold() for stem in stems}) == len(stems)
+    return [f"{stem}.svg" if are_distinct else f"{number}-{stem}.svg" for number, stem in enumerate(stems, 1)]
+
+
+@click.command()
+@click.argument("images", nargs=-1, required=True, metavar="IMAGE...")
+@click.option("--model", "run", type=click.Path(path_type=Path), metavar="RUN", help="Use your own model.")
+@click.option("--single", is_flag=True, help="Each image holds one digit.")
+@click.option(
+    "--explain", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Draw each stage in this folder."
+)
+@threads_option
+@plugin_option
+@json_option
+def read(
+    images: tuple[str, ...],
+    run: Path | None,
+    single: bool,
+    explain: Path | None,
+    threads: int | None,
+    plugins: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Read the handwritten digits in photos, scans or drawings.
+
+    A doubtful digit is printed as [7?].
+    """
+    from glassnet import compute
+    from glassnet.handwriting.naming import image_shape
+    from glassnet.handwriting.reader import read_digits
+    from glassnet.model.storage import load
+
+    model = load(run, plugins) if run else None
+    if model:
+        image_shape(model)  # Refuses an unsuitable model once, and not for every image.
+    if explain:
+        from glassnet.report.explanation import explanation
+
+        explain.mkdir(parents=True, exist_ok=True)
+    results: list[dict[str, Any]] = []
+    for image, figure_name in zip(images, _figure_names(images), strict=True):
+        try:
+            with compute.threads(threads):
+                reading = read_digits(image, single, model)
+        except InputError as error:
+            say(f"Error: {error}")
+            results.append({"path": image, "text": "", "error": str(error)})
+            continue
+        results.append({"path": image} | reading.as_dict())
+        if not as_json:
+            heading = f"{image}:\n" if len(reading.lines) > 1 else f"{image}: "
+            print(f"{heading if len(images) > 1 else ''}{reading}", flush=True)
+        if explain:
+            explanation(reading).savefig(explain / figure_name)
+            say(f"Explanation: {explain / figure_name}")
+    if as_json:
+        print(json.dumps({"images": results}))
+    if any("error" in result for result in results):
+        sys.exit(2)

@@ -1,0 +1,119 @@
+"""Decides which ink in a line makes each digit: strokes are joined and neighbours parted as the network reads best."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.handwriting.judge import strangeness
+from glassnet.handwriting.lines import Line
+from glassnet.handwriting.pieces import Piece, joined
+from glassnet.handwriting.seams import slices
+
+# Costs, on the scale of `strangeness`.
+CUT = 0.9
+LEAVING_OUT = 4.0  # For a stroke as long as a digit is high.
+STRANGEST = 3.5  # For a shape of a digit's width. Past this, an odd shape is better kept whole and doubted.
+# Shares of the line's height.
+WIDEST_GAP = 0.25
+WIDEST_DIGIT = 1.7
+MOST_PARTS = 9
+
+
+class Part(NamedTuple):
+    piece: Piece
+    origin: Piece  # What it was cut from, or itself.
+
+
+class Group(NamedTuple):
+    piece: Piece
+    is_cut: bool
+
+
+def _stacked(pieces: list[Piece], height: float) -> list[Piece]:
+    """Joins each low piece to one that it lies above or within, such as the cap of a 5 or the bar of a 7."""
+    kept: list[Piece] = []
+    for piece in sorted(pieces, key=lambda each: -each.height):
+        host = min(kept, key=piece.gap_to, default=None)
+        is_stroke = piece.height < 0.6 * height and piece.size > 0.25 * height and piece.width < 1.2 * height
+        if host and is_stroke and -piece.gap_to(host) > 0.75 * piece.width and piece.distance_to(host) < 0.15 * height:
+            both = joined([host, piece])
+            if both.height < 1.3 * height:
+                kept[kept.index(host)] = both
+                continue
+        kept.append(piece)
+    return kept
+
+
+def _parts(pieces: list[Piece], height: float, may_cut: bool) -> list[Part]:
+    wide = [each for each in pieces if may_cut and each.width > 0.5 * height and 0.6 < each.height / height < 2.2]
+    odd = {each for each, cost in zip(wide, strangeness(wide), strict=True) if cost > 0.4 or each.width > 1.4 * height}
+    parts = [(each, slices(each) if each in odd else [each]) for each in pieces]
+    # Slices keep their order, and other pieces fall in among them.
+    placed = [
+        (x, Part(part, origin))
+        for origin, cut in parts
+        for x, part in zip(sorted(each.x for each in cut), cut, strict=True)
+    ]
+    return [part for _, part in sorted(placed, key=lambda each: each[0])]
+
+
+def _spans(parts: list[Part], height: float) -> Iterator[tuple[int, int, Piece, float]]:
+    """Each run of parts that could be a digit, with what its size and gaps cost."""
+    for start in range(len(parts)):
+        whole, cost = parts[start].piece, 0.0
+        for stop in range(start + 1, min(start + MOST_PARTS, len(parts)) + 1):
+            if stop > start + 1:
+                part = parts[stop - 1]
+                gap = whole.distance_to(part.piece) / height
+                if all(each.origin is not part.origin for each in parts[start : stop - 1]):
+                    are_tall = min(whole.height, part.origin.height) > 0.75 * height
+                    cost += 3 * gap + (0.7 if are_tall else 0)
+                whole = joined([whole, part.piece])
+                if gap > WIDEST_GAP or whole.width > WIDEST_DIGIT * height:
+                    break
+            if whole.height > 0.4 * height or len(parts) == 1:
+                yield start, stop, whole, cost + 6 * max(0, 0.7 - whole.height / height)
+
+
+def find_digits(line: Line, may_cut: bool) -> tuple[list[Group], list[Piece]]:
+    """The cheapest way through the line, by dynamic programming: its digits, and the pieces that are in none."""
+    height = line.height
+    specks = [each for each in line.scraps if each.size < 0.2 * height]
+    parts = _parts(
+        _stacked([each for each in line.bodies + line.scraps if each not in specks], height), height, may_cut
+    )
+    is_cut = [False, *(before.origin is after.origin for before, after in pairwise(parts)), False]
+    spans = list(_spans(parts, height))
+    steps: list[list[tuple[int, float, Piece | None]]] = [
+        [(start, _leaving_out(part, line, height), None)] for start, part in enumerate(parts)
+    ]
+    for (start, stop, whole, cost), odd in zip(spans, strangeness([each[2] for each in spans]), strict=True):
+        most = STRANGEST * max(1, whole.width / height) ** 2
+        steps[stop - 1].append((start, cost + min(odd, most) + CUT * is_cut[stop], whole))
+    totals, routes = [0.0], []
+    for ways in steps:
+        start, cost, last = min(ways, key=lambda way: totals[way[0]] + way[1])
+        totals.append(totals[start] + cost)
+        routes.append((start, last))
+    digits, stop = [], len(parts)
+    while stop:
+        start, last = routes[stop - 1]
+        if last:
+            digits.append(Group(last, is_cut[start] or is_cut[stop]))
+        elif parts[start].piece is parts[start].origin:
+            specks.append(parts[start].piece)
+        stop = start
+    return digits[::-1], specks
+
+
+def _leaving_out(part: Part, line: Line, height: float) -> float:
+    """It is cheap for a point, a comma or a minus sign, but not for a stroke at the top, which a digit would miss."""
+    piece = part.piece
+    if piece is not part.origin:
+        return CUT + LEAVING_OUT * piece.length / height
+    if piece.height < 0.6 * height and piece.y > line.middle_at(piece.x) - 0.25 * height:
+        is_mark = piece.height < 0.3 * height or piece.y > line.middle_at(piece.x) + 0.3 * height
+        return 0.25 if is_mark else 1.5 * piece.length / height
+    return float(LEAVING_OUT * np.maximum(piece.length / height, piece.height / height * 1.2))

@@ -1,0 +1,69 @@
+"""Sorts pieces of ink into lines, which may slope and bend."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from glassnet.handwriting.pieces import Piece, digit_height
+
+
+@dataclass
+class Line:
+    slope: float
+    bodies: list[Piece]  # The pieces that are about as tall as a digit, from left to right.
+    scraps: list[Piece] = field(default_factory=list)
+
+    @property
+    def height(self) -> float:
+        return digit_height(self.bodies)
+
+    def middle_at(self, x: float) -> float:
+        """Where the line is, going by its nearest digits."""
+        nearest = sorted(self.bodies, key=lambda each: abs(each.x - x))[:3]
+        levels = [each.y + self.slope * (x - each.x) for each in nearest]
+        return float(np.average(levels, weights=[each.height**2 for each in nearest]))
+
+
+def _slope(bodies: list[Piece]) -> float:
+    """The direction, within about 25 degrees of level, in which the most neighbours line up."""
+    if len(bodies) < 3:
+        return 0.0
+    centres, heights = np.array([(each.x, each.y) for each in bodies]), np.array([each.height for each in bodies])
+    _, neighbours = KDTree(centres).query(centres, min(len(bodies), 12))
+    across, down = (centres[neighbours] - centres[:, None]).transpose(2, 0, 1)
+    slopes = np.linspace(-0.48, 0.48, 49)
+    misses = (down - slopes[:, None, None] * across) / (0.25 * heights[:, None])
+    votes = np.exp(-np.minimum(misses**2, 30))[..., 1:].sum(axis=(1, 2))
+    return float(slopes[np.argmax((votes + 0.3) * (1 - np.abs(slopes)))])
+
+
+def _chained(bodies: list[Piece], slope: float) -> list[Line]:
+    lines: list[Line] = []
+    for piece in sorted(bodies, key=lambda each: each.x):
+        best, least = None, 0.62
+        for line in lines:
+            last = line.bodies[-3:]
+            if abs(last[-1].y + slope * (piece.x - last[-1].x) - piece.y) < 2 * max(piece.height, last[-1].height):
+                height = max(piece.height, *(each.height for each in last))
+                if (miss := abs(Line(slope, last).middle_at(piece.x) - piece.y) / height) < least:
+                    best, least = line, miss
+        if best:
+            best.bodies.append(piece)
+        else:
+            lines.append(Line(slope, [piece]))
+    return lines
+
+
+def find_lines(bodies: list[Piece], scraps: list[Piece]) -> list[Line]:
+    """From top to bottom. A scrap that lies in no line is left out."""
+    slope = _slope(bodies)
+    lines = _chained(bodies, slope)
+    owners = [line for line in lines for _ in line.bodies]
+    heights = {id(line): line.height for line in lines}
+    tree = KDTree([(each.x / 3, each.y) for line in lines for each in line.bodies])
+    for scrap in scraps:
+        line = owners[tree.query((scrap.x / 3, scrap.y))[1]]
+        if abs(line.middle_at(scrap.x) - scrap.y) < 0.85 * heights[id(line)]:
+            line.scraps.append(scrap)
+    return sorted(lines, key=lambda line: np.mean([each.y - slope * each.x for each in line.bodies]))

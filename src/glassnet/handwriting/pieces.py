@@ -1,0 +1,116 @@
+"""Patches of ink, each with its place on the page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from glassnet.compute import Array
+from glassnet.handwriting.normalise import pen_width
+
+EIGHT_NEIGHBOURS = np.ones((3, 3))
+MOST_PIECES = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    ink: Array  # From 0 to 1, with no empty rows or columns round it.
+    top: int
+    left: int
+
+    @classmethod
+    def trimmed(cls, ink: Array, top: int, left: int) -> "Piece":
+        rows, columns = np.flatnonzero(ink.any(axis=1)), np.flatnonzero(ink.any(axis=0))
+        inside = ink[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        return cls(inside, top + int(rows[0]), left + int(columns[0]))
+
+    @property
+    def height(self) -> int:
+        return self.ink.shape[0]
+
+    @property
+    def width(self) -> int:
+        return self.ink.shape[1]
+
+    @property
+    def size(self) -> int:
+        return max(self.ink.shape)
+
+    @property
+    def bottom(self) -> int:
+        return self.top + self.height
+
+    @property
+    def right(self) -> int:
+        return self.left + self.width
+
+    @property
+    def x(self) -> float:
+        return self.left + self.width / 2
+
+    @property
+    def y(self) -> float:
+        return self.top + self.height / 2
+
+    @property
+    def place(self) -> tuple[slice, slice]:
+        return np.s_[self.top : self.bottom, self.left : self.right]
+
+    @cached_property
+    def mass(self) -> float:
+        return float(self.ink.sum())
+
+    @cached_property
+    def pen(self) -> float:
+        return pen_width(self.ink)
+
+    @property
+    def length(self) -> float:
+        """How far the pen went."""
+        return self.mass / self.pen
+
+    def gap_to(self, other: "Piece") -> float:
+        """The empty columns between the two boxes. It is negative where they overlap."""
+        return max(self.left, other.left) - min(self.right, other.right)
+
+    def distance_to(self, other: "Piece") -> float:
+        down = max(self.top, other.top) - min(self.bottom, other.bottom)
+        return float(np.hypot(max(self.gap_to(other), 0), max(down, 0)))
+
+    def edges_touched(self, shape: tuple[int, ...]) -> int:
+        near = 0.01 * min(shape)
+        return sum(room <= near for room in (self.top, self.left, shape[0] - self.bottom, shape[1] - self.right))
+
+
+def pieces_of(ink: Array) -> list[Piece]:
+    """The connected patches. Of very many, only the largest."""
+    labels, _ = ndimage.label(ink > 0, EIGHT_NEIGHBOURS)
+    places = list(enumerate(ndimage.find_objects(labels), 1))
+    if len(places) > MOST_PIECES:
+        places = [places[number] for number in np.argsort(-np.bincount(labels.ravel())[1:])[:MOST_PIECES]]
+    return [
+        Piece(np.where(labels[place] == number, ink[place], 0).astype(np.float32), place[0].start, place[1].start)
+        for number, place in places
+    ]
+
+
+def joined(pieces: Sequence[Piece]) -> Piece:
+    if len(pieces) == 1:
+        return pieces[0]
+    top, left = min(each.top for each in pieces), min(each.left for each in pieces)
+    ink = np.zeros((max(each.bottom for each in pieces) - top, max(each.right for each in pieces) - left), np.float32)
+    for each in pieces:
+        ink[each.top - top : each.bottom - top, each.left - left : each.right - left] += each.ink
+    return Piece(ink, top, left)
+
+
+def weighted_median(values: Sequence[float], weights: Sequence[float]) -> float:
+    return float(np.percentile(values, 50, weights=weights, method="inverted_cdf"))
+
+
+def digit_height(pieces: Sequence[Piece]) -> float:
+    """The height of the pieces that most of the writing is in. Specks count for little, and so does one long line."""
+    weights = [min(each.length, 3 * each.height) * min(1, each.size / each.pen / 5) ** 2 for each in pieces]
+    return weighted_median([each.height for each in pieces], weights)

@@ -1,0 +1,40 @@
+"""Picks out the one digit that a picture is said to hold."""
+
+import numpy as np
+
+from glassnet.handwriting.ink import Ink
+from glassnet.handwriting.judge import strangeness
+from glassnet.handwriting.pieces import Piece, joined
+
+MOST_STARTS = 5
+MOST_STROKES = 24
+REACH = 0.3  # Of the digit's size: how far off one of its strokes may lie.
+LEFT_OUT = 5.0  # The strangeness that it is worth to use all of the ink and not none.
+
+
+def _worth(piece: Piece, shape: tuple[int, ...]) -> float:
+    """Long strokes near the middle are likeliest to be meant. What runs off the picture is likelier an edge."""
+    off_centre = np.hypot(piece.y / shape[0] - 0.5, piece.x / shape[1] - 0.5)
+    return piece.length * (1 - off_centre) ** 2 * (0.3 if piece.edges_touched(shape) and off_centre > 0.3 else 1)
+
+
+def the_digit(ink: Ink) -> Piece | None:
+    """Grows a group of strokes from each large piece, and takes the group that is most like a digit for its size."""
+    worth = {each: _worth(each, ink.darkness.shape) for each in ink.pieces}
+    pieces = sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_STROKES]
+    groups: dict[frozenset[Piece], Piece] = {}
+    for start in pieces[:MOST_STARTS]:
+        group, rest = [start], [each for each in pieces if each is not start]
+        while frozenset(group) not in groups:
+            whole = groups[frozenset(group)] = joined(group)
+            nearest = min(rest, key=lambda each: whole.distance_to(each) - 0.2 * each.size, default=None)
+            if nearest and whole.distance_to(nearest) < REACH * max(whole.size, nearest.size):
+                rest.remove(nearest)
+                group.append(nearest)
+    if not groups:
+        return None
+    used = np.array([sum(worth[each] for each in group) for group in groups])
+    wholes = list(groups.values())
+    # A stray dot adds little ink but much room, and would shrink the digit.
+    room = np.log([whole.size / max(each.size for each in group) for group, whole in groups.items()])
+    return wholes[np.argmin(np.minimum(strangeness(wholes), 3) + 0.7 * room - LEFT_OUT * used / used.max())]

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import click
+
+from glassnet import compute
+from glassnet.data.catalogue import load_dataset
+from glassnet.handwriting.training.samples import reader_dataset
+from glassnet.training.fitting import fit
+
+
+@click.command()
+@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+def main(out: Path) -> None:
+    """Train the reader that glassnet ships, and save it as the file OUT."""
+    out.parent.mkdir(parents=True, exist_ok=True)
+    mnist = load_dataset("mnist")
+    with compute.threads(1):  # The bits of the result depend on the number of threads.
+        model = fit(Path(__file__).with_name("recipe.toml"), reader_dataset(mnist))
+    model.save(out)
+    print(f"MNIST test accuracy: {model.evaluate(mnist.test).accuracy:.2%}")
+
+
+main()
