@@ -38,3 +38,28 @@ def test_an_unseen_test_class_is_named():
 def test_the_scale_comes_from_the_training_split(dtype, top, high):
     train = np.array([[[0, 0]], [[0, top]]], dtype)
     assert gn.Dataset.from_arrays(train, [0, 1], test=(train * 0 + 99, [0, 1])).scaling.high == high
+
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    ("labels", "task"),
+    [
+        (np.arange(520) % 26 + 1, "classification"),
+        (np.arange(5000) % 1000, "classification"),
+        (RNG.integers(3, 10, 500), "classification"),
+        (RNG.integers(18, 90, 5000), "regression"),
+        (RNG.geometric(0.15, 5000), "regression"),
+        (RNG.normal(size=50), "regression"),
+        (np.arange(15) * 3, "regression"),
+    ],
+)
+def test_the_labels_decide_the_task(labels, task):
+    assert gn.Dataset.from_arrays(RNG.normal(size=(len(labels), 2)), labels).task == task
+
+
+def test_overlap_is_counted_whatever_the_type(digits):
+    test = np.concatenate([digits.test.inputs[:50], digits.train.inputs[[3, 3, 900]]]).astype(np.float32)
+    test[-1, 5, 5] += 1
+    assert gn.Dataset(digits.train, gn.Split(test, np.arange(53) % 10)).overlap == 2

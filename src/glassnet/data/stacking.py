@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
@@ -16,7 +17,7 @@ from glassnet.errors import InputError
 LONGEST_SIDE = 64  # Unless the user asks for another size.
 MOST_UNREADABLE = 0.1  # The share of training pictures that may be left out.
 _LOOKED_AT, _CHUNK = 40, 1000
-_LARGE_FILE, _MANY_FILES = 10_000, 10_000
+_LARGE_FILE, _MANY_FILES = 10_000, 15_000
 
 Source = str | bytes  # A path, or a file's content.
 
@@ -66,10 +67,23 @@ def _in_chunks(
     jobs = {start: (sources[start : start + step], start, size, channels) for start in range(0, len(sources), step)}
     if len(jobs) == 1 or (usual < _LARGE_FILE and len(sources) < _MANY_FILES):
         return {start: _decode(*job) for start, job in jobs.items()}
-    import joblib
+    from joblib.externals.loky import ProcessPoolExecutor  # Unlike Python's own, it needs no __main__ guard.
 
-    pool = joblib.Parallel(thread_count(), prefer="threads" if usual >= _LARGE_FILE else "processes", batch_size=1)
-    return dict(zip(jobs, pool(joblib.delayed(_decode)(*job) for job in jobs.values()), strict=True))
+    waiting = iter(jobs)
+    found: dict[int, tuple[Array, dict[int, str]]] = {}
+
+    def work(is_here: bool) -> None:
+        for start in waiting:
+            found[start] = _decode(*jobs[start]) if is_here else processes.submit(_decode, *jobs[start]).result()
+
+    with (
+        ProcessPoolExecutor(max(1, thread_count() - 1)) as processes,
+        ThreadPoolExecutor(2 * thread_count()) as threads,
+    ):
+        # Two threads feed each process, so that it never waits for this one.
+        helpers = [usual >= _LARGE_FILE] * ((thread_count() - 1) * (1 if usual >= _LARGE_FILE else 2))
+        list(threads.map(work, [True, *helpers]))
+    return dict(sorted(found.items()))
 
 
 def _decode(

@@ -34,7 +34,12 @@ def as_words(column: pl.Series) -> pl.Series:
 
 
 def _stripped(cells: pl.DataFrame) -> pl.DataFrame:
-    texts = [column.str.strip_chars().replace("", None) for column in cells if column.dtype == pl.String]
+    is_untidy = r"^\s|\s$|^$"
+    texts = [
+        each.str.strip_chars().replace("", None)
+        for each in cells
+        if each.dtype == pl.String and each.str.contains(is_untidy).any()
+    ]
     return cells.with_columns(texts) if texts else cells
 
 

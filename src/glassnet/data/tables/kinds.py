@@ -10,7 +10,7 @@ from glassnet.data.labels import FEW
 from glassnet.data.pixels import FEWEST_PIXELS
 from glassnet.data.samples import Request, listed
 from glassnet.data.schema import CATEGORY, DROP, ID, LABEL, NUMBER
-from glassnet.data.tables.grid import Grid
+from glassnet.data.tables.grid import Grid, as_words
 from glassnet.data.tables.label import column_called
 from glassnet.data.tables.numbers import NumberReader, has_codes
 from glassnet.errors import InputError
@@ -30,11 +30,13 @@ def is_id(grid: Grid, name: str) -> bool:
     """Whether each row has its own value, and the column is named as an id, or counts the rows."""
     column, is_first = grid.cells[name], name == grid.cells.columns[0]
     is_named = _ID_NAME.fullmatch(name) or (is_first and grid.has_header and name == "column 1")
-    if column.dtype.is_nested() or not (is_named or is_first) or column.n_unique() < 0.9 * len(column):
+    if column.dtype.is_nested() or column.dtype == pl.Binary or not (is_named or is_first):
         return False
-    numbers = column.cast(pl.String).cast(pl.Float64, strict=False).drop_nulls().to_numpy()
-    counts_rows = len(numbers) > FEW and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
-    return bool((is_named and (numbers == numbers.round()).all()) or (counts_rows and grid.cells.width > 2))
+    words = as_words(column)
+    if is_named:
+        return column.n_unique() >= 0.9 * len(column) and not words.str.contains(r"^-?\d*[.,]\d+$").any()
+    numbers = words.cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
+    return bool(len(numbers) > FEW and grid.cells.width > 2 and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 
 def asked_kinds(grid: Grid, request: Request) -> dict[str, str]:
@@ -68,11 +70,11 @@ def _kind(grid: Grid, name: str, asked: str | None, numbers: NumberReader) -> tu
         return asked, "as asked" if asked == DROP else ""
     if not asked and is_id(grid, name):
         return ID, "an id"
-    distinct = column.n_unique()
-    if not asked and distinct == 1:
+    if not asked and column.eq_missing(column[:1]).all():
         return DROP, "the same in every row" if column.count() else "empty"
     if not asked and _holds_numbers(grid, name, numbers):
         return NUMBER, ""
+    distinct = column.n_unique()
     if not asked and (distinct > max(FEW, column.count() / 2) or distinct == len(column)):
         return DROP, "text that seldom repeats, such as names, codes or dates"
     if distinct > MOST_CATEGORIES:

@@ -40,6 +40,7 @@ def _is_text(cell: str) -> bool:
 
 
 def find_layout(head: list[Row], name: str, request: Request) -> Layout:
+    head = head[: 50 + 10_000 // (1 + max(map(len, head), default=0))]  # Fewer will do if they are long.
     rows = {place: [cell.strip() for cell in row] for place, row in enumerate(head) if "".join(row).strip()}
     if not rows:
         raise InputError(f"{name} has no rows.")

@@ -109,12 +109,18 @@ class NumberReader:
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
             return Numbers(column.cast(pl.Float64).to_numpy(), np.zeros(0, int))
         column = column.cast(pl.String)
-        mark = self._mark(column)
-        values = column.cast(pl.Float64, strict=False)
+        mark, values = self._mark(column), column.cast(pl.Float64, strict=False)
         if values.null_count() == column.null_count() and mark == ".":
             return Numbers(values.to_numpy(), np.zeros(0, int))
-        values = _parsed(_bare(column), mark) / (1 + 99 * column.str.contains("%", literal=True).cast(pl.Int8))
-        is_stray = values.is_null() & ~column.str.to_lowercase().is_in(MISSING).fill_null(True)
+        if not column.str.contains(r"\d").any():
+            return self._with_strays(column, values)
+        divisors = 1 + 99 * column.str.contains("%", literal=True).cast(pl.Int8)
+        return self._with_strays(column, _parsed(_bare(column), mark) / divisors)
+
+    @staticmethod
+    def _with_strays(column: pl.Series, values: pl.Series) -> Numbers:
+        words = [word for word in column.filter(values.is_null()).drop_nulls().unique() if word.lower() in MISSING]
+        is_stray = values.is_null() & ~column.is_in(pl.Series(words, dtype=pl.String).implode()).fill_null(True)
         return Numbers(values.to_numpy(), is_stray.arg_true().to_numpy())
 
     def _mark(self, column: pl.Series) -> str:

@@ -1,0 +1,126 @@
+import io
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import glassnet as gn
+from glassnet.data import stacking
+from glassnet.data.pictures import open_picture
+
+
+def encoded(image, format="PNG", **options):
+    out = io.BytesIO()
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(out, format, **options)
+    return out.getvalue()
+
+
+def write(folder, split, names=None):
+    for number, (image, label) in enumerate(zip(split.inputs, split.labels.tolist(), strict=True)):
+        (place := folder / str(names[label] if names else label)).mkdir(parents=True, exist_ok=True)
+        (place / f"{number:03}.PNG").write_bytes(encoded(image))
+
+
+def in_order(split):
+    return split[np.argsort(split.labels, kind="stable")]
+
+
+@pytest.mark.parametrize("in_parallel", [False, True])
+def test_a_folder_for_each_class_among_litter(tmp_path, digits, monkeypatch, in_parallel):
+    root, train, test = tmp_path / "archive" / "my digits", digits.train[:100], digits.test[:5]
+    write(root / "Training", train)
+    write(root / "test", test)
+    write(root / "Training" / ".ipynb_checkpoints", train[:3])
+    for litter in (
+        "__MACOSX/1.png",
+        "1/.ipynb_checkpoints/1.png",
+        "1/._000.PNG",
+        "1/Thumbs.db",
+        "1/notes.txt",
+        "2/cut.png",
+    ):
+        (root / "Training" / litter).parent.mkdir(exist_ok=True)
+        (root / "Training" / litter).write_bytes(encoded(train.inputs[0])[: 100 if "cut" in litter else None])
+    monkeypatch.setattr(stacking, "_MANY_FILES", 50 if in_parallel else 500)
+    monkeypatch.setattr(stacking, "_CHUNK", 8)
+    data = gn.load_dataset(tmp_path / "archive")
+    assert_array_equal(data.train.inputs, in_order(train).inputs, strict=True)
+    assert_array_equal(data.test.labels, np.sort(test.labels))
+    assert data.classes.tolist() == list(range(10))
+    assert "Ignored 1 file" in data.notes[0] and "cut.png is cut short" in data.notes[1]
+
+
+def test_mixed_sizes_and_colours_are_resized_and_the_model_remembers(tmp_path):
+    colours = {"train": (200, 0, 0), "=car 数": (0, 0, 200), "007": 90}  # A class may be called train.
+    for name, colour in colours.items():
+        (tmp_path / "data" / name).mkdir(parents=True)
+        for number in range(10):
+            picture = Image.new("L" if colour == 90 else "RGB", (300, 200) if number < 7 else (20 + number, 90), colour)
+            picture.save(tmp_path / "data" / name / f"{number}.{'jpg' if number % 2 else 'png'}")
+    data = gn.load_dataset(tmp_path / "data")
+    assert data.sample_shape == (43, 64, 3) and data.classes.tolist() == sorted(colours)
+    model = gn.fit("auto", gn.load_dataset(tmp_path / "data", image_size="6x8"), steps=100)
+    assert model.network.input_shape == (6, 8, 3)
+    assert [model.predict(tmp_path / "data" / name / "9.jpg")[0] for name in colours] == list(colours)
+
+
+def test_every_way_to_save_a_picture_looks_the_same(digits):
+    ink = digits.train.inputs[0]
+    paper, black = 255 - ink, np.zeros_like(ink)
+    turned = Image.Exif()
+    turned[274] = 6
+    ways = {
+        "16 bits": encoded(paper.astype(np.uint16) * 257),
+        "palette": encoded(Image.fromarray(paper).convert("P")),
+        "ink in alpha": encoded(np.dstack([black, black, black, ink])),
+        "EXIF": encoded(np.rot90(paper), "JPEG", quality=100, exif=turned),
+        "CMYK": encoded(Image.fromarray(paper).convert("CMYK"), "TIFF"),
+    }
+    for way, content in ways.items():
+        assert_allclose(np.asarray(open_picture(content).convert("L")), paper.astype(int), atol=3, err_msg=way)
+    assert_array_equal(np.asarray(open_picture(encoded(np.dstack([~black, ink]))).convert("L")), ink)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"\0\0\0\x18ftypheic" + bytes(30), "HEIC.*JPEG"),
+        (b"<html>Not found</html>", "web page"),
+        (b"P5 20000 20000 255\n", "limit of 120,000,000 pixels"),
+    ],
+)
+def test_what_is_no_picture_is_named(content, message):
+    with pytest.raises(gn.InputError, match=message):
+        open_picture(content)
+
+
+def test_a_digit_on_paper_is_not_given_to_a_model_of_light_ink(tmp_path, digits):
+    model = gn.fit("auto", gn.Dataset.from_arrays(digits.train.inputs, digits.train.labels), steps=100)
+    (tmp_path / "light.png").write_bytes(encoded(np.kron(digits.test.inputs[0], np.ones((3, 3), np.uint8))))
+    (tmp_path / "dark.png").write_bytes(encoded(255 - digits.test.inputs[0]))
+    assert model.predict(tmp_path / "light.png") == [7]
+    with pytest.raises(gn.InputError, match="glassnet read"):
+        model.predict(tmp_path / "dark.png")
+
+
+def test_hugging_faces_shards(tmp_path, digits):
+    names = list("abcdefghij")
+    info = json.dumps({"info": {"features": {"image": {"_type": "Image"}, "label": {"names": names}}}})
+    parts = {
+        "train-00000-of-00002": digits.train[:40],
+        "train-00001-of-00002": digits.train[40:80],
+        "test-0": digits.test[:9],
+    }
+    (tmp_path / "data").mkdir()
+    (tmp_path / "README.md").write_text("A data set")
+    for name, split in parts.items():
+        table = pl.DataFrame(
+            {"image": [{"bytes": encoded(each), "path": ""} for each in split.inputs], "label": split.labels}
+        )
+        table.write_parquet(tmp_path / "data" / f"{name}.parquet", metadata={"huggingface": info})
+    data = gn.load_dataset(tmp_path)
+    assert_array_equal(data.train.inputs, digits.train.inputs[:80], strict=True)
+    assert data.test.labels.tolist() == [names[label] for label in digits.test.labels[:9]]

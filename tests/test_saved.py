@@ -1,0 +1,51 @@
+"""What each released version saved must always open, with the same answers."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_allclose
+
+import glassnet as gn
+
+FORMATS = sorted((Path(__file__).parent / "saved").iterdir())
+
+
+@pytest.fixture(params=FORMATS, ids=lambda path: path.name)
+def saved(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "saved")
+
+
+def answers(saved):
+    return json.loads((saved / "answers.json").read_text())
+
+
+def test_models_give_the_same_probabilities(saved, mnist):
+    for name, path in (("model", "model.safetensors"), ("run", "run")):
+        assert_allclose(gn.load(saved / path).probabilities(mnist.test.inputs[:3]), answers(saved)[name], atol=1e-5)
+
+
+def test_a_stopped_run_resumes_to_the_unbroken_result(saved, mnist):
+    run = gn.train(out=saved / "stopped-run", resume=True)
+    assert run.results["resumed_from_step"] == 20
+    assert_allclose(run.model.probabilities(mnist.test.inputs[:3]), answers(saved)["run"], atol=1e-5)
+
+
+def test_runs_and_studies_are_drawn_again(saved):
+    results = gn.Results(saved / "study")
+    assert [results.accuracy(cell, ("noise", 10)).mean for cell in results.cells] == pytest.approx(
+        answers(saved)["study"]
+    )
+    assert "29.41%" in gn.write_report(saved / "run").read_text("utf-8")
+    assert "<svg" in gn.write_report(results).read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("record", "open_it"),
+    [("run/run.json", lambda path: gn.Run(path).results), ("study/study.json", lambda path: gn.Results(path).record)],
+)
+def test_a_newer_format_is_refused_by_name(saved, record, open_it):
+    (saved / record).write_text(json.dumps(json.loads((saved / record).read_text()) | {"format": 99}))
+    with pytest.raises(gn.InputError, match="format 99, from a newer glassnet"):
+        open_it((saved / record).parent)
