@@ -11,6 +11,16 @@ from scipy import ndimage
 import glassnet as gn
 
 
+def _thinned(shape):
+    """Strokes two pixels wide, by peeling off every pixel whose loss breaks nothing and shortens nothing."""
+    shape, ring = np.pad(shape, 1), [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]
+    for side in [0, 4, 2, 6] * 10:
+        near = np.array([np.roll(shape, shift, (0, 1)) for shift in ring])
+        runs = (near & ~np.roll(near, 1, axis=0)).sum(axis=0)
+        shape &= near[side] | (runs != 1) | (near.sum(axis=0) < 3)
+    return ndimage.maximum_filter(shape, 2)
+
+
 @dataclass
 class Page:
     text: str
@@ -53,8 +63,7 @@ class Page:
         side = round(size * 1.4 * self.rng.uniform(0.92, 1.08))
         shape = np.asarray(Image.fromarray(sample).resize((side, side), Image.Resampling.BICUBIC)) > 110
         if self.pen == "hairline":
-            depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(shape), size / 40)
-            shape = shape & (depth > 0.8 * ndimage.maximum_filter(depth, size // 12))
+            shape = _thinned(shape)
         elif self.pen == "marker":
             shape = ndimage.binary_dilation(shape, iterations=max(1, size // 40))
         return shape[ndimage.find_objects(shape.astype(int))[0]].astype(float)

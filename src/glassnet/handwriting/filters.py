@@ -1,6 +1,7 @@
 """Running minima and maxima of bytes. Doubling the reach at each pass is many times quicker than SciPy's filters."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from glassnet.compute import Array
 
@@ -39,20 +40,17 @@ def straight_runs(values: Array, length: int, slopes: Array, least: int) -> Arra
     Slopes at which nothing reaches `least` are skipped.
     """
     height, width = values.shape
-    margin = int(np.abs(slopes).max() * length) + 2
-    # Flattened, a move along a line is one offset. The zeros round the picture keep lines from wrapping.
-    stride = width + length
-    flat = np.pad(values, ((margin, margin), (0, length))).ravel()
-    found = np.zeros_like(flat)
-    reaches = np.unique(np.minimum(2 ** np.arange(length.bit_length() + 1), length)) - 1
+    margin, columns = int(np.abs(slopes).max() * width) + 1, np.arange(width)
+    # Each column slides up or down, which makes the lines of one slope level.
+    slid = sliding_window_view(
+        np.pad(np.ascontiguousarray(values.T), ((0, 0), (margin, margin))), height + margin, axis=1
+    )
+    found = np.zeros((width, height), values.dtype)
     for slope in slopes:
-        moves = np.diff(reaches + stride * np.rint(slope * reaches).astype(int))
-        runs = flat
-        for move in np.abs(moves):
-            runs = np.minimum(runs[:-move], runs[move:])
-        if runs.max() >= least:
-            runs = np.pad(runs, (0, len(flat) - len(runs)))
-            for move in np.abs(moves):
-                np.maximum(runs[move:], runs[:-move].copy(), out=runs[move:])
-            np.maximum(found, runs, out=found)
-    return found.reshape(-1, stride)[margin : margin + height, :width]
+        drops = np.rint(slope * columns).astype(int)
+        drops -= drops.min()
+        lowest = _running(np.minimum, slid[columns, drops], length)
+        if lowest.size and lowest.max() >= least:
+            runs = _running(np.maximum, np.pad(lowest, ((length - 1, length - 1), (0, 0))), length)
+            np.maximum(found, sliding_window_view(runs, height, axis=1)[columns, margin - drops], out=found)
+    return found.T

@@ -17,7 +17,7 @@ LEAVING_OUT = 4.0  # For a stroke as long as a digit is high.
 STRANGEST = 3.5  # For a shape of a digit's width. Past this, an odd shape is better kept whole and doubted.
 # Shares of the line's height.
 WIDEST_GAP = 0.25
-WIDEST_DIGIT = 1.7
+WIDEST_DIGIT = 1.9
 MOST_PARTS = 9
 
 
@@ -46,9 +46,10 @@ def _stacked(pieces: list[Piece], height: float) -> list[Piece]:
     return kept
 
 
-def _parts(pieces: list[Piece], height: float, may_cut: bool) -> list[Part]:
-    wide = [each for each in pieces if may_cut and each.width > 0.5 * height and 0.6 < each.height / height < 2.2]
-    odd = {each for each, cost in zip(wide, strangeness(wide), strict=True) if cost > 0.4 or each.width > 1.4 * height}
+def _parts(pieces: list[Piece], height: float, most_cuts: int) -> list[Part]:
+    wide = [each for each in pieces if 0.5 < each.width / height < 20 and 0.6 < each.height / height < 2.2]
+    costs = dict(zip(wide, strangeness(wide), strict=True))
+    odd = [each for each in wide if costs[each] > 0.4 or each.width > WIDEST_DIGIT * height][:most_cuts]
     parts = [(each, slices(each) if each in odd else [each]) for each in pieces]
     # Slices keep their order, and other pieces fall in among them.
     placed = [
@@ -77,12 +78,12 @@ def _spans(parts: list[Part], height: float) -> Iterator[tuple[int, int, Piece, 
                 yield start, stop, whole, cost + 6 * max(0, 0.7 - whole.height / height)
 
 
-def find_digits(line: Line, may_cut: bool) -> tuple[list[Group], list[Piece]]:
+def find_digits(line: Line, most_cuts: int) -> tuple[list[Group], list[Piece]]:
     """The cheapest way through the line, by dynamic programming: its digits, and the pieces that are in none."""
     height = line.height
     specks = [each for each in line.scraps if each.size < 0.2 * height]
     parts = _parts(
-        _stacked([each for each in line.bodies + line.scraps if each not in specks], height), height, may_cut
+        _stacked([each for each in line.bodies + line.scraps if each not in specks], height), height, most_cuts
     )
     is_cut = [False, *(before.origin is after.origin for before, after in pairwise(parts)), False]
     spans = list(_spans(parts, height))

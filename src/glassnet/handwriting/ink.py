@@ -13,6 +13,7 @@ from glassnet.handwriting.pieces import Piece, pieces_of
 from glassnet.handwriting.ruling import without_ruling
 
 PALEST_STROKE = 0.33  # As a share of the writing's usual darkness.
+MOST_CLUTTER = 0.13  # As a share of a stroke's own darkness.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,10 @@ class Ink:
 
 def find_ink(picture: Image.Image, is_light: bool) -> Ink:
     darkness, floor, brightness = darkness_of(picture, is_light)
-    return Ink(_strokes(without_ruling(darkness, floor), floor), darkness, brightness)
+    writing, ruling = without_ruling(darkness, floor)
+    # Where ruled lines cross, or are uneven, a little of them is left over.
+    pieces = [each for each in _strokes(writing, floor) if each.mean_of(ruling) < 0.62 * each.mean_of(writing)]
+    return Ink(pieces, darkness, brightness)
 
 
 def _strokes(darkness: Array, floor: Array) -> list[Piece]:
@@ -33,8 +37,19 @@ def _strokes(darkness: Array, floor: Array) -> list[Piece]:
     if not len(stands_out):
         return []
     usual = float(np.percentile(stands_out, 90, weights=stands_out, method="inverted_cdf"))
-    peak = np.maximum(grown(darkness, round(pen_width(darkness > usual / 2)) + 1), int(0.45 * usual) + 1)
+    radius = round(pen_width(darkness > usual / 2)) + 1
+    peak = np.maximum(grown(darkness, radius), int(0.45 * usual) + 1)
     share = darkness / peak.astype(np.float32)
     ink = np.minimum(2.5 * share - 0.75, 1) * ((share > 0.4) & (darkness > floor // 2))
     is_clear = darkness > np.maximum(floor, int(PALEST_STROKE * usual))
-    return [each for each in pieces_of(ink) if is_clear[each.place][each.ink > 0].mean() > 0.25]
+    pieces = [each for each in pieces_of(ink) if each.mean_of(is_clear) > 0.25]
+    is_bare = ~grown(ink > 0, radius)
+    return [each for each in pieces if _clutter(each, darkness, is_bare) < MOST_CLUTTER * each.mean_of(darkness)]
+
+
+def _clutter(piece: Piece, darkness: Array, is_bare: Array) -> float:
+    """How uneven the surface round a piece is. Paper is smooth, where wood and cloth are full of would-be strokes."""
+    room = max(piece.size // 2, 12)
+    around = np.s_[max(0, piece.top - room) : piece.bottom + room, max(0, piece.left - room) : piece.right + room]
+    bare = darkness[around][::2, ::2][is_bare[around][::2, ::2]]
+    return float(bare.mean()) if len(bare) else 0.0

@@ -27,6 +27,11 @@ def probabilities(pieces: Sequence[Piece]) -> Array:
     return shipped_model().probabilities(images)
 
 
+def are_plain_digits(pieces: Sequence[Piece]) -> Array:
+    """Which are surely digits. A 1 never counts, as any scratch looks like one."""
+    return np.delete(probabilities(pieces), [1, NOT_A_DIGIT], axis=1).max(axis=1) > 0.8
+
+
 def strangeness(pieces: Sequence[Piece]) -> Array:
     """For each piece, minus the log of its likeliest digit's probability: near 0 for a clear digit."""
     return -np.log(probabilities(pieces)[:, :NOT_A_DIGIT].max(axis=1) + 1e-3)

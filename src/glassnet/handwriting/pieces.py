@@ -71,6 +71,10 @@ class Piece:
         """How far the pen went."""
         return self.mass / self.pen
 
+    def mean_of(self, page: Array) -> float:
+        """The mean of a map of the whole page, under this ink."""
+        return float(page[self.place][self.ink > 0].mean())
+
     def gap_to(self, other: "Piece") -> float:
         """The empty columns between the two boxes. It is negative where they overlap."""
         return max(self.left, other.left) - min(self.right, other.right)

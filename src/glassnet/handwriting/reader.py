@@ -8,20 +8,17 @@ from PIL import Image
 
 from glassnet.compute import Array
 from glassnet.handwriting.ink import Ink, find_ink
-from glassnet.handwriting.judge import strangeness
+from glassnet.handwriting.judge import are_plain_digits, strangeness
 from glassnet.handwriting.marks import UNKNOWN
 from glassnet.handwriting.naming import answers, image_shape
 from glassnet.handwriting.normalise import like_mnist
-from glassnet.handwriting.page import Glyph, find_rows
+from glassnet.handwriting.page import Glyph, Rows, find_rows
 from glassnet.handwriting.paper import ink_shades
 from glassnet.handwriting.photo import Source, as_picture, at_working_size
 from glassnet.handwriting.pieces import Piece
 from glassnet.handwriting.reading import Box, Character, Reading, TextLine
-from glassnet.handwriting.single import the_digit
 from glassnet.model.model import Model
 from glassnet.model.storage import load
-
-Rows = list[list[Glyph]]
 
 
 def read_digits(source: Source, single: bool = False, model: Model | Path | str | None = None) -> Reading:
@@ -59,20 +56,23 @@ def single_digit(source: Source) -> Array | None:
 
 
 def _writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
-    """If it is unclear whether the ink is dark or light, both are tried."""
-    tries = []
-    for is_light in ink_shades(picture):
-        ink = find_ink(picture, is_light)
-        rows = ([[Glyph(digit)]] if (digit := the_digit(ink)) else []) if single else find_rows(ink)
-        tries.append((ink, rows))
-    return max(tries, key=lambda each: _clear_ink(*each)) if len(tries) > 1 else tries[0]
+    """If it is unclear whether the ink is dark or light, the less likely shade is tried too, and must prove better."""
+    inks = [find_ink(picture, is_light) for is_light in ink_shades(picture)]
+    first, *others = ((ink, find_rows(ink, single)) for ink in inks)
+    for other in others:
+        if are_plain_digits(_digits(other[1])).any() and _clear_ink(*other) > 1.2 * _clear_ink(*first):
+            return other
+    return first
+
+
+def _digits(rows: Rows) -> list[Piece]:
+    return [glyph.piece for row in rows for glyph in row if not glyph.mark]
 
 
 def _clear_ink(ink: Ink, rows: Rows) -> float:
-    """The length of the strokes that read as digits, weighted by their darkness, less that of those that do not."""
-    pieces = [glyph.piece for row in rows for glyph in row if not glyph.mark]
-    weights = [each.length * float(ink.darkness[each.place][each.ink > 0].mean()) for each in pieces]
-    return float((np.exp(-strangeness(pieces)) - 0.2) @ weights)
+    """The length of the strokes that read as digits, weighted by their darkness."""
+    pieces = _digits(rows)
+    return float(np.exp(-strangeness(pieces)) @ [each.length * each.mean_of(ink.darkness) for each in pieces])
 
 
 def _upright(glyph: Glyph) -> Array:

@@ -3,14 +3,16 @@
 import math
 
 import numpy as np
-from scipy import ndimage
 
 from glassnet.compute import Array
 from glassnet.handwriting.filters import closed, grown, shrunk, straight_runs
+from glassnet.handwriting.frames import frames_among
+from glassnet.handwriting.judge import are_plain_digits, strangeness
 from glassnet.handwriting.pieces import Piece, digit_height, pieces_of
 
 STEEPEST = 0.36  # The slope of a page that is turned by 20 degrees.
-LONGER_THAN_A_DIGIT = 2.0  # Times its height.
+LONGER_ACROSS, LONGER_DOWN = 3.0, 2.0  # The shortest ruling, in digit heights.
+MOST_LOOKS = 4
 MOST_WINDING = 6.5  # A digit's strokes add up to less than this many times its size.
 _FAINTEST_LINE = 6
 _SEARCH_SIDE = 480
@@ -19,42 +21,21 @@ _SEARCH_SIDE = 480
 def _lines_across(darkness: Array, length: float) -> Array:
     """The darkness of the straight lines that run roughly from left to right."""
     height, width = darkness.shape
-    length = min(length, 0.93 * width)
     # Pooling makes the search quick, and lets a line waver by a pixel or two.
     factor = max(1, round(max(max(height, width) / _SEARCH_SIDE, length / 80)))
     pooled = grown(darkness, (factor + 1) // 2)[factor // 2 :: factor, factor // 2 :: factor]
     steps = max(2, int(length / factor))
     turns = math.ceil(STEEPEST * steps / 1.5)
+    if not pooled.size:
+        return np.zeros_like(darkness)
     runs = straight_runs(pooled, steps, np.linspace(-STEEPEST, STEEPEST, 2 * turns + 1), _FAINTEST_LINE)
-    runs = np.pad(runs, (0, 1), "edge") if runs.size else np.zeros((height, width), np.uint8)
-    return np.minimum(darkness, runs.repeat(factor, axis=0).repeat(factor, axis=1)[:height, :width])
-
-
-def _frame(piece: Piece) -> Array | None:
-    """The outline's pixels, if the piece is a box: it fills its rectangle, which a round 0 does not."""
-    if min(piece.height, piece.width) < 10 * piece.pen or piece.length < 1.4 * (piece.height + piece.width):
-        return None
-    radius = min(piece.height, piece.width) // 12
-    filled = ndimage.binary_fill_holes(piece.ink > 0)
-    if filled.sum() < 2 * piece.mass:
-        return None
-    body = grown(shrunk(filled, radius), radius)  # Without any stroke that sticks out.
-    rim = np.argwhere(body & ~shrunk(body, 1))
-    if not len(rim):
-        return None
-    angles = np.arctan(np.linspace(-STEEPEST, STEEPEST, 41))
-    sine, cosine = np.sin(angles), np.cos(angles)
-    rectangles = (np.ptp(rim @ [cosine, sine], axis=0) + 1) * (np.ptp(rim @ [-sine, cosine], axis=0) + 1)
-    if body.sum() < 0.925 * rectangles.min():
-        return None
-    return grown(body, 1) & ~shrunk(body, _thickness(piece.ink > 0, body))
-
-
-def _thickness(is_ink: Array, body: Array) -> int:
-    """How many layers must be peeled off a box before they are mostly paper."""
-    depths = ndimage.distance_transform_cdt(np.pad(body, 1))[1:-1, 1:-1].ravel()
-    shares = np.bincount(depths, is_ink.ravel()) / np.maximum(np.bincount(depths), 1)
-    return int(np.argmax(shares[1:] < 0.3)) + 2
+    runs = np.pad(grown(runs, 1), (0, 1), "edge")
+    if not runs.any():
+        return np.zeros_like(darkness)
+    lines = np.minimum(darkness, runs.repeat(factor, axis=0).repeat(factor, axis=1)[:height, :width])
+    radius = max(3, round(length / 30))
+    broad = grown(shrunk(darkness, radius), 2 * radius)  # Ruling is thin, unlike a marker's straight stroke.
+    return lines * (broad // 2 < lines // 3)
 
 
 def _uprights(darkness: Array, is_ruled: Array, height: float) -> Array:
@@ -70,8 +51,10 @@ def _uprights(darkness: Array, is_ruled: Array, height: float) -> Array:
 
 def _erased(darkness: Array, lines: Array) -> Array:
     """Strokes stay where they are darker than a line, and are mended where they cross one that is as dark."""
+    if lines.max() < _FAINTEST_LINE:
+        return darkness
     printed = np.minimum(grown(lines, 1), darkness)
-    rest = np.where(darkness > np.minimum(printed, 170) * 1.4 + 4, darkness, 0).astype(np.uint8)
+    rest = np.where(darkness > np.minimum(printed, 200) * 1.25 + 6, darkness, 0).astype(np.uint8)
     is_dark_line = lines > max(_FAINTEST_LINE, 0.5 * lines.max())
     if not is_dark_line.any():
         return rest
@@ -80,39 +63,56 @@ def _erased(darkness: Array, lines: Array) -> Array:
     return np.minimum(darkness, grown(closed(rest, radius), 1))
 
 
-def _strong_pieces(darkness: Array, floor: Array) -> list[Piece]:
+def _pieces_above(darkness: Array, floor: Array, share: float = 0.4) -> list[Piece]:
+    """The pieces that reach this share of the darkest ink."""
     stands_out = darkness[darkness > floor]
     if not len(stands_out):
         return []
-    return pieces_of(darkness > np.maximum(floor, int(0.45 * np.percentile(stands_out, 97))))
+    pieces = pieces_of(darkness > np.maximum(floor, int(share * np.percentile(stands_out, 97))))
+    return [each for each in pieces if each.size >= 8]
 
 
-def _likely_height(pieces: list[Piece]) -> float:
-    """A grid with digits stuck to it is one tall piece, but its strokes add up to far more than a digit's."""
-    height = digit_height(pieces)
-    winding = max((each.length / each.size for each in pieces if each.height == height))
-    return height if winding < MOST_WINDING else height * max(2.5 / winding, 0.1)
+def _digit_height(pieces: list[Piece], shape: tuple[int, ...]) -> tuple[float, bool]:
+    """The likely height of a digit, and whether ruling still hides it: a wide, thin tangle that is no digit."""
+    largest = sorted(pieces, key=lambda each: -each.mass)[:40]
+    plain = [each for each, is_plain in zip(largest, are_plain_digits(largest), strict=True) if is_plain]
+    main = largest[0]
+    is_vast = main.width > 0.8 * shape[1] or main.height > 0.9 * shape[0]
+    is_tangle = main.length > MOST_WINDING * main.size or (is_vast and main.size > 25 * main.pen)
+    is_tangle = is_tangle and bool(strangeness([main])[0] > 1.5)
+    if plain:
+        return digit_height(plain), is_tangle
+    height = digit_height(largest)
+    return min(height, main.size / 4) if is_tangle else height, is_tangle
 
 
-def without_ruling(darkness: Array, floor: Array) -> Array:
-    """Ruling is straight for longer than a digit is high. Each look without it gives a better idea of that height."""
-    pieces = _strong_pieces(darkness, floor)
-    frames = np.zeros_like(darkness)
-    for piece in pieces:
-        if (frame := _frame(piece)) is not None:
-            frames[piece.place] |= frame * np.uint8(255)
-    frames = np.minimum(grown(frames, 1), darkness)
-    if frames.any():
-        pieces = _strong_pieces(_erased(darkness, frames), floor)
-    height, lines, across = 0.0, frames, frames
-    for _ in range(3):
-        if not pieces or 0.75 * height < (found := _likely_height(pieces)) < 1.25 * height:
+def without_ruling(darkness: Array, floor: Array) -> tuple[Array, Array]:
+    """The darkness of the writing, and that of the ruling.
+
+    Ruling is straight for longer than a digit is high. Each look without it gives a better idea of that height.
+    """
+    rows, columns = shape = darkness.shape
+    pieces = _pieces_above(darkness, floor)
+    frames = darkness * grown(frames_among(pieces + _pieces_above(darkness, floor, 0.15), shape), 1)
+    across, lines, rest = frames, frames, _erased(darkness, frames)
+    pieces = _pieces_above(rest, floor) if frames.any() else pieces
+    height, reach = 0.0, 0.99
+    for _ in range(MOST_LOOKS):
+        if not pieces:
             break
-        height = max(found, 0.02 * min(darkness.shape), 10)
-        length = LONGER_THAN_A_DIGIT * height
-        across = np.maximum(frames, _lines_across(darkness, 1.3 * length))
-        lines = np.maximum(across, _lines_across(np.ascontiguousarray(darkness.T), length).T)
-        pieces = _strong_pieces(_erased(darkness, lines), floor)
+        found, is_tangle = _digit_height(pieces, shape)
+        if height and is_tangle and reach > 0.5:
+            reach -= 0.25  # The lines must be shorter than the picture.
+        elif 0.75 * height < found < 1.25 * height:
+            break
+        height = max(found, 0.02 * min(shape), 10)
+        across = np.maximum(frames, _lines_across(darkness, min(LONGER_ACROSS * height, reach * columns)))
+        down = _lines_across(np.ascontiguousarray(darkness.T), min(LONGER_DOWN * height, reach * rows)).T
+        lines = np.maximum(across, down)
+        rest = _erased(darkness, lines)
+        if not is_tangle and (lines <= floor).all():
+            break
+        pieces = _pieces_above(rest, floor)
     if height and (is_ruled := across > np.maximum(floor, across.max() // 2)).any():
-        lines = np.maximum(lines, _uprights(darkness, is_ruled, height))
-    return _erased(darkness, lines)
+        rest = _erased(rest, _uprights(darkness, is_ruled, height))
+    return rest, np.minimum(grown(lines, 1), darkness)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from glassnet.handwriting.ink import Ink
-from glassnet.handwriting.judge import strangeness
+from glassnet.handwriting.judge import are_plain_digits, strangeness
 from glassnet.handwriting.pieces import Piece, joined
+from glassnet.handwriting.sifting import LEAST_PIXELS, is_pen_stroke
 
 MOST_STARTS = 5
 MOST_STROKES = 24
@@ -31,6 +32,12 @@ def the_digit(ink: Ink) -> Piece | None:
             if nearest and whole.distance_to(nearest) < REACH * max(whole.size, nearest.size):
                 rest.remove(nearest)
                 group.append(nearest)
+    plain = are_plain_digits(list(groups.values()))
+    groups = {
+        group: whole
+        for (group, whole), is_plain in zip(groups.items(), plain, strict=True)
+        if (is_plain and whole.height >= LEAST_PIXELS) or is_pen_stroke(whole, ink)
+    }
     if not groups:
         return None
     used = np.array([sum(worth[each] for each in group) for group in groups])

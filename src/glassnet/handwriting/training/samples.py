@@ -40,6 +40,10 @@ def _worn(ink: Array, rng: Rng) -> Array:
     elif kind < 0.48 and width > height / 2:  # A sliver of its neighbour, or a side cut off with the neighbour.
         edge = np.s_[:3] if rng.random() < 0.5 else np.s_[-3:]
         ink[row : row + 5, edge] = 1
+    elif kind < 0.62:  # Small in the picture, or out of focus.
+        shrink = rng.uniform(2, 3.5)
+        ink = resized(resized(ink, int(height / shrink) + 1, int(width / shrink) + 1), height, width)
+        ink = np.clip(2.5 * ink / ink.max() - 0.75, 0, 1)
     return ink
 
 
