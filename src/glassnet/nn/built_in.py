@@ -1,6 +1,6 @@
 """The list of what is built in. Recipes and saved models know these by name, and `glassnet gradcheck` checks them."""
 
-from glassnet.nn.activations import Identity, LeakyReLU, ReLU, Sigmoid, Tanh
+from glassnet.nn.activations import ELU, GELU, Exp, Identity, LeakyReLU, ReLU, Sigmoid, SiLU, Softplus, Tanh
 from glassnet.nn.convolution import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
@@ -16,6 +16,11 @@ LAYERS = (
     LeakyReLU(),
     Sigmoid(),
     Tanh(),
+    ELU(),
+    Softplus(),
+    SiLU(),
+    GELU(),
+    Exp(),
     Identity(),
     Dropout(),
     BatchNorm(),

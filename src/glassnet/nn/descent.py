@@ -27,6 +27,7 @@ class Descent:
         self._first_key = int(stream(seed, "layers").integers(2**47))
         self._measured = Parameters(network.parameters.layout) if numerical else None
         self._lr, self._t = (Program(network.dtype).buffer(()) for _ in range(2))  # Read by the compiled step.
+        self.settings: dict[str, Array] = {}  # More such numbers, for an `update` that asks for them by name.
         self._workspaces: dict[tuple, tuple[Workspace, Array]] = {}
 
     def step(self, batch: Batch, lr: float) -> list[float]:
@@ -40,8 +41,11 @@ class Descent:
         workspace.run(batch)
         return means.tolist()
 
+    def _forward(self, batch: Batch) -> Workspace:
+        return Workspace(self.network, batch, training=True)
+
     def _prepare(self, batch: Batch) -> tuple[Workspace, Array]:
-        workspace = Workspace(self.network, batch, training=True)
+        workspace = self._forward(batch)
         program, means = workspace.program, workspace.means()
         statistics = workspace.chain.statistics(t=program.wrap(self._t))
         if self._measured is not None:
@@ -65,6 +69,7 @@ class Descent:
             if optimizer.weight_decay and W.ndim > 1:
                 W, dW = apply_equation(program, optimizer, "decay", {"W": W, "dW": dW, "lr": lr}, [W.shape] * 2)
             moments = {moment: values[name] for moment, values in self.moments.items()}
-            scope = {"W": W, "dW": dW, "lr": lr, "t": t} | {key: program.wrap(each) for key, each in moments.items()}
+            scope = {"W": W, "dW": dW, "lr": lr, "t": t}
+            scope |= {key: program.wrap(each) for key, each in (self.settings | moments).items()}
             changed = [parameters[name], *moments.values()]
             program.store(changed, apply_equation(program, optimizer, "update", scope, [W.shape] * len(changed)))
