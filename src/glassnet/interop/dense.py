@@ -1,0 +1,94 @@
+"""A plain network: dense layers with one kind of activation between them, whose arrays are W1, b1, W2, b2 and so on."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from glassnet.checks import as_numbers, check_finite
+from glassnet.compute import Array
+from glassnet.errors import InputError
+from glassnet.nn import activations
+from glassnet.nn.dense import Dense
+from glassnet.nn.dropout import Dropout
+from glassnet.nn.flatten import Flatten
+from glassnet.nn.layer import Layer
+from glassnet.nn.network import Network
+
+Pairs = list[tuple[Array, Array]]  # Each layer's W and b.
+
+
+def dense_layers(widths: Sequence[int], activation: Layer, dropout: float = 0.0) -> list[Layer]:
+    between = [activation, Dropout(dropout)] if dropout else [activation]
+    return [*(layer for width in widths[:-1] for layer in (Dense(width), *between)), Dense(widths[-1])]
+
+
+def is_activation(layer: Layer) -> bool:
+    return type(layer).__module__ == activations.__name__
+
+
+def activation_of(network: Network) -> Layer:
+    """The one activation of a plain network. Any other network is refused."""
+    gaps: list[list[Layer]] = [[]]  # The layers before, between and after the dense ones.
+    for position, layer in enumerate(network.layers, start=1):
+        if type(layer) is Dense:
+            gaps.append([])
+        elif type(layer) not in (Dropout, Flatten, activations.Identity):
+            if not is_activation(layer) or len(gaps) == 1 or gaps[-1]:
+                raise _not_plain(f"Layer {position}, {layer},")
+            gaps[-1].append(layer)
+    if len(gaps) == 1 or gaps[-1]:
+        raise _not_plain(f"The last layer, {(gaps[-1] or network.layers)[-1]},")
+    found = list(dict.fromkeys(gap[0] if gap else activations.Identity() for gap in gaps[1:-1]))
+    if len(found) > 1:
+        raise _not_plain(f"A mixture of {found[0]} and {found[1]}")
+    return found[0] if found else activations.Identity()
+
+
+def _not_plain(what: str) -> InputError:
+    return InputError(
+        f"{what} has no place in plain arrays, which are dense layers with one kind of activation between them. "
+        "Export to ONNX instead."
+    )
+
+
+def named(pairs: Pairs) -> dict[str, Array]:
+    numbered = enumerate(pairs, start=1)
+    return {f"{letter}{number}": array for number, pair in numbered for letter, array in zip("Wb", pair, strict=True)}
+
+
+def paired(arrays: Mapping[str, Any]) -> Pairs:
+    """Checked copies, in float64."""
+    numbers = range(1, max(1, (len(arrays) + 1) // 2) + 1)
+    if set(arrays) != {f"{letter}{number}" for number in numbers for letter in "Wb"}:
+        raise InputError(f"Expected only arrays named W1, b1, W2, b2 and so on, but found {list(arrays)[:20]}.")
+    pairs: Pairs = []
+    for number in numbers:
+        W, b = (_numbers(arrays, f"{letter}{number}") for letter in "Wb")
+        fits_below = not pairs or W.shape[:1] == pairs[-1][1].shape
+        if (
+            W.ndim != 2
+            or not W.size
+            or b.shape not in (W.shape[1:], (1, W.shape[1]), (W.shape[1], 1))
+            or not fits_below
+        ):
+            below = f", after a layer of {len(pairs[-1][1])} units" if pairs else ""
+            raise InputError(
+                f"W{number} has the shape {W.shape} and b{number} {b.shape}{below}. They must be (inputs, units) and "
+                "(units,), as in X @ W + b. PyTorch keeps W the other way round: transpose it."
+            )
+        pairs.append((W, b.ravel()))
+    return pairs
+
+
+def _numbers(arrays: Mapping[str, Any], name: str) -> Array:
+    array = as_numbers(arrays[name], f"weights in {name}").astype(np.float64)
+    check_finite(np.atleast_2d(array), f"weights in {name}")
+    return array
+
+
+def rescaled(pairs: Pairs, factor: Any, shift: Any) -> Pairs:
+    """Weights that answer X as these answer X · factor + shift."""
+    (W, b), *rest = pairs
+    factor, shift = (np.broadcast_to(each, len(W)) for each in (factor, shift))
+    return [(factor[:, None] * W, shift @ W + b), *rest]

@@ -1,0 +1,92 @@
+"""Joins the inputs that a network learnt elsewhere to those that a glassnet model makes from the data."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glassnet.checks import as_numbers
+from glassnet.compute import Array, Shape
+from glassnet.data.columns import Columns
+from glassnet.data.dataset import Dataset
+from glassnet.data.pixels import pixel_shape
+from glassnet.data.scaling import Scaling
+from glassnet.data.schema import NUMBER, Schema
+from glassnet.data.table import Table, numbered
+from glassnet.errors import InputError
+
+BYTE = 255
+
+
+class Inputs(NamedTuple):
+    """The model's own inputs, times `factor` and plus `shift`, are those that the weights learnt."""
+
+    shape: Shape
+    scaling: Scaling | Columns
+    schema: Schema
+    factor: Array
+    shift: Array
+
+
+def standardising(columns: Columns) -> tuple[Array, Array]:
+    """A number x becomes (x − mean) · factor."""
+    return np.array(columns.means), np.array([1 / each if each else 0.0 for each in columns.deviations])
+
+
+def inputs_of(count: int, dataset: Dataset | None, scale: Any, mean: Any, names: Sequence[str] = ()) -> Inputs:
+    """For `count` inputs, each (x − mean) / scale. `names` are their columns, if the source of the weights knows."""
+    scales, means = _for_each_input("scale", scale, count), _for_each_input("mean", mean, count)
+    if scales.min() <= 0:
+        raise InputError("scale is the number that the inputs were divided by, and must be above 0.")
+    shape, scaling, schema = _of_data(dataset, count, names) if dataset else _stated(scales, means, names)
+    if isinstance(scaling, Columns):
+        return Inputs(shape, scaling, schema, scaling.deviations / scales, (scaling.means - means) / scales)
+    return Inputs(shape, scaling, schema, scaling.high / scales, -means / scales)
+
+
+def _for_each_input(name: str, given: Any, count: int) -> Array:
+    values = as_numbers(given, f"values of {name}").astype(np.float64).ravel()
+    if len(values) not in (1, count) or not np.isfinite(values).all():
+        raise InputError(f"{name} must be one finite number, or one for each of the {count:,} inputs.")
+    return np.broadcast_to(values, count)
+
+
+def _stated(scales: Array, means: Array, names: Sequence[str]) -> tuple[Shape, Scaling | Columns, Schema]:
+    count, side = len(scales), math.isqrt(len(scales))
+    if names or means.any() or np.ptp(scales):
+        columns = Columns(tuple(names) or numbered(count), tuple(means.tolist()), tuple(scales.tolist()), {})
+        return (count,), columns, Schema(dict.fromkeys(names, NUMBER), has_header=bool(names))
+    are_bytes = bool(scales[0] == BYTE)
+    shape = (side, side) if are_bytes and side**2 == count else (count,)
+    return shape, Scaling(float(scales[0]), is_pixels=are_bytes), Schema()
+
+
+def _of_data(dataset: Dataset, count: int, names: Sequence[str]) -> tuple[Shape, Scaling | Columns, Schema]:
+    stored, shape = dataset.train.inputs, dataset.sample_shape
+    if isinstance(stored, Table):
+        _check_columns(stored, count, names)
+    if math.prod(shape) != count:
+        raise InputError(f"The weights take {count:,} inputs, but the data's samples have the shape {shape}.")
+    if not isinstance(stored, Table) and len(shape) == 1 and (found := pixel_shape(stored, None, are_named=False)):
+        shape, has_planes = found
+        shape = (shape[0] * shape[2], shape[1]) if has_planes else shape  # One colour below another keeps the order.
+        return shape, Scaling.fitted(stored.reshape(-1, *shape)), dataset.schema
+    scaling = dataset.scaling
+    if isinstance(scaling, Columns):  # A column that never varied in training still has its weights.
+        scaling = replace(scaling, deviations=tuple(each or 1.0 for each in scaling.deviations))
+    return shape, scaling, dataset.schema
+
+
+def _check_columns(table: Table, count: int, names: Sequence[str]) -> None:
+    if table.words:
+        raise InputError(
+            f"The column {next(iter(table.words))!r} holds categories, and the weights do not say how those became "
+            "inputs. Give the data as the numbers that the network took."
+        )
+    if len(table.names) != count or (names and tuple(names) != table.names):
+        raise InputError(
+            f"The weights take {list(names)[:30] or f'{count:,} inputs'}, but the data has the columns "
+            f"{list(table.names)[:30]}. Choose them with --column NAME=number or NAME=drop (in Python, columns=)."
+        )

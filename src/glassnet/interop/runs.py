@@ -1,0 +1,93 @@
+"""A run folder for a model that was trained elsewhere, so that the report, the lab and the commands can open it."""
+
+import copy
+import io
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glassnet import compute, files
+from glassnet.data.dataset import Dataset
+from glassnet.data.labels import CLASSIFICATION, REGRESSION
+from glassnet.data.loading import load_dataset
+from glassnet.data.schema import CATEGORY, NUMBER
+from glassnet.data.split import Split
+from glassnet.data.table import Table
+from glassnet.errors import InputError
+from glassnet.interop.weights import as_dataset
+from glassnet.model.model import Model
+from glassnet.training.recipe import Recipe
+from glassnet.training.run import Run
+
+DATA_FILES = ARRAYS, TRAIN_TABLE, TEST_TABLE = "run-data.npz", "run-train.parquet", "run-test.parquet"
+NOTICE = "These weights were trained outside this run. Of its recipe, only the data and the layers describe them."
+
+
+def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) -> Run:
+    """Scores the model on `data`, a `Dataset` or its name or path. Data that is only in memory is saved with it."""
+    dataset = as_dataset(data, REGRESSION if model.is_regression else CLASSIFICATION)
+    if dataset.is_regression != model.is_regression:
+        raise InputError(f"The data is read for {dataset.task}, which the model is not for. Load it with another task.")
+    evaluations = {"train": model.evaluate(dataset.train), "test": model.evaluate(dataset.test)}
+    run = Run(out, [type(part) for part in (*model.network.layers, model.network.loss_function)])
+    _check_free(run, overwrite)
+    with files.locked(run.folder):
+        if not dataset.source:
+            dataset = _stored(dataset, model, run.folder)
+        steps, model = len(model.history), replace(model, history=copy.deepcopy(model.history))
+        watched, scores = model.history[f"validation_{model.history.measure}"]
+        kept_step = int(watched[scores.argmax()]) if len(watched) else steps
+        results: dict[str, Any] = {}
+        for split, found in evaluations.items():
+            results |= {f"{split}_{name}": score for name, score in found.scores.items()}
+            model.history.add_scores(
+                kept_step, {f"{split}_loss": found.loss, f"{split}_{found.measure}": found.scores[found.measure]}
+            )
+        test = evaluations["test"]
+        if not model.is_regression:
+            results |= {"classes": model.classes.tolist(), "confusion": test.confusion.tolist()}
+        results |= {"test_loss": test.loss, "test_count": test.count, "overlap": dataset.overlap, "advice": NOTICE}
+        results |= {"steps": steps, "kept_step": kept_step, "train_seconds": 0.0, "resumed_from_step": 0}
+        recipe = Recipe(dataset.source, dataset.reading, model.network.layers, loss=model.network.loss_function)
+        run.begin(recipe, dataset, compute.thread_count())
+        run.end(model, test, results)
+    return run
+
+
+def _check_free(run: Run, overwrite: bool) -> None:
+    if run.folder.is_file():
+        raise InputError(f"{run.folder} is a file. Name a folder.")
+    if run.has_begun and not overwrite:
+        raise InputError(f"{run.folder} already holds a run. Choose another folder, or replace it with --overwrite.")
+    taken = run.clashes() + [name for name in DATA_FILES if (run.folder / name).exists()]
+    if taken and not run.has_begun:
+        raise InputError(f"{run.folder} has a {taken[0]} of its own. Choose another folder.")
+
+
+def _stored(dataset: Dataset, model: Model, folder: Path) -> Dataset:
+    """The data set as it is read from files in the folder."""
+    table = dataset.train.inputs
+    if not isinstance(table, Table):
+        arrays = {}
+        for name, split in (("train", dataset.train), ("test", dataset.test)):
+            arrays |= {f"x_{name}": split.inputs.reshape(-1, *model.sample_shape), f"y_{name}": split.labels}
+        np.savez_compressed(content := io.BytesIO(), **arrays)
+        files.replace(folder / ARRAYS, content.getvalue())
+        return load_dataset(folder / ARRAYS, task=dataset.task)
+    label = dataset.schema.label or "label"
+    while label in table.names:
+        label += "_"
+    files.replace(folder / TRAIN_TABLE, _parquet(dataset.train, label))
+    files.replace(folder / TEST_TABLE, _parquet(dataset.test, label))
+    kinds = {name: CATEGORY if name in table.words else NUMBER for name in table.names}
+    return load_dataset(folder / TRAIN_TABLE, test=folder / TEST_TABLE, label=label, task=dataset.task, columns=kinds)
+
+
+def _parquet(split: Split, label: str) -> bytes:
+    import polars as pl
+
+    columns = {name: split.inputs.column(name) for name in split.inputs.names} | {label: split.labels}
+    pl.DataFrame(columns, nan_to_null=True).write_parquet(content := io.BytesIO())
+    return content.getvalue()

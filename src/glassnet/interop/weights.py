@@ -1,0 +1,124 @@
+"""A model to and from plain arrays."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+
+from glassnet.compute import Array
+from glassnet.data.columns import Columns
+from glassnet.data.dataset import Dataset
+from glassnet.data.labels import REGRESSION
+from glassnet.data.loading import load_dataset
+from glassnet.data.nature import nature
+from glassnet.data.readers.arrays import read_npy
+from glassnet.data.reading import Reading
+from glassnet.errors import InputError
+from glassnet.interop.dense import Pairs, activation_of, dense_layers, is_activation, named, paired, rescaled
+from glassnet.interop.inputs import Inputs, inputs_of, standardising
+from glassnet.model.model import Model
+from glassnet.model.parts import parse
+from glassnet.model.regression import Regressor
+from glassnet.nn.layer import Layer
+from glassnet.nn.losses import MeanSquaredError
+from glassnet.nn.network import Network
+
+
+def to_weights(model: Model) -> dict[str, Array]:
+    """Copies of W1, b1, W2, b2 and so on, for `X @ W + b`. The last layer gives the logits, or a regression's value.
+
+    X is flat images divided by `model.scaling.high`, or a table's numbers as they are.
+    """
+    activation_of(model.network)
+    pairs = paired(model.parameters)
+    if isinstance(model, Regressor):
+        (W, b), quantity = pairs[-1], model.quantity
+        pairs[-1] = W * quantity.deviation, b * quantity.deviation + quantity.mean
+    if not isinstance(model.scaling, Columns):
+        return {name: array.astype(model.network.dtype) for name, array in named(pairs).items()}
+    if model.scaling.categories:
+        name = next(iter(model.scaling.categories))
+        raise InputError(
+            f"The column {name!r} holds categories, and plain arrays take numbers. Export to ONNX instead."
+        )
+    means, factors = standardising(model.scaling)
+    return named(rescaled(pairs, factors, -means * factors))
+
+
+def from_weights(
+    weights: Mapping[str, Any] | str | Path,
+    data: Any = None,
+    *,
+    activation: str | Layer,
+    scale: Any,
+    mean: Any = 0,
+    classes: Any = None,
+    task: str = "",
+) -> Model:
+    """A model from arrays named W1, b1, W2, b2 and so on, in a dict or an .npz file.
+
+    The network was trained on (x − mean) / scale, where x is the data as stored: `scale=255` for MNIST from 0 to 1.
+    Both may have a number for each input. `data`, a `Dataset` or its name or path, gives the classes and the images'
+    shape or the table's columns. `classes` lists the outputs' labels, if they are not the data's in order.
+    """
+    pairs = paired(_read(Path(weights)) if isinstance(weights, str | PathLike) else weights)
+    layer = parse("sigmoid" if activation == "logistic" else activation, Layer)
+    if not is_activation(layer):
+        raise InputError(f"{layer} is not an activation. Name one such as relu, sigmoid or tanh.")
+    task = Reading(task=task).task
+    dataset = None if data is None else as_dataset(data, task)
+    inputs = inputs_of(len(pairs[0][0]), dataset, scale, mean)
+    if task == REGRESSION or (dataset and dataset.is_regression):
+        return regressor(pairs, layer, inputs)
+    if classes is None and dataset is None and len(pairs[-1][1]) == 1:
+        raise InputError("One output may be a yes or no, or a quantity. Give its two classes, or task='regression'.")
+    if classes is None:
+        classes = dataset.classes if dataset else np.arange(len(pairs[-1][1]))
+    return classifier(pairs, layer, inputs, classes)
+
+
+def as_dataset(data: Any, task: str) -> Dataset:
+    return data if isinstance(data, Dataset) else load_dataset(data, task=task)
+
+
+def classifier(pairs: Pairs, activation: Layer, inputs: Inputs, classes: Any) -> Model:
+    """One output is the second class's logit. As σ(z) = softmax(−z/2, z/2), it becomes two."""
+    classes = np.array(np.asarray(classes).tolist())  # pandas gives text as objects.
+    if classes.ndim != 1 or len(set(classes.tolist())) != len(classes) or len(classes) < 2:
+        raise InputError(f"The classes must be a list of two or more different labels, not {classes.tolist()!r:.80}.")
+    W, b = pairs[-1]
+    if len(b) == 1 and len(classes) == 2:
+        pairs = [*pairs[:-1], (W * [-0.5, 0.5], b * [-0.5, 0.5])]
+    elif len(b) != len(classes):
+        raise InputError(f"The weights give {len(b):,} outputs, but there are {len(classes):,} classes.")
+    return Model(_network(pairs, activation, inputs), classes, inputs.scaling, schema=inputs.schema)
+
+
+def regressor(pairs: Pairs, activation: Layer, inputs: Inputs, *last: Layer) -> Regressor:
+    if len(pairs[-1][1]) != 1:
+        raise InputError(f"The weights give {len(pairs[-1][1]):,} outputs, but regression has one.")
+    network = _network(pairs, activation, inputs, *last).with_loss(MeanSquaredError())
+    return Regressor(network, scaling=inputs.scaling, schema=inputs.schema)
+
+
+def _network(pairs: Pairs, activation: Layer, inputs: Inputs, *last: Layer) -> Network:
+    network = Network([*dense_layers([len(b) for _, b in pairs], activation), *last], inputs.shape)
+    network.parameters.update(named(rescaled(pairs, inputs.factor, inputs.shift)))
+    return network
+
+
+def _read(path: Path) -> dict[str, Array]:
+    if not path.is_file():
+        raise InputError(f"There is no file of weights at {path}.")
+    try:
+        with ZipFile(path) as archive:
+            members = archive.namelist()
+    except BadZipFile as error:
+        with path.open("rb") as file:
+            raise InputError(f"{path} is {nature(file.read(400)) or 'damaged, or not an .npz file'}.") from error
+    if not all(member.endswith(".npy") for member in members):
+        raise InputError(f"{path} is not an .npz file. Save the arrays with np.savez(FILE, W1=..., b1=...).")
+    return {member.removesuffix(".npy"): read_npy(path, member) for member in members}
