@@ -71,7 +71,7 @@ class Page:
     def _writing(self, samples):
         size, lines = self.height, self.text.split("\n")
         width = round(
-            size * (2 + max(2, *map(len, lines)) * (1.6 if self.ruling in ("boxes", "comb") else 1 + self.gap))
+            size * (2.6 + max(2, *map(len, lines)) * (1.6 if self.ruling in ("boxes", "comb") else 1 + self.gap))
         )
         rise = round(abs(self.climb) * width)
         page = np.zeros((size * (2 * len(lines) + 1) + 2 * rise, width), np.float32)

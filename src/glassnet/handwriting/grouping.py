@@ -8,11 +8,13 @@ import numpy as np
 
 from glassnet.handwriting.judge import strangeness
 from glassnet.handwriting.lines import Line
+from glassnet.handwriting.marks import is_comma, is_dash
 from glassnet.handwriting.pieces import Piece, joined
 from glassnet.handwriting.seams import slices
 
 # Costs, on the scale of `strangeness`.
 CUT = 0.9
+SWALLOWING = 1.5  # For taking what could be a minus sign as part of a digit.
 LEAVING_OUT = 4.0  # For a stroke as long as a digit is high.
 STRANGEST = 3.5  # For a shape of a digit's width. Past this, an odd shape is better kept whole and doubted.
 # Shares of the line's height.
@@ -78,10 +80,10 @@ def _spans(parts: list[Part], height: float) -> Iterator[tuple[int, int, Piece, 
                 yield start, stop, whole, cost + 6 * max(0, 0.7 - whole.height / height)
 
 
-def find_digits(line: Line, most_cuts: int) -> tuple[list[Group], list[Piece]]:
+def find_digits(line: Line, most_cuts: int) -> tuple[list[Group], list[Group]]:
     """The cheapest way through the line, by dynamic programming: its digits, and the pieces that are in none."""
     height = line.height
-    specks = [each for each in line.scraps if each.size < 0.2 * height]
+    specks = [each for each in line.scraps if each.size < 0.2 * height or is_comma(each, line)]
     parts = _parts(
         _stacked([each for each in line.bodies + line.scraps if each not in specks], height), height, most_cuts
     )
@@ -91,6 +93,8 @@ def find_digits(line: Line, most_cuts: int) -> tuple[list[Group], list[Piece]]:
         [(start, _leaving_out(part, line, height), None)] for start, part in enumerate(parts)
     ]
     for (start, stop, whole, cost), odd in zip(spans, strangeness([each[2] for each in spans]), strict=True):
+        ends = {parts[start].origin, parts[stop - 1].origin}
+        cost += SWALLOWING * (len(ends) > 1 and any(is_dash(each, line) for each in ends))
         most = STRANGEST * max(1, whole.width / height) ** 2
         steps[stop - 1].append((start, cost + min(odd, most) + CUT * is_cut[stop], whole))
     totals, routes = [0.0], []
@@ -98,15 +102,12 @@ def find_digits(line: Line, most_cuts: int) -> tuple[list[Group], list[Piece]]:
         start, cost, last = min(ways, key=lambda way: totals[way[0]] + way[1])
         totals.append(totals[start] + cost)
         routes.append((start, last))
-    digits, stop = [], len(parts)
+    digits, rest, stop = [], [Group(each, False) for each in specks], len(parts)
     while stop:
         start, last = routes[stop - 1]
-        if last:
-            digits.append(Group(last, is_cut[start] or is_cut[stop]))
-        elif parts[start].piece is parts[start].origin:
-            specks.append(parts[start].piece)
+        (digits if last else rest).append(Group(last or parts[start].piece, is_cut[start] or is_cut[stop]))
         stop = start
-    return digits[::-1], specks
+    return digits[::-1], rest
 
 
 def _leaving_out(part: Part, line: Line, height: float) -> float:

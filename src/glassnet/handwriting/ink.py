@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from glassnet.compute import Array
 from glassnet.handwriting.filters import grown
@@ -31,6 +31,16 @@ def find_ink(picture: Image.Image, is_light: bool) -> Ink:
     return Ink(pieces, darkness, brightness)
 
 
+def find_ink_close_up(picture: Image.Image, is_light: bool) -> Ink:
+    """For a picture cropped to its digit, whose strokes would pass for ruling or for the page's edges."""
+    shades = np.asarray(picture).reshape(picture.width * picture.height, -1)[::7]
+    paper = tuple(np.percentile(shades, 25 if is_light else 75, axis=0).astype(int).tolist())
+    margin = max(picture.size) // 6 + 1
+    maps = darkness_of(ImageOps.expand(picture, margin, paper), is_light)
+    darkness, floor, brightness = (each[margin:-margin, margin:-margin] for each in maps)
+    return Ink(_strokes(darkness, floor), darkness, brightness)
+
+
 def _strokes(darkness: Array, floor: Array) -> list[Piece]:
     """A stroke is measured against its own darkest part nearby, so that a pale one is kept whole beside a bold one."""
     stands_out = darkness[darkness > floor]
@@ -49,7 +59,6 @@ def _strokes(darkness: Array, floor: Array) -> list[Piece]:
 
 def _clutter(piece: Piece, darkness: Array, is_bare: Array) -> float:
     """How uneven the surface round a piece is. Paper is smooth, where wood and cloth are full of would-be strokes."""
-    room = max(piece.size // 2, 12)
-    around = np.s_[max(0, piece.top - room) : piece.bottom + room, max(0, piece.left - room) : piece.right + room]
+    around = piece.around(max(piece.size // 2, 12))
     bare = darkness[around][::2, ::2][is_bare[around][::2, ::2]]
     return float(bare.mean()) if len(bare) else 0.0

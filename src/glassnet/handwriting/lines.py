@@ -1,6 +1,7 @@
 """Sorts pieces of ink into lines, which may slope and bend."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -14,7 +15,7 @@ class Line:
     bodies: list[Piece]  # The pieces that are about as tall as a digit, from left to right.
     scraps: list[Piece] = field(default_factory=list)
 
-    @property
+    @cached_property
     def height(self) -> float:
         return digit_height(self.bodies)
 
@@ -60,10 +61,9 @@ def find_lines(bodies: list[Piece], scraps: list[Piece]) -> list[Line]:
     slope = _slope(bodies)
     lines = _chained(bodies, slope)
     owners = [line for line in lines for _ in line.bodies]
-    heights = {id(line): line.height for line in lines}
     tree = KDTree([(each.x / 3, each.y) for line in lines for each in line.bodies])
     for scrap in scraps:
         line = owners[tree.query((scrap.x / 3, scrap.y))[1]]
-        if abs(line.middle_at(scrap.x) - scrap.y) < 0.85 * heights[id(line)]:
+        if abs(line.middle_at(scrap.x) - scrap.y) < 0.85 * line.height:
             line.scraps.append(scrap)
     return sorted(lines, key=lambda line: np.mean([each.y - slope * each.x for each in line.bodies]))

@@ -11,6 +11,7 @@ from glassnet.handwriting.normalise import SIDE, resized
 from glassnet.model.model import Model
 
 SURE = 0.85  # Of the most confidence that the model was trained to have.
+SURE_OF_CUT = 0.97  # More, for a digit cut from a neighbour: the cut was chosen to look convincing.
 
 
 class Answer(NamedTuple):
@@ -48,7 +49,7 @@ def _highest_confidence(model: Model) -> float:
     return 1 - smoothing + smoothing / len(model.classes)
 
 
-def answers(images: Array, model: Model | None) -> list[Answer]:
+def answers(images: Array, are_cut: list[bool], model: Model | None) -> list[Answer]:
     if not len(images):
         return []
     reader = model or shipped_model()
@@ -56,7 +57,7 @@ def answers(images: Array, model: Model | None) -> list[Answer]:
     names = [str(each) for each in reader.classes.tolist()] if model else [*"0123456789", "other"]
     best = (chances if model else chances[:, :NOT_A_DIGIT]).argmax(axis=1)
     confidences = chances[np.arange(len(images)), best]
-    are_doubtful = confidences < SURE * _highest_confidence(reader)
+    are_doubtful = confidences < np.where(are_cut, SURE_OF_CUT, SURE) * _highest_confidence(reader)
     if model and all(name.isdigit() for name in names):  # Such a model would call any shape a digit.
         are_doubtful |= shipped_model().probabilities(images)[:, NOT_A_DIGIT] > 0.5
     return [

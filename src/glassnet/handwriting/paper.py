@@ -25,16 +25,15 @@ def ink_shades(picture: Image.Image) -> list[bool]:
     """
     grey = _thumbnail(picture, 400).convert("L")
     coarse = np.asarray(_thumbnail(grey, 40))
-    evidence = np.zeros(2)
+    sharpness, evidence = ndimage.morphological_gradient(np.asarray(grey), 3), np.zeros(2)
     for window in (7, 19):
         paper = ndimage.median_filter(coarse, window, mode="reflect")
         excess = np.asarray(grey, np.float32) - resized(paper, grey.height, grey.width)
-        sharpness = np.asarray(grey.filter(ImageFilter.FIND_EDGES), np.float32)
-        sharpness += np.asarray(grey.point(lambda value: 255 - value).filter(ImageFilter.FIND_EDGES))
-        weighted = (excess * sharpness)[1:-1, 1:-1]
-        evidence += (-weighted[weighted < 0].sum(), weighted[weighted > 0].sum())
+        steps = resized(ndimage.morphological_gradient(paper, 3), grey.height, grey.width)  # Of shadows and edges.
+        evidence += [(np.maximum(sign * excess - steps, 0) * sharpness).sum() for sign in (-1, 1)]
+    evidence[int(np.median(coarse) < 90)] *= 1.5  # People mostly write dark on light, or light on dark.
     is_light = bool(evidence[1] > evidence[0])
-    return [is_light] if evidence.max() >= 4 * evidence.min() else [is_light, not is_light]
+    return [is_light] if evidence.max() > 6 * evidence.min() else [is_light, not is_light]
 
 
 def _against_paper(picture: Image.Image, radius: int, is_light: bool) -> tuple[Array, Array]:
@@ -47,7 +46,8 @@ def _against_paper(picture: Image.Image, radius: int, is_light: bool) -> tuple[A
         whole += np.square(paper, dtype=np.float32)
     brightness = np.sqrt(whole / len(picture.getbands()))
     # In near blackness, a share would only magnify the noise.
-    share = np.sqrt(missing / np.maximum(whole, max(0.15 * whole.max(), 2500)))
+    least = max(0.15 * whole.max(), len(picture.getbands()) * (140 if is_light else 40) ** 2)
+    share = np.sqrt(missing / np.maximum(whole, least))
     return (255 * share).astype(np.uint8), brightness.astype(np.uint8)
 
 
@@ -82,10 +82,12 @@ def _widest_pen(darkness: Array) -> float:
 def darkness_of(picture: Image.Image, is_light: bool) -> tuple[Array, Array, Array]:
     """Bytes: each pixel's darkness, the least that stands out from the grain there, and the paper's brightness."""
     small = _thumbnail(picture, 300)
-    first_look, _ = _above_grain(_against_paper(small, max(small.size) // 6 + 1, is_light)[0])
-    pen = _widest_pen(first_look) * max(picture.size) / max(small.size)
+    first_look, _ = _against_paper(small, max(small.size) // 6 + 1, is_light)
+    pen = _widest_pen(_above_grain(first_look)[0]) * max(picture.size) / max(small.size)
     radius = round(min(max(1.5 * pen, max(picture.size) / 100, 4), max(picture.size) / 5 + 1))
-    softened = picture.filter(ImageFilter.BoxBlur(0.5 if pen < 12 else 1))
-    darkness, brightness = _against_paper(softened, radius, is_light)
+    # A drawing has no grain to smooth away, and its hairlines would only grow paler.
+    if np.count_nonzero(first_look) > 0.2 * first_look.size:
+        picture = picture.filter(ImageFilter.BoxBlur(0.5 if pen < 12 else 1))
+    darkness, brightness = _against_paper(picture, radius, is_light)
     darkness, grain = _above_grain(darkness)
     return darkness, np.maximum(np.minimum(grain, 31) * 8, FAINTEST), brightness

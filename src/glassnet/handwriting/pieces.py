@@ -75,6 +75,9 @@ class Piece:
         """The mean of a map of the whole page, under this ink."""
         return float(page[self.place][self.ink > 0].mean())
 
+    def around(self, room: int) -> tuple[slice, slice]:
+        return np.s_[max(0, self.top - room) : self.bottom + room, max(0, self.left - room) : self.right + room]
+
     def gap_to(self, other: "Piece") -> float:
         """The empty columns between the two boxes. It is negative where they overlap."""
         return max(self.left, other.left) - min(self.right, other.right)

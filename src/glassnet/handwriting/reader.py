@@ -7,16 +7,14 @@ import numpy as np
 from PIL import Image
 
 from glassnet.compute import Array
-from glassnet.handwriting.ink import Ink, find_ink
-from glassnet.handwriting.judge import are_plain_digits, strangeness
 from glassnet.handwriting.marks import UNKNOWN
 from glassnet.handwriting.naming import answers, image_shape
 from glassnet.handwriting.normalise import like_mnist
-from glassnet.handwriting.page import Glyph, Rows, find_rows
-from glassnet.handwriting.paper import ink_shades
+from glassnet.handwriting.page import Glyph
 from glassnet.handwriting.photo import Source, as_picture, at_working_size
 from glassnet.handwriting.pieces import Piece
 from glassnet.handwriting.reading import Box, Character, Reading, TextLine
+from glassnet.handwriting.search import find_writing
 from glassnet.model.model import Model
 from glassnet.model.storage import load
 
@@ -31,17 +29,24 @@ def read_digits(source: Source, single: bool = False, model: Model | Path | str 
         image_shape(model)
     whole = as_picture(source)
     picture = at_working_size(whole)
-    ink, rows = _writing(picture, single)
+    ink, rows = find_writing(picture, single)
     digits = [glyph for row in rows for glyph in row if not glyph.mark]
     images = [_upright(glyph) for glyph in digits]
-    named = dict(zip(digits, zip(images, answers(np.array(images), model), strict=True), strict=True))
+    named = dict(
+        zip(
+            digits,
+            zip(images, answers(np.array(images), [glyph.is_cut for glyph in digits], model), strict=True),
+            strict=True,
+        )
+    )
     kept = np.zeros(ink.darkness.shape, np.float32)
 
     def character(glyph: Glyph) -> Character:
         kept[glyph.piece.place] += glyph.piece.ink
         box = _box(glyph.piece, whole.width / picture.width, whole.height / picture.height)
         if glyph.mark:
-            return Character(".", box, 0.5, True) if glyph.mark == UNKNOWN else Character(glyph.mark, box, 1.0, False)
+            is_doubtful = glyph.mark == UNKNOWN or glyph.is_cut
+            return Character(glyph.mark.replace(UNKNOWN, "."), box, 0.5 if is_doubtful else 1.0, is_doubtful)
         image, answer = named[glyph]
         return Character(answer.text, box, answer.confidence, answer.doubtful, image, answer.probabilities)
 
@@ -51,28 +56,8 @@ def read_digits(source: Source, single: bool = False, model: Model | Path | str 
 
 def single_digit(source: Source) -> Array | None:
     """The one digit in a picture as (28, 28) bytes like MNIST's, or None for bare paper."""
-    _, rows = _writing(at_working_size(as_picture(source)), single=True)
+    _, rows = find_writing(at_working_size(as_picture(source)), single=True)
     return like_mnist(rows[0][0].piece.ink) if rows else None
-
-
-def _writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
-    """If it is unclear whether the ink is dark or light, the less likely shade is tried too, and must prove better."""
-    inks = [find_ink(picture, is_light) for is_light in ink_shades(picture)]
-    first, *others = ((ink, find_rows(ink, single)) for ink in inks)
-    for other in others:
-        if are_plain_digits(_digits(other[1])).any() and _clear_ink(*other) > 1.2 * _clear_ink(*first):
-            return other
-    return first
-
-
-def _digits(rows: Rows) -> list[Piece]:
-    return [glyph.piece for row in rows for glyph in row if not glyph.mark]
-
-
-def _clear_ink(ink: Ink, rows: Rows) -> float:
-    """The length of the strokes that read as digits, weighted by their darkness."""
-    pieces = _digits(rows)
-    return float(np.exp(-strangeness(pieces)) @ [each.length * each.mean_of(ink.darkness) for each in pieces])
 
 
 def _upright(glyph: Glyph) -> Array:

@@ -72,13 +72,13 @@ def _pieces_above(darkness: Array, floor: Array, share: float = 0.4) -> list[Pie
     return [each for each in pieces if each.size >= 8]
 
 
-def _digit_height(pieces: list[Piece], shape: tuple[int, ...]) -> tuple[float, bool]:
+def _digit_height(pieces: list[Piece], shape: tuple[int, ...], is_ruled: bool) -> tuple[float, bool]:
     """The likely height of a digit, and whether ruling still hides it: a wide, thin tangle that is no digit."""
     largest = sorted(pieces, key=lambda each: -each.mass)[:40]
     plain = [each for each, is_plain in zip(largest, are_plain_digits(largest), strict=True) if is_plain]
     main = largest[0]
-    is_vast = main.width > 0.8 * shape[1] or main.height > 0.9 * shape[0]
-    is_tangle = main.length > MOST_WINDING * main.size or (is_vast and main.size > 25 * main.pen)
+    is_vast = main.width > 0.8 * shape[1] or main.height > (0.7 if is_ruled else 0.9) * shape[0]
+    is_tangle = main.length > MOST_WINDING * main.size or (is_vast and main.size > (15 if is_ruled else 25) * main.pen)
     is_tangle = is_tangle and bool(strangeness([main])[0] > 1.5)
     if plain:
         return digit_height(plain), is_tangle
@@ -100,7 +100,7 @@ def without_ruling(darkness: Array, floor: Array) -> tuple[Array, Array]:
     for _ in range(MOST_LOOKS):
         if not pieces:
             break
-        found, is_tangle = _digit_height(pieces, shape)
+        found, is_tangle = _digit_height(pieces, shape, bool((lines > floor).any()))
         if height and is_tangle and reach > 0.5:
             reach -= 0.25  # The lines must be shorter than the picture.
         elif 0.75 * height < found < 1.25 * height:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from glassnet.handwriting.ink import Ink
 from glassnet.handwriting.judge import are_plain_digits
@@ -18,14 +19,20 @@ class Sifted(NamedTuple):
     scraps: list[Piece]  # Lower ones: loose strokes, signs and specks.
 
 
-def _is_edge(piece: Piece, shape: tuple[int, ...]) -> bool:
+def is_edge(piece: Piece, shape: tuple[int, ...]) -> bool:
     """Lies along the picture's border, as the edge of a page or of a box does."""
     if piece.pen > 0.15 * min(shape):
         return False
     rows, columns = np.nonzero(piece.ink)
     rows, columns = rows + piece.top, columns + piece.left
     inwards = np.minimum(np.minimum(rows, shape[0] - 1 - rows), np.minimum(columns, shape[1] - 1 - columns))
-    return bool(np.percentile(inwards, 90) < 0.07 * min(shape))
+    return bool(np.percentile(inwards, 90) < min(0.07 * min(shape), 0.2 * piece.size))
+
+
+def _outdoes_its_background(piece: Piece, ink: Ink) -> bool:
+    """The tip of a shadow and the corner of a page are narrow too, but no darker than the step beside them."""
+    paper = ink.brightness[piece.around(round(2 * piece.pen) + 2)]
+    return piece.mean_of(ink.darkness) / 255 > 1 - (int(paper.min()) + 1) / (int(paper.max()) + 1)
 
 
 def is_pen_stroke(piece: Piece, ink: Ink) -> bool:
@@ -33,14 +40,15 @@ def is_pen_stroke(piece: Piece, ink: Ink) -> bool:
     return (
         piece.height > max(LEAST_PIXELS, 3.2 * piece.pen, min(ink.darkness.shape) / 50, piece.width / 12)
         and piece.mean_of(ink.darkness) > LEAST_DARKNESS
-        and not _is_edge(piece, ink.darkness.shape)
+        and not is_edge(piece, ink.darkness.shape)
+        and _outdoes_its_background(piece, ink)
     )
 
 
 def _resembles(piece: Piece, digit: Piece, ink: Ink) -> bool:
-    """Whether it is like the nearest plain digit in size, ink and paper. A close neighbour may differ more."""
+    """Whether it is like the nearest digit in size, ink and paper. A close neighbour may differ more."""
     is_level = max(abs(piece.top - digit.top), abs(piece.bottom - digit.bottom)) < 0.25 * digit.height
-    if _is_edge(piece, ink.darkness.shape) and not (is_level and 0.7 < piece.pen / digit.pen < 1.5):
+    if is_edge(piece, ink.darkness.shape) and not (is_level and 0.7 < piece.pen / digit.pen < 1.5):
         return False
     if not 0.5 < piece.height / digit.height < 3:
         return False
@@ -50,7 +58,16 @@ def _resembles(piece: Piece, digit: Piece, ink: Ink) -> bool:
     paper = (piece.mean_of(ink.brightness) + 1) / (digit.mean_of(ink.brightness) + 1)
     is_cut_off = piece.edges_touched(ink.darkness.shape) > digit.edges_touched(ink.darkness.shape)
     is_same_pen = 0.5 < piece.pen / digit.pen < 2 and darkness > (0.6 if paper > 0.75 else 0.85)
-    return is_same_pen and not is_cut_off and piece.height > 3.5 * piece.pen
+    return is_same_pen and not is_cut_off and piece.height > 3.5 * piece.pen and _outdoes_its_background(piece, ink)
+
+
+def _with_their_like(digits: list[Piece], pieces: list[Piece], ink: Ink) -> list[Piece]:
+    """Each piece that is taken vouches for its own neighbours in turn, so a run of 1s is followed."""
+    for _ in range(3):
+        tree, taken = KDTree([(each.x, 2 * each.y) for each in digits]), set(digits)
+        rest = [each for each in pieces if each not in taken]
+        digits = digits + [each for each in rest if _resembles(each, digits[tree.query((each.x, 2 * each.y))[1]], ink)]
+    return digits
 
 
 def sifted(ink: Ink) -> Sifted:
@@ -62,13 +79,13 @@ def sifted(ink: Ink) -> Sifted:
         return Sifted([], [])
     height = digit_height(3 * plain + strokes)
     if plain := [each for each in plain if each.height > 0.25 * height]:
-        centres = np.array([(each.x, 2 * each.y) for each in plain])
-        nearest = (plain[np.abs(centres - (each.x, 2 * each.y)).sum(axis=1).argmin()] for each in tall)
-        bodies = [
-            each for each, digit in zip(tall, nearest, strict=True) if each is digit or _resembles(each, digit, ink)
-        ]
+        bodies = _with_their_like(plain, tall, ink)
     else:
         bodies = [each for each in strokes if 0.55 * height < each.height < 3 * height]
+    if not bodies:
+        return Sifted([], [])
+    palest = 0.55 * np.percentile([each.mean_of(ink.darkness) for each in bodies], 20)
     others = set(ink.pieces) - set(bodies)
     scraps = [each for each in ink.pieces if each in others and each.height < 0.6 * height and each.width < 2 * height]
-    return Sifted(bodies, [each for each in scraps if not _is_edge(each, ink.darkness.shape)])
+    shape = ink.darkness.shape
+    return Sifted(bodies, [each for each in scraps if each.mean_of(ink.darkness) > palest and not is_edge(each, shape)])

@@ -10,6 +10,7 @@ from glassnet.handwriting.sifting import LEAST_PIXELS, is_pen_stroke
 MOST_STARTS = 5
 MOST_STROKES = 24
 REACH = 0.3  # Of the digit's size: how far off one of its strokes may lie.
+MOST_SPREAD = 3.5  # A digit is at most this many times as high as its largest stroke is long.
 LEFT_OUT = 5.0  # The strangeness that it is worth to use all of the ink and not none.
 
 
@@ -36,7 +37,8 @@ def the_digit(ink: Ink) -> Piece | None:
     groups = {
         group: whole
         for (group, whole), is_plain in zip(groups.items(), plain, strict=True)
-        if (is_plain and whole.height >= LEAST_PIXELS) or is_pen_stroke(whole, ink)
+        if (is_plain or is_pen_stroke(whole, ink))
+        and LEAST_PIXELS <= whole.height < MOST_SPREAD * max(each.size for each in group)
     }
     if not groups:
         return None

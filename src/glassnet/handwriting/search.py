@@ -1,0 +1,77 @@
+"""Looks for the writing in more than one way, where the picture leaves room for doubt."""
+
+import numpy as np
+from PIL import Image
+
+from glassnet.handwriting.ink import Ink, find_ink, find_ink_close_up
+from glassnet.handwriting.judge import are_plain_digits, strangeness
+from glassnet.handwriting.page import Glyph, Rows, find_rows
+from glassnet.handwriting.paper import ink_shades
+from glassnet.handwriting.pieces import Piece
+from glassnet.handwriting.sifting import is_edge
+from glassnet.handwriting.single import MOST_STROKES, the_digit
+
+CLEAR = 0.15  # The strangeness below which a digit needs no second look.
+
+
+def find_writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
+    """If it is unclear whether the ink is dark or light, the less likely shade is tried too, and must prove better."""
+    first, *others = (_in_shade(picture, is_light, single) for is_light in ink_shades(picture))
+    for other in others:
+        if are_plain_digits(_digits(other[1])).any() and _clear_ink(*other) > 1.2 * _clear_ink(*first):
+            return other
+    return first
+
+
+def _in_shade(picture: Image.Image, is_light: bool, single: bool) -> tuple[Ink, Rows]:
+    ink = find_ink(picture, is_light)
+    rows = [] if single else find_rows(ink)
+    if (single or _may_be_fragments(ink, rows)) and (digit := the_digit(ink)) and (single or _unites(digit, rows)):
+        rows = [[Glyph(digit)]]
+    if _may_be_close_up(ink, rows):
+        close_up = find_ink_close_up(picture, is_light)
+        if (digit := the_digit(close_up)) and _fills_picture(digit, close_up):
+            return close_up, [[Glyph(digit)]]
+    return ink, rows
+
+
+def _digits(rows: Rows) -> list[Piece]:
+    return [glyph.piece for row in rows for glyph in row if not glyph.mark]
+
+
+def _clear_ink(ink: Ink, rows: Rows) -> float:
+    """The length of the strokes that read as digits, weighted by their darkness."""
+    pieces = _digits(rows)
+    return float(np.exp(-strangeness(pieces)) @ [each.length * each.mean_of(ink.darkness) for each in pieces])
+
+
+def _may_be_fragments(ink: Ink, rows: Rows) -> bool:
+    return 1 < len(ink.pieces) <= MOST_STROKES and (len(rows) != 1 or strangeness(_digits(rows)).mean() > CLEAR)
+
+
+def _unites(digit: Piece, rows: Rows) -> bool:
+    """Whether all that was read makes one clear digit, which is taller than any of it."""
+    parts = _digits(rows)
+    has_all = digit.mass > 0.95 * sum(each.mass for each in parts)
+    is_taller = all(digit.height > 1.25 * each.height for each in parts)
+    return has_all and is_taller and strangeness([digit])[0] < CLEAR
+
+
+def _may_be_close_up(ink: Ink, rows: Rows) -> bool:
+    """Something dark reaches across the picture, and no clear digit lies well inside it."""
+    shape, digits = ink.darkness.shape, _digits(rows)
+    is_dark = ink.darkness > ink.darkness.max() // 2
+    reach = max(is_dark.any(axis=0).mean(), is_dark.any(axis=1).mean())
+    if reach < 0.75 or len(digits) > 4 or len(ink.pieces) > MOST_STROKES:
+        return False
+    return not any(
+        odd < CLEAR and not each.edges_touched(shape) and each.height > 0.3 * shape[0]
+        for each, odd in zip(digits, strangeness(digits), strict=True)
+    )
+
+
+def _fills_picture(digit: Piece, ink: Ink) -> bool:
+    height, width = ink.darkness.shape
+    has_all = digit.mass > 0.9 * sum(each.mass for each in ink.pieces)
+    is_large = digit.height > 0.8 * height and digit.width > 0.7 * width
+    return has_all and is_large and not is_edge(digit, (height, width)) and strangeness([digit])[0] < 0.5
