@@ -71,3 +71,10 @@ def test_a_wide_long_table_is_sampled_and_its_telling_column_found(monkeypatch):
     dataset = gn.Dataset.from_arrays(cells, cells[:, 90] > 0)
     found = column_importance(gn.fit([gn.Dense()], dataset, steps=200, lr=0.03), dataset.test)
     assert (found.names[0], len(found.names), found.rows) == ("column 91", 60, 100)
+
+
+def test_the_path_may_start_from_another_sample():
+    network = gn.Network([gn.Dense(2)], 2)
+    network.parameters["W1"] = [[1, 2], [3, -4]]
+    found = integrated_gradients(gn.Model(network, ["a", "b"]), [1, 1], 0, baseline=[0.5, 1])
+    assert (*found.values, found.change) == pytest.approx((0.5, 0, 0.5))

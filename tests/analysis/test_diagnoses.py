@@ -4,7 +4,6 @@ import pytest
 import glassnet as gn
 from glassnet.analysis.diagnoses import diagnose
 
-
 pytestmark = pytest.mark.filterwarnings("ignore:The network hardly learnt")
 
 

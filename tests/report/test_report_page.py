@@ -10,9 +10,9 @@ from glassnet.report.style import CSS_VARIABLES
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-ALWAYS = {"curves", "confusion", "mistakes"}
-SHALLOW = ALWAYS | {"weights", "class_units"}
-CONVOLUTIONAL = ALWAYS | {"filters", "feature_maps", "class_units"}
+ALWAYS = {"data_overview", "curves", "confusion", "mistakes", "layer_maps"}
+IMAGES = ALWAYS | {"attributions", "top_images", "class_units"}
+SHALLOW, CONVOLUTIONAL = IMAGES | {"weights"}, IMAGES | {"filters", "feature_maps"}
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,14 @@ def figures(run):
     ("data", "keys", "expected"),
     [
         pytest.param({}, {"steps": 1, "eval_every": 0}, SHALLOW, id="one step"),
-        pytest.param({"classes": (0, 1)}, {"hidden": []}, ALWAYS | {"weights"}, id="no hidden layer"),
+        pytest.param({"classes": (0, 1)}, {"hidden": []}, ALWAYS | {"weights", "attributions"}, id="no hidden layer"),
         pytest.param(
             {"shape": (5, 9, 3)},
             {"hidden": [8, 6, 1], "dropout": 0.1, "input_dropout": 0.1, "activation": "tanh"},
             SHALLOW | {"deeper_units"},
             id="deep, on colour",
         ),
-        pytest.param({"shape": (7,)}, {"hidden": [8, 6]}, ALWAYS | {"class_units"}, id="flat"),
+        pytest.param({"shape": (7,)}, {"hidden": [8, 6]}, ALWAYS | {"class_units", "column_importance"}, id="flat"),
         pytest.param(
             {}, {"layers": [Gain(), gn.Dense(8), Gain(), gn.Dense()], "plugins": [Gain]}, SHALLOW, id="own layer"
         ),
@@ -75,7 +75,12 @@ def figures(run):
             CONVOLUTIONAL | {"deeper_units"},
             id="maps, then units",
         ),
-        pytest.param({"shape": (5, 5, 6)}, {"layers": [gn.Conv(2), gn.Dense()]}, CONVOLUTIONAL, id="six channels"),
+        pytest.param(
+            {"shape": (5, 5, 6)},
+            {"layers": [gn.Conv(2), gn.Dense()]},
+            CONVOLUTIONAL - {"attributions", "top_images"},
+            id="six channels",
+        ),
     ],
 )
 def test_a_report_has_the_figures_that_make_sense(tmp_path, data, keys, expected):
@@ -96,7 +101,7 @@ def test_the_page_stands_alone_and_follows_its_theme(tmp_path):
 def test_class_names_stay_text(tmp_path):
     names = ["<script>", "$x$", r"$\oops$", "=1+1", "100%", "日本語", 'a: #ffffff id="b']
     run, page = reported(tmp_path / "a & 100%", generated(classes=[*names, "bell\a"]))
-    for name in ("confusion", "class_units"):
+    for name in ("confusion", "class_units", "layer_maps"):
         assert {*names, "bell "} <= {each.text for each in figures(run)[name].findall(".//{*}text")}
     assert "<script" not in page and "<h1>a &amp; 100%</h1>" in page
     assert all(name in page for name in names[1:])

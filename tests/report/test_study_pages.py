@@ -24,7 +24,11 @@ class Blackout(gn.Corruption):
 
 
 def studied(folder, data, grid=None, **fields):
-    fields = {"repeats": 2, "set": {key: QUICK[key] for key in QUICK.keys() - set(grid or ())}} | fields
+    fields = {
+        "recipe": "relu-100",
+        "repeats": 2,
+        "set": {key: QUICK[key] for key in QUICK.keys() - set(grid or ())},
+    } | fields
     return gn.run_study(gn.Study(grid or {}, **fields), data, out=folder, jobs=1)
 
 

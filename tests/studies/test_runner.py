@@ -13,7 +13,11 @@ import glassnet as gn
 from glassnet.studies.findings import findings
 
 SMALL = gn.Study(
-    {"noise": [0, 20]}, set={"steps": 60, "eval_every": 0}, test={"noise": [20], "corruptions": ["blur:2"]}, repeats=2
+    {"noise": [0, 20]},
+    "relu-100",
+    set={"steps": 60, "eval_every": 0},
+    test={"noise": [20], "corruptions": ["blur:2"]},
+    repeats=2,
 )
 FILE = "repeats = {repeats}\n[set]\nsteps = {steps}\neval_every = 0\n[grid]\nhidden = [10, 20]\n[test]\nnoise = [10]\n"
 
@@ -115,6 +119,9 @@ def test_the_probes_see_what_a_hidden_layer_adds(tmp_path):
     [
         ("[grid]\nlr = 0.1", "must be a list"),
         ("lr = 0.1", r"under \[set\] or \[grid\]"),
+        ("[grid]\nlabel = ['a', 'b']", "cannot vary label"),
+        ("[variants]\na = { image_size = 8 }", "cannot change image_size"),
+        ("[for_tables.grid]\nlr = [1]", "for_tables holds only"),
         ("[grid]\nhiden = [1]", "Did you mean 'hidden'"),
         ("[test]\ncorruptions = ['blurr']", "Did you mean 'Blur'"),
         (f"[grid]\nlr = {list(range(1, 101))}\nhidden = {list(range(1, 101))}", "30,000 trials"),
@@ -129,7 +136,20 @@ def test_a_mistake_is_named_before_any_training(tmp_path, text, message):
 
 def test_the_noise_studys_json(python, idx_folder):
     done = python(
-        "-m", "glassnet", "study", "noise", idx_folder, "--set", "steps=150", "--repeats", 1, "--jobs", 1, "--json"
+        "-m",
+        "glassnet",
+        "study",
+        "noise",
+        idx_folder,
+        "--recipe",
+        "relu-100",
+        "--set",
+        "steps=150",
+        "--repeats",
+        1,
+        "--jobs",
+        1,
+        "--json",
     )
     found = json.loads(done.stdout)
     assert (found["train_noise"], found["test_noise"]) == ([0, 5, 10, 15, 20, 25], list(range(26)))

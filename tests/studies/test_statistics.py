@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from glassnet.studies.findings import in_points
+from glassnet.studies.findings import in_words
+from glassnet.studies.measures import ACCURACY, R2
 from glassnet.studies.statistics import estimate, share
 
 
@@ -31,6 +32,12 @@ def test_no_hit_at_all_still_leaves_doubt():
 
 
 def test_words():
-    assert in_points(estimate(np.array([[0.10], [0.11], [0.12]]))).startswith("11.00 points higher")
-    assert in_points(estimate(np.array([[-0.1], [0.0], [0.2]]))).startswith("no clear difference")
-    assert in_points(estimate(np.array([[0.5] * 99, [np.nan] * 99]))).startswith("+50.00 points with one seed")
+    assert in_words(ACCURACY, estimate(np.array([[0.10], [0.11], [0.12]]))).startswith("11.00 points higher")
+    assert in_words(ACCURACY, estimate(np.array([[-0.1], [0.0], [0.2]]))).startswith("no clear difference")
+    assert in_words(ACCURACY, estimate(np.array([[0.5] * 99, [np.nan] * 99]))).startswith("+50.00 points with one seed")
+
+
+def test_an_interval_of_r2_may_be_negative_but_ends_at_one():
+    poor, good = R2.mean(np.array([[-3.0, -1, -2, -2]])), R2.mean(np.array([[1.0, 1, 1, 0.6]]))
+    assert poor[:3] == pytest.approx((-2, -3.299, -0.701), abs=1e-3) and good.high == 1
+    assert "-2.000 in R² with one seed" in in_words(R2, poor)

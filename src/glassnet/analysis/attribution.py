@@ -25,20 +25,22 @@ class Attribution(NamedTuple):
     change: float  # The output at the sample, less that at the baseline.
 
 
-def integrated_gradients(model: Model, sample: Any, target: int = 0, steps: int = 128) -> Attribution:
+def integrated_gradients(
+    model: Model, sample: Any, target: int = 0, steps: int = 128, baseline: Any = None
+) -> Attribution:
     """Each input's change from the baseline, times the mean gradient of the logit at `target` on the way.
 
-    The baseline is a black image, or a row with every number at its mean and an even mix of each column's categories.
-    For regression, the result is in the data's own unit.
+    `baseline` is another sample. By default it is a black image, or a row with every number at its mean and an even
+    mix of each column's categories. For regression, the result is in the data's own unit.
     """
     network, rows = model.network, network_inputs(model, sample)
     check_count("steps", steps)
     check_count("target", target, least=0)
-    if len(rows) != 1:
-        raise InputError(f"Integrated gradients explain one sample at a time, not {len(rows):,}.")
+    baseline = _blank(model) if baseline is None else network_inputs(model, baseline)
+    if len(rows) != 1 or len(baseline) != 1:
+        raise InputError("Integrated gradients explain one sample at a time, from one baseline.")
     if target >= network.output_size:
         raise InputError(f"target is an output's position, from 0 to {network.output_size - 1}, not {target}.")
-    baseline = _baseline(model)
     midpoints = ((np.arange(steps) + 0.5) / steps).astype(network.dtype)
     size, summed = max(1, SLICE_NUMBERS // network.input_size), np.zeros(network.input_size)
     for start in range(0, steps, size):
@@ -47,16 +49,16 @@ def integrated_gradients(model: Model, sample: Any, target: int = 0, steps: int 
     (ends,), _ = sweep(network, questions.output(-1), Rows(np.vstack([baseline, rows])))
     at_baseline, at_sample = ends.reshape(2, -1)[:, target].tolist()
     unit = model.quantity.deviation if isinstance(model, Regressor) else 1.0
-    values = unit * (rows[0] - baseline) * summed / steps
+    values = unit * (rows - baseline)[0] * summed / steps
     return Attribution(values.reshape(network.input_shape), float(values.sum()), unit * (at_sample - at_baseline))
 
 
-def _baseline(model: Model) -> Array:
+def _blank(model: Model) -> Array:
     baseline = np.zeros(model.network.input_size, model.network.dtype)
     if isinstance(model.scaling, Columns):
         shares = [1 / len(words) for words in model.scaling.categories.values() for _ in words]
         baseline[len(model.scaling.means) :] = shares
-    return baseline
+    return baseline[None]
 
 
 def output_gradients(network: Network, rows: Array, targets: Array) -> Array:

@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassnet.analysis.convolutions import stages
 from glassnet.analysis.responses import SLICE_NUMBERS, dead_units, network_inputs, sliced_outputs
 from glassnet.analysis.smoothing import smooth
-from glassnet.analysis.units import unit_layers
+from glassnet.analysis.units import class_layer, hidden_layers
 from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.nn.activations import Sigmoid, Tanh
-from glassnet.nn.network import Network
 from glassnet.nn.optimizers import Optimizer
 
 SCORED, PROBED, DIFFERENTIATED = 2000, 1000, 64  # The most samples for scores, for units' outputs and for gradients.
@@ -63,19 +61,12 @@ def _rate_too_high(model: Model, optimizer: Optimizer | None) -> Iterator[Diagno
         yield Diagnosis("Rate too high", evidence, cure)
 
 
-def _weighted_layers(network: Network) -> list[tuple[str, int]]:
-    """Each dense layer's or convolution's weights, with the position of its finished output, in order."""
-    layers = [(each.weights, each.output_position) for each in stages(network)]
-    layers += [(each.weights, each.output_position) for each in unit_layers(network)]
-    return sorted(layers, key=lambda layer: layer[1])
-
-
 def _dead_units(model: Model, probes: Split) -> Iterator[Diagnosis]:
     found = []
-    for weights, position in _weighted_layers(model.network)[:-1]:
-        dead = dead_units(model, probes.inputs, position)
+    for layer in hidden_layers(model.network):
+        dead = dead_units(model, probes.inputs, layer.output_position)
         if dead.mean() >= MANY_DEAD:
-            found.append(f"{dead.sum():,} of the {len(dead):,} units of {weights}")
+            found.append(f"{dead.sum():,} of the {len(dead):,} {layer.noun}s of {layer.name.lower()}")
     if found:
         evidence = f"{' and '.join(found)} give the same output for each of {len(probes):,} training samples."
         yield Diagnosis("Dead units", evidence, "Try a lower --lr, or --activation leaky-relu.")
@@ -95,7 +86,8 @@ def _saturated_units(model: Model, probes: Split) -> Iterator[Diagnosis]:
 
 
 def _vanishing_gradients(model: Model, probes: Split) -> Iterator[Diagnosis]:
-    network, names = model.network, [weights for weights, _ in _weighted_layers(model.network)]
+    network = model.network
+    names = [layer.weights for layer in (*hidden_layers(network), class_layer(network)) if layer]
     if len(names) < 3:
         return
     room = 4 * SLICE_NUMBERS // sum(map(math.prod, network.shapes))
@@ -120,7 +112,7 @@ def _overfitting(model: Model, train: Split, test: Split) -> Iterator[Diagnosis]
     wide = WIDE_GAP[seen.measure] / (3 if has_turned else 1)
     if gap < max(wide, 2.5 * chance) or not unseen.sample_scores.any():
         return
-    shown = [f"R² {score:.2f}" if model.is_regression else f"{score:.1%}" for score in scores]
+    shown = [f"R² {score:.2f}" if model.is_regression else f"{score:.0%}" for score in scores]
     evidence = f"It scores {shown[0]} on samples that it learnt from, but {shown[1]} on new ones."
     if has_turned:
         evidence += f" The test loss was lowest at step {steps[losses.argmin()]:,}, and has risen since."

@@ -1,6 +1,9 @@
 """Seeing rows of numbers as images."""
 
+import numpy as np
+
 from glassnet.compute import Array, Shape
+from glassnet.data.split import Split
 
 _MOST_CHANNELS = 4
 
@@ -17,6 +20,11 @@ def as_images(rows: Array, shape: Shape) -> Array:
     if images.ndim == 3:
         return images[..., None]
     return images if images.shape[3] <= _MOST_CHANNELS else images.transpose(0, 2, 3, 1)
+
+
+def mean_images(split: Split, classes: Array) -> Array:
+    """The mean of the samples with each of these labels, in stored units."""
+    return np.array([split.inputs[split.labels == label].mean(axis=0, dtype=np.float32) for label in classes])
 
 
 def _without_ones(shape: Shape) -> list[int]:

@@ -19,6 +19,15 @@ class UnitLayer(NamedTuple):
     sees_inputs: bool  # Whether it has a weight for each input, so that a unit's weights form a picture.
 
 
+class HiddenLayer(NamedTuple):
+    """A convolution, or a layer of units that is not the last."""
+
+    name: str  # Such as "Convolution 2" or "Hidden layer 1".
+    noun: str  # "filter" or "unit".
+    weights: str
+    output_position: int
+
+
 def unit_layers(network: Network) -> list[UnitLayer]:
     links = network.links
     matrices = {
@@ -43,6 +52,21 @@ def unit_layers(network: Network) -> list[UnitLayer]:
 def class_layer(network: Network) -> UnitLayer | None:
     """The layer that has a unit for each class, if the network ends with one."""
     return next((layer for layer in unit_layers(network) if layer.output_position == len(network.links) - 1), None)
+
+
+def hidden_layers(network: Network) -> list[HiddenLayer]:
+    """In the network's order."""
+    found = [
+        HiddenLayer(f"Convolution {number}", "filter", stage.weights, stage.output_position)
+        for number, stage in enumerate(stages(network), 1)
+    ]
+    kind = "Dense layer" if found else "Hidden layer"
+    found += [
+        HiddenLayer(f"{kind} {number}", "unit", layer.weights, layer.output_position)
+        for number, layer in enumerate(unit_layers(network), 1)
+    ]
+    hidden = [layer for layer in found if layer.output_position < len(network.links) - 1]
+    return sorted(hidden, key=lambda layer: layer.output_position)
 
 
 def favourites(weights: Array, count: int, dead: Array | None = None) -> tuple[Array, Array]:

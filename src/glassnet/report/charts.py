@@ -12,6 +12,7 @@ from glassnet.compute import Array
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import MUTED, Pen
 from glassnet.report.wording import fitted, short, widest
+from glassnet.studies.measures import ACCURACY, Measure
 from glassnet.studies.statistics import Estimate
 
 _MOST_BARS = 8  # A longer line gets a band.
@@ -28,7 +29,7 @@ class Line(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """Its values are shares, which it shows as percentages or, if they are `differences`, as points around a zero line.
+    """Its values are scores by the `measure` or, around a zero line, `differences` of such.
 
     With `ticks`, the x axis has those values alone, which need not be numbers.
     """
@@ -38,10 +39,19 @@ class Chart(NamedTuple):
     lines: Sequence[Line]
     ticks: Sequence[Any] = ()
     differences: bool = False
+    measure: Measure = ACCURACY
 
 
-def percent(value: float, _: object = None) -> str:
-    return f"{round(100 * value, 6):g}%" if -1e-9 < value < 1.0001 else ""
+def score_ticks(measure: Measure, differences: bool = False) -> FuncFormatter:
+    """A tick that no score can reach gets no label."""
+
+    def label(value: float, _: object) -> str:
+        text = f"{round(100 * value if measure.is_share else value, 6) + 0:g}"
+        if differences:
+            return text
+        return "" if value > 1.0001 or (measure.is_share and value < -1e-9) else text + "%" * measure.is_share
+
+    return FuncFormatter(label)
 
 
 def are_numbers(values: Sequence[Any]) -> bool:
@@ -56,9 +66,7 @@ def sheet_of_charts(charts: Sequence[Chart], caption: str, same_scale: bool = Fa
     width, height = WIDTH / across, {1: 330.0, 2: 270, 3: 215, 4: 190}[across]
     bottom = height * math.ceil(len(charts) / across)
     pens = {line.label: line.pen for chart in charts for line in chart.lines if line.label}
-    entry = min(widest(pens, 8.5) + 40, WIDTH - _LEFT)
-    in_row = int((WIDTH - _LEFT) / entry)
-    sheet = Sheet(bottom + _KEY_HEIGHT * math.ceil(len(pens) / in_row) + 4, caption=caption)
+    sheet = Sheet(bottom + key_height(list(pens)), caption=caption)
     for place, chart in enumerate(charts):
         x, y = width * (place % across) + _LEFT, height * (place // across)
         sheet.heading(x, y + 12, fitted(chart.title, width - _LEFT, 10))
@@ -67,12 +75,27 @@ def sheet_of_charts(charts: Sequence[Chart], caption: str, same_scale: bool = Fa
         limits = np.array([axes.get_ylim() for axes in sheet.axes[1:] if np.isfinite(axes.dataLim.y0)])
         for axes in sheet.axes[1:]:
             axes.set_ylim(limits.min(), limits.max())
-    for place, (label, pen) in enumerate(pens.items()):
+    draw_key(sheet, bottom, list(pens.items()))
+    return sheet
+
+
+def _key_layout(labels: Sequence[str]) -> tuple[float, int]:
+    """An entry's width, and how many fit in a row."""
+    entry = min(widest(labels, 8.5) + 40, WIDTH - _LEFT)
+    return entry, int((WIDTH - _LEFT) / entry)
+
+
+def key_height(labels: Sequence[str]) -> float:
+    return _KEY_HEIGHT * math.ceil(len(labels) / _key_layout(labels)[1]) + 4
+
+
+def draw_key(sheet: Sheet, top: float, entries: Sequence[tuple[str, Pen]]) -> None:
+    width, in_row = _key_layout([label for label, _ in entries])
+    for place, (label, pen) in enumerate(entries):
         row, column = divmod(place, in_row)
-        x, y = _LEFT + entry * column, bottom + _KEY_HEIGHT * (row + 0.5)
+        x, y = _LEFT + width * column, top + _KEY_HEIGHT * (row + 0.5)
         sheet.swatch(x, y, 18, pen)
         sheet.write(x + 23, y, label, 8.5)
-    return sheet
 
 
 def _values(line: Line) -> Array:
@@ -95,13 +118,11 @@ def _draw(axes: Axes, chart: Chart, is_small: bool) -> None:
         _draw_line(axes, x, line, is_small)
     if chart.differences:
         axes.axhline(0, color=MUTED, linewidth=0.8)
-    else:
+    elif chart.measure.is_share:
         low, high = axes.get_ylim()
         axes.set_ylim(max(low, -0.05 * high), high)
     axes.yaxis.set_major_locator(MaxNLocator(6 if is_small else 8, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(
-        FuncFormatter((lambda value, _: f"{round(100 * value, 6) + 0:g}") if chart.differences else percent)
-    )
+    axes.yaxis.set_major_formatter(score_ticks(chart.measure, chart.differences))
     axes.set_xlabel(chart.x_label)
     axes.tick_params(labelsize=8 if is_small else 9)
     axes.grid(axis="y")

@@ -11,13 +11,18 @@ from glassnet.report.wording import widest
 
 LABEL_HEIGHT = 13  # Points.
 INDEX_WIDTH = 28
-_SMALLEST_PIXELS = 24
+_SMALLEST_PIXELS, _MOST_PIXELS = 24, 96
 _LARGEST_POINTS = 68
 _GAP = 1 / 14  # Of a picture's longer side.
 
 
 def _padded(tiles: Array, share: float = _GAP) -> Array:
-    """With a clear gap to the right and below. Tiny pictures are enlarged first, so that the gap stays thin."""
+    """With a clear gap to the right and below. Tiny pictures are enlarged first, so that the gap stays thin.
+
+    Large ones are thinned, as they are shown small and would only make the page heavy.
+    """
+    step = math.ceil(max(tiles.shape[1:3]) / _MOST_PIXELS)
+    tiles = tiles[:, ::step, ::step]
     zoom = math.ceil(_SMALLEST_PIXELS / max(tiles.shape[1:3]))
     if zoom > 1:
         tiles = tiles.repeat(zoom, axis=1).repeat(zoom, axis=2)

@@ -9,10 +9,13 @@ import jinja2
 
 from glassnet import files
 from glassnet.errors import InputError
+from glassnet.model.parts import Plugins
 from glassnet.report import contents
-from glassnet.report.sections import COMPARISON_SECTIONS, RUN_SECTIONS, STUDY_SECTIONS, Section, Subject, study_sections
+from glassnet.report.run_contents import of_run
+from glassnet.report.sections import COMPARISON_SECTIONS, RUN_SECTIONS, STUDY_SECTIONS, Section, study_sections
 from glassnet.report.sheet import MissingData, NothingToDraw
 from glassnet.report.style import CSS_VARIABLES
+from glassnet.report.subject import Subject
 from glassnet.report.wording import setting
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.results import TRIALS, Results
@@ -30,11 +33,14 @@ _COMPARISON_MARK = b'<meta name="generator" content="glassnet comparison">'
 
 
 def write_report(
-    subject: Run | Results | Comparison | str | Path, pdf: bool = False, out: str | Path | None = None
+    subject: Run | Results | Comparison | str | Path,
+    pdf: bool = False,
+    out: str | Path | None = None,
+    plugins: Plugins = (),
 ) -> Path:
     """Draws a run or a study into its own folder, or a comparison into `out`, and gives the page's path.
 
-    With `pdf`, each figure is also saved as a PDF.
+    With `pdf`, each figure is also saved as a PDF. `plugins` are for opening a folder that is given by its path.
     """
     if isinstance(subject, Comparison):
         said = contents.of_comparison(subject)
@@ -43,13 +49,13 @@ def write_report(
     if out is not None:
         raise InputError("Only a comparison takes `out`. The report of a run or a study goes into its own folder.")
     if isinstance(subject, str | Path):
-        subject = Results(subject) if (Path(subject) / TRIALS).is_dir() else Run(subject)
+        subject = (Results if (Path(subject) / TRIALS).is_dir() else Run)(subject, plugins)
     if isinstance(subject, Results):
         earlier = [section for sections in STUDY_SECTIONS.values() for section in sections]
         said = contents.of_study(subject)
         return _write(subject.folder, "study", said, subject, study_sections(subject), pdf, earlier)
     run = Subject(subject)
-    return _write(subject.folder, "run", contents.of_run(run), run, RUN_SECTIONS, pdf)
+    return _write(subject.folder, "run", of_run(run), run, RUN_SECTIONS, pdf)
 
 
 def _claim(folder: Path) -> Path:

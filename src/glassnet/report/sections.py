@@ -1,47 +1,12 @@
 """Which figures each report has, and in what order."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from glassnet.compute import Array
-from glassnet.data.split import Split
-from glassnet.model.evaluation import Evaluation
 from glassnet.report import plots
-from glassnet.report.cells import samples_of, varied
-from glassnet.report.sheet import MissingData, Sheet
+from glassnet.report.cells import varied
+from glassnet.report.sheet import Sheet
 from glassnet.studies.results import Results
-from glassnet.training.run import Run
-
-EXAMPLES = 3
-
-
-class Subject:
-    """A finished run, with what its figures share."""
-
-    def __init__(self, run: Run) -> None:
-        self.run, self.results, self.model = run, run.results, run.model
-
-    @property
-    def test(self) -> Split:
-        return samples_of(self.run)
-
-    @property
-    def examples(self) -> Array:
-        """The first test samples that differ in class."""
-        _, firsts = np.unique(self.test.labels, return_index=True)
-        return self.test.inputs[np.sort(firsts)[:EXAMPLES]]
-
-    @cached_property
-    def evaluation(self) -> Evaluation:
-        with suppress(MissingData):
-            return self.model.evaluate(self.test)
-        counts = np.array(self.results["confusion"])
-        true, predicted = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(counts))
-        return Evaluation(self.model.classes, true, predicted, self.results["test_loss"])
 
 
 class Section(NamedTuple):
@@ -53,16 +18,28 @@ class Section(NamedTuple):
 
 
 RUN_SECTIONS = (
+    Section("data_overview", "A look at the data", lambda run: plots.data_overview(run.dataset)),
     Section("curves", "How it learnt", lambda run: plots.curves(run.model, run.results["kept_step"])),
     Section("confusion", "What it confuses in the test set", lambda run: plots.confusion(run.evaluation)),
+    Section(
+        "predicted_against_true",
+        "How close it comes in the test set",
+        lambda run: plots.predicted_against_true(run.evaluation),
+    ),
     Section("mistakes", "The commonest mistakes", lambda run: plots.mistakes(run.evaluation, run.test)),
+    Section("column_importance", "Which columns matter", lambda run: plots.column_importance(run.model, run.test)),
+    Section(
+        "attributions", "Which pixels decided", lambda run: plots.attributions(run.model, run.test, run.evaluation)
+    ),
     Section("weights", "What the first layer looks for", lambda run: plots.weights(run.model)),
     Section("filters", "What the filters look for", lambda run: plots.filters(run.model)),
     Section(
         "feature_maps", "What the filters find in test images", lambda run: plots.feature_maps(run.model, run.examples)
     ),
+    Section("top_images", "Each unit's favourite images", lambda run: plots.top_images(run.model, run.test)),
     Section("deeper_units", "What excites the deeper units", lambda run: plots.deeper_units(run.model, run.test)),
     Section("class_units", "How each class decides", lambda run: plots.class_units(run.model, run.test)),
+    Section("layer_maps", "The test set, layer by layer", lambda run: plots.layer_maps(run.model, run.test)),
 )
 
 
@@ -70,15 +47,16 @@ def _sections(*titled: tuple[Callable[[Any], Sheet], str]) -> tuple[Section, ...
     return tuple(Section(draw.__name__, title, draw) for draw, title in titled)
 
 
-_ACCURACIES = (plots.cell_accuracies, "Accuracy on clean samples")
-_STRESS = (plots.stress_curves, "Accuracy under each test")
+_ACCURACIES = (plots.cell_accuracies, "The score on clean samples")
+_STRESS = (plots.stress_curves, "The score under each test")
 _TRANSFER = (plots.transfer_map, "What carries over")
 _SAMPLES = (plots.corrupted_samples, "What the tests do to an image")
+_NOISE_MAP = (plots.noise_map, "Training noise against test noise")
 _SCARCITY = (plots.noise_by_size, "Does noise help when data is scarce?")
 STUDY_SECTIONS = {
     "noise": _sections(
-        (plots.stress_curves, "Accuracy as the test noise grows"),
-        (plots.noise_map, "Training noise against test noise"),
+        (plots.stress_curves, "The score as the test noise grows"),
+        _NOISE_MAP,
         (plots.noisy_samples, "What the noise looks like"),
         (plots.noise_weights, "What the noise did to the weights"),
         _SCARCITY,
@@ -92,7 +70,7 @@ STUDY_SECTIONS = {
         (plots.width_probes, "What the hidden layer holds"),
         _STRESS,
     ),
-    "robustness": _sections(_TRANSFER, _STRESS, _SAMPLES, _SCARCITY),
+    "robustness": _sections(_TRANSFER, _STRESS, _NOISE_MAP, _SAMPLES, _SCARCITY),
     "": _sections(_ACCURACIES, _STRESS, _TRANSFER, _SAMPLES, _SCARCITY),
 }
 COMPARISON_SECTIONS = _sections((plots.compared_curves, "How they learnt"), _STRESS)

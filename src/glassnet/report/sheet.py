@@ -67,6 +67,9 @@ class Sheet(Figure):
         shape = PolyCollection([np.column_stack([x, y])], facecolors=color, linewidths=0, snap=False)
         self._surface.add_collection(shape, autolim=False)
 
+    def dots(self, x: Array, y: Array, size: float, pen: Pen) -> None:
+        self._surface.plot(x, y, pen.marker, color=pen.colour, markersize=size, markeredgewidth=0, clip_on=False)
+
     def swatch(self, x: float, y: float, width: float, pen: Pen) -> None:
         """A piece of a line, for a key."""
         places = [x, x + width / 2, x + width]

@@ -40,6 +40,11 @@ _COOL_TO_WARM = (INK, MUTED, BLUE, SKY, GREEN, GOLD, ORANGE, PURPLE)
 MOST_PENS = len(_CLEAREST_FIRST)
 
 
+def unordered_pens(count: int) -> list[Pen]:
+    """For any number of classes. Past the last colour, only the markers differ."""
+    return [Pen(_CLEAREST_FIRST[number % MOST_PENS], "os^Dv"[number % 5]) for number in range(count)]
+
+
 def pens(count: int) -> list[Pen]:
     """From cool to warm, which suits lines that have an order."""
     colours = sorted(_CLEAREST_FIRST[:count], key=_COOL_TO_WARM.index)

@@ -37,10 +37,24 @@ def signed_colour_tiles(values: Array, limit: float) -> Array:
 
 
 def weight_tiles(rows: Array, shape: Shape, limit: float) -> Array:
-    """`signed_tiles` for a weight for each input. A colour image's channels lie side by side."""
+    """For a weight for each input. Three channels are drawn as colours, and two or four side by side."""
     images = as_images(rows, shape)
     count, height, width, channels = images.shape
+    if channels == 3:
+        return signed_colour_tiles(images, limit)
     return signed_tiles(images.transpose(0, 1, 3, 2).reshape(count, height, channels * width), limit)
+
+
+def weight_key(shape: Shape) -> tuple[Array, str]:
+    """The colour bar for `weight_tiles`, and how to read them."""
+    channels = as_images(np.zeros((1, *shape)), shape).shape[3]
+    if channels == 3:
+        return GREYS, (
+            "Weights for red, green and blue are drawn as those colours, with mid-grey for zero, so an image that "
+            "looks like the picture raises the sum."
+        )
+    text = "A bright pixel raises the sum where the picture is orange, and lowers it where it is blue."
+    return DIVERGING_COLOURS, text + " Within a picture, the channels lie side by side." * (channels > 1)
 
 
 def sample_tiles(rows: Array, shape: Shape, inputs: Array) -> Array:

@@ -1,7 +1,7 @@
 """Names and counts as text that fits."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from glassnet.compute import Array, Shape
 
@@ -24,6 +24,13 @@ def class_names(classes: Array) -> list[str]:
     return [short(label) for label in classes.tolist()]
 
 
+def answer(label: object) -> str:
+    """A class's name, or a quantity to about four figures."""
+    if isinstance(label, float):
+        return f"{label:,.0f}" if 1000 <= abs(label) < 1e9 else f"{label:.4g}"
+    return short(label)
+
+
 def distinct(labels: Sequence[str]) -> list[str]:
     """Shortened, and numbered as in the page's table if that leaves two alike."""
     names = [short(label, LONGEST_LABEL) for label in labels]
@@ -32,6 +39,8 @@ def distinct(labels: Sequence[str]) -> list[str]:
 
 def setting(value: object) -> str:
     """A recipe's value."""
+    if isinstance(value, Mapping):
+        value = [f"{name} = {each}" for name, each in value.items()]
     if isinstance(value, list | tuple):
         return ", ".join(map(str, value)) or "none"
     return "–" if value is None else str(value)

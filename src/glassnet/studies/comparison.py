@@ -9,28 +9,41 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array
+from glassnet.data.columns import Columns
 from glassnet.errors import InputError
 from glassnet.model.parts import Plugins
 from glassnet.studies import scoring
 from glassnet.studies.conditions import CLEAN, NOISE_LEVELS, WHOLE_BATTERY, Test, conditions, suitable
-from glassnet.studies.statistics import Estimate, share
+from glassnet.studies.measures import MEASURES, Measure
+from glassnet.studies.statistics import R2_METHOD, Estimate
 from glassnet.training.run import Run
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`right` is (runs, tests, samples) truths. `left_out` says why any test did not suit the data."""
+    """`outcomes` is (runs, tests, samples) of sample scores. `left_out` says why any test did not suit the data."""
 
     runs: list[Run]
     names: list[str]
     tests: list[Test]
-    right: Array
+    outcomes: Array
     left_out: dict[str, str]
-
-    method = "Intervals are 95%, for the test set's size alone: each run has one seed."
 
     def __repr__(self) -> str:
         return f"Comparison({', '.join(self.names)}; {len(self.tests)} test conditions)"
+
+    @property
+    def measure(self) -> Measure:
+        return MEASURES[self.runs[0].model.history.measure]
+
+    @property
+    def is_table(self) -> bool:
+        return isinstance(self.runs[0].model.scaling, Columns)
+
+    @property
+    def method(self) -> str:
+        text = "Intervals are 95%, for the test set's size alone: each run has one seed."
+        return text + R2_METHOD * (not self.measure.is_share)
 
     @property
     def differences(self) -> dict[str, list[Any]]:
@@ -39,12 +52,17 @@ class Comparison:
         table = {key: [each.get(key) for each in settings] for keys in settings for key in keys}
         return {key: values for key, values in table.items() if any(value != values[0] for value in values)}
 
-    def accuracy(self, run: int, test: tuple[str, float] = CLEAN) -> Estimate:
-        return share(self.right[run, self.tests.index(Test(*test))][None])
+    def score(self, run: int, test: tuple[str, float] = CLEAN) -> Estimate:
+        return self.measure.mean(self.outcomes[run, self.tests.index(Test(*test))][None])
+
+    accuracy = score
 
 
 def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins: Plugins = ()) -> Comparison:
-    """Scores runs on the same test images: at noise from 0 to 25%, or with `robustness` on the whole battery."""
+    """Scores runs on the same test samples: at noise from 0 to 25%, or with `robustness` on the whole battery.
+
+    None of the battery suits a table, which gets the noise either way.
+    """
     opened = [run if isinstance(run, Run) else Run(run, plugins) for run in runs]
     if not opened:
         raise InputError("Name at least one run to compare.")
@@ -53,15 +71,22 @@ def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins:
         _ = run.results
         if (run.record["data_checksum"], run.recipe.fold) != (first.record["data_checksum"], first.recipe.fold):
             raise InputError(f"{first.folder} and {run.folder} have different test data, so they cannot be compared.")
-    tests, left_out = suitable(conditions(WHOLE_BATTERY if robustness else NOISE_LEVELS), first.dataset)
+        if run.model.is_regression != first.model.is_regression:
+            raise InputError(
+                f"Of {first.folder} and {run.folder}, only one is a regression, so they cannot be compared."
+            )
+    wanted = WHOLE_BATTERY if robustness else NOISE_LEVELS
+    if isinstance(first.model.scaling, Columns):
+        wanted = wanted | NOISE_LEVELS
+    tests, left_out = suitable(conditions(wanted), first.dataset)
     owner = uuid.uuid4().hex
-    right = np.array([scoring.outcomes(run.model, first.dataset, tests, owner) for run in opened])
+    outcomes = np.array([scoring.outcomes(run.model, first.dataset, tests, owner) for run in opened])
     scoring.forget()
     names = [run.folder.resolve().name for run in opened]
     return Comparison(
         opened,
         names if len(set(names)) == len(names) else [str(run.folder) for run in opened],
         list(tests),
-        right,
+        outcomes,
         left_out,
     )

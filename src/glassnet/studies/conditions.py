@@ -50,7 +50,7 @@ def _severities(given: Any, kind: Any, plugins: Plugins) -> list[Any]:
 
 
 def conditions(tests: Mapping[str, Iterable[Any]], plugins: Plugins = ()) -> Conditions:
-    """From lists of `noise` percentages, `corruptions` and `attacks`. Clean images always come first."""
+    """From lists of `noise` percentages, `corruptions` and `attacks`. Clean samples always come first."""
     found: Conditions = {CLEAN: None}
     for key, values in tests.items():
         if key not in ("noise", "corruptions", "attacks"):

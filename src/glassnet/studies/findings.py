@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from glassnet.studies.conditions import CLEAN
+from glassnet.studies.measures import Measure
 from glassnet.studies.results import Cell, Results
 from glassnet.studies.statistics import Estimate, estimate
+from glassnet.studies.suiting import left_out_lines
 
 
 def label(cell: Cell) -> str:
@@ -17,15 +19,17 @@ def label(cell: Cell) -> str:
     return ", ".join(words) or "the recipe"
 
 
-def in_points(change: Estimate, more: str = "higher", less: str = "lower") -> str:
+def in_words(measure: Measure, change: Estimate, more: str = "higher", less: str = "lower") -> str:
     if not change.seeds:
         return "no result, as trials diverged"
-    spread = f"95% interval {100 * change.low:+.2f} to {100 * change.high:+.2f}"
+    mean, low, high = (measure.number(value, sign="+") for value in change[:3])
+    spread = f"95% interval {low} to {high}"
     if change.seeds == 1:
-        return f"{100 * change.mean:+.2f} points with one seed, which is too few to show a clear difference"
+        return f"{mean}{measure.unit} with one seed, which is too few to show a clear difference"
     if not change.is_clear:
-        return f"no clear difference ({100 * change.mean:+.2f} points; {spread})"
-    return f"{100 * abs(change.mean):.2f} points {more if change.mean > 0 else less} ({spread})"
+        return f"no clear difference ({mean}{measure.unit}; {spread})"
+    size = measure.number(abs(change.mean)) + " points" * measure.is_share
+    return f"{size} {more if change.mean > 0 else less} ({spread})"
 
 
 def _slices(results: Results, *axes: str) -> Iterator[tuple[Cell, str]]:
@@ -40,18 +44,21 @@ def _slices(results: Results, *axes: str) -> Iterator[tuple[Cell, str]]:
 
 def _noise(results: Results) -> Iterator[str]:
     least, most = min(results.axes["noise"]), max(results.axes["noise"])
+    measure, noun = results.measure, "rows" if results.is_table else "images"
     worst = max((test for test in results.tests if test.name == "noise"), default=CLEAN)
     for rest, where in _slices(results, "noise"):
         plain, noisy = ({**rest, "noise": level} for level in (least, most))
         for title, test in (("Robustness", worst), ("Cost", CLEAN)):
-            a, b = (results.accuracy(cell, test).mean for cell in (noisy, plain))
-            images = "clean images" if test == CLEAN else f"images with {test.level:g}% noise"
-            scores = f"training at {most:g}% noise scores {a:.1%}, against {b:.1%} at {least:g}%"
-            yield f"{where}{title}: on {images}, {scores}: {in_points(results.difference(noisy, plain, test))}."
+            a, b = (measure.text(results.score(cell, test).mean, 1) for cell in (noisy, plain))
+            samples = f"clean {noun}" if test == CLEAN else f"{noun} with {test.level:g}% noise"
+            scores = f"training at {most:g}% noise scores {measure.prefix}{a}, against {b} at {least:g}%"
+            change = in_words(measure, results.difference(noisy, plain, test))
+            yield f"{where}{title}: on {samples}, {scores}: {change}."
 
 
 def _scarcity(results: Results) -> Iterator[str]:
     sizes, least, most = results.axes["train_size"], min(results.axes["noise"]), max(results.axes["noise"])
+    measure = results.measure
 
     def gains(size: int) -> np.ndarray:
         cells = [{**rest, "train_size": size} for rest, _ in _slices(results, "train_size", "noise")]
@@ -59,33 +66,36 @@ def _scarcity(results: Results) -> Iterator[str]:
         return np.mean(each, axis=0)
 
     for size in sizes:
-        change = in_points(estimate(gains(size)))
-        yield f"With {size:,} training samples, clean accuracy after training at {most:g}% noise: {change}."
-    change = in_points(estimate(gains(min(sizes)) - gains(max(sizes))), "better", "worse")
+        change = in_words(measure, estimate(gains(size)))
+        yield f"With {size:,} training samples, clean {measure.name} after training at {most:g}% noise: {change}."
+    change = in_words(measure, estimate(gains(min(sizes)) - gains(max(sizes))), "better", "worse")
     yield f"Does noise help most when data is scarce? Its effect at {min(sizes):,} against {max(sizes):,}: {change}."
 
 
 def _width(results: Results) -> Iterator[str]:
     first, last = results.axes["hidden"][0], results.axes["hidden"][-1]
+    measure, linear = results.measure, "classifier" if results.measure.is_share else "regression"
     for rest, where in _slices(results, "hidden"):
         if rest.get("noise"):
             continue
         narrow, wide = ({**rest, "hidden": width} for width in (first, last))
-        change = in_points(results.difference(wide, narrow))
-        yield f"{where}Test accuracy at width {last} against width {first}: {change}."
+        change = in_words(measure, results.difference(wide, narrow))
+        yield f"{where}Test {measure.name} at width {last} against width {first}: {change}."
         gaps = [results.gaps(cell) for cell in (wide, narrow)]
-        a, b = (100 * estimate(each).mean for each in gaps)
+        a, b = (measure.number(estimate(each).mean) for each in gaps)
+        change = in_words(measure, estimate(gaps[0] - gaps[1]), "more", "less")
         yield (
-            f"{where}Do wider networks overfit more? Train less test accuracy is {a:.2f} points at width {last} and "
-            f"{b:.2f} at width {first}: {in_points(estimate(gaps[0] - gaps[1]), 'more', 'less')}."
+            f"{where}Do wider networks overfit more? Train less test {measure.name} is "
+            f"{a}{' points' * measure.is_share} at width {last} and {b} at width {first}: {change}."
         )
         for cell in (narrow, wide) if not rest else ():
             names = ("linear_on_hidden", "linear_on_inputs", "dead_share")
             hidden, inputs, dead = (estimate(results.measures(cell, name)) for name in names)
             if hidden.seeds:
                 yield (
-                    f"At width {cell['hidden']}, a linear classifier scores {hidden.mean:.1%} on the hidden layer "
-                    f"and {inputs.mean:.1%} on the raw inputs, and {dead.mean:.1%} of the units are dead."
+                    f"At width {cell['hidden']}, a linear {linear} scores {measure.text(hidden.mean, 1)} on the hidden "
+                    f"layer and {measure.text(inputs.mean, 1)} on the raw inputs, and {dead.mean:.1%} of the units are "
+                    "dead."
                 )
 
 
@@ -96,28 +106,29 @@ def overall(results: Results, cell: Cell, name: str) -> np.ndarray:
 
 def _against_first(results: Results) -> Iterator[str]:
     baseline, names = results.cells[0], list(dict.fromkeys(test.name for test in results.tests if test != CLEAN))
-    found = results.accuracy(baseline)
+    measure, found = results.measure, results.score(baseline)
     if found.seeds:
-        interval = f"95% interval {found.low:.2%} to {found.high:.2%}"
-        yield f"{label(baseline)}, on clean samples: {found.mean:.2%} ({interval})."
+        mean, low, high = map(measure.text, found[:3])
+        yield f"{label(baseline)}, on clean samples: {measure.prefix}{mean} (95% interval {low} to {high})."
     if len(results.cells) > 2:
-        best = max(results.cells, key=lambda cell: np.nan_to_num(results.accuracy(cell).mean))
+        best = max(results.cells, key=lambda cell: np.nan_to_num(results.score(cell).mean, nan=-np.inf))
         yield (
-            f"The highest accuracy on clean samples is {results.accuracy(best).mean:.2%}, for {label(best)}. "
-            "That is picked out on the test set, so it flatters the cell."
+            f"The highest {measure.name} on clean samples is {measure.text(results.score(best).mean)}, for "
+            f"{label(best)}. That is picked out on the test set, so it flatters the cell."
         )
     for cell in results.cells[1:]:
-        clean = in_points(results.difference(cell, baseline))
+        clean = in_words(measure, results.difference(cell, baseline))
         text = f"{label(cell)} against {label(baseline)}, on clean samples: {clean}."
         changes = {name: estimate(overall(results, cell, name) - overall(results, baseline, name)) for name in names}
         verdicts = {name: np.sign(change.mean) * change.is_clear for name, change in changes.items() if change.seeds}
+        sized = {name: f"{name} ({measure.number(changes[name].mean, 1, '+')})" for name in verdicts}
         for title, sign in (("Better under", 1), ("Worse under", -1), ("No clear difference under", 0)):
-            if listed := [f"{name} ({100 * changes[name].mean:+.1f})" for name in verdicts if verdicts[name] == sign]:
+            if listed := [sized[name] for name in verdicts if verdicts[name] == sign]:
                 text += f" {title} {', '.join(listed)}."
         yield text
     if len(results.cells) > 1 and (names or len(results.cells) > 2):
-        mean = "Changes under a test are points, averaged over its levels. " if names else ""
-        yield f"{mean}Each interval stands alone, so about one in twenty true ties will look like a difference."
+        note = f"Changes under a test are{measure.unit}, averaged over its levels. " if names else ""
+        yield f"{note}Each interval stands alone, so about one in twenty true ties will look like a difference."
 
 
 def findings(results: Results) -> list[str]:
@@ -129,7 +140,9 @@ def findings(results: Results) -> list[str]:
     else:
         found = list(_against_first(results))
     found += _scarcity(results) if {"train_size", "noise"} <= varied else ()
-    found += [f"Left out: {name}. {reason}" for name, reason in results.record["left_out"].items()]
+    found += left_out_lines(results.record["left_out"])
+    if overlap := results.record.get("overlap"):
+        found.append(f"{overlap:,} of the data's test samples are also training samples, which flatters every score.")
     if diverged := results.diverged:
         cells = "; ".join(dict.fromkeys(label(cell) for cell, _ in diverged))
         found.append(f"{len(diverged)} of the trials diverged ({cells}). The means leave out their seeds.")

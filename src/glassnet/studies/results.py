@@ -16,7 +16,8 @@ from glassnet.model import tensors
 from glassnet.model.parts import Plugins
 from glassnet.studies import statistics
 from glassnet.studies.conditions import CLEAN, Test
-from glassnet.studies.statistics import Estimate, estimate, share
+from glassnet.studies.measures import MEASURES
+from glassnet.studies.statistics import Estimate, estimate
 from glassnet.studies.trials import SCORES
 from glassnet.training.run import Run
 
@@ -25,7 +26,10 @@ Cell = Mapping[str, Any]  # A value for each axis, such as {"noise": 10}.
 
 
 class Results:
-    """`axes` has each varied key's values, `cells` every combination of them, and `tests` the conditions."""
+    """`axes` has each varied key's values, `cells` every combination of them, and `tests` the conditions.
+
+    `measure` is accuracy, or for regression R².
+    """
 
     def __init__(self, folder: str | Path, plugins: Plugins = (), dataset: Dataset | None = None) -> None:
         self.folder, self._plugins, self._dataset = Path(folder), tuple(plugins), dataset
@@ -35,6 +39,10 @@ class Results:
         self.axes: dict[str, list[Any]] = self.record["axes"]
         self.cells = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
         self.tests = [Test(*test) for test in self.record["tests"]]
+        self.measure, self.is_table = (
+            MEASURES[self.record.get("measure", "accuracy")],
+            self.record.get("is_table", False),
+        )
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r}: {len(self.record['trials'])} trials, {len(self.tests)} test conditions)"
@@ -51,7 +59,7 @@ class Results:
                 f"Each sample is tested once, in one of {folds} stratified folds. Their training sets overlap, so the "
             )
             text += "intervals leave out how much another training set would change the result. "
-        return text + statistics.METHOD
+        return text + statistics.METHOD + statistics.R2_METHOD * (not self.measure.is_share)
 
     @cached_property
     def _scores(self) -> list[tuple[dict[str, Any], dict[str, Array], dict[str, Any]]]:
@@ -80,7 +88,10 @@ class Results:
         return [(self.cells[trial["cell"]], trial["seed"]) for trial, _, found in self._scores if found["diverged"]]
 
     def outcomes(self, cell: Cell, test: tuple[str, float] = CLEAN) -> Array:
-        """(seeds, test samples): 1 for right and 0 for wrong, with any folds side by side. NaN if a trial diverged."""
+        """(seeds, test samples), with any folds side by side. NaN if a trial diverged.
+
+        Each is 1 for right and 0 for wrong, or for regression 1 − error² / variance.
+        """
         if test not in self.tests:
             raise unknown("test", str(Test(*test)), map(str, self.tests))
         row, folds = self.tests.index(Test(*test)), self.record["folds"]
@@ -88,7 +99,7 @@ class Results:
         parts = [
             np.full(samples.get(trial["fold"], 1), np.nan)
             if found["diverged"]
-            else np.unpackbits(arrays["right"][row], count=found["samples"])
+            else _sample_scores(arrays, row, found["samples"])
             for trial, arrays, found in self._of(cell)
         ]
         return np.array(
@@ -96,35 +107,37 @@ class Results:
         )
 
     def measures(self, cell: Cell, name: str) -> Array:
-        """(seeds, 1) of `train_accuracy`, or with `probe` of `dead_share`, `linear_on_hidden` or `linear_on_inputs`."""
+        """(seeds, 1) of `train_accuracy` or `train_r2`, or of a probe: `dead_share`, `linear_on_hidden` and so on."""
         values = np.array([found["measures"].get(name, np.nan) for _, _, found in self._of(cell)])
         return values.reshape(-1, self.record["folds"]).mean(axis=1, keepdims=True)
 
-    def accuracy(self, cell: Cell, test: tuple[str, float] = CLEAN) -> Estimate:
-        return share(self.outcomes(cell, test))
+    def score(self, cell: Cell, test: tuple[str, float] = CLEAN) -> Estimate:
+        return self.measure.mean(self.outcomes(cell, test))
+
+    accuracy = score
 
     def difference(self, cell: Cell, baseline: Cell, test: tuple[str, float] = CLEAN) -> Estimate:
         return estimate(self.outcomes(cell, test) - self.outcomes(baseline, test))
 
     def gaps(self, cell: Cell) -> Array:
-        """Like `outcomes`, but with the mean train accuracy less test accuracy."""
-        return self.measures(cell, "train_accuracy") - self.outcomes(cell)
+        """Like `outcomes`, but with the mean train score less test score."""
+        return self.measures(cell, f"train_{self.measure.key}") - self.outcomes(cell)
 
     def rows(self) -> list[dict[str, Any]]:
         """A row for each trial and test condition, as in results.csv."""
         names = list(dict.fromkeys(name for _, _, found in self._scores for name in found["measures"]))
         rows = []
         for trial, arrays, found in self._scores:
-            counts = (
-                [None] * len(self.tests)
-                if found["diverged"]
-                else np.bitwise_count(arrays["right"]).sum(axis=1).tolist()
-            )
-            for test, right in zip(self.tests, counts, strict=True):
+            for row, test in enumerate(self.tests):
+                score = (
+                    None
+                    if found["diverged"]
+                    else _sample_scores(arrays, row, found["samples"]).mean(dtype=float).item()
+                )
                 rows.append(
                     self.cells[trial["cell"]]
                     | {"seed": trial["seed"], "fold": trial["fold"] or None, "test": test.name, "level": test.level}
-                    | {"accuracy": None if right is None else right / found["samples"], "samples": found.get("samples")}
+                    | {self.measure.key: score, "samples": found.get("samples")}
                     | {name: found["measures"].get(name) for name in names}
                     | {"status": "diverged" if found["diverged"] else "ok", "run": f"{TRIALS}/{trial['folder']}"}
                 )
@@ -133,3 +146,7 @@ class Results:
     def to_csv(self) -> str:
         rows = self.rows()
         return files.csv_text([list(rows[0]), *(row.values() for row in rows)])
+
+
+def _sample_scores(arrays: dict[str, Array], row: int, samples: int) -> Array:
+    return np.unpackbits(arrays["right"][row], count=samples) if "right" in arrays else arrays["r2"][row]

@@ -14,16 +14,19 @@ import joblib
 from glassnet import files
 from glassnet.checks import check_count
 from glassnet.compute import thread_count
+from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
-from glassnet.data.loading import load_dataset
+from glassnet.data.summary import summary
 from glassnet.errors import InputError
 from glassnet.model import tensors
 from glassnet.model.parts import Plugins, describe, is_built_in
 from glassnet.studies import scoring
 from glassnet.studies.conditions import Conditions, conditions, suitable
 from glassnet.studies.fingerprints import fingerprint, own_code, own_modules, versions
+from glassnet.studies.measures import ACCURACY, R2
 from glassnet.studies.results import RECORD, TABLE, TRIALS, Results
 from glassnet.studies.study import Study, Trial, load_study
+from glassnet.studies.suiting import suited
 from glassnet.studies.trials import SCORES, Order, carry_out
 from glassnet.training.run import FIGURES, REPORT
 
@@ -32,7 +35,7 @@ STUDIES = Path("studies")
 
 def run_study(
     study: Study | str | Path,
-    data: Dataset | str | Path | None = None,
+    data: Any = None,
     *,
     out: str | Path | None = None,
     jobs: int | None = None,
@@ -43,9 +46,9 @@ def run_study(
     """Trains and scores whatever trials `out` does not hold yet. By default, each distinct study has its own folder."""
     study, plugins = study if isinstance(study, Study) else load_study(study), tuple(plugins)
     check_count("jobs", thread_count() if jobs is None else jobs)
-    trials, tests = study.trials(plugins), conditions(study.test, plugins)
-    dataset = data if isinstance(data, Dataset) else load_dataset(data or trials[0].recipe.data)
-    tests, left_out = suitable(tests, dataset)
+    dataset = study.dataset(data, plugins)
+    study, untrained = suited(study, dataset, plugins)
+    trials, (tests, untested) = study.trials(plugins), suitable(conditions(study.test, plugins), dataset)
     orders = _orders(study, trials, tests, dataset)
     folder = Path(out or STUDIES / f"{Path(study.name).name}-{fingerprint([each.folder for each in orders])[:6]}")
     taken = [name for name in (RECORD, TABLE, REPORT, FIGURES) if (folder / name).exists()]
@@ -58,7 +61,7 @@ def run_study(
         for name, contents in _carried_out(list(waiting.values()), dataset, jobs, scheduler):
             _save(folder / TRIALS / name, contents)
             progress(folder, done := done + 1, len(orders))
-        record = _record(study, trials, orders, dataset) | {"tests": list(tests), "left_out": left_out}
+        record = _record(study, trials, orders, dataset) | {"tests": list(tests), "left_out": untested | untrained}
         files.replace(folder / RECORD, json.dumps(record, indent=1, default=_as_json))
         results = Results(folder, [*plugins, *orders[0].own_classes], dataset)
         _write_table(folder / TABLE, results.to_csv())
@@ -72,6 +75,10 @@ def _record(study: Study, trials: list[Trial], orders: list[Order], dataset: Dat
         "axes": {key: list(values) for key, values in study.axes.items()},
         "data": dataset.source,
         "data_checksum": dataset.checksum,
+        "data_summary": summary(dataset),
+        "overlap": dataset.overlap,
+        "is_table": isinstance(dataset.scaling, Columns),
+        "measure": (R2 if dataset.is_regression else ACCURACY).key,
         "versions": versions(),
         "trials": [
             {"cell": trial.cell, "seed": trial.seed, "fold": trial.fold, "folder": order.folder}
@@ -93,11 +100,12 @@ def _as_json(value: Any) -> Any:
 
 
 def _orders(study: Study, trials: list[Trial], tests: Conditions, dataset: Dataset) -> list[Order]:
-    recipes = [trial.recipe.with_keys({"data": dataset.source}) for trial in trials]
+    recipes = [trial.recipe.with_keys({"data": dataset.source, "reading": dataset.reading}) for trial in trials]
     parts = [part for recipe in recipes for part in recipe.own_parts]
     own = list(dict.fromkeys(map(type, parts + [each for each in tests.values() if each and not is_built_in(each)])))
     described = [stress and describe(stress) for stress in tests.values()]
-    shared = fingerprint(dataset.checksum, dataset.sample_shape, described, study.probe, own_code(own), versions())
+    data = dataset.checksum, dataset.sample_shape, dataset.task
+    shared = fingerprint(data, described, study.probe, own_code(own), versions())
     return [
         Order(f"seed{recipe.seed}-{fingerprint(recipe.to_toml(), shared)}", recipe, tests, study.probe, own, shared)
         for recipe in recipes

@@ -1,4 +1,4 @@
-"""Which test samples a model gets right under each condition."""
+"""How a model does on each test sample under each condition."""
 
 import threading
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
-from glassnet.data.labels import class_numbers
 from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.perturb.corruptions import Corruption
@@ -27,16 +26,16 @@ _kept = _Kept()
 
 
 def outcomes(model: Model, dataset: Dataset, conditions: Conditions, owner: str) -> Array:
-    """(conditions, samples) truths. Calls in a row with one `owner` must have the same test split and conditions."""
+    """(conditions, samples) of `sample_scores`. Calls in a row with one `owner` must have the same tests and split."""
     if _kept.owner != owner:
         _kept.owner, _kept.splits = owner, {}
-    true, found = class_numbers(dataset.test.labels, model.classes), []
+    true, found = model.targets(dataset.test.labels), []
     for number, stress in enumerate(conditions.values()):
         split = _kept.splits.get(number) or (dataset.test if stress is None else model.stressed(dataset.test, stress))
         has_room = (len(_kept.splits) + 1) * split.inputs.nbytes <= MOST_KEPT_BYTES
         if isinstance(stress, Corruption) and has_room:
             _kept.splits[number] = split
-        found.append(model.score(model.rows(split.inputs), true).predicted == true)
+        found.append(model.score(model.rows(split.inputs), true).sample_scores)
     return np.array(found)
 
 

@@ -11,6 +11,7 @@ METHOD = (
     "Intervals are 95%. Their variance is that of the mean over seeds plus that of the mean over test samples, "
     "with Student's t at Welch–Satterthwaite degrees of freedom. Differences are paired by seed and by test sample."
 )
+R2_METHOD = " R² is the mean of each sample's 1 − error² / variance, with the test values' variance taken as known."
 
 
 class Estimate(NamedTuple):

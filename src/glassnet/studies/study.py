@@ -11,13 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.checks import check_count
+from glassnet.data import reading
+from glassnet.data.dataset import Dataset
+from glassnet.data.loading import load_dataset, locate
 from glassnet.errors import InputError, unknown
 from glassnet.model.parts import Plugins
 from glassnet.training import recipe as recipes
+from glassnet.training.default import AUTO
 from glassnet.training.recipe import Recipe, load_recipe, read_toml
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "built_in").glob("*.toml"))}
 MOST_TRIALS = 10_000
+MNIST_RECIPE = "relu-100"
+FEWEST_SAMPLES = 10  # In a training set that is made scarce.
+_DATA_KEYS = ("data", "reading", *reading.KEYS)
 
 
 class Trial(NamedTuple):
@@ -32,7 +39,7 @@ class Study:
     """Each cell of the grid is trained `repeats` times. `docs/studies.md` explains each field."""
 
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    recipe: Recipe | str | Path = "relu-100"
+    recipe: Recipe | str | Path | None = None  # By default, relu-100 on "mnist", and "auto" on any other data.
     set: Mapping[str, Any] = field(default_factory=dict)
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     test: Mapping[str, Sequence[Any]] = field(default_factory=dict)
@@ -41,21 +48,28 @@ class Study:
     probe: bool = False
     name: str = "study"
     figures: str = ""  # A built-in study's name, to draw its figures and state its findings.
+    for_tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # More `variants` and `test`.
 
     def __post_init__(self) -> None:
-        for key in ("grid", "set", "variants", "test"):
+        for key in ("grid", "set", "variants", "test", "for_tables"):
             if not isinstance(getattr(self, key), Mapping):
                 raise InputError(f"{key} must be a table, such as [{key}].")
         for key, values in self.grid.items():
             if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
                 raise InputError(f"The grid's {key} must be a list of one or more values, not {values!r}.")
-            if key in ("data", "seed", "fold"):
+            if key in (*_DATA_KEYS, "seed", "fold"):
                 raise InputError(f"A grid cannot vary {key}. A study has one data set, and `repeats` and `folds`.")
             if key in self.set:
                 raise InputError(f"The study varies {key}, so it cannot also be set.")
         if not all(isinstance(keys, Mapping) for keys in self.variants.values()):
             raise InputError("Each variant must be a table of recipe keys, such as noisy = { noise = 10 }.")
-        if not isinstance(self.recipe, Recipe | str | Path) or not isinstance(self.name, str):
+        if varied := [key for keys in self.variants.values() for key in keys if key in _DATA_KEYS]:
+            raise InputError(f"A variant cannot change {varied[0]}. A study has one data set, which [set] describes.")
+        if not all(
+            key in ("variants", "test") and isinstance(added, Mapping) for key, added in self.for_tables.items()
+        ):
+            raise InputError("for_tables holds only the tables [for_tables.variants] and [for_tables.test].")
+        if not isinstance(self.recipe, Recipe | str | Path | None) or not isinstance(self.name, str):
             raise InputError("A study's recipe and name must be text.")
         if self.figures not in ("", *BUILT_IN):
             raise unknown("figures", str(self.figures), BUILT_IN)
@@ -80,11 +94,24 @@ class Study:
         given = {name: value for name, value in fields.items() if value is not None}
         return dataclasses.replace(self, set={**self.set, **(set or {})}, **given)
 
+    def base(self, plugins: Plugins = ()) -> Recipe:
+        """The recipe with `set` applied. Until `suited` has seen the data, a default is the one for MNIST."""
+        named = "mlp" if self.recipe == AUTO else self.recipe or MNIST_RECIPE
+        return (named if isinstance(named, Recipe) else load_recipe(named, plugins)).with_keys(self.set, plugins)
+
+    def dataset(self, data: Any = None, plugins: Plugins = ()) -> Dataset:
+        """The given data or else the recipe's, read as the recipe and `set` say."""
+        base = self.base(plugins)
+        if not isinstance(data, Dataset):
+            return load_dataset(base.data if data is None else data, **base.reading.keys())
+        wanted = dataclasses.replace(base.reading, test=base.reading.test and locate(base.reading.test))
+        for key in reading.KEYS:
+            if key in self.set and getattr(wanted, key) != getattr(data.reading, key):
+                raise InputError(f"{key} says how to read the data, so give it to load_dataset.")
+        return data
+
     def trials(self, plugins: Plugins = ()) -> list[Trial]:
-        base = (self.recipe if isinstance(self.recipe, Recipe) else load_recipe(self.recipe, plugins)).with_keys(
-            self.set, plugins
-        )
-        found = []
+        base, found = self.base(plugins), []
         for number, cell in enumerate(self.cells):
             keys = {**self.variants.get(cell.pop("variant", ""), {}), **cell}
             recipe = base.with_keys(keys, plugins)
@@ -103,7 +130,7 @@ def load_study(name: str | Path) -> Study:
         keys, known = read_toml(path), [each.name for each in dataclasses.fields(Study)]
         if strangers := [key for key in keys if key not in known]:
             raise InputError(f"{unknown('key', strangers[0], known)} Recipe keys go under [set] or [grid].")
-        if isinstance(keys.get("recipe"), str) and keys["recipe"] not in recipes.BUILT_IN:
+        if isinstance(keys.get("recipe"), str) and keys["recipe"] not in (AUTO, *recipes.BUILT_IN):
             keys["recipe"] = path.parent / keys["recipe"]
         keys.setdefault("name", path.stem)
         return Study(**keys)
@@ -113,7 +140,8 @@ def load_study(name: str | Path) -> Study:
 
 def with_scarce_data(study: Study, available: int) -> Study:
     """Adds a hundredth and a tenth of the training set as an axis, and fresh noise as another if none is there."""
-    grid = {**study.grid, "train_size": [max(1, available // 100), max(1, available // 10), available]}
+    sizes = {min(available, max(FEWEST_SAMPLES, available // part)) for part in (100, 10, 1)}
+    grid = {**study.grid, "train_size": sorted(sizes)}
     return (
         study.changed(grid=grid)
         if "noise" in grid

@@ -40,12 +40,16 @@ def carry_out(pickled_order: bytes, dataset: Dataset) -> tuple[str, dict[str, by
         try:
             run = train(dataset, order.recipe, out=folder, threads=1, plugins=order.own_classes)
             model = load(folder, order.own_classes)
-            right = outcomes(model, run.dataset, order.conditions, f"{order.tests_fingerprint} {order.recipe.fold}")
-            measures = {"train_accuracy": run.results["train_accuracy"]}
+            scores = outcomes(model, run.dataset, order.conditions, f"{order.tests_fingerprint} {order.recipe.fold}")
+            train_score = f"train_{model.history.measure}"
+            measures = {train_score: run.results[train_score]}
             if order.probe:
                 measures |= probe(model, prepared(order.recipe, run.dataset)["train"], run.dataset.test)
-            description = {"samples": right.shape[1], "measures": measures, "diverged": ""}
-            tensors.write(folder / SCORES, "trial", {"right": np.packbits(right, axis=1)}, description)
+            description = {"samples": scores.shape[1], "measures": measures, "diverged": ""}
+            arrays = (
+                {"r2": scores.astype(np.float32)} if model.is_regression else {"right": np.packbits(scores, axis=1)}
+            )
+            tensors.write(folder / SCORES, "trial", arrays, description)
         except DivergedError as error:
             tensors.write(folder / SCORES, "trial", {}, {"measures": {}, "diverged": str(error)})
         return order.folder, {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from glassnet.cli.common import json_option, pdf_option, plugin_option
+from glassnet.cli.common import json_option, pdf_option, plugin_option, say
 
 
 @click.command()
@@ -21,14 +21,19 @@ def compare(
     """Put saved runs side by side on one page, with no retraining."""
     from glassnet.report.page import write_report
     from glassnet.studies import comparison
+    from glassnet.studies.suiting import left_out_lines
 
     found = comparison.compare(runs, robustness, plugins)
-    page, accuracy = write_report(found, out=out, pdf=pdf), found.right.mean(axis=2)
+    page, scores, measure = write_report(found, out=out, pdf=pdf), found.outcomes.mean(axis=2), found.measure
+    for line in left_out_lines(found.left_out):
+        say(line)
     if as_json:
-        numbers = {"runs": found.names, "tests": found.tests, "accuracy": accuracy.tolist()}
+        numbers = {"runs": found.names, "tests": found.tests, measure.key: scores.tolist()}
         print(json.dumps(numbers | {"differences": found.differences, "report": str(page)}))
         return
-    for name, row in zip(found.names, accuracy, strict=True):
-        stressed = f", {row[1:].mean():.2%} on average under the {len(row) - 1} tests" if len(row) > 1 else ""
-        print(f"{name:<{max(map(len, found.names))}}  {row[0]:.2%} clean{stressed}")
+    for name, row in zip(found.names, scores, strict=True):
+        text = f"{measure.prefix}{measure.text(row[0])} clean"
+        if len(row) > 1:
+            text += f", {measure.text(row[1:].mean())} on average under the {len(row) - 1} tests"
+        print(f"{name:<{max(map(len, found.names))}}  {text}")
     print(f"Report: {page}")

@@ -16,8 +16,6 @@ from glassnet.cli.common import json_option, pdf_option, plugin_option, run_argu
 def report(run: Path, pdf: bool, plugins: tuple[str, ...], as_json: bool) -> None:
     """Draw the report of a saved run or study again."""
     from glassnet.report.page import write_report
-    from glassnet.studies.results import TRIALS, Results
-    from glassnet.training.run import Run
 
-    page = write_report(Results(run, plugins) if (run / TRIALS).is_dir() else Run(run, plugins), pdf=pdf)
+    page = write_report(run, pdf=pdf, plugins=plugins)
     print(json.dumps({"report": str(page)}) if as_json else f"Report: {page}")

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from glassnet.cli.common import draw_safely, json_option, pdf_option, plugin_option, say, set_option
+from glassnet.cli.data import data_options, take_data_keys
 from glassnet.cli.settings import recipe_keys
 
 
@@ -17,14 +18,14 @@ def _progress(folder: Path, done: int, total: int) -> None:
 
 
 def _numbers(results: Any) -> dict[str, Any]:
-    """`accuracy[cell][test]`. The noise study leaves out the clean test, which is its level 0."""
+    """`accuracy[cell][test]`, or `r2`. The noise study leaves out the clean test, which is its level 0."""
     tests = results.tests
     found: dict[str, Any] = {"cells": results.cells}
     if list(results.axes) == ["noise"] and {test.name for test in tests} == {"clean", "noise"}:
         tests = tests[1:]
         found |= {"train_noise": results.axes["noise"], "test_noise": [test.level for test in tests]}
-    estimates = [[results.accuracy(cell, test) for test in tests] for cell in results.cells]
-    for key, part in (("accuracy", "mean"), ("low", "low"), ("high", "high")):
+    estimates = [[results.score(cell, test) for test in tests] for cell in results.cells]
+    for key, part in ((results.measure.key, "mean"), ("low", "low"), ("high", "high")):
         found[key] = [[getattr(each, part) if each.seeds else None for each in row] for row in estimates]
     return found | {"tests": tests}
 
@@ -32,10 +33,15 @@ def _numbers(results: Any) -> dict[str, Any]:
 @click.command()
 @click.argument("name", metavar="noise|width|robustness|FILE.toml")
 @click.argument("data", required=False)
-@click.option("--recipe", metavar="NAME|FILE.toml", help="In place of the study's own.")
+@click.option(
+    "--recipe",
+    metavar="NAME|FILE.toml",
+    help="By default the study's own, or else relu-100 on mnist and auto on other data.",
+)
 @click.option("--repeats", type=int, metavar="N", help="Seeds for each setting (3).")
 @click.option("--folds", type=int, metavar="K", help="Repeat it over K stratified splits of all the data.")
 @click.option("--train-sizes", is_flag=True, help="Also vary the training set's size, with and without noise.")
+@data_options()
 @set_option
 @click.option("--jobs", type=int, metavar="N", help="Trials at a time. By default, one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the trials on this Dask cluster.")
@@ -47,17 +53,16 @@ def _numbers(results: Any) -> dict[str, Any]:
 def study(name: str, data: str | None, settings: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Train a grid of networks, score them, and report with error bars.
 
-    A stopped study goes on from its finished trials when it is given again.
+    DATA is as for `glassnet train`. A stopped study goes on from its finished trials when it is given again.
     """
-    from glassnet.data.loading import load_dataset
     from glassnet.studies.findings import findings
     from glassnet.studies.runner import run_study
     from glassnet.studies.study import load_study, with_scarce_data
 
     chosen = load_study(name).changed(
-        recipe_keys(settings), **{key: options[key] for key in ("recipe", "repeats", "folds")}
+        recipe_keys(settings) | take_data_keys(options), **{key: options[key] for key in ("recipe", "repeats", "folds")}
     )
-    dataset = load_dataset(data or chosen.trials(options["plugins"])[0].recipe.data)
+    dataset = chosen.dataset(data, options["plugins"])
     if options["train_sizes"]:
         chosen = with_scarce_data(chosen, len(dataset.train))
     try:

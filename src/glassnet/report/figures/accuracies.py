@@ -1,12 +1,12 @@
-"""The accuracy of a study's cells or a comparison's runs, clean and under each test."""
+"""The accuracy or R² of a study's cells or a comparison's runs, clean and under each test."""
 
 import math
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from glassnet.report.board import Board
-from glassnet.report.charts import Chart, Line, percent, sheet_of_charts
+from glassnet.report.charts import Chart, Line, score_ticks, sheet_of_charts
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import BLUE, MOST_PENS, pens, styled
 from glassnet.report.wording import first_of, widest
@@ -23,7 +23,7 @@ def cell_accuracies(subject: Results | Comparison) -> Sheet:
     """Each cell's or run's accuracy on clean test samples, with its interval."""
     board = Board(subject)
     names = board.names[:MOST_ROWS]
-    values = np.array([board.accuracy(row)[:3] for row in range(len(names))])
+    values = np.array([board.score(row)[:3] for row in range(len(names))])
     if len(names) < 2 or np.isnan(values).all():
         raise NothingToDraw(f"This figure needs two {board.noun}s or more, and one that did not diverge.")
     across, size, pitch = (1, 9, 20) if len(names) <= _ONE_COLUMN else (2, 7, 11)
@@ -36,9 +36,10 @@ def cell_accuracies(subject: Results | Comparison) -> Sheet:
         axes, rows = sheet.chart(left, 8, width - indent - 18, down * pitch), np.arange(len(part))
         axes.hlines(rows, part[:, 1], part[:, 2], color=BLUE, linewidth=1.2)
         axes.plot(part[:, 0], rows, "o", color=BLUE, markersize=size / 2)
-        axes.set(xlim=(low - room, high + room), ylim=(down - 0.5, -0.5), yticks=[], xlabel="clean test accuracy")
+        axes.set(xlim=(low - room, high + room), ylim=(down - 0.5, -0.5), yticks=[])
+        axes.set_xlabel(f"clean test {board.measure.name}")
         axes.xaxis.set_major_locator(MaxNLocator(8 // across, steps=[1, 2, 5, 10]))
-        axes.xaxis.set_major_formatter(FuncFormatter(percent))
+        axes.xaxis.set_major_formatter(score_ticks(board.measure))
         axes.grid(axis="x")
         axes.set_axisbelow(True)
         for row in range(len(part)):
@@ -46,17 +47,17 @@ def cell_accuracies(subject: Results | Comparison) -> Sheet:
             if np.isnan(part[row, 0]):
                 sheet.note(left + 4, 8 + (row + 0.5) * pitch, "diverged", size)
     sheet.caption = (
-        f"Accuracy on clean test samples for {first_of(len(names), len(board.names), board.noun)}. All meet the same "
-        f"samples, so two whose bars overlap may still differ clearly. {board.method}"
+        f"{board.measure.title} on clean test samples for {first_of(len(names), len(board.names), board.noun)}. "
+        f"All meet the same samples, so two whose bars overlap may still differ clearly. {board.method}"
     )
     return sheet
 
 
-def level_name(kind: str) -> str:
+def level_name(board: Board, kind: str) -> str:
     """What the levels of a built-in test measure. They are known to start from clean images, unlike a user's own."""
     name = kind.partition("(")[0]
     if name == "noise":
-        return "test noise, % of pixels"
+        return f"test noise, {board.noise_unit}"
     if name in WHOLE_BATTERY["attacks"]:
         return "ε"
     return "severity" if any(test.name == name for test in conditions(WHOLE_BATTERY)) else ""
@@ -71,18 +72,18 @@ def stress_curves(subject: Results | Comparison) -> Sheet:
     rows, chosen = board.shown(MOST_PENS)
     charts, starts_clean = [], False
     for kind, tests in board.kinds.items():
-        unit = level_name(kind)
+        unit = level_name(board, kind)
         if unit and tests[0].level > 0:
             tests, starts_clean = [CLEAN, *tests], True
         levels = [test.level for test in tests]
         lines = [
-            Line(board.names[row], pen, levels, [board.accuracy(row, test) for test in tests])
+            Line(board.names[row], pen, levels, [board.score(row, test) for test in tests])
             for row, pen in zip(rows, pens(len(rows)), strict=True)
         ]
-        title = kind if len(board.kinds) > 1 else f"Test accuracy under {kind}"
-        charts.append(Chart(title, unit or "level", lines, levels if len(levels) < 8 else ()))
+        title = kind if len(board.kinds) > 1 else f"Test {board.measure.name} under {kind}"
+        charts.append(Chart(title, unit or "level", lines, levels if len(levels) < 8 else (), measure=board.measure))
     caption = (
-        f"Test accuracy as the test gets harder, with a line for each {board.noun}"
+        f"Test {board.measure.name} as the test gets harder, with a line for each {board.noun}"
         + (", which the key names by how it was trained" if isinstance(subject, Results) else "")
         + ". The higher a line stays, the more robust the network."
         + (" Level 0 is the clean test set." if starts_clean else "")

@@ -12,12 +12,11 @@ from glassnet.report.mosaic import Grid
 from glassnet.report.panels import ROOM, Panel, sheet_of
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
-from glassnet.report.tiles import colour_limit, weight_tiles
+from glassnet.report.tiles import colour_limit, weight_key, weight_tiles
 from glassnet.report.wording import short
 from glassnet.studies.results import Results
 
 UNITS, MOST_ROWS = 12, 12
-_COLOURS = "A bright pixel raises a unit's sum more than at the start where it is orange, and less where it is blue."
 
 
 def _changes(results: Results, key: str, name: Callable[[object], str]) -> tuple[dict[str, Array], Shape, int, str]:
@@ -49,10 +48,11 @@ def noise_weights(results: Results) -> Sheet:
     shown = stack[:, units].reshape(-1, stack.shape[2])
     limit = colour_limit(shown)
     grid = Grid(weight_tiles(shown, shape, limit), ROOM, units.tolist(), list(changes))
-    sheet = sheet_of([[Panel(f"{CHANGE}, by training noise and unit", grid, limit)]])
+    colours, reading = weight_key(shape)
+    sheet = sheet_of([[Panel(f"{CHANGE}, by training noise and unit", grid, limit, colours)]])
     sheet.caption = (
         f"The {len(units)} first-layer units that changed most, with seed {seed}. A column starts from the same "
-        f"weights in every row, and all share one scale, so what differs down it is the noise's doing. {_COLOURS} "
+        f"weights in every row, and all share one scale, so what differs down it is the noise's doing. {reading} "
         f"Look at the edges: a pixel that is always dark in clean images can learn only from noise.{held}"
     )
     return sheet
@@ -68,9 +68,10 @@ def width_weights(results: Results) -> Sheet:
         tiles = weight_tiles(change[:count], shape, limit := colour_limit(change[:count]))
         rows.append(np.pad(tiles, ((0, count - len(tiles)), (0, 0), (0, 0), (0, 0))))
         names.append(f"{name} (±{limit:g})")
+    _, reading = weight_key(shape)
     sheet = sheet_of([[Panel(f"{CHANGE}, by width and unit", Grid(np.concatenate(rows), ROOM, range(count), names))]])
     sheet.caption = (
-        f"The first units of the first layer at each width, with seed {seed}. {_COLOURS} Each row has its own scale, "
-        f"which ends at the number in brackets. A blank picture is a unit that hardly changed.{held}"
+        f"The change in the first layer's first units at each width, with seed {seed}. {reading} Each row has its "
+        f"own scale, which ends at the number in brackets. A blank picture is a unit that hardly changed.{held}"
     )
     return sheet

@@ -21,7 +21,8 @@ def noise_map(results: Results) -> Sheet:
     """Each cell's mean accuracy at each level of test noise."""
     board = Board(results)
     tests, (rows, chosen) = spaced(board.kinds.get("noise", ()), MOST_COLUMNS), board.shown(MOST_ROWS)
-    means = 100 * np.array([[board.accuracy(row, test).mean for test in tests] for row in rows])
+    measure = board.measure
+    means = np.array([[board.score(row, test).mean for test in tests] for row in rows])
     if min(len(rows), len(tests)) < 2 or np.isnan(means).all():
         raise NothingToDraw("This figure needs results for two cells and two levels of test noise, or more.")
     low, high = np.nanmin(means), np.nanmax(means)
@@ -29,17 +30,16 @@ def noise_map(results: Results) -> Sheet:
         (high - means) / (high - low or 1),
         [board.names[row] for row in rows],
         [f"{test.level:g}" for test in tests],
-        ("Trained", "Test noise, % of pixels"),
+        ("Trained", f"Test noise, {board.noise_unit}"),
     )
-    size = heat.text_size(["100.0"])
+    size = heat.text_size(["100.0", measure.number(low, 1)])
     for (row, column), mean in np.ndenumerate(means):
-        heat.write(row, column, _NO_RESULT if np.isnan(mean) else f"{mean:.1f}", size)
-    heat.scale((1, 0), f"{low:.1f}%", f"{high:.1f}%")
+        heat.write(row, column, _NO_RESULT if np.isnan(mean) else measure.number(mean, 1), size)
+    heat.scale((1, 0), measure.text(low, 1), measure.text(high, 1))
     heat.sheet.caption = (
-        "Mean test accuracy, in percent. The stronger the orange, the lower it is. Read along a row for what noise "
-        f"does to one way of training, and down a column for the best way at that level.{chosen}"
-        + _DIVERGED
-        * bool(np.isnan(means).any())
+        f"Mean test {measure.name}{', in percent' * measure.is_share}. The stronger the orange, the lower it is. "
+        "Read along a row for what noise does to one way of training, and down a column for the best way at that "
+        f"level.{chosen}{_DIVERGED * bool(np.isnan(means).any())}"
     )
     return heat.sheet
 
@@ -49,15 +49,15 @@ def transfer_map(results: Results) -> Sheet:
     """Each cell's change in accuracy from the first cell's, under each kind of test."""
     board = Board(results)
     kinds, rows = [CLEAN.name, *board.kinds], range(1, min(len(board.names), MOST_ROWS))
-    if not rows or len(kinds) < 3 or not board.accuracy(0).seeds:
+    if not rows or len(kinds) < 3 or not board.score(0).seeds:
         raise NothingToDraw("This figure needs two kinds of test, two cells, and a result for the first of them.")
     baselines = {kind: board.overall(0, kind) for kind in kinds}
     changes = [[estimate(board.overall(row, kind) - baselines[kind]) for kind in kinds] for row in rows]
-    means = 100 * np.array([[change.mean for change in row] for row in changes])
+    measure, means = board.measure, np.array([[change.mean for change in row] for row in changes])
     clear = np.array([[change.is_clear for change in row] for row in changes])
     is_single = results.record["repeats"] == 1  # Then nothing is clear, and a blank map would help no one.
     coloured = np.isfinite(means) if is_single else clear
-    limit = float(np.ceil(np.abs(means[coloured]).max(initial=1)))
+    limit = float(np.ceil(100 * np.abs(means[coloured]).max(initial=0.01))) / 100
     # The root keeps one huge gain from paling all the others.
     shares = np.where(coloured, -np.sign(means) * np.sqrt(np.abs(means) / limit), 0)
     heat = HeatMap(
@@ -66,15 +66,15 @@ def transfer_map(results: Results) -> Sheet:
         [short(kind) for kind in kinds],
         ("Trained", "Tested"),
     )
-    size = heat.text_size(["(+00.0)"])
+    size = heat.text_size(["(+00.0)" if measure.is_share else "(+0.000)"])
     for column, kind in enumerate(kinds):
-        heat.write(0, column, f"{estimate(baselines[kind]).mean:.1%}", size)
+        heat.write(0, column, measure.text(estimate(baselines[kind]).mean, 1), size)
     for (row, column), mean in np.ndenumerate(means):
-        text, is_clear = f"{mean:+.1f}".replace("-", "−"), clear[row, column]
+        text, is_clear = measure.number(mean, 1, "+").replace("-", "−"), clear[row, column]
         text = _NO_RESULT if np.isnan(mean) else text if is_clear else f"({text})"
         heat.write(row + 1, column, text, size, INK if coloured[row, column] else MUTED)
     if coloured.any():
-        heat.scale((1, -1), f"−{limit:g}", f"+{limit:g}", np.sqrt)
+        heat.scale((1, -1), f"−{measure.number(limit, 0)}", f"+{measure.number(limit, 0)}", np.sqrt)
     chosen = f" It shows {first_of(MOST_ROWS, len(board.names), 'cell')}." * (len(board.names) > MOST_ROWS)
     unclear = (
         "All are in brackets, as one seed cannot show a clear difference"
@@ -82,8 +82,8 @@ def transfer_map(results: Results) -> Sheet:
         else "A number in brackets, with no colour, is no clear difference"
     )
     heat.sheet.caption = (
-        "The top row is the first cell's accuracy, averaged over each test's levels. The others are changes from it, "
-        f"in points: blue is better and orange worse. {unclear}.{chosen}"
+        f"The top row is the first cell's {measure.name}, averaged over each test's levels. The others are changes "
+        f"from it{', in points' * measure.is_share}: blue is better and orange worse. {unclear}.{chosen}"
         f"{_DIVERGED * bool(np.isnan(means).any())} {board.method}"
     )
     return heat.sheet

@@ -11,7 +11,6 @@ from glassnet.checks import check_count
 from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.model.model import Model
-from glassnet.nn.running.inputs import as_samples
 from glassnet.report.figures.first_layer import check_images
 from glassnet.report.mosaic import Mosaic
 from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
@@ -27,23 +26,23 @@ MOST_AVERAGED = 50
 
 
 def sample_rows(model: Model, samples: Split | ArrayLike) -> Array:
-    rows = as_samples(samples.inputs if isinstance(samples, Split) else samples, model.network.input_shape)
+    rows = model.stored(samples.inputs if isinstance(samples, Split) else samples)
     check_count("The number of samples", len(rows))
     return rows
 
 
-def probe_inputs(model: Model, samples: Split | ArrayLike) -> Array:
+def probe_inputs(model: Model, samples: Split | ArrayLike, most: int = MOST_SAMPLES) -> Array:
     """The samples as rows, thinned if there are very many or the network is costly to run."""
     rows = sample_rows(model, samples)
     affordable = MOST_MULTIPLY_ADDS // max(model.network.multiply_adds, 1) // 100 * 100
-    count = min(max(affordable, FEWEST_SAMPLES), MOST_SAMPLES)
+    count = min(max(affordable, FEWEST_SAMPLES), most)
     if len(rows) <= count:
         return rows
     # At random, as every tenth sample could be all of one class.
     return rows[np.sort(stream(0, "probing").choice(len(rows), count, replace=False))]
 
 
-def mean_images(model: Model, inputs: Array, position: int) -> tuple[Array, Excitement]:
+def mean_tiles(model: Model, inputs: Array, position: int) -> tuple[Array, Excitement]:
     """A tile for each output of the layer at `position`. A dead unit's is an empty, faint square."""
     found = excitement(model, inputs, position, _averaged(inputs))
     tiles = sample_tiles(found.means, model.network.input_shape, inputs)
@@ -77,7 +76,7 @@ def deeper_units(model: Model, samples: Split | ArrayLike) -> Sheet:
     inputs = probe_inputs(model, samples)
     panels, dead, rare = {}, 0, 0
     for number, layer in deeper.items():
-        tiles, found = mean_images(model, inputs, layer.output_position)
+        tiles, found = mean_tiles(model, inputs, layer.output_position)
         title = f"Dense layer {number} ({layer.weights})" if convolutions else f"Hidden layer {number}"
         title += f": {counted(len(tiles), 'unit')}"
         title += f", {found.dead.sum():,} dead" if found.dead.any() else ""

@@ -9,10 +9,10 @@ from glassnet.checks import check_count
 from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.errors import InputError
-from glassnet.model.evaluation import Evaluation
+from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.report.heat import HeatMap
 from glassnet.report.mosaic import LABEL_HEIGHT, draw_strip
-from glassnet.report.sheet import MARGIN, WIDTH, Sheet
+from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import INK, MUTED, ORANGE, RULE, styled
 from glassnet.report.tiles import sample_tiles
 from glassnet.report.wording import class_names, counted, widest
@@ -22,9 +22,16 @@ _SMALLEST_CELL_WITH_COUNT = 20  # Points.
 _SAMPLE_SIZE = 36
 
 
+def _of_classes(evaluation: Evaluation | Residuals) -> Evaluation:
+    if isinstance(evaluation, Residuals):
+        raise NothingToDraw("A regression has no classes to confuse. gn.plots.predicted_against_true shows its errors.")
+    return evaluation
+
+
 @styled()
-def confusion(evaluation: Evaluation) -> Sheet:
+def confusion(evaluation: Evaluation | Residuals) -> Sheet:
     """The confusion matrix. Only mistakes are coloured, as the right answers would outshine them."""
+    evaluation = _of_classes(evaluation)
     shown = most_confused_classes(evaluation, MOST_CLASSES)
     counts, names = evaluation.confusion[np.ix_(shown, shown)], class_names(evaluation.classes[shown])
     wrong = counts - np.diag(counts.diagonal())
@@ -58,9 +65,10 @@ def _confusion_caption(evaluation: Evaluation) -> str:
 
 
 @styled()
-def mistakes(evaluation: Evaluation, samples: Split | ArrayLike | None = None, pairs: int = 8) -> Sheet:
+def mistakes(evaluation: Evaluation | Residuals, samples: Split | ArrayLike | None = None, pairs: int = 8) -> Sheet:
     """The most confused pairs of classes. If the `samples` that were evaluated are images, it shows those too."""
     check_count("pairs", pairs)
+    evaluation = _of_classes(evaluation)
     images = _evaluated_images(evaluation, samples)
     found, names = confused_pairs(evaluation, pairs), class_names(evaluation.classes)
     if not found:

@@ -13,7 +13,7 @@ from glassnet.report.mosaic import INDEX_WIDTH, LABEL_HEIGHT, Mosaic, draw_strip
 from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
-from glassnet.report.tiles import colour_limit, weight_tiles
+from glassnet.report.tiles import colour_limit, weight_key, weight_tiles
 from glassnet.report.wording import class_names, widest
 
 RAW, CHANGE = "Weights", "Change since the start"
@@ -52,22 +52,19 @@ def weights(model: Model) -> Sheet:
     """Each first-layer unit's weights as a picture: as they are, and as their change since the start."""
     layer = pixel_layer(model)
     views, shape = weight_views(model, layer.weights), model.network.input_shape
-    are_classes = layer == class_layer(model.network)
-    has_channels = as_images(views[RAW], shape).shape[3] > 1
-    across = len(views) if len(views[RAW]) in SIDE_BY_SIDE and not (are_classes or has_channels) else 1
+    are_classes = layer == class_layer(model.network) and not model.is_regression
+    is_wide, (colours, reading) = as_images(views[RAW], shape).shape[3] in (2, 4), weight_key(shape)
+    across = len(views) if len(views[RAW]) in SIDE_BY_SIDE and not (are_classes or is_wide) else 1
     panels, width = [], ROOM / across
     for title, rows in views.items():
         tiles = weight_tiles(rows, shape, limit := colour_limit(rows))
         drawing = _ClassGrid(tiles, width, class_names(model.classes)) if are_classes else Mosaic(tiles, width)
-        panels.append(Panel(title, drawing, limit))
+        panels.append(Panel(title, drawing, limit, colours))
     sheet = sheet_of(in_rows(panels, across))
     sheet.caption = (
-        f"Each picture is one {'class' if are_classes else 'unit'}'s column of {layer.weights}: a bright pixel raises "
-        "its sum where the picture is orange, and lowers it where it is blue. "
+        f"Each picture is one {'class' if are_classes else 'unit'}'s column of {layer.weights}. {reading} "
         + what_to_look_for(views, "strokes and blobs")
     )
-    if has_channels:
-        sheet.caption += " Within a picture, the channels lie side by side."
     if isinstance(grid := panels[0].drawing, Mosaic):
         sheet.caption += grid.numbering()
     return sheet

@@ -14,21 +14,21 @@ from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import UnitLayer, class_layer, favourites, unit_layers
 from glassnet.checks import check_count
 from glassnet.compute import Array
+from glassnet.data.columns import Columns
 from glassnet.data.labels import class_numbers
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.report.figures.class_maps import class_maps
-from glassnet.report.figures.deeper import describe_means, mean_images, probe_inputs
-from glassnet.report.figures.errors import MOST_CLASSES
+from glassnet.report.figures.deeper import describe_means, mean_tiles, probe_inputs
 from glassnet.report.figures.first_layer import CHANGE, RAW, weight_views
 from glassnet.report.mosaic import draw_strip
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import BLUE, ORANGE, RULE, styled
 from glassnet.report.tiles import colour_limit, weight_tiles
-from glassnet.report.wording import class_names, counted, widest
+from glassnet.report.wording import class_names, counted, fitted, widest
 
-FAVOURITES = 4
+FAVOURITES, MOST_CLASSES = 4, 30
 _TILE, _PITCH, _TOP, _CHART_HEIGHT = 42, 64, 28, 46  # Points.
 _STRIP = FAVOURITES * _TILE + 12
 
@@ -39,6 +39,7 @@ class _Units(NamedTuple):
     tiles: Array | None = None
     dead: Array | None = None
     picture: str = ""  # What a tile shows, in words.
+    names: Sequence[str] = ()  # Of a table's inputs.
 
 
 @styled()
@@ -49,7 +50,7 @@ def class_units(model: Model, samples: Split | ArrayLike | None = None, classes:
     If the last layer reads flattened feature maps, each class's weights are drawn as maps instead.
     """
     last = class_layer(model.network)
-    if last is None:
+    if last is None or model.is_regression:
         raise NothingToDraw("This network does not end with a layer that has a column of weights for each class.")
     if last.sees_inputs and is_image(model.network.input_shape):
         raise NothingToDraw("This network has no hidden units. gn.plots.weights shows each class's own picture.")
@@ -61,7 +62,8 @@ def class_units(model: Model, samples: Split | ArrayLike | None = None, classes:
     if maps and math.prod(maps) == len(model.parameters[last.weights]) > maps[2]:
         sheet = class_maps(model, last, maps, shown)
     elif last.sees_inputs:
-        sheet = _class_bars(model, last, shown, _Units(), "input")
+        names = model.scaling.input_names if isinstance(model.scaling, Columns) else ()
+        sheet = _class_bars(model, last, shown, _Units(names=names), "input")
     else:
         sheet = _class_bars(model, last, shown, _units_before(model, last, samples), "channel" if maps else "unit")
         if maps:
@@ -86,6 +88,9 @@ def _class_bars(model: Model, last: UnitLayer, shown: Array, units: _Units, noun
         for x, chosen in zip((likes, likes + _STRIP), favourites(column, FAVOURITES, units.dead), strict=True):
             if not len(chosen):
                 sheet.note(x, y + _CHART_HEIGHT / 2, "none")
+            elif units.names:
+                for line, unit in enumerate(chosen):
+                    sheet.write(x, y + 6 + 11 * line, fitted(units.names[unit], _STRIP, 8), 8)
             elif units.tiles is None:
                 sheet.write(x, y + _CHART_HEIGHT / 2, f"{noun} {', '.join(map(str, chosen))}")
             else:
@@ -104,7 +109,7 @@ def _units_before(model: Model, last: UnitLayer, samples: Split | ArrayLike | No
                 "The pictures of a deeper layer's units are made from images. "
                 "Pass some: gn.plots.class_units(model, dataset.test)."
             )
-        tiles, found = mean_images(model, inputs, position)
+        tiles, found = mean_tiles(model, inputs, position)
         return _Units(tiles, found.dead, describe_means(inputs))
     dead = None if inputs is None else dead_units(model, inputs, position)
     if not is_image(shape):

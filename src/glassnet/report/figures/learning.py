@@ -1,4 +1,4 @@
-"""Loss and accuracy during training."""
+"""Loss and accuracy, or R², during training."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,9 +10,10 @@ from glassnet.errors import InputError
 from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.nn.dropout import Dropout
-from glassnet.report.charts import percent
+from glassnet.report.charts import score_ticks
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import BLUE, GREEN, INK, ORANGE, Pen, styled
+from glassnet.studies.measures import MEASURES, Measure
 
 SPLITS = {"train": Pen(BLUE, "o"), "validation": Pen(GREEN, "^"), "test": Pen(ORANGE, "s")}
 OFF_THE_CHARTS = " Some values lie off the charts, to give room to the rest."
@@ -22,7 +23,7 @@ _MOST_MARKERS = 25
 
 @styled()
 def curves(model: Model, kept_step: int | None = None) -> Sheet:
-    """Loss and accuracy by step. `kept_step` marks where early stopping took the parameters from."""
+    """Loss and accuracy, or R², by step. `kept_step` marks where early stopping took the parameters from."""
     history = model.history
     if not len(history):
         raise InputError(
@@ -30,18 +31,18 @@ def curves(model: Model, kept_step: int | None = None) -> Sheet:
             "Use the model that gn.fit returns, or gn.Run(folder).model."
         )
     kept_step = None if kept_step == len(history) else kept_step
-    sheet = Sheet(300)
-    loss, accuracy = sheet.chart(44, 28, 322, 208), sheet.chart(430, 28, 314, 208)
-    for axes, score in ((loss, "loss"), (accuracy, "accuracy")):
+    sheet, measure = Sheet(300), MEASURES[history.measure]
+    loss, measured = sheet.chart(44, 28, 322, 208), sheet.chart(430, 28, 314, 208)
+    for axes, score in ((loss, "loss"), (measured, measure.key)):
         _draw_score(axes, history, score, kept_step)
     scale_loss(loss, len(history))
-    scale_accuracy(accuracy, len(history))
+    scale_score(measured, len(history), measure)
     sheet.heading(44, 12, "Loss, on a logarithmic scale" if loss.get_yscale() == "log" else "Loss")
-    sheet.heading(430, 12, "Accuracy")
-    handles, labels = accuracy.get_legend_handles_labels()
+    sheet.heading(430, 12, measure.title)
+    handles, labels = loss.get_legend_handles_labels()
     sheet.legend(handles, labels, loc="lower center", ncols=len(labels), borderaxespad=0.2, columnspacing=1.6)
     sheet.caption = _caption(model, kept_step)
-    if is_cut(loss) or is_cut(accuracy):
+    if is_cut(loss) or is_cut(measured):
         sheet.caption += OFF_THE_CHARTS
     return sheet
 
@@ -52,7 +53,7 @@ def smoothed_batches(history: History, score: str) -> Smoothed:
 
 
 def _draw_score(axes: Axes, history: History, score: str, kept_step: int | None) -> None:
-    if score == "loss" or not _is_curve(history, "train"):
+    if score == "loss" or (score == "accuracy" and not _is_curve(history, "train")):  # A batch has no R².
         batches = smoothed_batches(history, score)
         label = "train batches" + (f", smoothed over {batches.length:,}" if batches.length > 1 else "")
         if score == "loss":
@@ -86,7 +87,7 @@ def _draw_score(axes: Axes, history: History, score: str, kept_step: int | None)
 
 
 def _is_curve(history: History, split: str) -> bool:
-    return len(history[f"{split}_accuracy"][0]) > 1
+    return len(history[f"{split}_loss"][0]) > 1
 
 
 def _points(axes: Axes) -> Array:
@@ -118,9 +119,9 @@ def _zoom(axes: Axes, steps: int) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
 
 
-def scale_accuracy(axes: Axes, steps: int) -> None:
+def scale_score(axes: Axes, steps: int, measure: Measure) -> None:
     _zoom(axes, steps)
-    axes.yaxis.set_major_formatter(FuncFormatter(percent))
+    axes.yaxis.set_major_formatter(score_ticks(measure))
 
 
 def is_cut(axes: Axes) -> bool:
@@ -129,11 +130,14 @@ def is_cut(axes: Axes) -> bool:
 
 
 def _caption(model: Model, kept_step: int | None) -> str:
-    history = model.history
+    history, measure = model.history, MEASURES[model.history.measure]
     text = "Look for a loss that falls and levels off, and for a growing gap between train and test: overfitting."
-    train, test = (history[f"{split}_accuracy"][1] for split in ("train", "test"))
+    train, test = (history[f"{split}_{measure.key}"][1] for split in ("train", "test"))
     if len(train) and len(test):
-        text += f" At the last step, accuracy is {train[-1]:.2%} on the train set and {test[-1]:.2%} on the test set."
+        text += f" At the last step, {measure.name} is {measure.text(train[-1])} on the train set"
+        text += f" and {measure.text(test[-1])} on the test set."
+    if model.is_regression:
+        text += " The loss is on standardised values, where always guessing the mean has a loss of 0.5 and an R² of 0."
     if not _is_curve(history, "train"):
         unscored = "The whole train set was" if _is_curve(history, "test") else "The train and test sets were"
         text += f" {unscored} scored only at the end, so the blue line follows the training batches"

@@ -3,7 +3,7 @@
 from glassnet.model.history import History
 from glassnet.report.board import Board
 from glassnet.report.charts import Chart, Line, sheet_of_charts
-from glassnet.report.figures.learning import OFF_THE_CHARTS, is_cut, scale_accuracy, scale_loss, smoothed_batches
+from glassnet.report.figures.learning import OFF_THE_CHARTS, is_cut, scale_loss, scale_score, smoothed_batches
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import MOST_PENS, Pen, pens, styled
 from glassnet.studies.comparison import Comparison
@@ -25,10 +25,16 @@ def compared_curves(comparison: Comparison) -> Sheet:
     rows, chosen = board.shown(MOST_PENS)
     histories = [comparison.runs[row].model.history for row in rows]
     drawn = list(zip([board.names[row] for row in rows], pens(len(rows)), histories, strict=True))
-    charts = [
-        Chart(f"{score.capitalize()} on the {where}", "step", [_line(*each, split, score) for each in drawn])
+    measure = comparison.measure
+    titles = {
+        (split, score): f"{title} on the {where}"
         for split, where in (("train", "training batches"), ("test", "test set"))
-        for score in ("loss", "accuracy")
+        for score, title in (("loss", "Loss"), (measure.key, measure.title))
+        if (split, score) != ("train", "r2")  # A batch has no R².
+    }
+    charts = [
+        Chart(title, "step", [_line(*each, *shown) for each in drawn], measure=measure)
+        for shown, title in titles.items()
     ]
     sheet = sheet_of_charts(
         charts,
@@ -37,9 +43,12 @@ def compared_curves(comparison: Comparison) -> Sheet:
         f"if the batch sizes differ.{chosen}",
     )
     steps = max(map(len, histories))
-    for axes, scale in zip(sheet.axes[1:], (scale_loss, scale_accuracy) * 2, strict=True):
+    for axes, (_, score) in zip(sheet.axes[1:], titles, strict=True):
         axes.set_xlim(-0.02 * steps, 1.02 * steps)
-        scale(axes, min(map(len, histories)))
+        if score == "loss":
+            scale_loss(axes, min(map(len, histories)))
+        else:
+            scale_score(axes, min(map(len, histories)), measure)
         if axes.get_yscale() == "log":
             axes.set_ylabel("logarithmic scale", labelpad=1)
     sheet.caption += OFF_THE_CHARTS * any(map(is_cut, sheet.axes[1:]))

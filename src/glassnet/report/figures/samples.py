@@ -19,7 +19,7 @@ from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import sample_tiles
-from glassnet.report.wording import short
+from glassnet.report.wording import answer, short
 from glassnet.studies.conditions import Test, conditions
 from glassnet.studies.results import Results
 from glassnet.training.run import Run
@@ -40,13 +40,13 @@ def noisy_samples(results: Results) -> Sheet:
     """The first test images at each level of training noise."""
     require(results, "noise")
     run, levels = first_run(results), spaced(sorted(results.axes["noise"]), _MOST_NOISES)
-    samples = samples_of(run)[:_IMAGES]
     check_images(run.model)
+    samples = samples_of(run)[:_IMAGES]
     tiles = _tiles(run, samples, [Noise(level) for level in levels])
-    names = [short(label, 8) for label in samples.labels.tolist()]
+    names = [short(answer(label), 8) for label in samples.labels.tolist()]
     sheet = sheet_of([[Panel("Test images, by noise", Grid(tiles, ROOM, names, [f"{each:g}%" for each in levels]))]])
     sheet.caption = (
-        "The first test images, under their classes, at the levels of noise used in training. "
+        "The first test images, under their labels, at the levels of noise used in training. "
         "That share of each image's pixels is replaced with random values."
     )
     return sheet
@@ -81,8 +81,8 @@ def corrupted_samples(results: Results) -> Sheet:
     for kind, tests in Board(results).kinds.items():
         shown = spaced([test for test in tests if test != ("noise", 0)], _MOST_LEVELS)
         if stresses := {test: stress for test in shown if (stress := _stress(test, run.plugins))}:
-            sample = samples_of(run)[:1]
             check_images(run.model)
+            sample = samples_of(run)[:1]
             tiles = _tiles(run, sample, [None, *stresses.values()])
             levels = [f"{test.level:g}" + "%" * (kind == "noise") for test in stresses]
             panels.append(Panel(short(kind, 40), _Strip(tiles, ["clean", *levels])))

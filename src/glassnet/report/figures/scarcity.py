@@ -23,8 +23,9 @@ def noise_by_size(results: Results) -> Sheet:
         cells = [start | {"train_size": size} for size in sizes]
         lines.append(Line(name, pen, sizes, [results.difference(cell | {"noise": most}, cell) for cell in cells]))
     chosen = f" It shows {len(shown)} of the {len(starts)} settings of the other axes." * (len(shown) < len(starts))
+    title = f"Change in clean test {results.measure.name}{', in points' * results.measure.is_share}"
     return sheet_of_charts(
-        [Chart("Change in clean test accuracy, in points", "training samples", lines, sizes, differences=True)],
+        [Chart(title, "training samples", lines, sizes, differences=True, measure=results.measure)],
         f"Training at {most:g}% noise against training at {least:g}%. Above the zero line, the noise helped on clean "
         f"samples. If it helps most when data is scarce, the change is highest on the left.{chosen} {results.method}",
     )

@@ -13,25 +13,30 @@ from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import INK, MOST_PENS, MUTED, PURPLE, Pen, pens, styled
 from glassnet.report.wording import short
 from glassnet.studies.findings import label
+from glassnet.studies.measures import ACCURACY, Measure
 from glassnet.studies.probes import MOST_SAMPLES
 from glassnet.studies.results import Cell, Results
-from glassnet.studies.statistics import Estimate, estimate, share
+from glassnet.studies.statistics import Estimate, estimate
 
 _MOST_CHARTS = 12
 _SEEDS_ALONE = "In this figure, the intervals leave out the part due to the test samples."
-_GAP = "Train less test accuracy, in points"
 
 
 def _line(name: str, pen: Pen, cells: Sequence[Cell], value: Callable[[Cell], Estimate]) -> Line:
     return Line(name, pen, [cell["hidden"] for cell in cells], [value(cell) for cell in cells])
 
 
-def _chart(title: str, lines: Sequence[Line], differences: bool = False) -> Chart:
-    return Chart(title, "hidden units", lines, list(lines[0].x), differences)
+def _chart(title: str, lines: Sequence[Line], measure: Measure) -> Chart:
+    return Chart(title, "hidden units", lines, list(lines[0].x), measure=measure)
+
+
+def _gap_chart(lines: Sequence[Line], measure: Measure) -> Chart:
+    title = f"Train less test {measure.name}{', in points' * measure.is_share}"
+    return _chart(title, lines, measure)._replace(differences=True)
 
 
 def _measure(results: Results, name: str) -> Callable[[Cell], Estimate]:
-    return lambda cell: share(results.measures(cell, name))
+    return lambda cell: (ACCURACY if name == "dead_share" else results.measure).mean(results.measures(cell, name))
 
 
 def _learning(results: Results, cell: Cell) -> list[Line]:
@@ -39,11 +44,12 @@ def _learning(results: Results, cell: Cell) -> list[Line]:
     runs, lines = results.runs(cell), []
     seeds = np.array([run.recipe.seed for run in runs])
     for split in ("train", "test") if runs else ():
-        curves = [run.model.history[f"{split}_accuracy"] for run in runs]
+        curves = [run.model.history[f"{split}_{results.measure.key}"] for run in runs]
         steps = np.setdiff1d(reduce(np.intersect1d, [when for when, _ in curves]), [0])
         values = np.array([scores[np.isin(when, steps)] for when, scores in curves])
         by_seed = np.array([values[seeds == seed].mean(axis=0) for seed in np.unique(seeds)])
-        lines.append(Line(f"{split} set", SPLITS[split], steps, [share(each[:, None]) for each in by_seed.T]))
+        means = [results.measure.mean(each[:, None]) for each in by_seed.T]
+        lines.append(Line(f"{split} set", SPLITS[split], steps, means))
     return lines
 
 
@@ -52,15 +58,15 @@ def width_curves(results: Results) -> Sheet:
     """Train and test accuracy by step, with a chart for each width."""
     cells, held = along(results, "hidden")
     charts = [
-        Chart(label({"hidden": cell["hidden"]}), "step", lines)
+        Chart(label({"hidden": cell["hidden"]}), "step", lines, measure=results.measure)
         for cell in spaced(cells, _MOST_CHARTS)
         if (lines := _learning(results, cell)) and max(len(line.x) for line in lines) > 1
     ]
     if not charts:
         raise NothingToDraw("These trials were scored only at the end. Set eval_every for curves.")
     caption = (
-        "Accuracy during training, from the first score after the start, on one scale. Look for where the train curve "
-        f"pulls away from the test curve.{held} {results.method} {_SEEDS_ALONE}"
+        f"{results.measure.title} during training, from the first score after the start, on one scale. Look for where "
+        f"the train curve pulls away from the test curve.{held} {results.method} {_SEEDS_ALONE}"
     )
     return sheet_of_charts(charts, caption, same_scale=True)
 
@@ -69,14 +75,15 @@ def width_curves(results: Results) -> Sheet:
 def width_accuracy(results: Results) -> Sheet:
     """Final train and test accuracy against width, and the gap between them."""
     cells, held = along(results, "hidden")
-    train = _line("train set", SPLITS["train"], cells, _measure(results, "train_accuracy"))
-    test = _line("test set", SPLITS["test"], cells, results.accuracy)
+    measure = results.measure
+    train = _line("train set", SPLITS["train"], cells, _measure(results, f"train_{measure.key}"))
+    test = _line("test set", SPLITS["test"], cells, results.score)
     gap = _line("", Pen(INK, "D"), cells, lambda cell: estimate(results.gaps(cell)))
     return sheet_of_charts(
-        [_chart("Final accuracy", [train, test]), _chart(_GAP, [gap], differences=True)],
-        "The gap between train and test accuracy measures overfitting. A network with a larger gap can still be the "
-        f"better one: see whether its test accuracy falls.{held} {results.method} The train set's bars have only the "
-        "part that is due to the seeds.",
+        [_chart(f"Final {measure.name}", [train, test], measure), _gap_chart([gap], measure)],
+        f"The gap between train and test {measure.name} measures overfitting. A network with a larger gap can still be "
+        f"the better one: see whether its test {measure.name} falls.{held} {results.method} The train set's bars have "
+        "only the part that is due to the seeds.",
     )
 
 
@@ -92,24 +99,25 @@ def gap_by_size(results: Results) -> Sheet:
             for size, pen in zip(sizes, pens(len(sizes)), strict=True)
         ]
 
-    gaps = lines(lambda cell: estimate(results.gaps(cell)))
+    measure, gaps = results.measure, lines(lambda cell: estimate(results.gaps(cell)))
     return sheet_of_charts(
-        [_chart("Test accuracy", lines(results.accuracy)), _chart(_GAP, gaps, differences=True)],
+        [_chart(f"Test {measure.name}", lines(results.score), measure), _gap_chart(gaps, measure)],
         "Each line is one size of training set. If width made a network overfit more, its gap would rise to the right; "
-        f"if that did harm, its test accuracy would fall.{held} {results.method}",
+        f"if that did harm, its test {measure.name} would fall.{held} {results.method}",
     )
 
 
 @styled()
 def width_probes(results: Results) -> Sheet:
-    """A linear classifier's accuracy on the last hidden layer and on the inputs, and the share of dead units."""
+    """A linear model's score on the last hidden layer and on the inputs, and the share of dead units."""
     cells, held = along(results, "hidden")
     hidden = _line("on the hidden layer", SPLITS["test"], cells, _measure(results, "linear_on_hidden"))
     inputs = _line("on the raw inputs", Pen(MUTED, "o"), cells, _measure(results, "linear_on_inputs"))
     dead = _line("", Pen(PURPLE, "D"), cells, _measure(results, "dead_share"))
+    title = "Test accuracy of a linear classifier" if results.measure.is_share else "Test R² of a linear regression"
     return sheet_of_charts(
-        [_chart("Test accuracy of a linear classifier", [hidden, inputs]), _chart("Dead units", [dead])],
-        "Where the hidden layer's line is the higher, the last hidden layer has made the classes easier to separate "
-        "than the inputs are. A unit of it is dead if it fires for under 0.1% of the training samples tried, "
+        [_chart(title, [hidden, inputs], results.measure), _chart("Dead units", [dead], ACCURACY)],
+        "Where the hidden layer's line is the higher, the answers are easier to read from the last hidden layer "
+        "than from the inputs. A unit of it is dead if it fires for under 0.1% of the training samples tried, "
         f"at most {MOST_SAMPLES:,}.{held} {results.method} {_SEEDS_ALONE}",
     )

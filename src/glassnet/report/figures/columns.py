@@ -1,0 +1,40 @@
+"""Which of a table's columns matter."""
+
+from glassnet.analysis import importance
+from glassnet.data.columns import Columns
+from glassnet.data.split import Split
+from glassnet.model.model import Model
+from glassnet.report.bars import sheet_of_bars
+from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.style import ORANGE, styled
+from glassnet.report.wording import LONGEST_LABEL, counted, short
+from glassnet.studies.measures import MEASURES
+
+MOST_BARS = 20
+
+
+@styled()
+def column_importance(model: Model, samples: Split) -> Sheet:
+    """By how much the score on these samples falls when each column is shuffled."""
+    if not isinstance(model.scaling, Columns):
+        raise NothingToDraw("Only a table has columns. gn.plots.attributions shows which pixels matter.")
+    found, measure = importance.column_importance(model, samples), MEASURES[model.history.measure]
+    drops, total = found.drops[:MOST_BARS], len(model.scaling.names)
+    sheet = sheet_of_bars(
+        f"Fall in {measure.name}{', in points,' * measure.is_share} when the column is shuffled",
+        [short(name, LONGEST_LABEL) for name in found.names[:MOST_BARS]],
+        drops,
+        [measure.number(round(drop, 9) + 0, 1).replace("-", "−") for drop in drops],
+        ORANGE,
+        found.spreads[:MOST_BARS],
+    )
+    sheet.caption = (
+        f"Each column in turn is shuffled among {counted(found.rows, 'row')}, {importance.SHUFFLES} times. A bar is "
+        "the mean, and its line one standard deviation to each side. It shows what this network relies on, and not "
+        "what causes what. Columns that say the same can stand in for each other, and then each seems to matter little."
+    )
+    if len(drops) < total:
+        sheet.caption += f" These are the top {len(drops)} of the {total:,} columns."
+    if len(found.names) < total:
+        sheet.caption += f" Only the {len(found.names)} to which the output is most sensitive were tried."
+    return sheet

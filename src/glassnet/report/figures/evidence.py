@@ -1,0 +1,116 @@
+"""The pixels that spoke for and against an answer."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.analysis.attribution import Attribution, integrated_gradients
+from glassnet.analysis.images import as_images
+from glassnet.analysis.worst import worst_samples
+from glassnet.compute import Array
+from glassnet.data.split import Split
+from glassnet.model.evaluation import Evaluation, Residuals
+from glassnet.model.model import Model
+from glassnet.report.board import spaced
+from glassnet.report.figures.first_layer import check_images
+from glassnet.report.mosaic import INDEX_WIDTH, LABEL_HEIGHT, draw_strip
+from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.sheet import Sheet
+from glassnet.report.style import styled
+from glassnet.report.tiles import colour_limit, sample_tiles, signed_tiles
+from glassnet.report.wording import answer, class_names, fitted
+
+IMAGES = 12
+STEPS = (16, 128)  # Within these bounds, each map gets as many steps
+MULTIPLY_ADDS = 100_000_000  # as take about this many forward.
+_SIZE = (ROOM - INDEX_WIDTH) / IMAGES
+
+
+class _Group(NamedTuple):
+    """Some samples, and for each row of maps below them, each sample's target and its label."""
+
+    title: str
+    samples: Array
+    rows: list[tuple[Array, list[str]]]
+
+
+class _Strips:
+    def __init__(self, strips: list[tuple[Array, list[str]]]) -> None:
+        self.strips, self.height = strips, len(strips) * (_SIZE + LABEL_HEIGHT)
+
+    def draw(self, sheet: Sheet, x: float, y: float) -> None:
+        for row, (tiles, labels) in enumerate(self.strips):
+            labels = [fitted(label, _SIZE, 6.5) for label in labels]
+            draw_strip(sheet, x + INDEX_WIDTH, y + row * (_SIZE + LABEL_HEIGHT), _SIZE, tiles, labels)
+
+
+@styled()
+def attributions(model: Model, samples: Split, evaluation: Evaluation | Residuals | None = None) -> Sheet:
+    """Integrated gradients for some right answers and the worst mistakes. The samples' `evaluation` saves time."""
+    check_images(model)
+    evaluation, shape = evaluation or model.evaluate(samples), model.network.input_shape
+    steps = int(np.clip(MULTIPLY_ADDS // max(1, model.network.multiply_adds), *STEPS))
+    worst = worst_samples(model, samples.inputs, evaluation, IMAGES)
+    groups = _of_values(evaluation, worst) if isinstance(evaluation, Residuals) else _of_classes(evaluation, worst)
+    (baseline, origin), panels, every = _baseline(samples), [], []
+    for title, chosen, rows in (group for group in groups if len(group.samples)):
+        images = samples.inputs[chosen]
+        strips = [
+            (sample_tiles(images, shape, samples.inputs), [answer(each) for each in samples.labels[chosen].tolist()])
+        ]
+        for targets, labels in rows:
+            found = [
+                integrated_gradients(model, *pair, steps, baseline)
+                for pair in zip(images, targets.tolist(), strict=True)
+            ]
+            strips.append((np.concatenate([_tile(each) for each in found]), labels))
+            every += found
+        panels.append(Panel(title, _Strips(strips)))
+    sheet = sheet_of(in_rows(panels))
+    miss = sum(abs(each.total - each.change) for each in every) / (sum(abs(each.change) for each in every) or 1)
+    output = "the answer" if model.is_regression else "the score of the class named below it"
+    sheet.caption = (
+        f"Under each image and its true label is a map of the pixels that raised {output}, in orange, and that lowered "
+        "it, in blue. Each has its own scale. These are integrated gradients from "
+        f"{origin}, so a pixel that is the same as there has no say. A map should add up to the change from that "
+        f"image, and these do to within {miss:.1%} on average."
+    )
+    return sheet
+
+
+def _baseline(samples: Split) -> tuple[Array | None, str]:
+    """From black, a light ground would outshine whatever is drawn on it."""
+    some = samples.some(500).inputs
+    if np.count_nonzero(some) < 0.75 * some.size:
+        return None, "a black image"
+    return some.mean(axis=0, dtype=np.float32), "the mean image"
+
+
+def _tile(found: Attribution) -> Array:
+    pixels = as_images(found.values[None], found.values.shape).sum(axis=3)
+    return signed_tiles(pixels, colour_limit(pixels))
+
+
+def _of_classes(evaluation: Evaluation, worst: Array) -> list[_Group]:
+    def row(targets: Array) -> tuple[Array, list[str]]:
+        return targets, [f"for {name}" for name in class_names(evaluation.classes[targets])]
+
+    right = np.flatnonzero(evaluation.sample_scores)
+    firsts = right[np.unique(evaluation.true[right], return_index=True)[1][:IMAGES]]
+    return [
+        _Group("Right answers", firsts, [row(evaluation.true[firsts])]),
+        _Group(
+            "The most confident mistakes: for the answer given, then for the true class",
+            worst,
+            [row(evaluation.predicted[worst]), row(evaluation.true[worst])],
+        ),
+    ]
+
+
+def _of_values(evaluation: Residuals, worst: Array) -> list[_Group]:
+    def group(title: str, chosen: Array) -> _Group:
+        labels = [f"→ {answer(value)}" for value in evaluation.predicted[chosen].tolist()]
+        return _Group(title, chosen, [(np.zeros(len(chosen), int), labels)])
+
+    ranked = np.array(spaced(np.argsort(evaluation.true).tolist(), IMAGES))
+    return [group("From the lowest value to the highest", ranked), group("The largest errors", worst)]

@@ -1,0 +1,83 @@
+"""A look at the training data, before any network."""
+
+import math
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from glassnet.analysis.images import is_image, mean_images
+from glassnet.compute import Array
+from glassnet.data.dataset import Dataset
+from glassnet.report.bars import sheet_of_bars
+from glassnet.report.board import spaced
+from glassnet.report.mosaic import draw_strip
+from glassnet.report.sheet import MARGIN, WIDTH, Sheet
+from glassnet.report.style import BLUE, RULE, styled
+from glassnet.report.tiles import sample_tiles
+from glassnet.report.wording import class_names, fitted, short
+
+MOST_CLASSES = 30
+
+
+@styled()
+def data_overview(dataset: Dataset) -> Sheet:
+    """Each class's number of training samples and, for images, their mean. For regression, the values to learn."""
+    if dataset.is_regression:
+        return _histogram(dataset)
+    counts = dataset.class_counts
+    is_whole = len(counts) <= MOST_CLASSES
+    shown = np.array(
+        range(len(counts)) if is_whole else spaced(np.argsort(-counts, kind="stable").tolist(), MOST_CLASSES)
+    )
+    if is_image(dataset.sample_shape):
+        sheet = _mean_images(dataset, shown)
+        sheet.caption = (
+            "Each class's mean image, above its number of training samples. Classes whose means look alike are likely "
+            "to be confused, and a blurred mean is of a class that varies much."
+        )
+    else:
+        texts = [f"{count:,} ({count / counts.sum():.1%})" for count in counts[shown]]
+        sheet = sheet_of_bars("Training samples", class_names(dataset.classes[shown]), counts[shown], texts, BLUE)
+        sheet.caption = "Look for classes with far fewer samples than the others, which a network tends to neglect."
+    sheet.caption += (
+        f" Always answering with the commonest class is right for {counts.max() / counts.sum():.1%} of them."
+    )
+    if not is_whole:
+        sheet.caption += f" These are {len(shown)} of the {len(counts):,} classes, from the commonest to the rarest."
+    return sheet
+
+
+def _mean_images(dataset: Dataset, shown: Array) -> Sheet:
+    means, counts = mean_images(dataset.train, dataset.classes[shown]), dataset.class_counts[shown]
+    tiles, names = sample_tiles(means, dataset.sample_shape, dataset.train.inputs), class_names(dataset.classes[shown])
+    across = 10 if len(shown) <= 20 else 15
+    size = (WIDTH - 2 * MARGIN) / across
+    pitch, bar = size + 38, 0.93 * size
+    sheet = Sheet(pitch * math.ceil(len(shown) / across))
+    for first in range(0, len(shown), across):
+        part, y = slice(first, first + across), MARGIN + pitch * (first // across)
+        lefts = MARGIN + size * np.arange(len(counts[part]))
+        draw_strip(sheet, MARGIN, y, size, tiles[part], [])
+        sheet.boxes(lefts, y + size - 1, bar, 3, RULE)
+        sheet.boxes(lefts, y + size - 1, bar * counts[part] / counts.max(), 3, BLUE)
+        for x, name, count in zip(lefts + bar / 2, names[part], counts[part], strict=True):
+            sheet.write(x, y + size + 11, fitted(name, size, 8), 8, ha="center")
+            sheet.note(x, y + size + 21, f"{count:,}", ha="center")
+    return sheet
+
+
+def _histogram(dataset: Dataset) -> Sheet:
+    values = dataset.train.labels.astype(float)
+    counts, edges = np.histogram(values, int(np.clip(math.sqrt(len(values)), 5, 60)))
+    sheet = Sheet(200)
+    sheet.heading(52, 12, "Training samples")
+    axes = sheet.chart(52, 26, WIDTH - 70, 134)
+    axes.stairs(counts, edges, fill=True, color=BLUE)
+    axes.set(xlabel=short(dataset.schema.label or "value", 60), axisbelow=True)
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.grid(axis="y")
+    sheet.caption = (
+        f"The values to learn have a mean of {values.mean():.4g} and a standard deviation of {values.std():.4g}, which "
+        "is the RMSE of always answering with the mean. Look for a long tail, whose few samples rule a squared error."
+    )
+    return sheet

@@ -1,0 +1,52 @@
+"""The very images that excite units and filters most."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassnet.analysis.excitement import top_samples
+from glassnet.analysis.units import hidden_layers
+from glassnet.data.split import Split
+from glassnet.model.model import Model
+from glassnet.report.board import spaced
+from glassnet.report.figures.deeper import probe_inputs
+from glassnet.report.figures.first_layer import check_images
+from glassnet.report.mosaic import Grid
+from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.style import styled
+from glassnet.report.tiles import sample_tiles
+from glassnet.report.wording import first_of
+
+MOST_LAYERS, UNITS, IMAGES, MOST_SAMPLES = 3, 20, 4, 2000
+_SIZE = 36  # Points, at most.
+
+
+@styled()
+def top_images(model: Model, samples: Split | ArrayLike) -> Sheet:
+    """For the first units or filters of each hidden layer, the images among the `samples` that excite each most."""
+    check_images(model)
+    layers, inputs, panels = hidden_layers(model.network), probe_inputs(model, samples, MOST_SAMPLES), []
+    for layer in spaced(layers, MOST_LAYERS):
+        found = top_samples(model, inputs, layer.output_position, IMAGES)
+        alive = [unit for unit, best in enumerate(found) if len(best)]
+        if not (shown := alive[:UNITS]):
+            continue
+        numbers = np.array(
+            [np.pad(found[unit], (0, IMAGES - len(found[unit])), constant_values=-1) for unit in shown]
+        ).T
+        tiles = sample_tiles(inputs[numbers.ravel()], model.network.input_shape, inputs)
+        tiles[numbers.ravel() < 0] = 0
+        title = f"{layer.name} ({layer.weights}): {first_of(len(shown), len(alive), f'living {layer.noun}')}"
+        panels.append(Panel(title, Grid(tiles, ROOM, shown, [""] * IMAGES, _SIZE)))
+    if not panels:
+        raise NothingToDraw("This network has no hidden units, or only dead ones.")
+    sheet = sheet_of(in_rows(panels))
+    sheet.caption = (
+        f"Under each number are the {IMAGES} images, out of {len(inputs):,}, that excite it most. Look for what a "
+        "column's images share: often a stroke or a patch in an early layer, and a whole class in a late one."
+    )
+    if any(layer.noun == "filter" for layer in layers):
+        sheet.caption += " A filter is judged by the mean of its map."
+    if len(layers) > MOST_LAYERS:
+        sheet.caption += f" These are {MOST_LAYERS} of the {len(layers)} hidden layers."
+    return sheet

@@ -1,0 +1,77 @@
+"""What a run's page says, apart from its figures."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glassnet.analysis.diagnoses import diagnose
+from glassnet.nn.network import Network
+from glassnet.report import tables
+from glassnet.report.subject import Subject
+from glassnet.report.wording import counted, short
+from glassnet.studies.measures import MEASURES
+
+UNEVEN = 3  # When the commonest class is this many times the rarest, accuracy alone can flatter.
+
+
+def of_run(subject: Subject) -> dict[str, Any]:
+    run, results, model = subject.run, subject.results, subject.model
+    data, tested = Path(run.recipe.data).name, results.get("test_count") or subject.evaluation.count
+    label, classes = short(model.schema.label, 60) or "a quantity", tables.classes(subject)
+    aim = f"predict {label}" if model.is_regression else f"tell {len(model.classes):,} classes apart"
+    return {
+        "name": run.folder.resolve().name,
+        "lead": f"{counted(model.parameters.count, 'parameter')}, trained{data and f' on {data}'} to {aim}, "
+        f"and tested on {counted(tested, 'sample')}.",
+        "results": results,
+        "scores": _scores(subject) | _mean_recall(classes),
+        "tested": tested,
+        "diagnoses": None
+        if subject.missing
+        else diagnose(model, subject.learnt_from, subject.test, run.recipe.optimizer),
+        "data_summary": run.record.get("data_summary", ()),
+        "network": model.network,
+        "layers": _layers(model.network),
+        "recipe": run.recipe.keys(),
+        "classes": classes,
+        "worst_rows": tables.worst_rows(subject),
+        "is_regression": model.is_regression,
+    }
+
+
+def _scores(subject: Subject) -> dict[str, str]:
+    results, recipe, measure = subject.results, subject.run.recipe, MEASURES[subject.model.history.measure]
+    test = "Clean test" if f"noisy_test_{measure.key}" in results else "Test"
+    noisy = (
+        f"Test {measure.name}, corrupted as in training" if recipe.corruption else f"At {recipe.noise:g}% test noise"
+    )
+    titles = {
+        "test": f"{test} {measure.name}",
+        "noisy_test": noisy,
+        "validation": f"Validation {measure.name}",
+        "train": f"Train {measure.name}",
+    }
+    found = {f"{test} RMSE": f"{results['test_rmse']:.4g}"} if subject.model.is_regression else {}
+    for split, title in titles.items():
+        if (key := f"{split}_{measure.key}") in results:
+            found[title] = measure.text(results[key])
+    return found
+
+
+def _mean_recall(classes: tables.Classes | None) -> dict[str, str]:
+    if classes is None or classes.scores.counts.max() < UNEVEN * max(1, classes.scores.counts.min()):
+        return {}
+    return {"Mean test recall": f"{np.nanmean(classes.scores.recall):.2%}"}
+
+
+def _layers(network: Network) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": repr(link.layer),
+            "shape": link.output_shape,
+            "parameters": list(link.names.values()),
+            "count": sum(network.parameters[name].size for name in link.names.values()),
+        }
+        for link in network.links
+    ]

@@ -1,0 +1,44 @@
+"""What a model is scored by, and how such a score is written: accuracy for classes, and R² for a quantity."""
+
+from typing import NamedTuple
+
+from glassnet.compute import Array
+from glassnet.studies.statistics import Estimate, estimate, share
+
+
+class Measure(NamedTuple):
+    key: str  # As in results, histories and files.
+    name: str
+    is_share: bool  # A share is written in percent, and a change of it in points.
+
+    @property
+    def title(self) -> str:
+        return self.name[0].upper() + self.name[1:]
+
+    @property
+    def prefix(self) -> str:
+        """What goes before a score that would otherwise be a bare number."""
+        return "" if self.is_share else f"{self.name} "
+
+    @property
+    def unit(self) -> str:
+        """What follows the number of a change."""
+        return " points" if self.is_share else " in R²"
+
+    def number(self, value: float, digits: int = 2, sign: str = "") -> str:
+        """With no unit. `digits` are those after the point of a percentage."""
+        return f"{100 * value:{sign}.{digits}f}" if self.is_share else f"{value:{sign}.{max(3, digits + 1)}f}"
+
+    def text(self, value: float, digits: int = 2) -> str:
+        return self.number(value, digits) + "%" * self.is_share
+
+    def mean(self, outcomes: Array) -> Estimate:
+        """From (seeds, samples) scores. R² is at most 1, but has no floor."""
+        if self.is_share:
+            return share(outcomes)
+        found = estimate(outcomes)
+        return found._replace(high=min(found.high, 1.0))
+
+
+ACCURACY, R2 = Measure("accuracy", "accuracy", True), Measure("r2", "R²", False)
+MEASURES = {measure.key: measure for measure in (ACCURACY, R2)}
