@@ -12,6 +12,11 @@ from .model.model import Model as Model
 from .model.predictions import predict_all as predict_all
 from .model.regression import Regressor as Regressor
 from .model.storage import load as load
+from .nn.activations import ELU as ELU
+from .nn.activations import GELU as GELU
+from .nn.activations import SiLU as SiLU
+from .nn.activations import Softplus as Softplus
+from .nn.activations import Exp as Exp
 from .nn.activations import Identity as Identity
 from .nn.activations import LeakyReLU as LeakyReLU
 from .nn.activations import ReLU as ReLU

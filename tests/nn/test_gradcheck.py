@@ -55,22 +55,36 @@ class Halved(gn.CrossEntropy):
         return (gn.softmax(Z) - T) / 2
 
 
+class Turned(gn.Dense):
+    def gradients(self, X, dY):
+        return {"W": dY.T @ X, "b": dY.sum(axis=0)}
+
+
+class Downhill(gn.CrossEntropy):
+    def backward(self, Z, T):
+        return T - gn.softmax(Z)
+
+
 @pytest.mark.parametrize(
-    ("subject", "wrong"),
+    ("subject", "wrong", "hint"),
     [
-        (MeanForSum(3), "b"),
-        (NoTranspose(7), "X"),
-        (SlightlyOff(), "X"),
-        (NotANumber(), "X"),
-        (LeaksBelowZero(), "X"),
-        (Halved(), "Z"),
+        (MeanForSum(3), "b", "too small by the batch size"),
+        (NoTranspose(7), "X", "each transpose"),
+        (NoTranspose(3), "X", "transpose missing"),
+        (Turned(7), "W", "is the transpose"),
+        (Turned(3), "Wb", "That is its transpose"),
+        (SlightlyOff(), "X", "differs"),
+        (NotANumber(), "X", "not finite"),
+        (LeaksBelowZero(), "X", "should be 0"),
+        (Halved(), "Z", "0.5 times"),
+        (Downhill(), "Z", "wrong sign"),
     ],
     ids=repr,
 )
-def test_a_wrong_gradient_fails_by_name(subject, wrong):
+def test_a_wrong_gradient_fails_by_name_with_a_hint(subject, wrong, hint):
     check = gn.check_gradients(subject)
-    assert check.wrong == [wrong]
-    assert type(subject).__name__ in repr(check) and "FAIL" in repr(check)
+    assert check.wrong == list(wrong)
+    assert type(subject).__name__ in repr(check) and "FAIL" in repr(check) and hint in repr(check)
 
 
 @pytest.mark.parametrize(

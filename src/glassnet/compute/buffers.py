@@ -13,9 +13,9 @@ Array = NDArray[Any]
 Shape = tuple[int, ...]
 
 CACHE_LINE = 64
-_SLACK = 512  # Products read whole vectors and whole words of 64 elements, which may pass a buffer's last element.
+SLACK = 512  # Products read whole vectors and whole words of 64 elements, which may pass a buffer's last element.
 _HUGE_PAGE = 2 << 20
-_allocations: WeakValueDictionary[int, Array] = WeakValueDictionary()
+allocations: WeakValueDictionary[int, Array] = WeakValueDictionary()
 
 
 def address(array: Array) -> int:
@@ -27,15 +27,15 @@ def flat(size: int, dtype: DTypeLike, huge_pages: bool = False) -> Array:
     length = size * np.dtype(dtype).itemsize
     # From 4 MB NumPy asks for huge pages, which spare a strided walk through the array its address translations.
     boundary = _HUGE_PAGE if huge_pages and length >= _HUGE_PAGE // 2 else CACHE_LINE
-    raw = np.zeros(length + _SLACK + 2 * boundary, np.uint8)
-    _allocations[id(raw)] = raw
+    raw = np.zeros(length + SLACK + 2 * boundary, np.uint8)
+    allocations[id(raw)] = raw
     start = -address(raw) % boundary
     return raw[start : start + length].view(dtype)
 
 
 def allocation(value: Any) -> Array | None:
     """The memory from `flat` that this is a view of, if any. Kernels may read a little past such a view."""
-    while value is not None and id(value) not in _allocations:
+    while value is not None and id(value) not in allocations:
         value = getattr(value, "base", None)
     return value
 

@@ -46,5 +46,9 @@ def checked(function: Callable[..., Any], shapes: Any, returned: Any, convert: C
     values = {name: convert(value) for name, value in named(returned).items()}
     found = {name: value.shape for name, value in values.items()}
     if found != named(shapes):
-        raise InputError(f"{function.__qualname__} must return the shape {shapes}, not {arranged(returned, found)}.")
+        is_turned = any(shape != named(shapes).get(name) == shape[::-1] for name, shape in found.items())
+        hint = " That is its transpose." * is_turned
+        raise InputError(
+            f"{function.__qualname__} must return the shape {shapes}, not {arranged(returned, found)}.{hint}"
+        )
     return arranged(shapes, {name: values[name] for name in named(shapes)})

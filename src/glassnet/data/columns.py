@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -29,6 +29,12 @@ class Columns:
 
     is_pixels: ClassVar[bool] = False
 
+    def __post_init__(self) -> None:
+        if not len(self.means) == len(self.deviations) == len({*self.names}) - len(self.categories) or {
+            *self.categories
+        } - {*self.names}:
+            raise ValueError("Each column needs its categories, or a mean and a deviation.")
+
     @classmethod
     def fitted(cls, inputs: Table | Array) -> "Columns":
         table = Table.of(inputs)
@@ -37,22 +43,17 @@ class Columns:
         categories = {name: tuple(sorted(set(table.column(name)))) for name in table.words}
         return cls(table.names, tuple(means.tolist()), tuple(deviations.tolist()), categories)
 
-    @classmethod
-    def restored(cls, saved: dict[str, Any]) -> "Columns":
-        categories = {name: tuple(words) for name, words in saved["categories"].items()}
-        columns = cls(tuple(saved["names"]), tuple(saved["means"]), tuple(saved["deviations"]), categories)
-        places, means, factors = columns._numbers
-        if not (len(places) == len(means) == len(factors) and np.isfinite(means + factors).all()):
-            raise ValueError("columns")
-        return columns
-
     def __str__(self) -> str:
         return f"a table of {len(self.names):,} columns"
 
     @cached_property
     def _numbers(self) -> tuple[Array, Array, Array]:
         places = np.flatnonzero([name not in self.categories for name in self.names])
-        return places, np.array(self.means, float), np.array([1 / each if each else 0 for each in self.deviations])
+        return (
+            places,
+            np.array(self.means, float),
+            np.array([1 / each if each > 1e-300 else 0 for each in self.deviations]),
+        )
 
     @cached_property
     def input_names(self) -> list[str]:

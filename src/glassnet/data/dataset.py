@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from glassnet import display
 from glassnet.compute import Array, Shape
 from glassnet.data.columns import Columns
 from glassnet.data.labels import MOST_CLASSES, REGRESSION, check_quantities, class_numbers, task_for
@@ -65,6 +66,13 @@ class Dataset:
     def __repr__(self) -> str:
         answers = "a quantity" if self.is_regression else f"{len(self.classes)} classes"
         return f"Dataset({self.source or 'arrays'}: {self.train}, {len(self.test):,} to test, {answers})"
+
+    def _repr_html_(self) -> str:
+        from glassnet.data.preview import preview
+        from glassnet.data.summary import summary  # It imports this module.
+
+        title = f"{self.source or 'Data'}: {len(self.train):,} to train, {len(self.test):,} to test"
+        return display.card(title, *summary(self), preview(self.train))
 
     def fold(self, number: int, folds: int) -> "Dataset":
         """All the samples, dealt class by class into `folds` parts, with part `number` (from 0) as the test split."""

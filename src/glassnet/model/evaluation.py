@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from glassnet import display
 from glassnet.compute import Array
 
 
@@ -21,6 +22,16 @@ class Evaluation:
 
     def __repr__(self) -> str:
         return f"Evaluation(accuracy {self.accuracy:.2%}, loss {self.loss:.4f}, {self.count:,} samples)"
+
+    def _repr_html_(self) -> str:
+        title = f"Accuracy {self.accuracy:.2%} on {self.count:,} samples, with loss {self.loss:.4f}"
+        if len(self.classes) > display.MOST_ROWS:
+            return display.card(title)
+        names = self.classes.tolist()
+        rows = [
+            [name, *(count or "·" for count in row)] for name, row in zip(names, self.confusion.tolist(), strict=True)
+        ]
+        return display.card(title, display.table(["true ↓ predicted →", *names], rows))
 
     @property
     def count(self) -> int:

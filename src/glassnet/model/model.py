@@ -2,12 +2,14 @@
 
 import warnings
 from dataclasses import dataclass, field
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
+from glassnet import display
 from glassnet.checks import check_finite
 from glassnet.compute import Array, Rows, Shape
 from glassnet.data.columns import Columns
@@ -68,6 +70,9 @@ class Model:
     def __repr__(self) -> str:
         return f"Model of {len(self.classes)} classes, for {self.scaling}\n{self.network!r}"
 
+    def _repr_html_(self) -> str:
+        return display.card(repr(self).splitlines()[0], self.network._repr_html_())
+
     @property
     def sample_shape(self) -> Shape:
         """As stored."""
@@ -91,6 +96,10 @@ class Model:
 
     def output(self, inputs: Any, position: int) -> Array:
         """The output of `network.layers[position]` alone, which takes far less memory."""
+        if not isinstance(position, Integral) or not -(count := len(self.network.layers)) <= position < count:
+            raise InputError(
+                f"The position must be that of one of the {len(self.network.layers)} layers, not {position}."
+            )
         return self._ask(questions.output(position), self.rows(inputs))[0]
 
     def evaluate(self, samples: Split | Any, labels: Any = None, under: Corruption | Attack | None = None) -> Any:

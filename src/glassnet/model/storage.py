@@ -10,12 +10,13 @@ from glassnet.checks import check_number
 from glassnet.data.columns import Columns
 from glassnet.data.labels import Quantity
 from glassnet.data.scaling import Scaling
-from glassnet.data.schema import Schema
+from glassnet.data.schema import INPUT_KINDS, Schema
 from glassnet.errors import InputError
 from glassnet.model import tensors
 from glassnet.model.model import Model
 from glassnet.model.parts import Plugins, describe, parse
 from glassnet.model.regression import Regressor
+from glassnet.model.typed import restored
 from glassnet.nn.layer import Layer
 from glassnet.nn.losses import Loss
 from glassnet.nn.network import Network
@@ -54,9 +55,7 @@ def load(path: str | Path, plugins: Plugins = ()) -> Model:
     try:
         layers = [parse(text, Layer, plugins) for text in description["layers"]]
         loss = parse(description["loss"], Loss, plugins)
-        network = Network(layers, description["input_shape"], loss, dtype=description["dtype"])
-        for group in (network.parameters, network.statistics):
-            group.update({name: arrays[name] for name in group})
+        network = Network(layers, description["input_shape"], loss, dtype=description["dtype"], values=arrays)
         start = {name.removeprefix(_START): array for name, array in arrays.items() if name.startswith(_START)}
         return _model(network, start, description)
     except InputError as error:
@@ -69,8 +68,13 @@ def _model(network: Network, start: dict[str, Any], description: dict[str, Any])
     saved = description["scaling"]
     if "names" not in saved:
         check_number("The scale", saved["high"], zero=False)
-    scaling = Columns.restored(saved) if "names" in saved else Scaling(**saved)
-    schema = Schema(**description.get("schema", {}))  # Format 1 has neither this nor a quantity.
+    scaling = restored(Columns, saved) if "names" in saved else restored(Scaling, saved)
+    schema = restored(Schema, description.get("schema", {}))  # Format 1 has neither this nor a quantity.
+    if isinstance(scaling, Columns) and schema.kinds and tuple(schema.named(*INPUT_KINDS)) != scaling.names:
+        raise ValueError("The columns are not those that were standardised")
     if quantity := description.get("quantity"):
-        return Regressor(network, scaling=scaling, start=start, schema=schema, quantity=Quantity(**quantity))
-    return Model(network, np.array(description["classes"]), scaling, start, schema=schema)
+        return Regressor(network, scaling=scaling, start=start, schema=schema, quantity=restored(Quantity, quantity))
+    classes = np.array(description["classes"])
+    if classes.dtype.kind not in "buifU":
+        raise TypeError("The classes are not all numbers or text")
+    return Model(network, classes, scaling, start, schema=schema)

@@ -1,7 +1,6 @@
 """The gradient check: backpropagation against central differences, in float64, through the same layer code."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +14,7 @@ from glassnet.nn.network import Network
 from glassnet.nn.numerical import loss_on, slopes
 from glassnet.nn.running import questions
 from glassnet.nn.running.workspace import Batch
+from glassnet.nn.slips import TRANSPOSE, slip
 from glassnet.seeds import stream
 
 TOLERANCE = 1e-5
@@ -25,6 +25,7 @@ SAMPLES = 5
 class GradientCheck:
     name: str
     errors: dict[str, float]  # The relative error of each parameter's gradient, and of the input's.
+    hints: dict[str, str] = field(default_factory=dict)  # What each wrong one's slip seems to be.
 
     @property
     def wrong(self) -> list[str]:
@@ -40,12 +41,12 @@ class GradientCheck:
     def __repr__(self) -> str:
         errors = "  ".join(f"d{name} {error:.1e}" for name, error in self.errors.items())
         verdict = "" if self.passed else "  <- wrong: " + ", ".join(f"d{name}" for name in self.wrong)
-        return f"{'ok  ' if self.passed else 'FAIL'}  {self.name:<44}  {errors}{verdict}"
+        hints = "".join(f"\n      d{name} {hint}" for name, hint in self.hints.items())
+        return f"{'ok  ' if self.passed else 'FAIL'}  {self.name:<44}  {errors}{verdict}{hints}"
 
 
-def relative_error(backpropagated: Array, loss: Callable[[], float], x: Array) -> float:
-    """‖a − n‖ / (‖a‖ + ‖n‖) for the backpropagated gradient a and the numerical one n."""
-    left, right = slopes(loss, x)
+def relative_error(backpropagated: Array, left: Array, right: Array) -> float:
+    """‖a − n‖ / (‖a‖ + ‖n‖) for the backpropagated gradient a, and n, the mean of the slopes to the left and right."""
     # Where the two slopes differ, a nudge crossed a kink, and there is no gradient to compare.
     smooth = ~(np.abs(left - right) > 1e-4 * (1 + np.abs(left) + np.abs(right)))
     if not smooth.any():
@@ -55,23 +56,35 @@ def relative_error(backpropagated: Array, loss: Callable[[], float], x: Array) -
     return float(np.linalg.norm(a - n) / max(np.linalg.norm(a) + np.linalg.norm(n), floor))
 
 
-def _errors(network: Network, batch: Batch, nudge: float, with_input: bool) -> dict[str, float]:
+def _check(title: str, network: Network, batch: Batch, nudge: float, names: dict[str, str]) -> GradientCheck:
+    """`names` has what to check, of "X" and the network's parameters, and what to call each."""
     # Zero biases and blank pixels sit exactly on ReLU's kink, so the check is made a little to one side.
     rng = stream(0, "gradient check")
     for array in network.parameters.values():
         array += nudge * rng.standard_normal(array.shape)
-    loss, errors = loss_on(network, batch, key=1), {}
-    if with_input:
-        errors["X"] = relative_error(
-            questions.ask(network, questions.input_gradient, batch, 1)[0].reshape(batch.source.values.shape),
-            loss,
-            batch.source.values,
-        )
-    if network.parameters:
-        gradients = questions.ask(network, questions.gradients, batch, 1)
-        for (name, array), gradient in zip(network.parameters.items(), gradients, strict=True):
-            errors[name] = relative_error(gradient, loss, array)
-    return errors
+    loss, check = loss_on(network, batch, key=1), GradientCheck(title, {})
+    loss()  # A fault in `forward` is no gradient's, and is raised as it is.
+    for key, name in names.items():
+        array = batch.source.values if key == "X" else network.parameters[key]
+        try:
+            found = _backpropagated(network, batch, key).reshape(array.shape)
+        except ValueError as error:
+            if "matmul" not in str(error) and "must return the shape" not in str(error):
+                raise
+            check.errors[name] = np.inf
+            check.hints[name] = f"has shapes that do not fit. {TRANSPOSE if 'matmul' in str(error) else error}"
+            continue
+        left, right = slopes(loss, array)
+        check.errors[name] = relative_error(found, left, right)
+        if name in check.wrong:
+            check.hints[name] = slip(found, (left + right) / 2, len(batch.indices))
+    return check
+
+
+def _backpropagated(network: Network, batch: Batch, key: str) -> Array:
+    if key == "X":
+        return questions.ask(network, questions.input_gradient, batch, 1)[0]
+    return questions.ask(network, questions.gradients, batch, 1)[list(network.parameters).index(key)]
 
 
 @dataclass(frozen=True)
@@ -99,7 +112,7 @@ def check_gradients(
         if X is None or T is None:
             raise InputError("Checking a network needs a few samples X and their targets T.")
         network = subject.copy(np.float64)
-        return GradientCheck("network", _errors(network, network.batch(X, T), nudge=1e-3, with_input=False))
+        return _check("network", network, network.batch(X, T), 1e-3, {name: name for name in network.parameters})
     shape = input_shape or (
         np.shape(X)[1:] if X is not None else (6, 7, 2) if getattr(subject, "takes", "") == "images" else (7,)
     )
@@ -108,9 +121,8 @@ def check_gradients(
         network = Network([Identity()], shape, subject, dtype=np.float64)
         one_hot = np.eye(network.output_size)[rng.integers(network.output_size, size=len(X))]
         batch = network.batch(X, one_hot if T is None else T)
-        return GradientCheck(repr(subject), {"Z": _errors(network, batch, 0, with_input=True)["X"]})
+        return _check(repr(subject), network, batch, 0, {"X": "Z"})
     network = Network([subject], shape, _WeightedSum(), dtype=np.float64)
     batch = network.batch(X)._replace(targets=rng.standard_normal((len(X), network.output_size)))
     own_names = {name: own for own, name in network.links[0].names.items()}
-    errors = _errors(network, batch, nudge=0.1, with_input=True)
-    return GradientCheck(repr(subject), {own_names.get(name, name): error for name, error in errors.items()})
+    return _check(repr(subject), network, batch, 0.1, {"X": "X"} | own_names)

@@ -1,9 +1,9 @@
 """Joins layers in a row: works out each one's shapes, and names its arrays."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
 from glassnet.nn.layer import Layer
 from glassnet.seeds import stream
+
+MOST_NUMBERS = 100_000_000  # In one sample, at any layer.
 
 
 class Link(NamedTuple):
@@ -23,6 +25,19 @@ class Link(NamedTuple):
     statistics: dict[str, str]
 
 
+class _Blank(np.random.Generator):
+    """For weights that saved ones will replace: it draws nothing, and allows no array larger than any saved."""
+
+    def __init__(self, saved: Mapping[str, Array]) -> None:
+        super().__init__(np.random.PCG64(0))
+        self._most = max(map(np.size, saved.values()), default=0)
+
+    def standard_normal(self, size: Any = None, *_: Any, **__: Any) -> Any:
+        if size is not None and np.prod(size, dtype=float) > self._most:
+            raise InputError(f"No saved array has the shape {size}.")
+        return np.zeros(size or (), np.float32)
+
+
 def _as_taken(shape: Shape, takes: str) -> Shape:
     if takes == "rows":
         return (math.prod(shape),)
@@ -32,7 +47,7 @@ def _as_taken(shape: Shape, takes: str) -> Shape:
 
 
 def link_layers(
-    layers: Sequence[Layer], shape: Shape, seed: int
+    layers: Sequence[Layer], shape: Shape, seed: int, saved: Mapping[str, Array] | None = None
 ) -> tuple[list[Link], dict[str, Array], dict[str, Array]]:
     """The links, the initial parameters and the initial statistics."""
     links: list[Link] = []
@@ -48,10 +63,10 @@ def link_layers(
         try:
             shape = _as_taken(shape, layer.takes)
             output_shape = tuple(np.atleast_1d(layer.output_shape(shape)).tolist())
-            own = (
-                layer.initial_parameters(shape, stream(seed, "weights", len(parameters))),
-                layer.initial_statistics(shape),
-            )
+            if max(math.prod(shape), math.prod(output_shape)) > MOST_NUMBERS:
+                raise InputError(f"Its output would be {output_shape}, and the limit is {MOST_NUMBERS:,} numbers.")
+            rng = stream(seed, "weights", len(parameters)) if saved is None else _Blank(saved)
+            own = layer.initial_parameters(shape, rng), layer.initial_statistics(shape)
         except InputError as error:
             raise InputError(f"Layer {position}, {layer}, does not fit its input of shape {shape}. {error}") from error
         number = next(numbers) if any(own) else 0

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from glassnet import display
 from glassnet.checks import check_count, check_finite, check_part
 from glassnet.compute import Array, Rows, Shape
 from glassnet.errors import InputError
@@ -25,6 +26,7 @@ class Network:
 
     X is one sample or a batch, and T their class numbers or one-hot rows. With `step`, a call is like that step of
     training: dropout is on, drawn from that number, and batch normalisation uses the batch's own statistics.
+    `values` gives all the parameters and statistics by name, in place of random ones.
     Every result is a plain array that belongs to the caller.
     """
 
@@ -35,14 +37,18 @@ class Network:
         loss: Loss | None = None,
         seed: int = 0,
         dtype: DTypeLike = np.float32,
+        values: Mapping[str, Array] | None = None,
     ) -> None:
         self.layers, self._loss, self.seed = tuple(layers), loss or CrossEntropy(), seed
         self.input_shape: Shape = tuple(int(length) for length in np.atleast_1d(input_shape))
         self.input_size, self.dtype = math.prod(self.input_shape), np.dtype(dtype)
         self._check_settings()
-        self.links, parameters, statistics = link_layers(self.layers, self.input_shape, seed)
+        self.links, parameters, statistics = link_layers(self.layers, self.input_shape, seed, values)
         self.output_size = math.prod(self.links[-1].output_shape)
         self._parameters, self._statistics = Parameters.of(parameters, dtype), Parameters.of(statistics, dtype)
+        if values is not None:
+            for group in (self._parameters, self._statistics):
+                group.update({name: values[name] for name in group})
         self.chunk_size = sweeps.chunk_size(self)
 
     def _check_settings(self) -> None:
@@ -96,15 +102,20 @@ class Network:
         return sum(self.parameters[name].size for name in link.names.values())
 
     def __repr__(self) -> str:
-        rows = [("layer", "output", "parameters", ""), ("input", _size(self.input_shape), "", "")]
-        for link in self.links:
-            size = self._count(link)
-            rows.append(
-                (repr(link.layer), _size(link.output_shape), f"{size:,}" if size else "", " ".join(link.names.values()))
-            )
-        rows.append(("total", "", f"{self.parameters.count:,}", ""))
+        rows = self._table()
         a, b, c, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
         return "\n".join(f"{row[0]:<{a}}  {row[1]:>{b}}  {row[2]:>{c}}  {row[3]}".rstrip() for row in rows)
+
+    def _repr_html_(self) -> display.Markup:
+        header, *rows = self._table()
+        return display.table(header, rows)
+
+    def _table(self) -> list[tuple[str, str, str, str]]:
+        rows = [("layer", "output", "parameters", ""), ("input", _size(self.input_shape), "", "")]
+        for link in self.links:
+            size, names = self._count(link), " ".join(link.names.values())
+            rows.append((repr(link.layer), _size(link.output_shape), f"{size:,}" if size else "", names))
+        return [*rows, ("total", "", f"{self.parameters.count:,}", "")]
 
     def copy(self, dtype: DTypeLike | None = None) -> "Network":
         duplicate = copy.copy(self)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from glassnet import display
 from glassnet.data import reading
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
@@ -33,7 +34,7 @@ def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset
     if unused := [key for key in keys if key in reading.KEYS]:
         raise InputError(f"{unused[0]} says how to read the data, so give it to load_dataset or from_arrays.")
     trainer = Trainer(recipe.with_keys(keys), dataset, earlier or network)
-    for _ in trainer:
+    for _ in display.with_progress(trainer, 0, trainer.total_steps):
         pass
     model = trainer.finish()
     if doubt := advice.after_training(trainer.recipe.optimizer, model.history, len(model.classes)):

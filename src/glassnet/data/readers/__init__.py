@@ -17,6 +17,7 @@ from glassnet.data.nature import nature
 from glassnet.data.samples import Parts
 from glassnet.errors import InputError
 
+BEST_COMPRESSION = 1032  # Deflate can shrink nothing further than this.
 SIGNS = {
     rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x08]": "idx",
     rb"\x93NUMPY|PK.*\.npy": "arrays",
@@ -33,7 +34,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     with path.open("rb") as raw:
         try:
             yield gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw  # type: ignore[misc]
-        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError) as error:
             raise InputError(f"{path} is cut short or damaged. Fetch it again.") from error
 
 

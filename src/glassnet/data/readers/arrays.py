@@ -1,11 +1,13 @@
 """NumPy's .npy and .npz files."""
 
+import io
 import math
 import re
 import zipfile
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO
 
 from numpy.lib import format as npy
@@ -13,7 +15,7 @@ from numpy.lib import format as npy
 from glassnet.checks import as_numbers
 from glassnet.compute import Array
 from glassnet.data.pixels import shaped
-from glassnet.data.readers import opened
+from glassnet.data.readers import BEST_COMPRESSION, opened
 from glassnet.data.readers.folders import role_of
 from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples, listed
 from glassnet.data.schema import Schema
@@ -37,12 +39,12 @@ def parts(path: Path) -> Parts:
 def read_npy(path: Path, member: str = "") -> Array:
     with opened(path) as file, zipfile.ZipFile(file).open(member) if member else file as content:
         try:
-            _check_header(content, path)
+            _check_header(io.BytesIO(content.read(1 << 16)), path)
             content.seek(0)
             array = npy.read_array(content, allow_pickle=False)
         except InputError:
             raise
-        except (ValueError, SyntaxError, TypeError) as error:
+        except (ValueError, SyntaxError, TypeError, TokenError) as error:
             raise InputError(f"{path} is cut short or damaged ({error}).") from error
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
@@ -57,6 +59,8 @@ def _check_header(file: IO[bytes], path: Path) -> None:
         )
     if not shape or not 0 < math.prod(shape) * dtype.itemsize <= MOST_BYTES:
         raise InputError(f"{path} claims the shape {shape}, but glassnet reads arrays of 1 to {MOST_BYTES:,} bytes.")
+    if math.prod(shape) * dtype.itemsize > BEST_COMPRESSION * path.stat().st_size:
+        raise InputError(f"{path} is cut short: it claims the shape {shape}, more than the file can hold.")
 
 
 def named_parts(loaders: Loaders, place: Path) -> Parts:

@@ -15,14 +15,13 @@ from glassnet.compute import Array
 from glassnet.data.labels import from_words
 from glassnet.data.nature import nature
 from glassnet.data.pixels import shaped
-from glassnet.data.readers import opened
+from glassnet.data.readers import BEST_COMPRESSION, opened
 from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples, listed
 from glassnet.data.schema import Schema
 from glassnet.errors import InputError
 
 NAME = re.compile(r"(images|labels)[-_.]idx\d", re.IGNORECASE)
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_BEST_COMPRESSION = 1032  # Deflate can shrink nothing further than this.
 _READ_SIZE = 1 << 20
 
 
@@ -30,7 +29,7 @@ def read_idx(path: str | Path) -> Array:
     """The array in an IDX file, gzipped or not, whatever its name."""
     path = Path(path)
     with opened(path) as file:
-        return _parse(file, path.stat().st_size * (1 if hasattr(file, "raw") else _BEST_COMPRESSION), path)
+        return _parse(file, path.stat().st_size * (1 if hasattr(file, "raw") else BEST_COMPRESSION), path)
 
 
 def _parse(file: IO[bytes], room: int, path: Path) -> Array:

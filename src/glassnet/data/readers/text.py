@@ -21,6 +21,7 @@ from glassnet.data.tables.layout import HEAD_ROWS, Layout, find_layout
 from glassnet.errors import InputError
 
 MOST_BYTES = 4 << 30
+_LEAST_READ = 1 << 24
 
 
 def parts(path: Path) -> Parts:
@@ -38,9 +39,13 @@ def _read(path: Path, request: Request) -> Samples:
 def _content(path: Path, encoding: str) -> bytes:
     """As UTF-8, with no byte-order mark."""
     with opened(path) as file:
-        content = b"" if path.stat().st_size > MOST_BYTES else file.read(MOST_BYTES + 1)
-    if not 0 < len(content) <= MOST_BYTES:
+        size, pieces = path.stat().st_size, list[bytes]()
+        while max(size, sum(map(len, pieces))) <= MOST_BYTES and (piece := file.read(max(size, _LEAST_READ))):
+            pieces.append(piece)
+    if max(size, sum(map(len, pieces))) > MOST_BYTES:
         raise InputError(f"{path} is over the limit for a table as text, {MOST_BYTES:,} bytes. Save it as parquet.")
+    content = b"".join(pieces)
+    pieces.clear()
     cure = "Name its encoding, such as --encoding cp1252 (Excel on Windows), shift-jis or utf-16."
     try:
         if encoding or not content.isascii():

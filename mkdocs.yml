@@ -1,0 +1,41 @@
+site_name: glassnet
+theme: readthedocs
+nav:
+  - index.md
+  - how-it-works.md
+  - commands.md
+  - data.md
+  - recipes.md
+  - python.md
+  - report.md
+  - lab.md
+  - studies.md
+  - handwriting.md
+  - sklearn.md
+  - exchange.md
+  - api.md
+  - performance.md
+  - architecture.md
+validation:
+  links:
+    not_found: info # Some lead to the repository's other files. tests/test_docs.py checks them all.
+    unrecognized_links: info
+markdown_extensions:
+  - pymdownx.superfences
+  - pymdownx.arithmatex: { generic: true }
+extra_javascript:
+  - https://cdnjs.cloudflare.com/ajax/libs/mathjax/3.2.2/es5/tex-chtml.min.js
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: null
+            filters: ["!^_"]
+            members_order: source
+            separate_signature: true
+            show_if_no_docstring: true
+            show_signature_annotations: true
+            show_source: false

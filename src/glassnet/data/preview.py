@@ -1,0 +1,38 @@
+"""A few samples, for a notebook to show."""
+
+import base64
+import io
+
+import numpy as np
+from PIL import Image
+
+from glassnet import display
+from glassnet.compute import Array
+from glassnet.data.split import Split
+from glassnet.data.table import Table
+
+_SAMPLES, _COLUMNS, _HEIGHT = 10, 12, 56
+
+
+def preview(split: Split) -> display.Markup:
+    some = split[:: -(-len(split) // _SAMPLES)]
+    shape, labels = some.inputs.shape[1:], [_brief(label) for label in some.labels.tolist()]
+    if len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3)):
+        low, high = float(some.inputs.min()), float(some.inputs.max())
+        shades = ((some.inputs - low) * (255 / (high - low or 1))).astype(np.uint8)
+        return display.table(labels, [[_picture(each) for each in shades]])
+    table = some.inputs if isinstance(some.inputs, Table) else Table.of(some.inputs.reshape(len(some), -1))
+    names = table.names[:_COLUMNS]
+    columns = [[_brief(cell) for cell in table.column(name).tolist()] for name in names]
+    return display.table([*names, "→"], list(zip(*columns, labels, strict=True)))
+
+
+def _brief(cell: object) -> object:
+    return f"{cell:.5g}".replace("nan", "") if isinstance(cell, float) else cell
+
+
+def _picture(image: Array) -> display.Markup:
+    file = io.BytesIO()
+    Image.fromarray(image[..., 0] if image.shape[2:] == (1,) else image).save(file, "PNG")
+    source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    return display.Markup(f'<img src="{source}" alt="" style="height:{_HEIGHT}px;image-rendering:pixelated">')

@@ -1,0 +1,66 @@
+"""Tables and a progress bar for Jupyter and Colab."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from html import escape
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+MOST_ROWS = 40
+_REDRAW_SECONDS = 0.2
+
+
+class Markup(str):
+    """HTML that glassnet made. Any other text is escaped."""
+
+
+def _html(cell: object) -> str:
+    return cell if isinstance(cell, Markup) else escape(str(cell))
+
+
+def card(title: str, *parts: object) -> str:
+    return f"<p><strong>{_html(title)}</strong></p>" + "".join(f"<div>{_html(part)}</div>" for part in parts)
+
+
+def table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> Markup:
+    def line(cells: Sequence[object], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{_html(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    rest = [[f"and {len(rows) - MOST_ROWS:,} more"]] * (len(rows) > MOST_ROWS)
+    body = "".join(line(row, "td") for row in [*rows[:MOST_ROWS], *rest])
+    return Markup(f"<table><thead>{line(header, 'th')}</thead><tbody>{body}</tbody></table>")
+
+
+def progress_bar(unit: str) -> Callable[[int, int], None] | None:
+    """In a notebook, a function that shows how much is done of a total. Quick work shows nothing."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if not hasattr(shell, "kernel"):
+        return None
+    from IPython.display import display
+
+    handle, due = None, time.monotonic() + _REDRAW_SECONDS
+
+    def show(done: int, total: int) -> None:
+        nonlocal handle, due
+        if time.monotonic() >= due or (handle and done == total):
+            bar = {"text/html": f'<progress value="{done}" max="{total}"></progress> {done:,} of {total:,} {unit}'}
+            if handle:
+                handle.update(bar, raw=True)
+            else:
+                handle = display(bar, raw=True, display_id=True)
+            due = time.monotonic() + _REDRAW_SECONDS
+
+    return show
+
+
+def with_progress(steps: Iterable[Item], done: int, total: int) -> Iterable[Item]:
+    show = progress_bar("steps")
+
+    def shown(show: Callable[[int, int], None]) -> Iterator[Item]:
+        for number, step in enumerate(steps, done + 1):
+            show(number, total)
+            yield step
+
+    return shown(show) if show else steps
