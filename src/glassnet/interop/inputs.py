@@ -35,6 +35,14 @@ def standardising(columns: Columns) -> tuple[Array, Array]:
     return np.array(columns.means), np.array([1 / each if each else 0.0 for each in columns.deviations])
 
 
+def image_shape(stored: Array | Table) -> Shape:
+    """If these are flat rows of pixels, a shape that shows them and keeps their order. Otherwise ()."""
+    if isinstance(stored, Table) or stored.ndim != 2:
+        return ()
+    shape, has_planes = pixel_shape(stored, None, are_named=False) or ((), False)
+    return (shape[0] * shape[2], shape[1]) if has_planes else shape  # One colour below another.
+
+
 def inputs_of(count: int, dataset: Dataset | None, scale: Any, mean: Any, names: Sequence[str] = ()) -> Inputs:
     """For `count` inputs, each (x − mean) / scale. `names` are their columns, if the source of the weights knows."""
     scales, means = _for_each_input("scale", scale, count), _for_each_input("mean", mean, count)
@@ -69,10 +77,8 @@ def _of_data(dataset: Dataset, count: int, names: Sequence[str]) -> tuple[Shape,
         _check_columns(stored, count, names)
     if math.prod(shape) != count:
         raise InputError(f"The weights take {count:,} inputs, but the data's samples have the shape {shape}.")
-    if not isinstance(stored, Table) and len(shape) == 1 and (found := pixel_shape(stored, None, are_named=False)):
-        shape, has_planes = found
-        shape = (shape[0] * shape[2], shape[1]) if has_planes else shape  # One colour below another keeps the order.
-        return shape, Scaling.fitted(stored.reshape(-1, *shape)), dataset.schema
+    if images := image_shape(stored):
+        return images, Scaling.fitted(stored.reshape(-1, *images)), dataset.schema
     scaling = dataset.scaling
     if isinstance(scaling, Columns):  # A column that never varied in training still has its weights.
         scaling = replace(scaling, deviations=tuple(each or 1.0 for each in scaling.deviations))

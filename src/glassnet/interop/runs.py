@@ -16,6 +16,7 @@ from glassnet.data.schema import CATEGORY, NUMBER
 from glassnet.data.split import Split
 from glassnet.data.table import Table
 from glassnet.errors import InputError
+from glassnet.interop.inputs import image_shape
 from glassnet.interop.weights import as_dataset
 from glassnet.model.model import Model
 from glassnet.training.recipe import Recipe
@@ -30,6 +31,10 @@ def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) 
     dataset = as_dataset(data, REGRESSION if model.is_regression else CLASSIFICATION)
     if dataset.is_regression != model.is_regression:
         raise InputError(f"The data is read for {dataset.task}, which the model is not for. Load it with another task.")
+    if len(model.sample_shape) == 1 and image_shape(dataset.train.inputs):
+        raise InputError("These are images, but the model takes rows. Give the data to from_weights or from_sklearn.")
+    if Path(out).is_file():
+        raise InputError(f"{out} is a file. Name a folder.")
     evaluations = {"train": model.evaluate(dataset.train), "test": model.evaluate(dataset.test)}
     run = Run(out, [type(part) for part in (*model.network.layers, model.network.loss_function)])
     _check_free(run, overwrite)
@@ -57,8 +62,6 @@ def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) 
 
 
 def _check_free(run: Run, overwrite: bool) -> None:
-    if run.folder.is_file():
-        raise InputError(f"{run.folder} is a file. Name a folder.")
     if run.has_begun and not overwrite:
         raise InputError(f"{run.folder} already holds a run. Choose another folder, or replace it with --overwrite.")
     taken = run.clashes() + [name for name in DATA_FILES if (run.folder / name).exists()]
@@ -70,7 +73,7 @@ def _stored(dataset: Dataset, model: Model, folder: Path) -> Dataset:
     """The data set as it is read from files in the folder."""
     table = dataset.train.inputs
     if not isinstance(table, Table):
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for name, split in (("train", dataset.train), ("test", dataset.test)):
             arrays |= {f"x_{name}": split.inputs.reshape(-1, *model.sample_shape), f"y_{name}": split.labels}
         np.savez_compressed(content := io.BytesIO(), **arrays)

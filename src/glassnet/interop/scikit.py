@@ -15,7 +15,7 @@ from glassnet.errors import InputError
 from glassnet.interop import weights
 from glassnet.interop.dense import Pairs, activation_of, named, paired, rescaled
 from glassnet.interop.extras import require
-from glassnet.interop.inputs import inputs_of
+from glassnet.interop.inputs import image_shape, inputs_of
 from glassnet.model.model import Model
 from glassnet.nn.activations import ELU, GELU, Exp, Identity, LeakyReLU, ReLU, Sigmoid, SiLU, Softplus, Tanh
 from glassnet.nn.layer import Layer
@@ -93,12 +93,12 @@ def _through(scaler: Any, pairs: Pairs) -> Pairs:
 
 
 def dataset_for(mlp: Any, train: tuple[Any, Any], test: tuple[Any, Any]) -> Dataset:
-    """An MLP's arrays or data frames as a data set, with every column as a number."""
+    """An MLP's arrays or data frames as a data set, of images or of columns that are all numbers."""
     for X, y in (train, test):
         if hasattr(X, "toarray") or np.shape(y)[1:] not in ((), (1,)):
             raise InputError("A run takes dense rows with one label each. Give some rows' .toarray(), or see to_model.")
-    names = getattr(mlp, "feature_names_in_", ())
-    train, test = ((X if len(names) else np.asarray(X), y) for X, y in (train, test))
+    names = [] if image_shape(np.asarray(train[0])) else list(getattr(mlp, "feature_names_in_", ()))
+    train, test = ((X if names else np.asarray(X), y) for X, y in (train, test))
     return Dataset.from_arrays(*train, test=test, task=_task(mlp), columns=dict.fromkeys(names, NUMBER))
 
 

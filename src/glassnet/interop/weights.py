@@ -41,9 +41,7 @@ def to_weights(model: Model) -> dict[str, Array]:
         return {name: array.astype(model.network.dtype) for name, array in named(pairs).items()}
     if model.scaling.categories:
         name = next(iter(model.scaling.categories))
-        raise InputError(
-            f"The column {name!r} holds categories, and plain arrays take numbers. Export to ONNX instead."
-        )
+        raise InputError(f"The column {name!r} holds categories, but plain arrays take numbers. Export to ONNX.")
     means, factors = standardising(model.scaling)
     return named(rescaled(pairs, factors, -means * factors))
 

@@ -88,7 +88,7 @@ class BaseMLP(Parameters, BaseEstimator, ABC):
             raise InputError("X_val and y_val go together, and need early_stopping=True and solver='adam' or 'sgd'.")
         samples = self._training_samples(X, y, sample_weight, is_new)
         validation = self._samples(X_val, y_val, sample_weight_val, reset=False) if has_validation else None
-        vars(self).pop("_optimizer", None)
+        self.__dict__.pop("_optimizer", None)
         return self._train(samples, validation, is_new, only_one_epoch=False)
 
     def _training_samples(self, X: Any, y: Any, sample_weight: Any, is_new: bool) -> Samples:
@@ -137,7 +137,7 @@ class BaseMLP(Parameters, BaseEstimator, ABC):
             self.coefs_.append(rng.uniform(-bound, bound, shape).astype(values.dtype))
             self.intercepts_.append(rng.uniform(-bound, bound, shape[1]).astype(values.dtype))
         for name in ("loss_curve_", "best_loss_", "validation_scores_", "best_validation_score_", "_history"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _prepare_record(self) -> None:
         """Starts whatever an earlier call has not left: the solver's memory, and the record of progress."""

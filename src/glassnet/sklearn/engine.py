@@ -58,7 +58,7 @@ class _PenalisedWorkspace(Workspace):
         loss = means[:1]
         for W in self.chain.arrays.values():
             if W.ndim > 1:
-                squares = self.program.computed(row_sum(W**2).sum(axis=0))  # type: ignore[arg-type]
+                squares = self.program.computed(row_sum(W**2).sum(axis=0))
                 self.program.store([loss], [self.program.wrap(loss) + 0.5 * self._penalty * squares])
         return means
 

@@ -51,7 +51,7 @@ class Epochs:
             solver.resume_in(engine)
             engine.alpha = mlp.alpha
             if mlp.dropout:
-                engine.seed_dropout(self.rng.randint(2**47, dtype=np.int64))
+                engine.seed_dropout(int(self.rng.randint(2**47, dtype=np.int64)))
             try:
                 self._repeat(engine, only_one)
             except KeyboardInterrupt:

@@ -17,10 +17,15 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
         raise unknown(name, str(value), choices)
 
 
+class _Positional:
+    """Each estimator declares these itself, as their places differ."""
+
+    hidden_layer_sizes: Any
+    activation: str
+
+
 @dataclass(repr=False, eq=False, kw_only=True)
-class Parameters:
-    hidden_layer_sizes: Any = (100,)
-    activation: str = "relu"
+class Parameters(_Positional):
     solver: str = "adam"
     alpha: float = 0.0001
     batch_size: int | str = "auto"

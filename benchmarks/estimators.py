@@ -1,0 +1,123 @@
+"""glassnet.sklearn against scikit-learn's own MLP: the same arguments, the same random_state, and the same losses."""
+
+import importlib
+import math
+import os
+import tempfile
+import time
+import warnings
+from functools import cache
+
+import numpy as np
+
+from harness import medians, prepare_environment, print_header, print_row, processes
+
+MODULES = {"glassnet": "glassnet.sklearn", "scikit-learn": "sklearn.neural_network"}
+ROUNDS = 3
+
+
+@cache
+def data(name, dtype="float64"):
+    from sklearn import datasets
+
+    import glassnet as gn
+
+    if name == "mnist":
+        train = gn.load_dataset("mnist").train
+        return train.inputs.reshape(len(train), -1).astype(dtype) / 255, train.labels
+    if name == "table":
+        return datasets.make_classification(100_000, 50, n_informative=20, random_state=0)
+    if name == "quantity":
+        return datasets.make_friedman1(100_000, 20, random_state=0)
+    return getattr(datasets, f"load_{name}")(return_X_y=True)
+
+
+def fit(module, source, **settings):
+    X, y = data(*source)
+    kind = module.MLPRegressor if source == ("quantity",) else module.MLPClassifier
+    return lambda: kind(random_state=0, **settings).fit(X, y).loss_
+
+
+def search(module):
+    from sklearn.model_selection import GridSearchCV
+
+    grid = {"alpha": [1e-4, 1e-2], "hidden_layer_sizes": [(20,), (30, 10)]}
+    return lambda: GridSearchCV(module.MLPClassifier(random_state=0), grid, cv=3).fit(*data("iris")).best_score_
+
+
+def stream(module):
+    X, y = data("mnist", "float32")
+
+    def run():
+        mlp = module.MLPClassifier(random_state=0)
+        for start in range(0, 20_000, 100):
+            mlp.partial_fit(X[start : start + 100], y[start : start + 100], classes=range(10))
+        return np.mean(mlp.loss_curve_)
+
+    return run
+
+
+def one_row(module, source):
+    X, y = data(*source)
+    mlp = module.MLPClassifier(random_state=0, max_iter=2).fit(X[:1000], y[:1000])
+    return lambda: sum(mlp.predict(X[row % 150 :][:1])[0] for row in range(1000))
+
+
+CASES = {
+    "MNIST, float32, 3 epochs": (fit, [("mnist", "float32")], {"max_iter": 3}),
+    "MNIST, float64, 3 epochs": (fit, [("mnist", "float64")], {"max_iter": 3}),
+    "100,000 × 50 table, 5 epochs": (fit, [("table",)], {"max_iter": 5}),
+    "100,000 × 20 regression, 5 epochs": (fit, [("quantity",)], {"max_iter": 5}),
+    "Iris": (fit, [("iris",)], {}),
+    "Iris, 1 epoch": (fit, [("iris",)], {"max_iter": 1}),
+    "Digits, 15 iterations of L-BFGS": (fit, [("digits",)], {"solver": "lbfgs", "max_iter": 15}),
+    "Grid search on iris, 13 fits": (search, [], {}),
+    "200 calls of `partial_fit`, MNIST": (stream, [], {}),
+    "1,000 calls of `predict`, one row of MNIST": (one_row, [("mnist", "float64")], {}),
+    "1,000 calls of `predict`, one row of iris": (one_row, [("iris",)], {}),
+}
+
+
+@cache
+def job(name, title):
+    warnings.simplefilter("ignore")
+    make, arguments, settings = CASES[title]
+    return make(importlib.import_module(MODULES[name]), *arguments, **settings)
+
+
+def measure(name, title):
+    """Milliseconds, and a result that the contenders must agree on."""
+    run = job(name, title)
+    began = time.perf_counter()
+    result = run()
+    return 1000 * (time.perf_counter() - began), result
+
+
+def load_iris():
+    data("iris")
+
+
+def first_fit(name):
+    with processes([name])[name] as worker:
+        worker.submit(load_iris).result()
+        return worker.submit(measure, name, "Iris").result()[0]
+
+
+def main():
+    prepare_environment("scikit-learn")
+    print_header("Milliseconds", *MODULES, "Lead")
+    workers = processes(MODULES)
+    for title in CASES:
+        ours, theirs = (workers[name].submit(measure, name, title).result()[1] for name in MODULES)
+        assert math.isclose(ours, theirs, rel_tol=0.01), (title, ours, theirs)
+        times = medians(
+            lambda name, title=title: workers[name].submit(measure, name, title).result()[0], MODULES, ROUNDS
+        )
+        print_row(title, times, MODULES, digits=1)
+    print_row("Iris, the first fit of a process", medians(first_fit, MODULES, ROUNDS), MODULES, digits=1)
+    with tempfile.TemporaryDirectory() as os.environ["GLASSNET_CACHE_DIR"]:
+        print_row("Iris, with nothing compiled yet", medians(first_fit, MODULES, 1), MODULES, digits=1)
+
+
+if __name__ == "__main__":
+    main()
