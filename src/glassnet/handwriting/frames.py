@@ -37,11 +37,16 @@ def _wall(is_ink: Array, body: Array) -> Array:
 
 
 def frames_among(pieces: list[Piece], shape: tuple[int, ...]) -> Array:
-    """Marks the outline of each piece that is a box, or a row or table of boxes."""
+    """Marks the outline of each piece that is a box, or a row of boxes."""
     found = np.zeros(shape, bool)
     for piece in pieces:
         shorter = min(piece.height, piece.width)
-        if shorter < 16 or shorter < 9 * piece.pen or piece.length < 1.1 * (piece.height + piece.width):
+        if (
+            piece.is_maze
+            or shorter < 16
+            or shorter < 9 * piece.pen
+            or piece.length < 1.1 * (piece.height + piece.width)
+        ):
             continue
         body = grown(shrunk(_enclosed(piece, shape), shorter // 12), shorter // 12)  # Less any stroke that sticks out.
         if np.count_nonzero(body) > max(2 * piece.mass, 0.3 * body.size) and _fills_a_rectangle(body):

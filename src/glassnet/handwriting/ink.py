@@ -12,23 +12,33 @@ from glassnet.handwriting.paper import darkness_of
 from glassnet.handwriting.pieces import Piece, pieces_of
 from glassnet.handwriting.ruling import without_ruling
 
-PALEST_STROKE = 0.33  # As a share of the writing's usual darkness.
-MOST_CLUTTER = 0.13  # As a share of a stroke's own darkness.
+PALEST_STROKE = 0.27  # As a share of the writing's usual darkness.
+# Shares of a stroke's own darkness.
+MOST_CLUTTER = 0.13
+MOST_RULING = 0.62  # Where ruled lines cross, or are uneven, a little of them is left over.
 
 
 @dataclass(frozen=True, eq=False)
 class Ink:
+    """The pieces of writing, and maps of the whole picture in bytes."""
+
     pieces: list[Piece]
-    darkness: Array  # Bytes, with any ruling still in them.
+    darkness: Array  # With any ruling still in it.
+    ruling: Array
     brightness: Array  # The paper's, with the ink filled in.
+    grain: Array  # The darkness away from strokes, and -1 near them.
+
+    def clutter(self, piece: Piece) -> float:
+        """How uneven the surface round a piece is. Paper is smooth, where wood and cloth are full of streaks."""
+        around = self.grain[piece.around(max(piece.size // 2, 12))][::2, ::2]
+        bare = around[around >= 0]
+        return float(bare.mean()) if len(bare) else 0.0
 
 
 def find_ink(picture: Image.Image, is_light: bool) -> Ink:
     darkness, floor, brightness = darkness_of(picture, is_light)
     writing, ruling = without_ruling(darkness, floor)
-    # Where ruled lines cross, or are uneven, a little of them is left over.
-    pieces = [each for each in _strokes(writing, floor) if each.mean_of(ruling) < 0.62 * each.mean_of(writing)]
-    return Ink(pieces, darkness, brightness)
+    return _ink(darkness, writing, ruling, floor, brightness)
 
 
 def find_ink_close_up(picture: Image.Image, is_light: bool) -> Ink:
@@ -38,27 +48,23 @@ def find_ink_close_up(picture: Image.Image, is_light: bool) -> Ink:
     margin = max(picture.size) // 6 + 1
     maps = darkness_of(ImageOps.expand(picture, margin, paper), is_light)
     darkness, floor, brightness = (each[margin:-margin, margin:-margin] for each in maps)
-    return Ink(_strokes(darkness, floor), darkness, brightness)
+    return _ink(darkness, darkness, np.zeros_like(darkness), floor, brightness)
 
 
-def _strokes(darkness: Array, floor: Array) -> list[Piece]:
+def _ink(darkness: Array, writing: Array, ruling: Array, floor: Array, brightness: Array) -> Ink:
     """A stroke is measured against its own darkest part nearby, so that a pale one is kept whole beside a bold one."""
-    stands_out = darkness[darkness > floor]
+    stands_out = writing[writing > floor]
     if not len(stands_out):
-        return []
+        return Ink([], darkness, ruling, brightness, writing)
     usual = float(np.percentile(stands_out, 90, weights=stands_out, method="inverted_cdf"))
-    radius = round(pen_width(darkness > usual / 2)) + 1
-    peak = np.maximum(grown(darkness, radius), int(0.45 * usual) + 1)
-    share = darkness / peak.astype(np.float32)
-    ink = np.minimum(2.5 * share - 0.75, 1) * ((share > 0.4) & (darkness > floor // 2))
-    is_clear = darkness > np.maximum(floor, int(PALEST_STROKE * usual))
-    pieces = [each for each in pieces_of(ink) if each.mean_of(is_clear) > 0.25]
-    is_bare = ~grown(ink > 0, radius)
-    return [each for each in pieces if _clutter(each, darkness, is_bare) < MOST_CLUTTER * each.mean_of(darkness)]
-
-
-def _clutter(piece: Piece, darkness: Array, is_bare: Array) -> float:
-    """How uneven the surface round a piece is. Paper is smooth, where wood and cloth are full of would-be strokes."""
-    around = piece.around(max(piece.size // 2, 12))
-    bare = darkness[around][::2, ::2][is_bare[around][::2, ::2]]
-    return float(bare.mean()) if len(bare) else 0.0
+    radius = round(pen_width(writing > usual / 2)) + 1
+    share = writing / np.maximum(grown(writing, radius), int(0.45 * usual) + 1).astype(np.float32)
+    strokes = np.minimum(2.5 * share - 0.75, 1) * ((share > 0.4) & (writing > floor // 2))
+    is_clear = writing > np.maximum(floor, int(PALEST_STROKE * usual))
+    ink = Ink([], darkness, ruling, brightness, np.where(grown(strokes > 0, radius), np.int16(-1), writing))
+    for piece in pieces_of(strokes):
+        if piece.mean_of(is_clear) > 0.25:
+            own = piece.mean_of(writing)
+            if piece.mean_of(ruling) < MOST_RULING * own and ink.clutter(piece) < MOST_CLUTTER * own:
+                ink.pieces.append(piece)
+    return ink

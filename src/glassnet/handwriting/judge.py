@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.handwriting.normalise import SIDE, like_mnist
 from glassnet.handwriting.pieces import Piece
 from glassnet.model.model import Model
 from glassnet.model.storage import load
 
 NOT_A_DIGIT = 10
+_known: WeakKeyDictionary[Piece, Array] = WeakKeyDictionary()
 
 
 @cache
@@ -21,10 +22,10 @@ def shipped_model() -> Model:
 
 
 def probabilities(pieces: Sequence[Piece]) -> Array:
-    if not pieces:
-        return np.zeros((0, NOT_A_DIGIT + 1))
-    images = np.array([like_mnist(each.ink) for each in pieces]).reshape(-1, SIDE, SIDE)
-    return shipped_model().probabilities(images)
+    """A row for each piece. Several stages ask about the same one, so its row is kept for as long as it lives."""
+    if new := [each for each in pieces if each not in _known]:
+        _known.update(zip(new, shipped_model().probabilities(np.array([each.pixels for each in new])), strict=True))
+    return np.array([_known[each] for each in pieces]).reshape(-1, NOT_A_DIGIT + 1)
 
 
 def are_plain_digits(pieces: Sequence[Piece]) -> Array:

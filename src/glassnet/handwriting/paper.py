@@ -18,22 +18,21 @@ def _thumbnail(picture: Image.Image, side: int) -> Image.Image:
     return picture.reduce(math.ceil(max(picture.size) / side))
 
 
-def ink_shades(picture: Image.Image) -> list[bool]:
-    """Whether the ink is lighter than the paper: one answer, or both if it is unclear, with the likelier first.
+def lightness_odds(picture: Image.Image) -> float:
+    """How many times more it looks as if the ink is lighter than the paper, than darker.
 
     Writing is thin, so a median removes it. What that removes is mostly on the ink's side of the paper's shade.
     """
     grey = _thumbnail(picture, 400).convert("L")
     coarse = np.asarray(_thumbnail(grey, 40))
-    sharpness, evidence = ndimage.morphological_gradient(np.asarray(grey), 3), np.zeros(2)
+    sharpness, evidence = ndimage.morphological_gradient(np.asarray(grey), 3), np.ones(2)
     for window in (7, 19):
         paper = ndimage.median_filter(coarse, window, mode="reflect")
         excess = np.asarray(grey, np.float32) - resized(paper, grey.height, grey.width)
         steps = resized(ndimage.morphological_gradient(paper, 3), grey.height, grey.width)  # Of shadows and edges.
         evidence += [(np.maximum(sign * excess - steps, 0) * sharpness).sum() for sign in (-1, 1)]
     evidence[int(np.median(coarse) < 90)] *= 1.5  # People mostly write dark on light, or light on dark.
-    is_light = bool(evidence[1] > evidence[0])
-    return [is_light] if evidence.max() > 6 * evidence.min() else [is_light, not is_light]
+    return float(evidence[1] / evidence[0])
 
 
 def _against_paper(picture: Image.Image, radius: int, is_light: bool) -> tuple[Array, Array]:
@@ -62,7 +61,7 @@ def _above_grain(darkness: Array) -> tuple[Array, Array]:
     blocks = few[: rows * tall, : columns * wide].reshape(rows, tall, columns, wide)
     low, usual = np.percentile(blocks, (10, 40), axis=(1, 3))
     # A block that is full of ink must not pass for rough paper.
-    usual, spread = (ndimage.median_filter(each, 3, mode="mirror") for each in (usual, usual - low))
+    usual, spread = (ndimage.median_filter(each, 3, mode="nearest") for each in (usual, usual - low))
     usual, spread = (resized(np.minimum(each, 40), height, width).astype(np.uint8) for each in (usual, spread))
     return darkness - np.minimum(darkness, usual), spread
 
@@ -76,7 +75,7 @@ def _widest_pen(darkness: Array) -> float:
         return 0.0
     sharpness = grown(grown(darkness, 1) - shrunk(darkness, 1), max(darkness.shape) // 16)
     weights = np.minimum(darkness, sharpness)[is_middle].astype(float) ** 3 + 1
-    return 2 * float(np.percentile(depth[is_middle], 85, weights=weights, method="inverted_cdf"))
+    return 2 * float(np.percentile(depth[is_middle], 93, weights=weights, method="inverted_cdf"))
 
 
 def darkness_of(picture: Image.Image, is_light: bool) -> tuple[Array, Array, Array]:

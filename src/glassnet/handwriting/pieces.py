@@ -8,9 +8,10 @@ import numpy as np
 from scipy import ndimage
 
 from glassnet.compute import Array
-from glassnet.handwriting.normalise import pen_width
+from glassnet.handwriting.normalise import like_mnist, pen_width
 
 EIGHT_NEIGHBOURS = np.ones((3, 3))
+MOST_WINDING = 7  # A digit's strokes add up to less than this many times its size.
 MOST_PIECES = 4000
 
 
@@ -66,10 +67,18 @@ class Piece:
     def pen(self) -> float:
         return pen_width(self.ink)
 
+    @cached_property
+    def pixels(self) -> Array:
+        return like_mnist(self.ink)
+
     @property
     def length(self) -> float:
         """How far the pen went."""
         return self.mass / self.pen
+
+    @property
+    def is_maze(self) -> bool:
+        return self.length > MOST_WINDING * self.size
 
     def mean_of(self, page: Array) -> float:
         """The mean of a map of the whole page, under this ink."""

@@ -57,16 +57,15 @@ def read_digits(source: Source, single: bool = False, model: Model | Path | str 
 def single_digit(source: Source) -> Array | None:
     """The one digit in a picture as (28, 28) bytes like MNIST's, or None for bare paper."""
     _, rows = find_writing(at_working_size(as_picture(source)), single=True)
-    return like_mnist(rows[0][0].piece.ink) if rows else None
+    return rows[0][0].piece.pixels if rows else None
 
 
 def _upright(glyph: Glyph) -> Array:
     """A steep line means a turned page, whose digits lean with it."""
-    ink = glyph.piece.ink
-    if abs(glyph.slope) > 0.12:
-        angle = math.degrees(math.atan(glyph.slope))
-        ink = np.asarray(Image.fromarray(ink).rotate(0.7 * angle, Image.Resampling.BILINEAR, expand=True))
-    return like_mnist(ink)
+    if abs(glyph.slope) < 0.12:
+        return glyph.piece.pixels
+    angle = 0.7 * math.degrees(math.atan(glyph.slope))  # Not all the way, in case they were written upright.
+    return like_mnist(np.asarray(Image.fromarray(glyph.piece.ink).rotate(angle, Image.Resampling.BILINEAR, True)))
 
 
 def _box(piece: Piece, across: float, down: float) -> Box:

@@ -13,7 +13,6 @@ from glassnet.handwriting.pieces import Piece, digit_height, pieces_of
 STEEPEST = 0.36  # The slope of a page that is turned by 20 degrees.
 LONGER_ACROSS, LONGER_DOWN = 3.0, 2.0  # The shortest ruling, in digit heights.
 MOST_LOOKS = 4
-MOST_WINDING = 6.5  # A digit's strokes add up to less than this many times its size.
 _FAINTEST_LINE = 6
 _SEARCH_SIDE = 480
 
@@ -72,18 +71,23 @@ def _pieces_above(darkness: Array, floor: Array, share: float = 0.4) -> list[Pie
     return [each for each in pieces if each.size >= 8]
 
 
-def _digit_height(pieces: list[Piece], shape: tuple[int, ...], is_ruled: bool) -> tuple[float, bool]:
-    """The likely height of a digit, and whether ruling still hides it: a wide, thin tangle that is no digit."""
-    largest = sorted(pieces, key=lambda each: -each.mass)[:40]
-    plain = [each for each, is_plain in zip(largest, are_plain_digits(largest), strict=True) if is_plain]
-    main = largest[0]
-    is_vast = main.width > 0.8 * shape[1] or main.height > (0.7 if is_ruled else 0.9) * shape[0]
-    is_tangle = main.length > MOST_WINDING * main.size or (is_vast and main.size > (15 if is_ruled else 25) * main.pen)
-    is_tangle = is_tangle and bool(strangeness([main])[0] > 1.5)
-    if plain:
-        return digit_height(plain), is_tangle
-    height = digit_height(largest)
-    return min(height, main.size / 4) if is_tangle else height, is_tangle
+def _largest(pieces: list[Piece]) -> list[Piece]:
+    return sorted(pieces, key=lambda each: -each.mass)[:24]
+
+
+def _plain(pieces: list[Piece]) -> list[Piece]:
+    largest = _largest(pieces)
+    return [each for each, is_plain in zip(largest, are_plain_digits(largest), strict=True) if is_plain]
+
+
+def _is_tangle(piece: Piece, shape: tuple[int, ...], is_ruled: bool) -> bool:
+    """A wide, thin shape that is no digit: ruling, perhaps with digits stuck to it."""
+    is_vast = piece.width > 0.8 * shape[1] or piece.height > (0.7 if is_ruled else 0.9) * shape[0]
+    is_thin = piece.size > (15 if is_ruled else 25) * piece.pen
+    is_wide_hairline = piece.width > max(piece.height, 50 * piece.pen)
+    if piece.is_maze or (is_vast and is_thin and piece.width > 2 * piece.height):
+        return True
+    return ((is_vast and is_thin) or is_wide_hairline) and bool(strangeness([piece])[0] > 1.5)
 
 
 def without_ruling(darkness: Array, floor: Array) -> tuple[Array, Array]:
@@ -100,7 +104,12 @@ def without_ruling(darkness: Array, floor: Array) -> tuple[Array, Array]:
     for _ in range(MOST_LOOKS):
         if not pieces:
             break
-        found, is_tangle = _digit_height(pieces, shape, bool((lines > floor).any()))
+        main = _largest(pieces)[0]
+        is_tangle = _is_tangle(main, shape, bool((lines > floor).any()))
+        if plain := _plain(pieces) or (_plain(_pieces_above(rest, floor, 0.75)) if is_tangle else []):
+            found = digit_height(plain)
+        else:
+            found = min(digit_height(_largest(pieces)), main.size / 4 if is_tangle else height or math.inf)
         if height and is_tangle and reach > 0.5:
             reach -= 0.25  # The lines must be shorter than the picture.
         elif 0.75 * height < found < 1.25 * height:
@@ -113,6 +122,9 @@ def without_ruling(darkness: Array, floor: Array) -> tuple[Array, Array]:
         if not is_tangle and (lines <= floor).all():
             break
         pieces = _pieces_above(rest, floor)
-    if height and (is_ruled := across > np.maximum(floor, across.max() // 2)).any():
+    level = np.maximum(floor, across.max() // 2)
+    is_ruled = across > level
+    is_squared = np.count_nonzero(is_ruled) <= 0.7 * np.count_nonzero(lines > level)  # Its walls have gone already.
+    if height and not is_squared:
         rest = _erased(rest, _uprights(darkness, is_ruled, height))
     return rest, np.minimum(grown(lines, 1), darkness)

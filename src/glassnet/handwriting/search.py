@@ -6,7 +6,7 @@ from PIL import Image
 from glassnet.handwriting.ink import Ink, find_ink, find_ink_close_up
 from glassnet.handwriting.judge import are_plain_digits, strangeness
 from glassnet.handwriting.page import Glyph, Rows, find_rows
-from glassnet.handwriting.paper import ink_shades
+from glassnet.handwriting.paper import lightness_odds
 from glassnet.handwriting.pieces import Piece
 from glassnet.handwriting.sifting import is_edge
 from glassnet.handwriting.single import MOST_STROKES, the_digit
@@ -15,11 +15,15 @@ CLEAR = 0.15  # The strangeness below which a digit needs no second look.
 
 
 def find_writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
-    """If it is unclear whether the ink is dark or light, the less likely shade is tried too, and must prove better."""
-    first, *others = (_in_shade(picture, is_light, single) for is_light in ink_shades(picture))
-    for other in others:
-        if are_plain_digits(_digits(other[1])).any() and _clear_ink(*other) > 1.2 * _clear_ink(*first):
-            return other
+    """The less likely shade of ink is tried too, unless the likelier is plainly right. It must then prove better."""
+    odds = lightness_odds(picture)
+    first = _in_shade(picture, odds > 1, single)
+    # Light ink is never plainly right, as a page on a dark table looks like one broad stroke of it.
+    if odds < 1 / 6 and (odds < 1 / 30 or (strangeness(_digits(first[1])) < CLEAR).any()):
+        return first
+    other = _in_shade(picture, odds <= 1, single)
+    if are_plain_digits(_digits(other[1])).any() and _clear_ink(*other) > 1.2 * _clear_ink(*first):
+        return other
     return first
 
 
@@ -40,9 +44,10 @@ def _digits(rows: Rows) -> list[Piece]:
 
 
 def _clear_ink(ink: Ink, rows: Rows) -> float:
-    """The length of the strokes that read as digits, weighted by their darkness."""
+    """How much is read as digits: dark, large and slender ones count most, unlike the gaps between strokes."""
     pieces = _digits(rows)
-    return float(np.exp(-strangeness(pieces)) @ [each.length * each.mean_of(ink.darkness) for each in pieces])
+    weights = [each.mean_of(ink.darkness) * min(each.size / each.pen, 10) * each.size**0.5 for each in pieces]
+    return float((strangeness(pieces) < 0.4) @ np.array(weights))
 
 
 def _may_be_fragments(ink: Ink, rows: Rows) -> bool:

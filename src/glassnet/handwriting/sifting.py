@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from glassnet.handwriting.ink import Ink
 from glassnet.handwriting.judge import are_plain_digits
-from glassnet.handwriting.pieces import Piece, digit_height
+from glassnet.handwriting.pieces import Piece, digit_height, weighted_median
 
 LEAST_PIXELS = 7  # No digit lower than this can be read.
 LEAST_DARKNESS = 28  # Of 255, for a stroke that no plain digit vouches for.
@@ -39,10 +39,16 @@ def is_pen_stroke(piece: Piece, ink: Ink) -> bool:
     """Whether a shape that is no plain digit is yet long, dark and far enough inside the picture to be writing."""
     return (
         piece.height > max(LEAST_PIXELS, 3.2 * piece.pen, min(ink.darkness.shape) / 50, piece.width / 12)
-        and piece.mean_of(ink.darkness) > LEAST_DARKNESS
+        and piece.mean_of(ink.darkness) > max(LEAST_DARKNESS, 14 * ink.clutter(piece))
         and not is_edge(piece, ink.darkness.shape)
         and _outdoes_its_background(piece, ink)
     )
+
+
+def _is_wall(piece: Piece, ink: Ink) -> bool:
+    """What is left of a box: a single line, with ruling at both of its ends."""
+    near = ink.ruling[piece.around(4)] > 0.4 * piece.mean_of(ink.darkness)
+    return bool(piece.length < 1.5 * piece.height and near[:8].any() and near[-8:].any())
 
 
 def _resembles(piece: Piece, digit: Piece, ink: Ink) -> bool:
@@ -50,7 +56,7 @@ def _resembles(piece: Piece, digit: Piece, ink: Ink) -> bool:
     is_level = max(abs(piece.top - digit.top), abs(piece.bottom - digit.bottom)) < 0.25 * digit.height
     if is_edge(piece, ink.darkness.shape) and not (is_level and 0.7 < piece.pen / digit.pen < 1.5):
         return False
-    if not 0.5 < piece.height / digit.height < 3:
+    if not 0.5 < piece.height / digit.height < 3 or (piece.height > 1.25 * digit.height and _is_wall(piece, ink)):
         return False
     darkness = piece.mean_of(ink.darkness) / digit.mean_of(ink.darkness)
     if piece.gap_to(digit) < 1.5 * digit.height and abs(piece.y - digit.y) < 0.6 * digit.height:
@@ -58,7 +64,23 @@ def _resembles(piece: Piece, digit: Piece, ink: Ink) -> bool:
     paper = (piece.mean_of(ink.brightness) + 1) / (digit.mean_of(ink.brightness) + 1)
     is_cut_off = piece.edges_touched(ink.darkness.shape) > digit.edges_touched(ink.darkness.shape)
     is_same_pen = 0.5 < piece.pen / digit.pen < 2 and darkness > (0.6 if paper > 0.75 else 0.85)
-    return is_same_pen and not is_cut_off and piece.height > 3.5 * piece.pen and _outdoes_its_background(piece, ink)
+    is_same_surface = ink.clutter(piece) < 2 * ink.clutter(digit) + 2
+    return (
+        is_same_pen
+        and is_same_surface
+        and not is_cut_off
+        and piece.height > 3.5 * piece.pen
+        and _outdoes_its_background(piece, ink)
+    )
+
+
+def _trusted(plain: list[Piece], ink: Ink) -> list[Piece]:
+    """Grain, or writing that shows through the page, can look like a digit by chance. It is paler than the rest."""
+    if not plain:
+        return []
+    darkness = {each: each.mean_of(ink.darkness) for each in plain}
+    usual = weighted_median(list(darkness.values()), [value**2 for value in darkness.values()])
+    return [each for each in plain if darkness[each] > (0.7 if each.edges_touched(ink.darkness.shape) else 0.4) * usual]
 
 
 def _with_their_like(digits: list[Piece], pieces: list[Piece], ink: Ink) -> list[Piece]:
@@ -78,7 +100,7 @@ def sifted(ink: Ink) -> Sifted:
     if not plain and not strokes:
         return Sifted([], [])
     height = digit_height(3 * plain + strokes)
-    if plain := [each for each in plain if each.height > 0.25 * height]:
+    if plain := _trusted([each for each in plain if each.height > 0.25 * height], ink):
         bodies = _with_their_like(plain, tall, ink)
     else:
         bodies = [each for each in strokes if 0.55 * height < each.height < 3 * height]

@@ -10,7 +10,7 @@ from glassnet.handwriting.sifting import LEAST_PIXELS, is_pen_stroke
 MOST_STARTS = 5
 MOST_STROKES = 24
 REACH = 0.3  # Of the digit's size: how far off one of its strokes may lie.
-MOST_SPREAD = 3.5  # A digit is at most this many times as high as its largest stroke is long.
+MOST_SPREAD = 3.5  # A digit is at most this many times the size of its largest stroke.
 LEFT_OUT = 5.0  # The strangeness that it is worth to use all of the ink and not none.
 
 
@@ -20,10 +20,8 @@ def _worth(piece: Piece, shape: tuple[int, ...]) -> float:
     return piece.length * (1 - off_centre) ** 2 * (0.3 if piece.edges_touched(shape) and off_centre > 0.3 else 1)
 
 
-def the_digit(ink: Ink) -> Piece | None:
-    """Grows a group of strokes from each large piece, and takes the group that is most like a digit for its size."""
-    worth = {each: _worth(each, ink.darkness.shape) for each in ink.pieces}
-    pieces = sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_STROKES]
+def _groups(pieces: list[Piece]) -> dict[frozenset[Piece], Piece]:
+    """Each of the first few pieces alone, and with its nearest neighbours added one by one."""
     groups: dict[frozenset[Piece], Piece] = {}
     for start in pieces[:MOST_STARTS]:
         group, rest = [start], [each for each in pieces if each is not start]
@@ -33,12 +31,24 @@ def the_digit(ink: Ink) -> Piece | None:
             if nearest and whole.distance_to(nearest) < REACH * max(whole.size, nearest.size):
                 rest.remove(nearest)
                 group.append(nearest)
-    plain = are_plain_digits(list(groups.values()))
+    return groups
+
+
+def _could_be_written(group: frozenset[Piece], whole: Piece) -> bool:
+    """The grain of wood can take any outline, but only in many small pieces that lie side by side."""
+    is_grain = len(group) > 4 and whole.length > 4 * whole.size
+    is_scattered = whole.size > MOST_SPREAD * max(each.size for each in group)
+    return whole.height >= LEAST_PIXELS and not (is_grain or is_scattered or whole.is_maze)
+
+
+def the_digit(ink: Ink) -> Piece | None:
+    """The group of strokes that is most like a digit, while leaving out the least ink."""
+    worth = {each: _worth(each, ink.darkness.shape) for each in ink.pieces}
+    groups = _groups(sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_STROKES])
     groups = {
         group: whole
-        for (group, whole), is_plain in zip(groups.items(), plain, strict=True)
-        if (is_plain or is_pen_stroke(whole, ink))
-        and LEAST_PIXELS <= whole.height < MOST_SPREAD * max(each.size for each in group)
+        for (group, whole), is_plain in zip(groups.items(), are_plain_digits(list(groups.values())), strict=True)
+        if _could_be_written(group, whole) and (is_plain or is_pen_stroke(whole, ink))
     }
     if not groups:
         return None
