@@ -18,6 +18,7 @@ ROUNDS = 3
 
 @cache
 def data(name, dtype="float64"):
+    from scipy import sparse
     from sklearn import datasets
 
     import glassnet as gn
@@ -29,6 +30,8 @@ def data(name, dtype="float64"):
         return datasets.make_classification(100_000, 50, n_informative=20, random_state=0)
     if name == "quantity":
         return datasets.make_friedman1(100_000, 20, random_state=0)
+    if name == "words":
+        return sparse.random_array((2000, 30_000), density=0.002, format="csr", rng=0), np.arange(2000) % 4
     return getattr(datasets, f"load_{name}")(return_X_y=True)
 
 
@@ -68,6 +71,7 @@ CASES = {
     "MNIST, float64, 3 epochs": (fit, [("mnist", "float64")], {"max_iter": 3}),
     "100,000 × 50 table, 5 epochs": (fit, [("table",)], {"max_iter": 5}),
     "100,000 × 20 regression, 5 epochs": (fit, [("quantity",)], {"max_iter": 5}),
+    "2,000 × 30,000 sparse, 1 epoch": (fit, [("words",)], {"max_iter": 1}),
     "Iris": (fit, [("iris",)], {}),
     "Iris, 1 epoch": (fit, [("iris",)], {"max_iter": 1}),
     "Digits, 15 iterations of L-BFGS": (fit, [("digits",)], {"solver": "lbfgs", "max_iter": 15}),

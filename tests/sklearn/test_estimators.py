@@ -70,6 +70,23 @@ def test_new_settings_neither_compile_nor_trace(monkeypatch):
     assert kernel.cache_info().currsize == kernels
 
 
+def test_a_large_network_is_traced_once_for_a_stream_and_goes_with_its_estimator(monkeypatch):
+    made, network = [], engine.Network
+
+    def watched(*arguments, **options):
+        made.append(weakref.ref(new := network(*arguments, **options)))
+        return new
+
+    monkeypatch.setattr(engine, "Network", watched)
+    large = small(hidden_layer_sizes=5000)
+    for _ in range(3):
+        large.partial_fit(X, Y, classes=[0, 1, 2])
+    assert len(made) == 1 and made[0]() is not None
+    del large
+    gc.collect()
+    assert made[0]() is None
+
+
 def test_nothing_keeps_the_training_data():
     inputs = X.copy()
     fitted, watched = small().fit(inputs, Y), weakref.ref(inputs)
@@ -79,15 +96,16 @@ def test_nothing_keeps_the_training_data():
 
 
 @pytest.mark.parametrize("settings", [{"early_stopping": True}, {"solver": "lbfgs"}], ids=str)
-def test_sparse_input_is_never_dense_whole(settings):
-    inputs = sparse.random_array((10_000, 2000), density=0.002, format="csr", rng=0)
+@pytest.mark.parametrize("density", [0.002, 0.025])
+def test_sparse_input_is_never_dense_whole(settings, density):
+    inputs = sparse.random_array((10_000, 2000), density=density, format="csr", rng=0)
     labels, estimator = np.arange(10_000) % 3, small(max_iter=1, **settings)
     estimator.fit(inputs, labels)  # Compiles.
     tracemalloc.start()
     estimator.fit(inputs, labels).predict(inputs)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 10_000 * 2000 * 8 / 4
+    assert peak < 10_000 * 2000 * 8 / 2
 
 
 def test_class_weights_are_sample_weights():

@@ -114,6 +114,14 @@ def test_sparse_input(solver):
     assert_same(mine.fit(inputs, y), theirs.fit(inputs, y), inputs)
 
 
+@pytest.mark.parametrize("settings", [{}, {"solver": "lbfgs"}, {"early_stopping": True}, {"hidden_layer_sizes": ()}])
+@pytest.mark.parametrize("task", ["classes", "binary"])
+def test_very_sparse_input(task, settings):
+    mine, theirs, y = both(task, **settings)
+    inputs = sparse.random_array((len(y), 900), density=0.01, format="csr", rng=0)
+    assert_same(mine.fit(inputs, y, WEIGHTS), theirs.fit(inputs, y, WEIGHTS), inputs)
+
+
 def test_sparse_multilabel_targets():
     mine, theirs, y = both("multilabel", max_iter=30)
     found, expected = (each.fit(X, sparse.csr_matrix(y)).predict(X) for each in (mine, theirs))

@@ -19,7 +19,7 @@ from glassnet.errors import InputError
 from glassnet.interop.inputs import image_shape
 from glassnet.interop.weights import as_dataset
 from glassnet.model.model import Model
-from glassnet.training.recipe import Recipe
+from glassnet.training.default import default_recipe
 from glassnet.training.run import Run
 
 DATA_FILES = ARRAYS, TRAIN_TABLE, TEST_TABLE = "run-data.npz", "run-train.parquet", "run-test.parquet"
@@ -41,24 +41,28 @@ def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) 
     with files.locked(run.folder):
         if not dataset.source:
             dataset = _stored(dataset, model, run.folder)
-        steps, model = len(model.history), replace(model, history=copy.deepcopy(model.history))
-        watched, scores = model.history[f"validation_{model.history.measure}"]
-        kept_step = int(watched[scores.argmax()]) if len(watched) else steps
-        results: dict[str, Any] = {}
-        for split, found in evaluations.items():
-            results |= {f"{split}_{name}": score for name, score in found.scores.items()}
-            model.history.add_scores(
-                kept_step, {f"{split}_loss": found.loss, f"{split}_{found.measure}": found.scores[found.measure]}
-            )
-        test = evaluations["test"]
-        if not model.is_regression:
-            results |= {"classes": model.classes.tolist(), "confusion": test.confusion.tolist()}
-        results |= {"test_loss": test.loss, "test_count": test.count, "overlap": dataset.overlap, "advice": NOTICE}
-        results |= {"steps": steps, "kept_step": kept_step, "train_seconds": 0.0, "resumed_from_step": 0}
-        recipe = Recipe(dataset.source, dataset.reading, model.network.layers, loss=model.network.loss_function)
+        model = replace(model, history=copy.deepcopy(model.history))
+        results = _results(model, evaluations) | {"overlap": dataset.overlap}
+        known: dict[str, Any] = {"layers": model.network.layers, "loss": model.network.loss_function}
+        recipe = replace(default_recipe(dataset), data=dataset.source, reading=dataset.reading, **known)
         run.begin(recipe, dataset, compute.thread_count())
-        run.end(model, test, results)
+        run.end(model, evaluations["test"], results)
     return run
+
+
+def _results(model: Model, evaluations: dict[str, Any]) -> dict[str, Any]:
+    """As training would give them. The scores also join the model's history."""
+    history, test = model.history, evaluations["test"]
+    watched, scores = history[f"validation_{history.measure}"]
+    kept_step = int(watched[scores.argmax()]) if len(watched) else len(history)
+    results = {"steps": len(history), "kept_step": kept_step, "train_seconds": 0.0, "resumed_from_step": 0}
+    for split, found in evaluations.items():
+        results |= {f"{split}_{name}": score for name, score in found.scores.items()}
+        # A quantity may have been learnt under another loss, such as Poisson's, which would not fit the curve.
+        loss = {} if model.is_regression else {f"{split}_loss": found.loss}
+        history.add_scores(kept_step, loss | {f"{split}_{found.measure}": found.scores[found.measure]})
+    tables = {} if model.is_regression else {"classes": model.classes.tolist(), "confusion": test.confusion.tolist()}
+    return results | tables | {"test_loss": test.loss, "test_count": test.count, "advice": NOTICE}
 
 
 def _check_free(run: Run, overwrite: bool) -> None:

@@ -129,7 +129,7 @@ class GELU(Layer):
 
 @dataclass(frozen=True)
 class Exp(Layer):
-    """eˣ is always positive, and so suits the end of a network that predicts counts."""
+    """eˣ, which is always positive. It ends a network that learnt counts under the Poisson loss."""
 
     @compiled
     def forward(self, X: Array) -> Array:

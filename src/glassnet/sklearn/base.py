@@ -25,6 +25,7 @@ from glassnet.sklearn.losses import LOSSES
 from glassnet.sklearn.parameters import Parameters
 from glassnet.sklearn.samples import Samples
 from glassnet.sklearn.solvers import Solver
+from glassnet.sklearn.sparse import is_very_sparse
 from glassnet.training.run import Run
 
 # Programs match this message, so it is worded as scikit-learn's.
@@ -160,7 +161,8 @@ class BaseMLP(Parameters, BaseEstimator, ABC):
         values, weights = samples.source.values, self._weights()
         widths = (values.shape[1], *(len(b) for b in weights[1::2]))
         dtype = np.result_type(values.dtype, *weights)
-        return Design(widths, ACTIVATIONS[self.activation], self.dropout, LOSSES[self.out_activation_], dtype)
+        activation, loss = ACTIVATIONS[self.activation], LOSSES[self.out_activation_]
+        return Design(widths, activation, self.dropout, loss, dtype, is_very_sparse(values))
 
     def _logits(self, X: Any) -> Array:
         """The layers' own equations as plain NumPy, which reads `coefs_` as they are now and compiles nothing."""

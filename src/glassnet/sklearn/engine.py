@@ -1,17 +1,11 @@
-"""The compiled training step that an estimator borrows for one call of `fit`.
+"""The compiled training step. An estimator holds only plain arrays, which are copied in and out."""
 
-An estimator holds only plain arrays, which are copied in and out. So users may edit them, and a search or a loop of
-`partial_fit` calls traces its step only once.
-"""
-
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from glassnet.compute import Array, Expression, Program, Rows, thread_count
+from glassnet.compute import Array, Expression, Program, Rows
 from glassnet.interop.dense import dense_layers
 from glassnet.nn.descent import Descent
 from glassnet.nn.layer import Layer
@@ -25,10 +19,6 @@ from glassnet.nn.running.workspace import Batch, Workspace
 from glassnet.sklearn.rules import SETTINGS
 from glassnet.sklearn.samples import total_weight
 
-KEPT_ENGINES = 8
-MOST_KEPT_NUMBERS = 1_000_000  # In an engine's parameters and one batch. Beside more, tracing takes little time.
-COMMON_ROWS = (16, 64, 200)
-
 
 class Design(NamedTuple):
     """All that shapes the compiled step. `widths` runs from the inputs to the outputs."""
@@ -38,6 +28,7 @@ class Design(NamedTuple):
     dropout: float
     loss: Loss
     dtype: np.dtype
+    is_very_sparse: bool
 
 
 class _PenalisedWorkspace(Workspace):
@@ -68,10 +59,13 @@ class Engine(Descent):
 
     def __init__(self, design: Design, rule: type[Optimizer], rows: int) -> None:
         layers = dense_layers(design.widths[1:], design.activation, design.dropout)
-        super().__init__(Network(layers, design.widths[0], design.loss, dtype=design.dtype), rule(lr=1.0))
+        super().__init__(self._network(design, layers), rule(lr=1.0))
         self.settings = {name: Program(design.dtype).buffer(()) for name in SETTINGS}
         self.alpha = 0.0
         self._places = np.arange(rows)
+
+    def _network(self, design: Design, layers: list[Layer]) -> Network:
+        return Network(layers, design.widths[0], design.loss, dtype=design.dtype)
 
     def _forward(self, batch: Batch) -> Workspace:
         return _PenalisedWorkspace(self.network, batch, self.settings["penalty"])
@@ -79,9 +73,11 @@ class Engine(Descent):
     def step(self, batch: Batch, lr: float) -> list[float]:
         total = total_weight(batch)
         self.settings["penalty"][...] = self.alpha / total if total else 0
-        return super().step(batch if len(batch.indices) == len(self._places) else self._filled(batch), lr)
+        return super().step(self._as_taken(batch), lr)
 
-    def _filled(self, batch: Batch) -> Batch:
+    def _as_taken(self, batch: Batch) -> Batch:
+        if len(batch.indices) == len(self._places):
+            return batch
         weights = np.zeros(len(self._places))
         weights[: len(batch.indices)] = 1 if batch.weights is None else batch.weights
         indices, targets = (np.asarray(each).take(self._places, axis=0, mode="clip") for each in batch[1:3])
@@ -106,27 +102,3 @@ def copy_in(parameters: Parameters, arrays: Sequence[Array]) -> None:
 def copy_out(parameters: Parameters) -> list[Array]:
     """W1, b1, W2, b2 and so on."""
     return [array.copy() for array in parameters.values()]
-
-
-class _Idle(threading.local):
-    def __init__(self) -> None:
-        self.engines: dict[tuple, Engine] = {}
-
-
-_idle = _Idle()
-
-
-@contextmanager
-def borrowed(design: Design, rule: type[Optimizer], batch_size: int, sample_count: int) -> Iterator[Engine]:
-    """An engine whose parameters, moments and settings are left from its last use."""
-    rows = batch_size
-    if sample_count <= batch_size:  # Folds and a stream's chunks come in many sizes, which can share a few programs.
-        rows = next((common for common in COMMON_ROWS if common >= sample_count), sample_count)
-    key = (design, rule, rows, thread_count())
-    engine = _idle.engines.pop(key, None) or Engine(design, rule, rows)
-    yield engine
-    engine.release()
-    if engine.network.parameters.count + rows * sum(design.widths) <= MOST_KEPT_NUMBERS:
-        _idle.engines[key] = engine
-        if len(_idle.engines) > KEPT_ENGINES:
-            del _idle.engines[next(iter(_idle.engines))]

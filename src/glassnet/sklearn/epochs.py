@@ -11,7 +11,8 @@ from sklearn.model_selection import train_test_split
 from glassnet.compute import Array
 from glassnet.errors import DivergedError, InputError
 from glassnet.nn.running.questions import non_finite
-from glassnet.sklearn.engine import Engine, borrowed, copy_in, copy_out
+from glassnet.sklearn.engine import Engine, copy_in, copy_out
+from glassnet.sklearn.lending import borrowed
 from glassnet.sklearn.samples import Samples
 from glassnet.training.loop import descend
 
@@ -46,7 +47,8 @@ class Epochs:
     def run(self, only_one: bool) -> list[Array]:
         """Gives the weights to keep."""
         mlp, solver = self.mlp, self.mlp._optimizer
-        with borrowed(mlp._design(self.samples), solver.rule, self.batch_size, len(self.order)) as engine:
+        keeper = mlp if only_one or mlp.warm_start else None  # It is likely to come again.
+        with borrowed(mlp._design(self.samples), solver.rule, self.batch_size, len(self.order), keeper) as engine:
             copy_in(engine.network.parameters, self.best)
             solver.resume_in(engine)
             engine.alpha = mlp.alpha

@@ -11,7 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 from glassnet.compute import Array
 from glassnet.nn.running.workspace import Batch
-from glassnet.sklearn.engine import Engine, borrowed, copy_in
+from glassnet.sklearn.engine import Engine, copy_in
+from glassnet.sklearn.lending import borrowed
 from glassnet.sklearn.rules import Summing
 from glassnet.sklearn.samples import Samples, total_weight
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 CHUNK_NUMBERS = 200_000  # In all the layers' outputs for one chunk of samples.
 FEWEST_ROWS = 200
+SPARSE_ROWS = 20_000  # Each chunk passes over all the weights, which is then most of its work.
 
 _pools = cache(ThreadpoolController)
 
@@ -47,7 +49,7 @@ def _loss_and_gradient(vector: Array, engine: Engine, chunks: list[tuple[Batch, 
 def minimise(mlp: "BaseMLP", samples: Samples) -> list[Array]:
     """Gives the weights, which SciPy keeps in float64."""
     design, start, count = mlp._design(samples), mlp._weights(), len(samples.targets)
-    size = max(FEWEST_ROWS, CHUNK_NUMBERS // sum(design.widths))
+    size = SPARSE_ROWS if design.is_very_sparse else max(FEWEST_ROWS, CHUNK_NUMBERS // sum(design.widths))
     size = -(-count // -(-count // size))  # Equal chunks leave the least to fill up.
     batches = list(samples.batches(np.arange(count), size))
     total = sum(map(total_weight, batches))
