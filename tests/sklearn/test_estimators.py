@@ -139,7 +139,7 @@ def test_more_activations_predict_as_they_train(activation):
 
 def test_a_validation_set_of_ones_own():
     weights = np.linspace(0, 1, 75)
-    fitted = MLPRegressor(20, early_stopping=True, learning_rate_init=0.05, random_state=0)
+    fitted = MLPRegressor(hidden_layer_sizes=20, early_stopping=True, learning_rate_init=0.05, random_state=0)
     fitted.fit(X[::2], Y[::2], X_val=X[1::2], y_val=Y[1::2], sample_weight_val=weights)
     assert fitted.t_ == 75 * fitted.n_iter_ and fitted.n_iter_ < 200
     assert fitted.score(X[1::2], Y[1::2], weights) == pytest.approx(max(fitted.validation_scores_))
