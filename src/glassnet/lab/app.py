@@ -1,0 +1,103 @@
+"""The server: the page's files, and an address for each question that the page asks."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.types import ASGIApp
+
+from glassnet.errors import InputError
+from glassnet.lab.bench import Bench
+from glassnet.lab.guard import Guard
+from glassnet.lab.query import Query, plain
+from glassnet.lab.views import draw, follow, mistakes, shell, stress, train, units
+
+MOST_BYTES = 28 << 20  # Of a request. In base 64, that is a photo of 20 MB.
+
+Answer = Callable[[Bench, Query], dict[str, Any]]
+
+# Each lane is one thread, which keeps its compiled workspaces warm. A stroke never waits behind a slow answer.
+LANES: dict[str, dict[str, Answer]] = {
+    "strokes": {"draw/look": draw.look, "draw/samples": draw.samples},
+    "training": {
+        "runs": shell.runs,
+        "train/start": train.start,
+        "train/steer": train.steer,
+        "train/watch": train.watch,
+    },
+    "views": {
+        "draw/photo": draw.photo,
+        "follow/step": follow.step,
+        "units/page": units.page,
+        "units/one": units.one,
+        "units/score": units.score,
+        "stress/pair": stress.pair,
+        "stress/sample": stress.sample,
+        "stress/score": stress.score,
+        "mistakes/overview": mistakes.overview,
+        "mistakes/cases": mistakes.cases,
+    },
+    "background": {
+        "units/map": units.flat_map,
+        "stress/curve": stress.curve,
+        "mistakes/columns": mistakes.columns,
+        "train/diagnose": train.diagnoses,
+        "train/save": train.save,
+    },
+}
+
+_STATIC = Path(__file__).parent / "static"
+# Only these are served. Their types are named here, as Windows may have .js down as plain text.
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*") if path.suffix in _TYPES} | {
+    "": _STATIC / "index.html",
+    "style.css": Path(__file__).parents[1] / "report" / "templates" / "style.css",
+}
+
+
+def application(bench: Bench, token: str = "") -> ASGIApp:
+    routes = []
+    for name, answers in LANES.items():
+        lane = ThreadPoolExecutor(1, f"glassnet lab {name}")
+        routes += [_route(f"/api/{path}", bench, answer, lane) for path, answer in answers.items()]
+    routes.append(Route("/{name:path}", _file))
+    return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)] if token else routes), token)
+
+
+async def _file(request: Request) -> Response:
+    path = _FILES.get(request.path_params["name"])
+    return FileResponse(path, media_type=_TYPES[path.suffix]) if path else Response("Not found", 404)
+
+
+def _route(path: str, bench: Bench, answer: Answer, lane: ThreadPoolExecutor) -> Route:
+    async def endpoint(request: Request) -> Response:
+        body = bytearray()
+        try:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MOST_BYTES:
+                    return JSONResponse({"error": "That is over the lab's limit of 20 MB for an upload."}, 413)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        return await asyncio.wrap_future(lane.submit(_respond, bench, answer, bytes(body)))
+
+    return Route(path, endpoint, methods=["POST"])
+
+
+def _respond(bench: Bench, answer: Answer, body: bytes) -> Response:
+    try:
+        with np.errstate(all="ignore"):  # A network on its way to diverging overflows, and the page shows gaps.
+            return JSONResponse(plain(answer(bench, Query.parsed(body))))
+    except (InputError, OSError) as error:
+        return JSONResponse({"error": str(error)}, 400)
+    except Exception as error:
+        logging.getLogger(__name__).exception("The lab could not answer.")
+        return JSONResponse({"error": f"The lab could not work that out ({type(error).__name__}: {error})."}, 500)

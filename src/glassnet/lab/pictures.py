@@ -1,0 +1,116 @@
+"""Numbers in the forms that the page knows how to draw. It only colours them."""
+
+import base64
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from glassnet.analysis.confusion import most_confused_classes
+from glassnet.analysis.images import as_images
+from glassnet.compute import Array
+from glassnet.data.table import Table
+from glassnet.lab.subject import Subject
+from glassnet.model.evaluation import Evaluation, Residuals
+from glassnet.report.tiles import colour_limit
+
+Picture = dict[str, Any]
+
+MOST_BARS, MOST_CELLS, MOST_MAPS, MOST_NUMBERS = 16, 4096, 64, 400_000
+MOST_CLASSES, MOST_DOTS, MOST_COLUMNS = 20, 1000, 60
+
+
+def _encoded(kind: str, stack: Array, limit: float) -> Picture:
+    """`stack` is (count, height, width, channels)."""
+    data = base64.b64encode(np.ascontiguousarray(stack, "<f4").data).decode()
+    return {"kind": kind, "shape": stack.shape, "limit": limit, "data": data}
+
+
+def limit_of(values: Array) -> float:
+    finite = values[np.isfinite(values)]
+    return colour_limit(finite[:: len(finite) // 20_000 | 1]) if finite.size else 1.0
+
+
+def tiles(stack: Array, limit: float | None = None) -> Picture:
+    """Signed numbers, (count, height, width), in the diverging colours. A NaN is left clear."""
+    return _encoded("tiles", stack[..., None], limit or limit_of(stack))
+
+
+def bars(values: Array, names: Sequence[str], most: int | None = None) -> Picture:
+    """With `most`, only the largest are kept, in their order. `places` says which those are."""
+    places = np.sort(np.argsort(-np.abs(np.nan_to_num(values)), kind="stable")[:most])
+    return {"kind": "bars", "values": values[places], "names": [names[place] for place in places], "places": places}
+
+
+def numbers(values: Array, names: Sequence[str] = ()) -> Picture:
+    """A row as cells, or as bars if it is short and named. An image as one tile, and maps as a tile each."""
+    if values.ndim == 1 and 0 < len(names) <= MOST_BARS:
+        return bars(values, names)
+    if values.ndim == 1:
+        return _encoded("cells", values[None, None, :MOST_CELLS, None], limit_of(values)) | {
+            "names": names[:MOST_CELLS]
+        }
+    maps = np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0)
+    return tiles(maps[: max(1, min(MOST_MAPS, MOST_NUMBERS // maps[0].size))]) | {"depth": len(maps)}
+
+
+def side_by_side(stack: Array) -> Array:
+    """From (count, height, width, channels) to (count, taller, wider), with the channels in a square."""
+    count, height, width, channels = stack.shape
+    if channels == 1:
+        return stack[..., 0]
+    across = math.ceil(math.sqrt(channels))
+    down = math.ceil(channels / across)
+    padded = np.pad(stack, [(0, 0), (0, 1), (0, 1), (0, down * across - channels)], constant_values=np.nan)
+    grid = padded.reshape(count, height + 1, width + 1, down, across).transpose(0, 3, 1, 4, 2)
+    return grid.reshape(count, down * (height + 1), across * (width + 1))[:, :-1, :-1]
+
+
+def weight_tiles(subject: Subject, weights: Array, sees_inputs: bool) -> Picture:
+    """A tile for each unit or filter of these weights, whose last axis counts those."""
+    by_unit = np.moveaxis(weights, -1, 0)
+    if weights.ndim == 4:
+        return tiles(side_by_side(by_unit))
+    if sees_inputs and subject.has_images:
+        return tiles(side_by_side(as_images(by_unit, subject.model.sample_shape)))
+    return tiles(side_by_side(by_unit[:, None, None, :MOST_CELLS])[:, ::2, ::2])
+
+
+def samples(subject: Subject, inputs: Any) -> Picture:
+    """Stored samples, as images or as rows of text."""
+    if subject.has_images:
+        levels = subject.levels(inputs)
+        return _encoded("samples", levels[..., : 3 if levels.shape[3] >= 3 else 1], 1)
+    table = inputs if isinstance(inputs, Table) else Table.of(inputs.reshape(len(inputs), -1))
+    columns = [[_cell(cell) for cell in table.column(name).tolist()] for name in table.names[:MOST_COLUMNS]]
+    return {"kind": "rows", "names": table.names[:MOST_COLUMNS], "rows": list(zip(*columns, strict=True))}
+
+
+def _cell(cell: str | float) -> str:
+    return cell if isinstance(cell, str) else "" if math.isnan(cell) else f"{cell:.6g}"
+
+
+def answer(subject: Subject, inputs: Any) -> dict[str, Any]:
+    """What the model says of one sample."""
+    if subject.model.is_regression:
+        return {"said": f"{subject.model.predict(inputs)[0]:,.5g}"}
+    chances = subject.model.probabilities(inputs)[0]
+    said, shown = subject.classes[int(chances.argmax())], bars(chances, subject.classes, most=12)
+    return {"said": said, "confidence": chances.max(), "chances": shown}
+
+
+def outcome(subject: Subject, result: Evaluation | Residuals, among: Array | slice = slice(None)) -> dict[str, Any]:
+    """The score, with the confusion matrix of the samples `among` these, or for regression their dots."""
+    found = {"score": result.scores[result.measure], "count": result.count}
+    if isinstance(result, Residuals):
+        return found | {"rmse": result.rmse, "true": result.true[:MOST_DOTS], "predicted": result.predicted[:MOST_DOTS]}
+    shown = most_confused_classes(result, MOST_CLASSES)
+    places = np.full(len(subject.classes), len(shown))  # The other classes share one more row and column.
+    places[shown] = np.arange(len(shown))
+    small = Evaluation(np.arange(len(shown) + 1), places[result.true[among]], places[result.predicted[among]], 0)
+    return found | {
+        "places": shown,
+        "names": [subject.classes[each] for each in shown],
+        "counts": small.confusion[:-1, :-1],
+    }

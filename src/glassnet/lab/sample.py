@@ -1,0 +1,77 @@
+"""The one sample that a page is looking at: a test sample, an edited one, a drawing or a photo."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glassnet.analysis.images import as_images
+from glassnet.compute import Array
+from glassnet.data.pictures import open_picture
+from glassnet.data.stacking import fitted, resized
+from glassnet.data.table import Table
+from glassnet.errors import InputError
+from glassnet.handwriting.normalise import like_mnist
+from glassnet.handwriting.reader import single_digit
+from glassnet.lab.query import Query
+from glassnet.lab.subject import Subject
+
+PAD = 140  # The side of the ink that a page sends.
+
+
+class Sample(NamedTuple):
+    inputs: Any  # One row, as stored.
+    label: Any  # None, unless it comes from the test set.
+
+
+def chosen(subject: Subject, query: Query) -> Sample:
+    """The page holds it as its number in the `test` set, its `values`, or both."""
+    given = query.part("sample")
+    test = subject.test
+    number = given.whole("test", 0, len(test) - 1, 0)
+    inputs = test.inputs[number : number + 1]
+    if "values" not in given:
+        return Sample(inputs, test.labels[number])
+    values = given.array("values", np.asarray(inputs).size).reshape(inputs.shape)
+    if isinstance(inputs, Table):
+        for name, words in inputs.words.items():
+            if values[0, inputs.names.index(name)] not in range(len(words)):
+                raise InputError(f"Choose one of the categories of {name}.")
+        inputs = inputs.with_cells(values)
+    else:
+        inputs = values if np.isnan(values).any() or not subject.has_images else values.astype(np.float32)
+    return Sample(inputs, test.labels[number] if "test" in given else None)
+
+
+def of_ink(subject: Subject, content: bytes) -> Array:
+    if len(content) != PAD * PAD:
+        raise InputError(f"The ink must be {PAD}×{PAD} bytes.")
+    ink = np.frombuffer(content, np.uint8).reshape(PAD, PAD)
+    if subject.has_handwriting:
+        return _stored(subject, like_mnist(ink / np.float32(255)))
+    levels = resized(ink[None], _image_shape(subject)[:2])[0]
+    is_on_white = np.median(subject.levels(subject.test.inputs[:100])[:, 0]) > 0.75
+    return _stored(subject, 255 - levels if is_on_white else levels)
+
+
+def of_photo(subject: Subject, content: bytes) -> Array:
+    height, width, channels = _image_shape(subject)
+    if not subject.has_handwriting:
+        picture = fitted(open_picture(content, least_side=2 * max(height, width)), (height, width))
+        return _stored(subject, np.asarray(picture.convert("RGB" if channels == 3 else "L")))
+    if (digit := single_digit(content)) is None:
+        raise InputError("There is no digit to be seen in that picture. Try dark ink on plain paper.")
+    return _stored(subject, digit)
+
+
+def _image_shape(subject: Subject) -> tuple[int, ...]:
+    if not subject.has_images:
+        raise InputError("This model takes rows of a table, not images.")
+    return subject.levels(subject.test.inputs[:1]).shape[1:]
+
+
+def _stored(subject: Subject, levels: Array) -> Array:
+    """From bytes, grey or with the model's channels."""
+    (low, high), shape = subject.pixel_range, subject.model.sample_shape
+    stored = np.empty((1, *shape), np.float32)
+    as_images(stored, shape)[0] = low + np.atleast_3d(levels) * ((high - low) / 255)
+    return stored

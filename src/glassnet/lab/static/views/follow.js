@@ -1,0 +1,104 @@
+import { chart, extent, legend } from "../charts.js";
+import { button, field, rateSlider, select } from "../controls.js";
+import { block, fill, h, note } from "../dom.js";
+import { figure } from "../format.js";
+import { scale, show, tile } from "../pictures.js";
+import { latest } from "../server.js";
+import { remembered, state } from "../state.js";
+
+export const title = () => "Follow the numbers";
+export const hint = (run) =>
+  `Step on with the arrow keys, and click any outlined picture to see its numbers worked out. Then change the right answer${run.isRegression ? "" : " to a wrong one"}.`;
+
+// In the server's equations, _{...} is a subscript.
+const typeset = (symbols) => symbols.split(/_\{(.*?)\}/).map((part, number) => (number % 2 ? h("sub", part) : part));
+
+function working(left, lines) {
+  const line = (text, number) => {
+    const [sum, remark] = text.split("\t");
+    return [h("span.left", number === 0 && left), h(number === lines.length - 1 ? "strong" : "span", sum, remark && h("small", remark))];
+  };
+  return h(".working", lines.map(line));
+}
+
+export function open({ run, ask, signal }) {
+  const own = remembered("follow", { step: 0, picks: {}, lr: 0.1 });
+  if (own.sample !== state.sample) Object.assign(own, { sample: state.sample, target: null, picks: {} });
+  const [route, aim, equation, panels, byDifferences, update, curve] = [".route", ".aim", ".equation", ".panels", "div", "div", "div"].map((each) => h(each));
+  const rate = rateSlider("Rate", own.lr, { onInput: (lr) => change({ lr }) });
+  const weight = h(".one-weight", { hidden: true }, block("By finite differences", byDifferences), block("One update", rate, update), block("The loss, as this weight moves", curve));
+  let steps = 1;
+
+  const change = (keys) => (Object.assign(own, keys), load());
+  const go = (step) => step >= 0 && step < steps && change({ step });
+
+  const load = latest(async () => {
+    const found = await ask("follow/step", own);
+    steps = found.steps.length;
+    showRoute(found);
+    showStep(found);
+    weight.hidden = !found.weight;
+    if (found.weight) showWeight(found.weight);
+  });
+
+  function showRoute({ steps: all, step, target, sample }) {
+    const stop = (way) => (each, number) =>
+      each.way === way && button(each.name, () => go(number), { "data-key": `step ${number}`, "aria-current": number === step ? "step" : undefined, "aria-label": `${way}: ${each.name}` });
+    fill(route, h(".way", h("span.eyebrow", "Forward"), all.map(stop("forward"))), h(".way.back", h("span.eyebrow", "Back"), all.map(stop("back"))));
+    const onchange = ({ target }) => target.value !== "" && change({ target: target.valueAsNumber });
+    const chooser = run.isRegression
+      ? h("input", { type: "number", step: "any", value: Number(target.toPrecision(7)), "data-key": "target", onchange })
+      : select(run.outputs.map((name, place) => [place, name]), target, (place) => change({ target: place, picks: {} }), { "data-key": "target" });
+    fill(aim, run.hasImages && h("a", { href: "#draw", "aria-label": "Choose another image" }, tile(sample)), field("Right answer", chooser));
+  }
+
+  function showStep({ steps: all, step, symbols, words, unknown, lines, code, panels: found, weight }) {
+    const layers = weight && select(weight.names, weight.name, (weights) => change({ weights }), { "aria-label": "Layer", "data-key": "layer" });
+    fill(
+      equation,
+      h(".heading-row", h("h2", all[step].name), layers, h(".pager", button("‹ Previous", () => go(step - 1), { disabled: !step }), button("Next ›", () => go(step + 1), { disabled: step === steps - 1, class: "primary" }))),
+      h("p.symbols", typeset(symbols)),
+      h("p", words),
+      working([unknown[0], h("sub", unknown[1])], lines),
+      code && h("pre", code),
+    );
+    const panel = ({ title, picture, key, picked }) => {
+      const onPick = key && ((place) => change({ picks: { ...own.picks, [key]: place } }));
+      return h(key ? ".stage.active" : ".stage", h("h3", title), show(picture, title, { picked, onPick }), scale(picture));
+    };
+    fill(panels, found.map(panel));
+  }
+
+  function showWeight(found) {
+    const { value, nudge, loss, updated, backpropagated, finite_difference: difference } = found;
+    const isClose = Math.abs(difference - backpropagated) <= 1e-4 * Math.abs(backpropagated) + 1e-9;
+    fill(
+      byDifferences,
+      h("p.symbols", "dW ≈ (L", h("sub", "+"), " − L", h("sub", "−"), ") / 2h"),
+      working("dW", [`≈ (${figure(found.loss_above, 12)}`, `− ${figure(found.loss_below, 12)}) / ${figure(2 * nudge)}`, `= ${figure(difference, 7)}`]),
+      note(`The weight is nudged up and down by h = ${figure(nudge)}, and the whole network is run again. `, isClose ? "That agrees with backpropagation." : "The nudge crossed a kink, so the two differ."),
+    );
+    const fall = (after) => `${figure(loss, 7)} → ${figure(after, 7)}`;
+    fill(
+      update,
+      working("W", [`← ${figure(value, 4)} − ${figure(own.lr)} × (${figure(backpropagated, 4)})`, `= ${figure(updated, 4)}`]),
+      h("dl.cells", h("div", h("dt", "Loss, moving this weight"), h("dd", fall(found.loss_after))), h("div", h("dt", "Loss, moving them all"), h("dd", fall(found.loss_after_all)))),
+    );
+    const series = [
+      { x: found.values, y: found.tangent, colour: "muted", look: "dashed" },
+      { x: found.values, y: found.losses, colour: "blue" },
+      { x: [value], y: [loss], colour: "blue", look: "mark" },
+      { x: [updated], y: [found.loss_after], colour: "orange", look: "mark" },
+    ];
+    const axes = { x: { range: [found.values[0], found.values.at(-1)] }, y: { range: extent(found.losses) } };
+    fill(curve, chart({ label: "The loss against this weight", ...axes, series, height: 160 }), legend(["now", "blue", "mark"], ["updated", "orange", "mark"], ["gradient", "muted", "dashed"]));
+  }
+
+  const onKey = (event) => {
+    const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (move && !event.defaultPrevented && !event.altKey && !event.target.matches("input, select")) go(own.step + move);
+  };
+  addEventListener("keydown", onKey, { signal });
+  load();
+  return [h(".journey", aim, route), h(".step", equation, panels), weight];
+}

@@ -1,0 +1,98 @@
+"""A model as the views see it: with its data, and the recipe that made it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from glassnet.analysis.images import as_images, is_image
+from glassnet.analysis.units import HiddenLayer, hidden_layers
+from glassnet.compute import Array
+from glassnet.data.columns import Columns
+from glassnet.data.dataset import Dataset
+from glassnet.data.samples import counted
+from glassnet.data.split import Split
+from glassnet.data.table import numbered
+from glassnet.model.model import Model
+from glassnet.training.recipe import Recipe
+
+MOST_SAMPLES = 20_000
+MOST_NUMBERS = 32_000_000  # In all the test samples that the views use.
+MOST_WORK = 2 * 10**10  # Multiply-adds, for scoring them once.
+
+
+@dataclass(eq=False)
+class Subject:
+    """Its model never changes, so views may keep what they work out from it."""
+
+    name: str
+    model: Model
+    dataset: Dataset  # Before any fold was taken.
+    recipe: Recipe
+    seconds: float = math.inf  # How long it took to train, if that is known.
+
+    state: ClassVar[str] = "finished"  # As a `Live` training has one.
+
+    @cached_property
+    def splits(self) -> Dataset:
+        return self.recipe.splits_of(self.dataset)
+
+    @cached_property
+    def test(self) -> Split:
+        """All the test samples, unless they are too many to score while a slider moves."""
+        network = self.model.network
+        room = min(MOST_SAMPLES, MOST_NUMBERS // network.input_size, MOST_WORK // max(1, network.multiply_adds))
+        return self.splits.test.some(max(100, room))
+
+    @property
+    def has_images(self) -> bool:
+        return is_image(self.model.sample_shape)
+
+    @cached_property
+    def has_handwriting(self) -> bool:
+        """Whether the images are like MNIST's: 28×28, with a blank frame round the ink."""
+        if self.model.sample_shape not in ((28, 28), (28, 28, 1)) or not self.model.scaling.is_pixels:
+            return False
+        images = self.levels(self.dataset.train.inputs[:500])
+        return bool(max(images[:, [0, 1, -2, -1]].mean(), images[:, :, [0, 1, -2, -1]].mean()) < 0.01)
+
+    @cached_property
+    def pixel_range(self) -> tuple[float, float]:
+        assert not isinstance(self.model.scaling, Columns)
+        return min(0.0, float(self.dataset.train.inputs[:500].min())), self.model.scaling.high
+
+    def levels(self, inputs: Array) -> Array:
+        """Stored images as (count, height, width, channels), from 0 to 1."""
+        low, high = self.pixel_range
+        return (as_images(inputs, self.model.sample_shape).astype(np.float32) - low) / (high - low)
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return [str(each) for each in self.model.classes.tolist()]
+
+    @property
+    def output_names(self) -> list[str]:
+        return self.classes or [self.model.schema.label or "value"]
+
+    @cached_property
+    def column_names(self) -> list[str]:
+        scaling = self.model.scaling
+        return list(scaling.names if isinstance(scaling, Columns) else numbered(self.model.network.input_size))
+
+    @property
+    def input_names(self) -> list[str]:
+        """Of a table: as the network gets them, with one for each category."""
+        return self.model.scaling.input_names if isinstance(self.model.scaling, Columns) else self.column_names
+
+    @cached_property
+    def hidden(self) -> dict[str, HiddenLayer]:
+        return {layer.weights: layer for layer in hidden_layers(self.model.network)}
+
+    def title(self, layer: HiddenLayer) -> str:
+        return f"{layer.name}: {counted(self.model.parameters[layer.weights].shape[-1], layer.noun)}"
+
+    @property
+    def saw_noise(self) -> bool:
+        return bool(self.recipe.corruptions) or any(change.get("noise") for change in self.recipe.changes)

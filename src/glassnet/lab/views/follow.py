@@ -1,0 +1,170 @@
+"""Follow the numbers: one sample forward through the layers and back, a step at a time."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glassnet.analysis.ablation import weighted_layers
+from glassnet.compute import Array
+from glassnet.data.columns import Columns
+from glassnet.lab import equations, pictures
+from glassnet.lab.bench import Bench
+from glassnet.lab.equations import factor, figure
+from glassnet.lab.query import Query
+from glassnet.lab.views.one_weight import one_weight
+from glassnet.lab.walk import Walk, panel, place_of
+from glassnet.nn.activations import Identity
+from glassnet.nn.convolution import Conv
+from glassnet.nn.dense import Dense
+from glassnet.nn.dropout import Dropout
+from glassnet.nn.flatten import Flatten
+from glassnet.nn.losses import CrossEntropy, MeanSquaredError
+
+Step = dict[str, Any]
+
+_IDLE = (Dropout, Flatten, Identity)  # In a prediction, these change no number.
+
+
+def step(bench: Bench, query: Query) -> Step:
+    walk = Walk(bench.subject(query), query)
+    network, is_regression = walk.trace.network, walk.subject.model.is_regression
+    layers = [(n, type(layer).__name__) for n, layer in enumerate(network.layers) if type(layer) not in _IDLE]
+    steps: list[tuple[str, str, Callable[[Walk], Step]]] = [
+        ("forward", "Input", _input),
+        *(("forward", name, partial(_forward, position)) for position, name in layers),
+        *([] if is_regression else [("forward", "Softmax", _softmax)]),
+        ("forward", "Loss", _loss),
+        ("back", "Loss", _loss_back),
+        *(("back", name, partial(_backward, position)) for position, name in reversed(layers)),
+        *([("back", "One weight", one_weight)] if weighted_layers(network) else []),
+    ]
+    number = min(query.whole("step", 0, 10**6, 0), len(steps) - 1)
+    return steps[number][2](walk) | {
+        "steps": [{"way": way, "name": name} for way, name, _ in steps],
+        "step": number,
+        "target": walk.target,
+        "sample": pictures.samples(walk.subject, walk.sample.inputs),
+    }
+
+
+def _input(walk: Walk) -> Step:
+    subject, scaling = walk.subject, walk.subject.model.scaling
+    X, names = walk.shown(0, walk.trace.passages[0].X)
+    picked, place = walk.pick("x, as the network gets it", X, names)
+    if isinstance(scaling, Columns):
+        symbols = "x = (cell − mean) / deviation"
+        words = "Each number is standardised as in training. A category becomes a 1 among 0s."
+        lines, numeric = [], [name for name in scaling.names if name not in scaling.categories]
+        if (at := place[0]) < len(numeric) and scaling.deviations[at]:
+            cell = np.asarray(walk.sample.inputs)[0, scaling.names.index(numeric[at])]
+            worked = f"= ({figure(cell)} − {factor(scaling.means[at])}) / {figure(scaling.deviations[at])}"
+            lines = [] if np.isnan(cell) else [worked]
+    else:
+        symbols, words = f"x = stored value / {scaling.high:g}", "To the network, a sample is only a list of numbers."
+        lines = [f"= {figure(X[place] * scaling.high)} / {scaling.high:g}"]
+    shown = {"title": "As stored", "picture": pictures.samples(subject, walk.sample.inputs)}
+    return {"symbols": symbols, "words": words, "panels": [shown, picked]} | _worked("x", X, place, lines, names)
+
+
+def _worked(symbol: str, values: Array, place: tuple[int, ...], lines: list[str], names: Any = ()) -> Step:
+    where = names[place[0]] if names else ", ".join(map(str, place))
+    return {"unknown": [symbol, where], "lines": [*lines, f"= {figure(values[place])}"]}
+
+
+def _forward(position: int, walk: Walk) -> Step:
+    layer, passage, own = walk.trace.network.layers[position], walk.trace.passages[position], walk.own(position)
+    (X, x_names), (Y, y_names) = walk.shown(position, passage.X), walk.shown(position + 1, passage.Y)
+    picked, place = walk.pick("y, what comes out", Y, y_names)
+    panels = [panel("x, what goes in", X, x_names)]
+    own_place = place_of(picked["picked"], passage.Y.shape)
+    if type(layer) is Dense:
+        weights = own["W"][:, own_place[0]].reshape(X.shape)
+        panels += [panel("W, this unit's weights", weights, x_names), panel("x W, the terms", X * weights, x_names)]
+    elif type(layer) is Conv:
+        window = equations.window(layer, passage.X, place)
+        panels += [panel("x, in this window", window), panel("W, this filter", own["W"][..., place[2]])]
+    equation = equations.FORWARD.get(type(layer), equations.OWN)
+    return {
+        "symbols": equation.symbols,
+        "words": equation.words,
+        "code": equations.code(layer, "forward"),
+        "panels": [*panels, picked],
+    } | _worked("y", Y, place, equations.forward_lines(layer, passage, own, own_place), y_names)
+
+
+def _backward(position: int, walk: Walk) -> Step:
+    layer, passage, own = walk.trace.network.layers[position], walk.trace.passages[position], walk.own(position)
+    (dX, x_names), (dY, y_names) = walk.shown(position, passage.dX), walk.shown(position + 1, passage.dY)
+    picked, place = walk.pick("dx, the gradient that it passes back", dX, x_names)
+    own_place = place_of(picked["picked"], passage.dX.shape)
+    if type(layer) is Dense:
+        middle = panel("W, from this input to each unit", own["W"][own_place[0]], y_names)
+    else:
+        middle = panel("y, from the way forward", passage.Y.reshape(dY.shape), y_names)
+    equation = equations.BACKWARD.get(type(layer), equations.OWN)
+    return {
+        "symbols": equation.symbols,
+        "words": equation.words,
+        "code": equations.code(layer, "backward"),
+        "panels": [panel("dy, the gradient that arrives", dY, y_names), middle, picked],
+    } | _worked("dx", dX, place, equations.backward_lines(layer, passage, own, own_place), x_names)
+
+
+def _softmax(walk: Walk) -> Step:
+    Z, P, names = walk.trace.passages[-1].Y.ravel(), walk.trace.prediction, walk.subject.output_names
+    picked, place = walk.pick("p, the probabilities", P, names)
+    lines = [f"= exp({figure(Z[place])}) / {figure(np.exp(Z).sum())}"]
+    return {
+        "symbols": "p_{k} = exp(z_{k}) / Σ_{j} exp(z_{j})",
+        "words": "The last layer's scores become probabilities, which are positive and add up to 1.",
+        "panels": [panel("z, the scores", Z, names), picked],
+    } | _worked("p", P, place, lines, names)
+
+
+def _targets(walk: Walk) -> Array:
+    model, loss = walk.subject.model, walk.trace.network.loss_function
+    if model.is_regression:
+        return model.targets(np.array([walk.target]))[0]
+    one_hot = (np.arange(len(model.classes)) == walk.target).astype(float)
+    return loss.smoothed(one_hot) if isinstance(loss, CrossEntropy) else one_hot
+
+
+def _compared(walk: Walk) -> list[Step]:
+    said = "z, the output" if walk.subject.model.is_regression else "p, the probabilities"
+    names = walk.subject.output_names
+    return [panel(said, walk.trace.prediction, names), panel("t, the target", _targets(walk), names)]
+
+
+def _loss(walk: Walk) -> Step:
+    loss, P, T = walk.trace.network.loss_function, walk.trace.prediction, _targets(walk)
+    words, lines = "The loss is one number for how wrong the answer is.", []
+    if type(loss) is CrossEntropy:
+        lines = equations.summed(T[T > 0], -np.log(P[T > 0]))
+        lines[0] += "\tt × −log p"
+        words += f" Label smoothing spreads {loss.smoothing:.0%} of the target over all classes." * bool(loss.smoothing)
+    elif type(loss) is MeanSquaredError:
+        lines = [f"= ½ × ({figure(P[0])} − {factor(T[0])})²"]
+        words += " The network works in standard deviations from the training mean."
+    return {
+        "symbols": equations.LOSSES.get(type(loss), ("", ""))[0],
+        "words": words,
+        "code": equations.code(loss, "forward"),
+        "panels": _compared(walk),
+        "unknown": ["L", ""],
+        "lines": [*lines, f"= {figure(walk.trace.loss)}"],
+    }
+
+
+def _loss_back(walk: Walk) -> Step:
+    loss, dZ, names = walk.trace.network.loss_function, walk.trace.passages[-1].dY.ravel(), walk.subject.output_names
+    picked, place = walk.pick("dz, the gradient", dZ, names)
+    is_difference = type(loss) in (CrossEntropy, MeanSquaredError)
+    lines = [f"= {figure(walk.trace.prediction[place])} − {factor(_targets(walk)[place])}"] * is_difference
+    return {
+        "symbols": equations.LOSSES.get(type(loss), ("", ""))[1],
+        "words": "Now back. A d before a name means a gradient: how fast the loss would rise with that number.",
+        "code": equations.code(loss, "backward"),
+        "panels": [*_compared(walk), picked],
+    } | _worked("dz", dZ, place, lines, names)

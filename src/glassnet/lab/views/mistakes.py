@@ -1,0 +1,101 @@
+"""Mistakes: the confusion matrix, the samples behind it, and what spoke for and against each answer."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glassnet.analysis.attribution import by_column, integrated_gradients
+from glassnet.analysis.confusion import confused_pairs
+from glassnet.analysis.coverage import Coverage, coverage
+from glassnet.analysis.images import as_images
+from glassnet.analysis.importance import column_importance
+from glassnet.compute import Array
+from glassnet.data.columns import Columns
+from glassnet.lab import pictures
+from glassnet.lab.bench import Bench
+from glassnet.lab.query import Query
+from glassnet.lab.subject import Subject
+
+PAGE = 6
+PATH_WORK = 2 * 10**8  # Multiply-adds for one map. More steps along its path bring its sum closer.
+
+
+class Answers(NamedTuple):
+    result: Any
+    confidences: Array  # For regression, the errors' sizes.
+    curve: Coverage | None
+
+
+@lru_cache(maxsize=4)
+def _answers(subject: Subject) -> Answers:
+    result = subject.model.evaluate(subject.test)
+    if subject.model.is_regression:
+        return Answers(result, np.abs(result.predicted - result.true), None)
+    confidences = subject.model.probabilities(subject.test.inputs).max(axis=1)
+    return Answers(result, confidences, coverage(confidences, result.sample_scores))
+
+
+def _answered(answers: Answers, query: Query) -> Array:
+    return answers.confidences >= query.number("threshold", 0, 1, 0)
+
+
+def overview(bench: Bench, query: Query) -> dict[str, Any]:
+    subject = bench.subject(query)
+    answers = _answers(subject)
+    found = pictures.outcome(subject, answers.result, _answered(answers, query))
+    if not answers.curve:
+        return found
+    commonest = [[pair.true, pair.predicted] for pair in confused_pairs(answers.result, 1)]
+    smoothing = getattr(subject.model.network.loss_function, "smoothing", 0)
+    return found | {
+        "curve": answers.curve._asdict(),
+        "commonest": commonest[0] if commonest else [0, 0],
+        "ceiling": 1 - smoothing + smoothing / len(subject.classes) if smoothing else None,
+    }
+
+
+def cases(bench: Bench, query: Query) -> dict[str, Any]:
+    """A page of one cell's samples, most confident first. For regression, of all samples, worst first."""
+    subject = bench.subject(query)
+    result, confidences, _ = answers = _answers(subject)
+    targets, numbers = [0], np.arange(result.count)
+    if not subject.model.is_regression:
+        predicted, true = (query.whole(key, 0, len(subject.classes) - 1) for key in ("predicted", "true"))
+        numbers = np.flatnonzero((result.true == true) & (result.predicted == predicted) & _answered(answers, query))
+        targets = list(dict.fromkeys([predicted, true]))
+    numbers = numbers[np.argsort(-confidences[numbers], kind="stable")]
+    size = PAGE if subject.has_images else PAGE // 2
+    first = size * query.whole("page", 0, 10**6, 0)
+    shown = [_case(subject, answers, number, targets) for number in numbers[first : first + size].tolist()]
+    return {"count": len(numbers), "first": first, "size": size, "cases": shown}
+
+
+def _case(subject: Subject, answers: Answers, number: int, targets: list[int]) -> dict[str, Any]:
+    model, inputs = subject.model, subject.test.inputs[number : number + 1]
+    steps = int(np.clip(PATH_WORK // model.network.multiply_adds, 128, 512))
+    found = [integrated_gradients(model, inputs, target, steps) for target in targets]
+    if subject.has_images:
+        maps = np.array([as_images(each.values[None], model.sample_shape)[0].sum(axis=2) for each in found])
+        shown = [pictures.tiles(each[None], pictures.limit_of(maps)) for each in maps]
+    else:
+        scaling = model.scaling
+        shares = [by_column(scaling, each.values) if isinstance(scaling, Columns) else each.values for each in found]
+        shown = [pictures.bars(each.ravel(), subject.column_names, most=12) for each in shares]
+    return {
+        "number": number,
+        "confidence": answers.confidences[number],
+        "true": answers.result.true[number],
+        "predicted": answers.result.predicted[number],
+        "picture": pictures.samples(subject, inputs),
+        "reasons": [
+            {"name": subject.output_names[target], "picture": picture, "total": each.total, "change": each.change}
+            for target, picture, each in zip(targets, shown, found, strict=True)
+        ],
+    }
+
+
+def columns(bench: Bench, query: Query) -> dict[str, Any]:
+    subject = bench.subject(query)
+    importance = column_importance(subject.model, subject.test)
+    return {"picture": pictures.bars(importance.drops[:12], importance.names)}

@@ -1,0 +1,62 @@
+"""The last step of Follow the numbers: one weight's gradient, found in two ways, and what an update does."""
+
+from typing import Any
+
+import numpy as np
+
+from glassnet.analysis.ablation import weighted_layers
+from glassnet.analysis.tracing import NUDGE
+from glassnet.lab import equations
+from glassnet.lab.equations import factor, figure
+from glassnet.lab.plans import HIGHEST_RATE, LOWEST_RATE
+from glassnet.lab.walk import Walk, place_of
+from glassnet.nn.convolution import Conv
+from glassnet.nn.dense import Dense
+
+CURVE_POINTS = 41
+
+
+def one_weight(walk: Walk) -> dict[str, Any]:
+    trace, query = walk.trace, walk.query
+    positions = {layer.weights: layer.position for layer in weighted_layers(trace.network)}
+    name = query.choice("weights", positions, next(iter(positions)))
+    position, gradient = positions[name], trace.gradients[name]
+    layer, passage = trace.network.layers[position], trace.passages[position]
+
+    by_unit = passage.dY if passage.dY.ndim == 1 else passage.dY.sum(axis=(0, 1))
+    unit_names = walk.subject.output_names if position == len(trace.passages) - 1 else ()
+    units, (unit,) = walk.pick("dy: pick a unit", by_unit, unit_names, f"{name} unit")
+    own, names = walk.shown(position, gradient[:, unit]) if gradient.ndim == 2 else (gradient[..., unit], ())
+    weights, _ = walk.pick("dW: pick one of its weights", own, names, f"{name} {unit}")
+    index = (*place_of(weights["picked"], gradient.shape[:-1]), unit)
+
+    check, lr = trace.check(name, index), query.number("lr", LOWEST_RATE, HIGHEST_RATE, 0.1)
+    updated = check.value - lr * check.backpropagated
+    reach = max(0.5, 1.5 * abs(updated - check.value))
+    values = check.value + np.linspace(-reach, reach, CURVE_POINTS)
+    lines = []
+    if type(layer) is Dense:
+        lines = [f"= {factor(passage.X[index[0]])} × {factor(passage.dY[unit])}"]
+    elif type(layer) is Conv:
+        lines = equations.summed(equations.seen_by(layer, passage, index), passage.dY[..., unit])
+    return {
+        "symbols": "dW_{ij} = x_{i} dy_{j}" if gradient.ndim == 2 else "dW = Σ_{windows} x dy",
+        "words": "A weight's gradient is what came in through it, times the gradient that came back to its unit.",
+        "panels": [units, weights],
+        "unknown": [f"d{name}", ", ".join(map(str, index))],
+        "lines": [*lines, f"= {figure(check.backpropagated, 7)}"],
+        "weight": check._asdict()
+        | {
+            "name": name,
+            "names": list(positions),
+            "nudge": NUDGE,
+            "finite_difference": check.finite_difference,
+            "updated": updated,
+            "loss": trace.loss,
+            "loss_after": trace.loss_with(name, index, updated),
+            "loss_after_all": trace.loss_after_step(lr),
+            "values": values,
+            "losses": [trace.loss_with(name, index, value) for value in values],
+            "tangent": trace.loss + check.backpropagated * (values - check.value),
+        },
+    }

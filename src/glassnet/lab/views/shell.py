@@ -1,0 +1,53 @@
+"""What the page's frame needs: the runs, and what suits each."""
+
+from typing import Any
+
+from glassnet.data.columns import Columns
+from glassnet.lab import plans
+from glassnet.lab.bench import Bench
+from glassnet.lab.query import Query
+from glassnet.lab.subject import Subject
+from glassnet.lab.views.stress import CORRUPTIONS
+from glassnet.report.style import DIVERGING
+
+
+def runs(bench: Bench, query: Query) -> dict[str, Any]:
+    return {
+        "runs": [_about(number, subject, bench.runs[number].state) for number, subject in bench.subjects().items()],
+        "training": bench.training and bench.training[0],
+        "diverging": DIVERGING,
+        "activations": plans.ACTIVATIONS,
+        "rates": plans.RATES,
+    }
+
+
+def _about(number: int, subject: Subject, state: str) -> dict[str, Any]:
+    model, has_pixels = subject.model, subject.model.scaling.is_pixels
+    return {
+        "id": number,
+        "name": subject.name,
+        "state": state,
+        "data": f"{subject.dataset.checksum} {subject.recipe.fold} {len(subject.test)}",
+        "hasImages": subject.has_images,
+        "hasHandwriting": subject.has_handwriting,
+        "isRegression": model.is_regression,
+        "outputs": subject.output_names,
+        "parameters": model.parameters.count,
+        "testCount": len(subject.test),
+        "wholeTestCount": len(subject.splits.test),
+        "hidden": [
+            {
+                "name": name,
+                "noun": layer.noun,
+                "title": subject.title(layer),
+                "count": model.parameters[name].shape[-1],
+                "position": layer.output_position,
+            }
+            for name, layer in subject.hidden.items()
+        ],
+        "lastPosition": len(model.network.links) - 1,
+        "takesNoise": has_pixels or isinstance(model.scaling, Columns),
+        "corruptions": list(CORRUPTIONS) if has_pixels and len(model.sample_shape) in (2, 3) else [],
+        "takesAttacks": has_pixels and not model.is_regression,
+        "form": plans.first_form(subject.dataset),
+    }

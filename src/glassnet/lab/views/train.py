@@ -1,0 +1,165 @@
+"""Train: a new network, watched and steered, and saved as an ordinary run."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glassnet.analysis.ablation import weighted_layers
+from glassnet.analysis.diagnoses import diagnose
+from glassnet.analysis.histograms import histogram
+from glassnet.analysis.responses import network_inputs
+from glassnet.analysis.smoothing import smooth
+from glassnet.errors import InputError
+from glassnet.lab import pictures, plans
+from glassnet.lab.bench import Bench
+from glassnet.lab.live import ENDED, Live
+from glassnet.lab.query import Query
+from glassnet.lab.subject import Subject
+from glassnet.report.page import write_report
+from glassnet.training import session
+
+CURVE_POINTS, PICTURED, PROBED = 160, 32, 100
+MOST_CHANGES = 200
+SLOW_PACE = 100  # Up to this pace, the test set is scored at every look.
+
+
+def _current(bench: Bench, query: Query) -> tuple[Live, plans.Plan]:
+    """A page names the training that it shows, so that it cannot steer one that another tab has begun since."""
+    if not bench.training or query.whole("training", 1, 10**9) != bench.training[0]:
+        raise InputError("Another tab has begun a new training.")
+    return bench.training[1:]
+
+
+def _pace(query: Query) -> int:
+    return 10 * (query.whole("pace", 0, 100_000, 0) // 10)
+
+
+def start(bench: Bench, query: Query) -> dict[str, Any]:
+    subject, pace = bench.subject(query), _pace(query)
+    bench.start(plans.planned(query, subject.dataset, subject.recipe.fold), "paused")
+    assert bench.training
+    live = bench.training[1]
+    live.pace = pace
+    live.order(live.step if query.flag("stepwise") else live.resume)
+    return watch(bench, query)
+
+
+def steer(bench: Bench, query: Query) -> dict[str, Any]:
+    live, _ = _current(bench, query)
+    if "pace" in query:
+        live.pace = _pace(query)
+    changes = {"lr": float(query.number("lr", plans.LOWEST_RATE, plans.HIGHEST_RATE))} if "lr" in query else {}
+    changes |= {"noise": query.whole("noise", 0, 100)} if "noise" in query else {}
+    if changes and len(live.trainer.recipe.changes) >= MOST_CHANGES:
+        raise InputError(f"One training takes at most {MOST_CHANGES} changes. Start a new one.")
+    if changes:
+        live.order(partial(live.change, **changes))
+    if "action" in query:
+        actions = {"resume": live.resume, "pause": live.pause, "step": live.step, "stop": live.stop}
+        live.order(actions[query.choice("action", actions)])
+    return watch(bench, query)
+
+
+def watch(bench: Bench, query: Query) -> dict[str, Any]:
+    """With `brief`, it gives only the stamp, which differs whenever there is something new to show."""
+    if not bench.training:
+        return {"id": None}
+    number, live, plan = bench.training
+    if query.flag("brief"):
+        return {"id": number, "stamp": _stamp(live), "state": live.state, "name": live.name}
+    return {"id": number} | live.order(partial(_status, live, plan))
+
+
+def _stamp(live: Live) -> str:
+    return f"{live.name} {live.state} {live.steps} {live.pace} {live.trainer.recipe.changes[-1:]}"
+
+
+def _status(live: Live, plan: plans.Plan) -> dict[str, Any]:
+    trainer, recipe = live.trainer, live.trainer.recipe
+    now, subject = recipe.after(live.steps), Subject(live.name, trainer.model, live.dataset, recipe)
+    with np.errstate(all="ignore"):
+        found = _curves(live) | _insides(subject, live)
+    return found | {
+        "stamp": _stamp(live),
+        "name": live.name,
+        "state": live.state,
+        "fault": live.fault,
+        "step": live.steps,
+        "steps": trainer.total_steps,
+        "seconds": live.seconds,
+        "pace": live.pace,
+        "measure": trainer.model.history.measure,
+        "form": plan.form | {"lr": now.optimizer.lr, "noise": now.noise},
+        "changes": recipe.changes,
+        "saved": live.saved and str(live.saved.folder.resolve()),
+        "repeat": plan.repeat(recipe) if live.state == "finished" and live.steps else None,
+    }
+
+
+def _curves(live: Live) -> dict[str, Any]:
+    trainer, history = live.trainer, live.trainer.model.history
+    is_slow = live.state in ("ready", "paused") or (live.state == "running" and 0 < live.pace <= SLOW_PACE)
+    if is_slow and live.steps not in live.scores and live.steps != trainer.scored_step:
+        result = trainer.model.evaluate(trainer.dataset.test)
+        live.scores[live.steps] = result.loss, result.scores[result.measure]
+    columns = dict(zip(history.columns, history.table().T, strict=True))
+    curves: dict[str, Any] = {}
+    for place, (name, measure) in enumerate({"loss": "loss", "score": history.measure}.items()):
+        batches, test = columns[f"batch_{measure}"], columns[f"test_{measure}"]
+        test[list(live.scores)] = [each[place] for each in live.scores.values()]
+        for key, values in ((f"batch_{name}", batches), (f"test_{name}", test)):
+            steps = np.flatnonzero(np.isfinite(values))
+            smoothed = smooth(steps, values[steps], CURVE_POINTS) if len(steps) else None
+            curves[key] = [smoothed.steps, smoothed.mean] if smoothed else [[], []]
+        curves[f"latest_{name}"] = next(iter(test[np.isfinite(test)][-1:]), None)
+    return {"curves": curves}
+
+
+def _insides(subject: Subject, live: Live) -> dict[str, Any]:
+    """The gradients are for the same few clean training samples each time, so that only the network changes."""
+    model, train = subject.model, live.trainer.dataset.train
+    probes, layers = train[:: -(-len(train) // PROBED)], weighted_layers(model.network)
+    gradients = model.network.gradients(network_inputs(model, probes.inputs), model.targets(probes.labels))
+    first = model.parameters[layers[0].weights]
+    return {
+        "picture": pictures.weight_tiles(subject, first[..., :PICTURED], sees_inputs=True),
+        "units": first.shape[-1],
+        "layers": [
+            {
+                "name": layer.weights,
+                "shape": model.parameters[layer.weights].shape,
+                "weights": histogram(model.parameters[layer.weights])._asdict(),
+                "gradients": histogram(gradients[layer.weights])._asdict(),
+            }
+            for layer in layers
+        ],
+    }
+
+
+def diagnoses(bench: Bench, query: Query) -> dict[str, Any]:
+    live, _ = _current(bench, query)
+    if live.state != "finished":
+        return {"diagnoses": []}
+    trainer = live.trainer
+    model = replace(live.subject().model, history=trainer.model.history)
+    found = diagnose(model, trainer.dataset.train, trainer.dataset.test, trainer.descent.optimizer)
+    return {"diagnoses": [each._asdict() for each in found]}
+
+
+def save(bench: Bench, query: Query) -> dict[str, Any]:
+    """Into a new folder of runs/, whose name the lab chooses."""
+    live, _ = _current(bench, query)
+    if live.state not in ENDED and live.steps:
+        live.order(live.stop)
+    if live.state != "finished" or not live.steps:
+        raise InputError(f"There is nothing to save. {live.fault or 'Take a step first.'}")
+    if not live.saved:
+        run = live.order(partial(session.save, live.trainer, live.dataset, "lab"))
+        live.saved, live.name = run, run.folder.name
+        try:
+            write_report(run)
+        except Exception as error:
+            raise InputError(f"Saved in {run.folder}, but its report failed ({error}).") from error
+    return {"saved": str(live.saved.folder.resolve())}

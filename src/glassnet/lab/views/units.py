@@ -1,0 +1,110 @@
+"""Units: what each one looks for, what the model does without it, and how each layer arranges the test set."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from glassnet.analysis.ablation import ablated, votes, weighted_layers
+from glassnet.analysis.excitement import class_means, top_samples
+from glassnet.analysis.layer_map import layer_map
+from glassnet.analysis.units import unit_layers
+from glassnet.compute import Array
+from glassnet.data.split import Split
+from glassnet.lab import pictures
+from glassnet.lab.bench import Bench
+from glassnet.lab.query import Query
+from glassnet.lab.subject import Subject
+from glassnet.model.regression import Regressor
+
+PAGE = 100
+TOP, AVERAGED, MAPPED, PROBED = 16, 30, 1500, 5000
+
+
+@lru_cache(maxsize=8)
+def _responses(subject: Subject, name: str) -> tuple[Split, list[Array], Array | None]:
+    """Some test samples, those of them that excite each unit most, and each unit's mean for each class."""
+    model, position, probes = subject.model, subject.hidden[name].output_position, subject.test.some(PROBED)
+    means = None if model.is_regression else class_means(model, probes, position)
+    return probes, top_samples(model, probes.inputs, position, AVERAGED), means
+
+
+def _sees_inputs(subject: Subject, name: str) -> bool:
+    return any(layer.sees_inputs for layer in unit_layers(subject.model.network) if layer.weights == name)
+
+
+def page(bench: Bench, query: Query) -> dict[str, Any]:
+    subject = bench.subject(query)
+    name = query.choice("layer", subject.hidden)
+    weights, (probes, tops, _) = subject.model.parameters[name], _responses(subject, name)
+    first = PAGE * query.whole("page", 0, (len(tops) - 1) // PAGE, 0)
+    tops = tops[first : first + PAGE]
+    shows_weights = weights.ndim == 4 or _sees_inputs(subject, name) or not subject.has_images
+    if shows_weights:
+        picture = pictures.weight_tiles(subject, weights[..., first : first + PAGE], _sees_inputs(subject, name))
+    else:  # Weights on other units are no picture.
+        means = [probes.inputs[top].sum(axis=0, dtype=float) / max(1, len(top)) for top in tops]
+        picture = pictures.samples(subject, np.array(means))
+    is_dead = np.array([not len(top) for top in tops])
+    strengths = np.square(weights.reshape(-1, weights.shape[-1])[:, first : first + PAGE]).sum(axis=0)
+    strongest = first + np.where(is_dead, 0, strengths).argmax()
+    return {"first": first, "size": PAGE, "picture": picture, "dead": is_dead, "strongest": strongest}
+
+
+def one(bench: Bench, query: Query) -> dict[str, Any]:
+    subject = bench.subject(query)
+    model, name = subject.model, query.choice("layer", subject.hidden)
+    probes, tops, means = _responses(subject, name)
+    unit = query.whole("unit", 0, len(tops) - 1)
+    weights, top = model.parameters[name][..., unit], tops[unit]
+    if _sees_inputs(subject, name) and subject.has_images:
+        found: dict[str, Any] = {"weights": pictures.weight_tiles(subject, weights[:, None], True)}
+    elif _sees_inputs(subject, name):
+        found = {"weights": pictures.bars(weights, subject.input_names, most=12)}
+    else:
+        found = {"weights": pictures.numbers(weights)}
+    if means is not None:
+        found["means"] = pictures.bars(means[:, unit], subject.classes, most=12)
+    if len(top):
+        unit_size = model.quantity.deviation if isinstance(model, Regressor) else 1
+        added = unit_size * votes(model, probes.inputs[top], name, unit)
+        found["votes"] = pictures.bars(added, subject.output_names, most=12)
+        best = probes[top[: TOP if subject.has_images else TOP // 3]]
+        found |= {"top": pictures.samples(subject, best.inputs), "labels": [str(each) for each in best.labels.tolist()]}
+    return found
+
+
+@lru_cache(maxsize=4)
+def _whole_score(subject: Subject) -> float:
+    return float(subject.model.evaluate(subject.test).sample_scores.mean())
+
+
+def score(bench: Bench, query: Query) -> dict[str, Any]:
+    subject, given = bench.subject(query), query.part("off")
+    counts = {name: subject.model.parameters[name].shape[-1] for name in subject.hidden}
+    off = {name: given.wholes(name, 0, count - 1, count) for name, count in counts.items() if name in given}
+    model = ablated(subject.model, off, query.number("prune", 0, 100, 0) / 100)
+    weights = [model.parameters[layer.weights] for layer in weighted_layers(model.network)]
+    return pictures.outcome(subject, model.evaluate(subject.test)) | {
+        "whole": _whole_score(subject),
+        "weights": sum(each.size for each in weights),
+        "left": sum(int(np.count_nonzero(each)) for each in weights),
+    }
+
+
+@lru_cache(maxsize=16)
+def _map(subject: Subject, position: int) -> dict[str, Any]:
+    model, some = subject.model, subject.test.some(MAPPED)
+    places = layer_map(model, some.inputs, None if position < 0 else position).round(3)
+    if model.is_regression:  # Coloured by rank, from −1 to 1.
+        return {"places": places, "ranks": np.linspace(-1, 1, len(some))[some.labels.argsort().argsort()].round(2)}
+    true = model.targets(some.labels)
+    named = np.unique(true)[: pictures.MOST_CLASSES]
+    centres = [{"class": each, "place": np.median(places[true == each], axis=0)} for each in named]
+    return {"places": places, "classes": true, "centres": centres}
+
+
+def flat_map(bench: Bench, query: Query) -> dict[str, Any]:
+    """For the layer at `position`, or with −1 for the inputs."""
+    subject = bench.subject(query)
+    return _map(subject, query.whole("position", -1, len(subject.model.network.links) - 1))

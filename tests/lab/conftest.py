@@ -1,0 +1,126 @@
+import shutil
+import time
+
+import httpx
+import numpy as np
+import pytest
+
+import glassnet as gn
+from glassnet.lab.launch import open_lab
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+NO_BROWSER = "The lab's browser tests were skipped: they need chromium, chromium-browser or google-chrome on PATH."
+
+
+def pytest_terminal_summary(terminalreporter):
+    if any(NO_BROWSER in str(report.longrepr) for report in terminalreporter.stats.get("skipped", [])):
+        terminalreporter.write_line(NO_BROWSER, yellow=True)
+
+
+class Client:
+    def __init__(self, lab):
+        self.lab, self.url, self.http = lab, lab.url, httpx.Client(base_url=lab.url, trust_env=False, timeout=300)
+
+    def __call__(self, path, **query):
+        response = self.http.post(f"api/{path}", json={"run": 1} | query)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def refusal(self, path, **query):
+        response = self.http.post(f"api/{path}", json={"run": 1} | query)
+        assert response.status_code == 400, response.text
+        return response.json()["error"]
+
+    def until(self, is_done, path="train/watch", **query):
+        for _ in range(6000):
+            if is_done(found := self(path, **query)):
+                return found
+            time.sleep(0.02)
+        raise AssertionError(found)
+
+    def ended(self):
+        return self.until(lambda found: found["state"] in ("finished", "failed"))
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """Opens a lab on a free port of loopback, which saves into the test's own folder."""
+    monkeypatch.chdir(tmp_path)
+    clients = []
+
+    def opened(*runs, **keys):
+        clients.append(Client(open_lab(*runs, **{"port": 0, "browser": False} | keys)))
+        return clients[-1]
+
+    yield opened
+    for client in clients:
+        client.http.close()
+        client.lab.close()
+
+
+@pytest.fixture(scope="session")
+def dense_run(digits, tmp_path_factory):
+    return gn.train(digits, "relu-100", out=tmp_path_factory.mktemp("dense"), hidden=[24, 12], init="he", steps=300)
+
+
+@pytest.fixture(scope="session")
+def people(tmp_path_factory):
+    """A table with a gap, and with names that would be markup if they were not kept as text."""
+    rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("people") / "it's people.csv"
+    lines = ["age,<b>town</b>,income,label"]
+    for number in range(200):
+        age, town = rng.integers(18, 80), rng.choice(["<i>north</i>", "south"])
+        label = "<img src=x>" if age + rng.normal(0, 10) > 50 else "young"
+        lines.append(f"{age},{town},{'' if number % 7 == 0 else round(30 * age + rng.normal(0, 200), 1)},{label}")
+    path.write_text("\n".join(lines), "utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def table_run(people):
+    return gn.train(people, "relu-100", out=people.parent / "a&amp;b", hidden=[8], steps=200, label="label")
+
+
+@pytest.fixture(scope="session")
+def regression_run(people):
+    return gn.train(
+        people, "relu-100", out=people.parent / "ages", hidden=[8], steps=200, label="age", task="regression"
+    )
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not CHROMIUM:
+        pytest.skip(NO_BROWSER)
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=120_000)  # The first answers may have to compile.
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture
+def tab(browser):
+    """Opens an address. The test fails if a page has an error, or asks anything of another server."""
+    context, faults = browser.new_context(viewport={"width": 1366, "height": 768}), []
+    context.set_default_timeout(120_000)
+
+    def opened(url):
+        page, origin = context.new_page(), "/".join(url.split("/")[:3])
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(origin) or faults.append(request.url))
+        page.goto(url)
+        return page
+
+    yield opened
+    context.close()
+    assert faults == []

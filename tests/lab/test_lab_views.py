@@ -1,0 +1,158 @@
+import base64
+import io
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import glassnet as gn
+
+
+def numbers(picture):
+    return np.frombuffer(base64.b64decode(picture["data"]), "<f4").reshape(picture["shape"])
+
+
+def encoded(content):
+    return base64.b64encode(content).decode()
+
+
+def png(array):
+    Image.fromarray(array).save(file := io.BytesIO(), "PNG")
+    return encoded(file.getvalue())
+
+
+def test_draw_shows_the_models_own_numbers(serve, dense_run, digits):
+    found, image = serve(dense_run)("draw/look", sample={"test": 5}), digits.test.inputs[5]
+    assert found["chances"]["values"] == pytest.approx(dense_run.model.probabilities(image)[0])
+    assert numbers(found["input"])[0, ..., 0] == pytest.approx(image / 255)
+    for layer, position in zip(found["layers"], (1, 3), strict=True):
+        assert numbers(layer["picture"]).ravel() == pytest.approx(dense_run.model.output(image, position)[0])
+
+
+def test_ink_and_photos_are_centred_as_in_mnist(serve, dense_run):
+    lab, ink = serve(dense_run), np.zeros((140, 140), np.uint8)
+    ink[20:80, 20:26] = 255
+    assert lab("draw/look", ink=encoded(ink.tobytes()))["said"] == "1"
+    assert lab("draw/look", sample=lab("draw/photo", photo=png(255 - ink)))["said"] == "1"
+    assert lab("draw/look", ink=encoded(bytes(140 * 140)))["isBlank"]
+    assert "no digit" in lab.refusal("draw/photo", photo=png(np.full((50, 50), 240, np.uint8)))
+    assert "PDF" in lab.refusal("draw/photo", photo=encoded(b"%PDF-1.4"))
+
+
+def test_units_score_as_a_model_without_them(serve, dense_run, digits):
+    found = serve(dense_run)("units/score", off={"W1": list(range(12))})
+    model = gn.load(dense_run.folder)
+    model.parameters["b1"][:12] = -1e6
+    assert found["counts"] == model.evaluate(digits.test).confusion.tolist()
+    assert found["score"] < found["whole"] == dense_run.results["test_accuracy"]
+
+
+@pytest.mark.parametrize(
+    ("query", "under"),
+    [
+        ({"noise": 40}, gn.Noise(40)),
+        ({"corruption": "salt and pepper", "severity": 5}, gn.battery.SaltAndPepper(5)),
+        ({"epsilon": 12}, gn.FGSM(12 / 255)),
+        ({"epsilon": 12, "attack": "pgd"}, gn.PGD(12 / 255, 10)),
+    ],
+)
+def test_stress_scores_as_evaluate_does(serve, dense_run, digits, query, under):
+    expected = dense_run.model.evaluate(digits.test, under=under).accuracy
+    assert serve(dense_run)("stress/score", **query)["scores"] == [expected]
+    assert expected < dense_run.results["test_accuracy"] - 0.02
+
+
+def test_a_clean_run_gets_a_twin_that_stands_noise_better(serve, dense_run):
+    lab = serve(dense_run)
+    pair = lab.until(lambda found: found["other"], "stress/pair")
+    clean, noisy = lab("stress/score", other=pair["other"], noise=35)["scores"]
+    assert pair["noisy"] == [pair["other"]] and noisy > clean + 0.05
+    assert lab("stress/pair", run=pair["other"])["other"] == 1
+
+
+def test_mistakes_come_most_confident_first_and_their_maps_add_up(serve, dense_run, digits):
+    lab, chances = serve(dense_run), dense_run.model.probabilities(digits.test.inputs)
+    true, predicted = lab("mistakes/overview")["commonest"]
+    own = np.flatnonzero((digits.test.labels == true) & (chances.argmax(axis=1) == predicted))
+    cases = lab("mistakes/cases", true=true, predicted=predicted)["cases"]
+    assert [each["number"] for each in cases] == sorted(own, key=lambda number: -chances[number].max())[:6]
+    scores = dense_run.model.output([digits.test.inputs[cases[0]["number"]], np.zeros((28, 28))], -1)[:, predicted]
+    assert numbers(cases[0]["reasons"][0]["picture"]).sum() == pytest.approx(scores[0] - scores[1], abs=0.03)
+    assert np.sum(lab("mistakes/overview", threshold=0.9)["counts"]) == (chances.max(axis=1) >= 0.9).sum()
+
+
+@dataclass(frozen=True)
+class Double(gn.Layer):
+    def forward(self, X):
+        return 2 * X
+
+    def backward(self, dY):
+        return 2 * dY
+
+
+def colour_model():
+    rng = np.random.default_rng(0)
+    data = gn.Dataset.from_arrays(rng.integers(256, size=(250, 9, 7, 3), dtype=np.uint8), np.arange(250) % 25)
+    layers = [gn.Conv(4, stride=2, padding=1), gn.BatchNorm(), gn.MaxPool(), gn.LeakyReLU(), gn.Dense(6), Double()]
+    return gn.fit([*layers, gn.Tanh(), gn.Dense()], data, steps=5), data
+
+
+@pytest.fixture(params=["dense_run", "table_run", "regression_run", "colour", "no hidden layer", "format 1"])
+def any_lab(request, serve, root, digits):
+    if request.param == "colour":
+        model, data = colour_model()
+        return serve(model, data=data)
+    if request.param == "no hidden layer":
+        return serve(gn.fit([gn.Dense()], digits, steps=5), data=digits)
+    if request.param == "format 1":
+        return serve(root / "tests/saved/format-1/run/model.safetensors")
+    return serve(request.getfixturevalue(request.param))
+
+
+def worked_out(lines):
+    """The value of a sum as the page prints it, or None if it has words."""
+    text = " ".join(line.split("\t")[0] for line in lines)[1:]
+    for symbol, python in {"−": "-", "×": "*", "²": "**2", "½": "0.5"}.items():
+        text = text.replace(symbol, python)
+    if not lines or " if " in text:
+        return None
+    return eval(text, {"exp": np.exp, "tanh": np.tanh, "max": max})
+
+
+def test_every_printed_sum_comes_to_its_result(any_lab):
+    steps, checked = any_lab("follow/step")["steps"], 0
+    for number in range(len(steps)):
+        found = any_lab("follow/step", step=number, target=1, sample={"test": 3})
+        if (value := worked_out(found["lines"][:-1])) is not None:
+            largest = max(float(each) for each in re.findall(r"\d+\.\d+", " ".join([*found["lines"], "0.0"])))
+            assert value == pytest.approx(worked_out(found["lines"][-1:]), rel=5e-3, abs=min(1e-3, 2e-3 * largest))
+            checked += 1
+    weight = found["weight"]
+    assert checked > len(steps) / 2 and weight["backpropagated"] != 0
+    assert weight["finite_difference"] == pytest.approx(weight["backpropagated"], rel=1e-5)
+    small = any_lab("follow/step", step=number, target=1, sample={"test": 3}, lr=0.0001)["weight"]
+    assert small["loss_after_all"] < small["loss_after"] < small["loss"]
+
+
+def test_every_view_answers_for_every_kind_of_model(any_lab):
+    (run,) = any_lab("runs")["runs"]
+    seen = any_lab("draw/look")
+    assert any_lab("draw/look", sample={"values": seen["values"]})["said"] == seen["said"]
+    assert any_lab("stress/sample")["runs"][0]["said"] == seen["said"]
+    if run["hasImages"]:
+        assert not any_lab("draw/look", ink=encoded(bytes(9800) + bytes([255]) * 9800))["isBlank"]
+    else:
+        assert len(any_lab("mistakes/columns")["picture"]["names"]) == len(seen["columns"])
+    for layer in run["hidden"]:
+        page = any_lab("units/page", layer=layer["name"])
+        assert page["picture"]["shape"][0] == min(100, layer["count"])
+        assert "votes" in any_lab("units/one", layer=layer["name"], unit=page["strongest"])
+    assert any_lab("units/score", prune=100)["left"] == 0
+    overview = any_lab("mistakes/overview")
+    assert any_lab("stress/curve", slider="noise")["scores"][0][0] == overview["score"]
+    true, predicted = overview.get("commonest", (0, 0))
+    assert any_lab("mistakes/cases", true=true, predicted=predicted)["cases"]
+    if run["testCount"] < 1000:
+        assert len(any_lab("units/map", position=run["lastPosition"])["places"]) == run["testCount"]
