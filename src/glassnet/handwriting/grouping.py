@@ -102,7 +102,8 @@ def find_digits(line: Line, most_cuts: int) -> tuple[list[Group], list[Group]]:
         start, cost, last = min(ways, key=lambda way: totals[way[0]] + way[1])
         totals.append(totals[start] + cost)
         routes.append((start, last))
-    digits, rest, stop = [], [Group(each, False) for each in specks], len(parts)
+    digits: list[Group] = []
+    rest, stop = [Group(each, False) for each in specks], len(parts)
     while stop:
         start, last = routes[stop - 1]
         (digits if last else rest).append(Group(last or parts[start].piece, is_cut[start] or is_cut[stop]))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import mul
+from statistics import median
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -19,11 +21,17 @@ class Line:
     def height(self) -> float:
         return digit_height(self.bodies)
 
+    @cached_property
+    def level(self) -> float:
+        """Where it would meet the picture's left edge."""
+        return median(each.y - self.slope * each.x for each in self.bodies)
+
     def middle_at(self, x: float) -> float:
         """Where the line is, going by its nearest digits."""
         nearest = sorted(self.bodies, key=lambda each: abs(each.x - x))[:3]
         levels = [each.y + self.slope * (x - each.x) for each in nearest]
-        return float(np.average(levels, weights=[each.height**2 for each in nearest]))
+        weights = [each.height**2 for each in nearest]
+        return sum(map(mul, levels, weights)) / sum(weights)
 
 
 def _slope(bodies: list[Piece]) -> float:
@@ -56,14 +64,31 @@ def _chained(bodies: list[Piece], slope: float) -> list[Line]:
     return lines
 
 
+def _merged(lines: list[Line]) -> list[Line]:
+    """A digit in two parts can start two chains along one line."""
+    kept: list[Line] = []
+    for line in sorted(lines, key=lambda each: -len(each.bodies)):
+        some = line.bodies[:: 1 + len(line.bodies) // 5]
+        for number, other in enumerate(kept):
+            reach = 0.55 * max(line.height, other.height)
+            if (
+                abs(other.level - line.level) < 4 * reach
+                and median(abs(other.middle_at(each.x) - each.y) for each in some) < reach
+            ):
+                kept[number] = Line(line.slope, sorted(other.bodies + line.bodies, key=lambda each: each.x))
+                break
+        else:
+            kept.append(line)
+    return kept
+
+
 def find_lines(bodies: list[Piece], scraps: list[Piece]) -> list[Line]:
     """From top to bottom. A scrap that lies in no line is left out."""
-    slope = _slope(bodies)
-    lines = _chained(bodies, slope)
+    lines = _merged(_chained(bodies, _slope(bodies)))
     owners = [line for line in lines for _ in line.bodies]
     tree = KDTree([(each.x / 3, each.y) for line in lines for each in line.bodies])
     for scrap in scraps:
         line = owners[tree.query((scrap.x / 3, scrap.y))[1]]
         if abs(line.middle_at(scrap.x) - scrap.y) < 0.85 * line.height:
             line.scraps.append(scrap)
-    return sorted(lines, key=lambda line: np.mean([each.y - slope * each.x for each in line.bodies]))
+    return sorted(lines, key=lambda line: line.level)

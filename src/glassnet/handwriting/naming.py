@@ -1,10 +1,12 @@
 """Asks a model which digit each picture is, and decides which answers to doubt."""
 
+from string import digits
 from typing import NamedTuple
 
 import numpy as np
 
 from glassnet.compute import Array
+from glassnet.data.scaling import Scaling
 from glassnet.errors import InputError
 from glassnet.handwriting.judge import NOT_A_DIGIT, shipped_model
 from glassnet.handwriting.normalise import SIDE, resized
@@ -21,25 +23,26 @@ class Answer(NamedTuple):
     probabilities: dict[str, float]
 
 
-def image_shape(model: Model) -> tuple[int, int, int]:
-    """The height, width and channels of the pictures that a model takes. A flat input must be a square."""
-    shape = model.network.input_shape
+def image_format(model: Model) -> tuple[int, int, float]:
+    """The side, channels and whitest value of the pictures that a model takes. A flat input must be a square."""
+    shape, scaling = model.network.input_shape, model.scaling
     if len(shape) == 1 and (side := round(shape[0] ** 0.5)) ** 2 == shape[0]:
         shape = (side, side)
     height, width, channels = (*shape, 1, 1)[:3]
-    if not model.scaling.is_pixels or height != width or height < 8 or channels not in (1, 3):
+    is_square = height == width >= 8 and channels in (1, 3)
+    if not (isinstance(scaling, Scaling) and scaling.is_pixels and is_square) or model.is_regression:
         raise InputError(
-            f"This model cannot read handwriting: it takes {'pixels' if model.scaling.is_pixels else 'numbers'} of "
-            f"shape {model.network.input_shape}. Use one that classifies square images like MNIST's, or the shipped one."
+            f"This model cannot read handwriting: it is no classifier of square images, and its inputs have the shape "
+            f"{model.network.input_shape}. Use one that learnt images like MNIST's, or the shipped reader."
         )
-    return height, width, channels
+    return height, channels, scaling.high
 
 
 def _as_inputs(images: Array, model: Model) -> Array:
-    height, width, channels = image_shape(model)
-    if height != SIDE:
-        images = np.array([resized(each, height, width) for each in images])
-    scaled = images[..., None].repeat(channels, axis=3) * np.float32(model.scaling.high / 255)
+    side, channels, white = image_format(model)
+    if side != SIDE:
+        images = np.array([resized(each, side, side) for each in images])
+    scaled = images[..., None].repeat(channels, axis=3).astype(np.float32) * (white / 255)
     return scaled.reshape(len(images), *model.network.input_shape)
 
 
@@ -49,17 +52,18 @@ def _highest_confidence(model: Model) -> float:
     return 1 - smoothing + smoothing / len(model.classes)
 
 
-def answers(images: Array, are_cut: list[bool], model: Model | None) -> list[Answer]:
+def answers(images: Array, are_suspect: list[bool], model: Model | None) -> list[Answer]:
     if not len(images):
         return []
     reader = model or shipped_model()
     chances = reader.probabilities(_as_inputs(images, reader))
-    names = [str(each) for each in reader.classes.tolist()] if model else [*"0123456789", "other"]
+    names = [str(each) for each in reader.classes.tolist()] if model else [*digits, "other"]
     best = (chances if model else chances[:, :NOT_A_DIGIT]).argmax(axis=1)
     confidences = chances[np.arange(len(images)), best]
-    are_doubtful = confidences < np.where(are_cut, SURE_OF_CUT, SURE) * _highest_confidence(reader)
-    if model and all(name.isdigit() for name in names):  # Such a model would call any shape a digit.
-        are_doubtful |= shipped_model().probabilities(images)[:, NOT_A_DIGIT] > 0.5
+    are_doubtful = confidences < np.where(are_suspect, SURE_OF_CUT, SURE) * _highest_confidence(reader)
+    if model and set(names) <= set(digits):  # It would call any shape a digit, so it gets a second opinion.
+        second = shipped_model().probabilities(images)
+        are_doubtful |= second[np.arange(len(images)), [int(names[number]) for number in best]] < 0.5
     return [
         Answer(names[number], float(row[number]), bool(is_doubtful), dict(zip(names, row.tolist(), strict=True)))
         for number, row, is_doubtful in zip(best, chances, are_doubtful, strict=True)

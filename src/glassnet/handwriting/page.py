@@ -1,5 +1,6 @@
 """From a page's ink to its rows of digits and signs."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from glassnet.handwriting.grouping import find_digits
@@ -16,7 +17,7 @@ class Glyph(NamedTuple):
     piece: Piece
     mark: str = ""  # Empty for a digit.
     slope: float = 0.0  # Its line's.
-    is_cut: bool = False
+    is_suspect: bool = False  # It was cut from a neighbour, or is a sign where none makes sense.
 
 
 Rows = list[list[Glyph]]
@@ -33,6 +34,12 @@ def _row(line: Line, most_cuts: int) -> list[Glyph]:
     digits = [each.piece for each in groups]
     glyphs = [Glyph(each.piece, "", line.slope, each.is_cut) for each in groups]
     glyphs += [
-        Glyph(piece, mark, is_cut=is_cut) for piece, is_cut in rest if digits and (mark := mark_of(piece, digits, line))
+        Glyph(piece, mark, is_suspect=is_cut)
+        for piece, is_cut in rest
+        if digits and (mark := mark_of(piece, digits, line))
     ]
-    return sorted(glyphs, key=lambda each: each.piece.x)
+    glyphs.sort(key=lambda each: each.piece.x)
+    for number, (before, glyph) in enumerate(pairwise(glyphs.copy()), 1):
+        if before.mark and glyph.mark:
+            glyphs[number] = glyph._replace(is_suspect=True)
+    return glyphs

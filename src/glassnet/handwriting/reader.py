@@ -8,7 +8,7 @@ from PIL import Image
 
 from glassnet.compute import Array
 from glassnet.handwriting.marks import UNKNOWN
-from glassnet.handwriting.naming import answers, image_shape
+from glassnet.handwriting.naming import answers, image_format
 from glassnet.handwriting.normalise import like_mnist
 from glassnet.handwriting.page import Glyph
 from glassnet.handwriting.photo import Source, as_picture, at_working_size
@@ -26,7 +26,7 @@ def read_digits(source: Source, single: bool = False, model: Model | Path | str 
     """
     model = load(model) if isinstance(model, Path | str) else model
     if model:
-        image_shape(model)
+        image_format(model)
     whole = as_picture(source)
     picture = at_working_size(whole)
     ink, rows = find_writing(picture, single)
@@ -35,7 +35,7 @@ def read_digits(source: Source, single: bool = False, model: Model | Path | str 
     named = dict(
         zip(
             digits,
-            zip(images, answers(np.array(images), [glyph.is_cut for glyph in digits], model), strict=True),
+            zip(images, answers(np.array(images), [glyph.is_suspect for glyph in digits], model), strict=True),
             strict=True,
         )
     )
@@ -45,7 +45,7 @@ def read_digits(source: Source, single: bool = False, model: Model | Path | str 
         kept[glyph.piece.place] += glyph.piece.ink
         box = _box(glyph.piece, whole.width / picture.width, whole.height / picture.height)
         if glyph.mark:
-            is_doubtful = glyph.mark == UNKNOWN or glyph.is_cut
+            is_doubtful = glyph.mark == UNKNOWN or glyph.is_suspect
             return Character(glyph.mark.replace(UNKNOWN, "."), box, 0.5 if is_doubtful else 1.0, is_doubtful)
         image, answer = named[glyph]
         return Character(answer.text, box, answer.confidence, answer.doubtful, image, answer.probabilities)

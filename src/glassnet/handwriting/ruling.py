@@ -84,7 +84,7 @@ def _is_tangle(piece: Piece, shape: tuple[int, ...], is_ruled: bool) -> bool:
     """A wide, thin shape that is no digit: ruling, perhaps with digits stuck to it."""
     is_vast = piece.width > 0.8 * shape[1] or piece.height > (0.7 if is_ruled else 0.9) * shape[0]
     is_thin = piece.size > (15 if is_ruled else 25) * piece.pen
-    is_wide_hairline = piece.width > max(piece.height, 50 * piece.pen)
+    is_wide_hairline = piece.width > max(1.3 * piece.height, 35 * piece.pen)
     if piece.is_maze or (is_vast and is_thin and piece.width > 2 * piece.height):
         return True
     return ((is_vast and is_thin) or is_wide_hairline) and bool(strangeness([piece])[0] > 1.5)

@@ -22,7 +22,8 @@ def find_writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
     if odds < 1 / 6 and (odds < 1 / 30 or (strangeness(_digits(first[1])) < CLEAR).any()):
         return first
     other = _in_shade(picture, odds <= 1, single)
-    if are_plain_digits(_digits(other[1])).any() and _clear_ink(*other) > 1.2 * _clear_ink(*first):
+    slender = [each for each in _digits(other[1]) if each.size > 4.5 * each.pen]
+    if are_plain_digits(slender).any() and _clear_ink(*other) > 1.2 * _clear_ink(*first):
         return other
     return first
 

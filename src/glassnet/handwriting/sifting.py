@@ -31,6 +31,8 @@ def is_edge(piece: Piece, shape: tuple[int, ...]) -> bool:
 
 def _outdoes_its_background(piece: Piece, ink: Ink) -> bool:
     """The tip of a shadow and the corner of a page are narrow too, but no darker than the step beside them."""
+    if piece.length > 20 * piece.pen:
+        return True
     paper = ink.brightness[piece.around(round(2 * piece.pen) + 2)]
     return piece.mean_of(ink.darkness) / 255 > 1 - (int(paper.min()) + 1) / (int(paper.max()) + 1)
 
@@ -75,12 +77,19 @@ def _resembles(piece: Piece, digit: Piece, ink: Ink) -> bool:
 
 
 def _trusted(plain: list[Piece], ink: Ink) -> list[Piece]:
-    """Grain, or writing that shows through the page, can look like a digit by chance. It is paler than the rest."""
+    """Wood grain, or writing on the back of the page, can look like a digit. It is paler or on a rougher surface."""
     if not plain:
         return []
     darkness = {each: each.mean_of(ink.darkness) for each in plain}
     usual = weighted_median(list(darkness.values()), [value**2 for value in darkness.values()])
-    return [each for each in plain if darkness[each] > (0.7 if each.edges_touched(ink.darkness.shape) else 0.4) * usual]
+    clutter = {each: ink.clutter(each) for each in plain}
+    roughest = 2.5 * np.median(list(clutter.values())) + 2.5
+    return [
+        each
+        for each in plain
+        if darkness[each] > (0.7 if each.edges_touched(ink.darkness.shape) else 0.4) * usual
+        and (clutter[each] < roughest or darkness[each] > 25 * clutter[each])
+    ]
 
 
 def _with_their_like(digits: list[Piece], pieces: list[Piece], ink: Ink) -> list[Piece]:

@@ -42,13 +42,13 @@ def read(
     A doubtful digit is printed as [7?].
     """
     from glassnet import compute
-    from glassnet.handwriting.naming import image_shape
+    from glassnet.handwriting.naming import image_format
     from glassnet.handwriting.reader import read_digits
     from glassnet.model.storage import load
 
     model = load(run, plugins) if run else None
     if model:
-        image_shape(model)  # Refuses an unsuitable model once, and not for every image.
+        image_format(model)  # Refuses an unsuitable model once, and not for every image.
     if explain:
         from glassnet.report.explanation import explanation
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from glassnet import compute
-from glassnet.data.catalogue import load_dataset
+from glassnet.data.loading import load_dataset
 from glassnet.handwriting.training.samples import reader_dataset
 from glassnet.training.fitting import fit
 

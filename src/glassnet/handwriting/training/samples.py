@@ -82,7 +82,7 @@ def _scribble(_: Split, rng: Rng) -> Array:
 
 def _blot(_: Split, rng: Rng) -> Array:
     grain, width = int(rng.integers(3, 12)), int(SIZE * rng.uniform(0.6, 1.6))
-    down, across = np.ogrid[-1 : 1 : SIZE * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
+    down, across = np.ogrid[-1 : 1 : SIZE * 1j, -1 : 1 : width * 1j]
     roughness = resized(rng.normal(0, rng.uniform(0.05, 0.8), (grain, grain)), SIZE, width)
     return (down**2 + across**2 + roughness < 0.7).astype(np.float32)
 
