@@ -31,6 +31,7 @@ def test_a_healthy_run_has_no_diagnosis(plenty, name, keys):
     [
         (["Saturated units"], {"activation": "tanh", "init": 3.0}),
         (["Vanishing gradients"], {"activation": "sigmoid", "hidden": [20] * 6}),
+        (["Vanishing gradients"], {"init": 0.01, "hidden": [30] * 3}),
         (["Rate too high", "Dead units"], {"optimizer": "adam", "lr": 0.3}),
     ],
 )

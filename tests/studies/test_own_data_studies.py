@@ -24,6 +24,12 @@ def houses(tmp_path_factory):
     return path
 
 
+def r2_under_noise(run, percent):
+    test = run.dataset.test
+    draws = [run.model.stressed(test, gn.Noise(percent), seed).inputs for seed in range(20)]
+    return 1 - np.mean([(run.model.predict(rows) - test.labels) ** 2 for rows in draws]) / test.labels.var()
+
+
 def page_of(subject, **options):
     page = gn.write_report(subject, **options).read_text("utf-8")
     return page, re.findall(r'<section id="(\w+)"', page)
@@ -60,8 +66,7 @@ def test_the_robustness_study_of_a_regression_on_a_table(python, houses, tmp_pat
     assert "blur" in left_out and "fgsm" in left_out and "the variant pgd" in left_out and "a table" in left_out
 
     runs = results.runs({"variant": "clean"})  # They find the data again by themselves.
-    test = runs[0].model.stressed(runs[0].dataset.test, gn.Noise(50))
-    by_hand = [1 - np.mean((run.model.predict(test.inputs) - test.labels) ** 2) / test.labels.var() for run in runs]
+    by_hand = [r2_under_noise(run, 50) for run in runs]
     assert found["tests"][-1] == ["noise", 50] and found["r2"][0][-1] == pytest.approx(np.mean(by_hand), abs=1e-5)
     assert [row["r2"] for row in results.rows() if row["level"] == 50][:2] == pytest.approx(by_hand, abs=1e-5)
     page, sections = page_of(results)
@@ -106,7 +111,7 @@ def test_what_cannot_be_run_is_refused_before_any_training(houses, tmp_path, fie
 def test_regressions_are_compared_by_r2(houses, tmp_path):
     runs = [gn.train(houses, out=tmp_path / str(noise), label="cost", noise=noise, **QUICK) for noise in (0, 20)]
     found = gn.compare([run.folder for run in runs], robustness=True)
-    assert found.score(1, ("noise", 20)).mean == pytest.approx(runs[1].results["noisy_test_r2"])
+    assert found.score(1, ("noise", 20)).mean == pytest.approx(r2_under_noise(runs[1], 20))
     page, sections = page_of(found, out=tmp_path / "both")
     assert (
         sections == ["compared_curves", "stress_curves"] and "Left out: pixel-noise" in page and "ccuracy" not in page

@@ -18,7 +18,7 @@ SCORED, PROBED, DIFFERENTIATED = 2000, 1000, 64  # The most samples for scores, 
 WIDE_GAP = {"accuracy": 0.08, "r2": 0.2}
 MANY_DEAD = 0.5
 FLAT_SLOPE, MOSTLY_FLAT = 0.05, 0.75  # A slope under this share of the steepest is flat.
-FAINT_GRADIENT = 1e-3
+FAINT_GRADIENT, WEAK_GRADIENT = 0.001, 0.05  # Of the last layer's. A weak one counts only if the loss is stuck.
 
 
 class Diagnosis(NamedTuple):
@@ -30,11 +30,12 @@ class Diagnosis(NamedTuple):
 def diagnose(model: Model, train: Split, test: Split, optimizer: Optimizer | None = None) -> list[Diagnosis]:
     """From the model as it is now, its history, the samples that it learnt from and some that it did not."""
     probes = train.some(PROBED)
+    dead = list(_dead_units(model, probes))
     return [
         *_rate_too_high(model, optimizer),
-        *_dead_units(model, probes),
+        *dead,
         *_saturated_units(model, probes),
-        *_vanishing_gradients(model, probes),
+        *(() if dead else _vanishing_gradients(model, probes)),  # Dead units stop the gradient too.
         *_overfitting(model, train.some(SCORED), test.some(SCORED)),
     ]
 
@@ -43,9 +44,10 @@ def _rate_too_high(model: Model, optimizer: Optimizer | None) -> Iterator[Diagno
     steps, losses = model.history["batch_loss"]
     if len(losses) < 20:
         return
-    start, blocks = losses[:1].item(), smooth(steps, losses, 10).mean
+    scored, test_losses = model.history["test_loss"]
+    start, blocks = max(losses[0], *test_losses[scored == 0], 0), smooth(steps, losses, 10).mean
     early = smooth(steps, losses, len(losses) // 10)  # Ten steps at a time, as one small batch can be unlucky.
-    peak, usual = int(early.mean.argmax()), max(start, np.median(early.mean))
+    peak, usual = int(early.mean.argmax()), max(start, np.median(early.mean), 1)
     evidence = ""
     if early.mean[peak] > 3 * usual or blocks[-1] > 1.5 * max(start, blocks[0]):
         evidence = (
@@ -86,16 +88,18 @@ def _saturated_units(model: Model, probes: Split) -> Iterator[Diagnosis]:
 
 
 def _vanishing_gradients(model: Model, probes: Split) -> Iterator[Diagnosis]:
-    network = model.network
-    names = [layer.weights for layer in (*hidden_layers(network), class_layer(network)) if layer]
-    if len(names) < 3:
+    network, hidden, last = model.network, hidden_layers(model.network), class_layer(model.network)
+    if len(hidden) < 2 or last is None:
         return
     room = 4 * SLICE_NUMBERS // sum(map(math.prod, network.shapes))
     batch = probes.some(int(np.clip(room, 1, DIFFERENTIATED)))
     gradients = network.gradients(network_inputs(model, batch.inputs), model.targets(batch.labels))
-    first, last = (float(np.linalg.norm(gradients[name].astype(float))) for name in (names[0], names[-1]))
-    if 0 < first < FAINT_GRADIENT * last:  # No gradient at all is the work of dead units.
-        evidence = f"The gradient of {names[0]} is {last / first:,.0f} times smaller than that of {names[-1]}."
+    at_first = float(np.linalg.norm(gradients[hidden[0].weights].astype(float)))
+    at_last = math.hypot(*(np.linalg.norm(gradients[name]) for name in network.links[last.position].names.values()))
+    _, losses = model.history["batch_loss"]
+    is_stuck = len(losses) >= 100 and losses[-50:].mean() > 0.95 * losses[:50].mean()
+    if 0 < at_first < (WEAK_GRADIENT if is_stuck else FAINT_GRADIENT) * at_last:
+        evidence = f"The first layer's gradient is {at_last / at_first:,.0f} times smaller than the last layer's."
         cure = "Try --activation relu with --set init=he, fewer layers, or BatchNorm between them."
         yield Diagnosis("Vanishing gradients", evidence, cure)
 

@@ -37,12 +37,14 @@ class Pen(NamedTuple):
 
 _CLEAREST_FIRST = (BLUE, ORANGE, GREEN, PURPLE, GOLD, SKY, INK, MUTED)
 _COOL_TO_WARM = (INK, MUTED, BLUE, SKY, GREEN, GOLD, ORANGE, PURPLE)
+_BROWN, _LIME = "#8f5d3b", "#a4cc4f"  # These show on a light page and on a dark one.
 MOST_PENS = len(_CLEAREST_FIRST)
 
 
 def unordered_pens(count: int) -> list[Pen]:
-    """For any number of classes. Past the last colour, only the markers differ."""
-    return [Pen(_CLEAREST_FIRST[number % MOST_PENS], "os^Dv"[number % 5]) for number in range(count)]
+    """For up to ten classes."""
+    colours = (*_CLEAREST_FIRST, _BROWN, _LIME)[:count]
+    return [Pen(colour, marker) for colour, marker in zip(colours, "os^Dv" * 2, strict=False)]
 
 
 def pens(count: int) -> list[Pen]:

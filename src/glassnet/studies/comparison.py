@@ -43,7 +43,7 @@ class Comparison:
     @property
     def method(self) -> str:
         text = "Intervals are 95%, for the test set's size alone: each run has one seed."
-        return text + R2_METHOD * (not self.measure.is_share)
+        return text + R2_METHOD * (not self.measure.is_share) + scoring.DRAWS_METHOD * self.is_table
 
     @property
     def differences(self) -> dict[str, list[Any]]:

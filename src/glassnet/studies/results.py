@@ -17,6 +17,7 @@ from glassnet.model.parts import Plugins
 from glassnet.studies import statistics
 from glassnet.studies.conditions import CLEAN, Test
 from glassnet.studies.measures import MEASURES
+from glassnet.studies.scoring import DRAWS_METHOD
 from glassnet.studies.statistics import Estimate, estimate
 from glassnet.studies.trials import SCORES
 from glassnet.training.run import Run
@@ -59,7 +60,8 @@ class Results:
                 f"Each sample is tested once, in one of {folds} stratified folds. Their training sets overlap, so the "
             )
             text += "intervals leave out how much another training set would change the result. "
-        return text + statistics.METHOD + statistics.R2_METHOD * (not self.measure.is_share)
+        text += statistics.METHOD + statistics.R2_METHOD * (not self.measure.is_share)
+        return text + DRAWS_METHOD * (self.is_table and len(self.tests) > 1)
 
     @cached_property
     def _scores(self) -> list[tuple[dict[str, Any], dict[str, Array], dict[str, Any]]]:
@@ -90,7 +92,8 @@ class Results:
     def outcomes(self, cell: Cell, test: tuple[str, float] = CLEAN) -> Array:
         """(seeds, test samples), with any folds side by side. NaN if a trial diverged.
 
-        Each is 1 for right and 0 for wrong, or for regression 1 − error² / variance.
+        Each is 1 for right and 0 for wrong, or for regression 1 − error² / variance. A table's row under noise has
+        the mean of that over some draws.
         """
         if test not in self.tests:
             raise unknown("test", str(Test(*test)), map(str, self.tests))
@@ -149,4 +152,4 @@ class Results:
 
 
 def _sample_scores(arrays: dict[str, Array], row: int, samples: int) -> Array:
-    return np.unpackbits(arrays["right"][row], count=samples) if "right" in arrays else arrays["r2"][row]
+    return np.unpackbits(arrays["right"][row], count=samples) if "right" in arrays else arrays["scores"][row]

@@ -1,17 +1,22 @@
 """How a model does on each test sample under each condition."""
 
+import math
 import threading
 
 import numpy as np
 
 from glassnet.compute import Array
+from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
 from glassnet.model.model import Model
+from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption
 from glassnet.studies.conditions import Conditions
 
 MOST_KEPT_BYTES = 400_000_000
+NOISY_ROWS, MOST_DRAWS = 2000, 20
+DRAWS_METHOD = f" Under noise, a row of a small test set is scored by its mean over up to {MOST_DRAWS} draws."
 
 
 class _Kept(threading.local):
@@ -31,12 +36,22 @@ def outcomes(model: Model, dataset: Dataset, conditions: Conditions, owner: str)
         _kept.owner, _kept.splits = owner, {}
     true, found = model.targets(dataset.test.labels), []
     for number, stress in enumerate(conditions.values()):
+        if stress is not None and isinstance(model.scaling, Columns):
+            found.append(_over_draws(model, dataset.test, stress, true))
+            continue
         split = _kept.splits.get(number) or (dataset.test if stress is None else model.stressed(dataset.test, stress))
         has_room = (len(_kept.splits) + 1) * split.inputs.nbytes <= MOST_KEPT_BYTES
         if isinstance(stress, Corruption) and has_room:
             _kept.splits[number] = split
         found.append(model.score(model.rows(split.inputs), true).sample_scores)
     return np.array(found)
+
+
+def _over_draws(model: Model, rows: Split, noise: Corruption | Attack, true: Array) -> Array:
+    """With few rows and few columns, the luck of one draw would outweigh the level of the noise."""
+    seeds = range(min(MOST_DRAWS, math.ceil(NOISY_ROWS / len(rows))))
+    draws = (model.stressed(rows, noise, seed) for seed in seeds)
+    return np.mean([model.score(model.rows(draw.inputs), true).sample_scores for draw in draws], axis=0)
 
 
 def forget() -> None:

@@ -46,9 +46,8 @@ def carry_out(pickled_order: bytes, dataset: Dataset) -> tuple[str, dict[str, by
             if order.probe:
                 measures |= probe(model, prepared(order.recipe, run.dataset)["train"], run.dataset.test)
             description = {"samples": scores.shape[1], "measures": measures, "diverged": ""}
-            arrays = (
-                {"r2": scores.astype(np.float32)} if model.is_regression else {"right": np.packbits(scores, axis=1)}
-            )
+            are_truths = scores.dtype == bool
+            arrays = {"right": np.packbits(scores, axis=1)} if are_truths else {"scores": scores.astype(np.float32)}
             tensors.write(folder / SCORES, "trial", arrays, description)
         except DivergedError as error:
             tensors.write(folder / SCORES, "trial", {}, {"measures": {}, "diverged": str(error)})

@@ -92,4 +92,5 @@ def stress_curves(subject: Results | Comparison) -> Sheet:
             * any(c.x_label == "ε" for c in charts)
         )
     )
-    return sheet_of_charts(charts, f"{caption}{chosen} {board.method}", same_scale=True)
+    # R² has no floor, so one harsh test would flatten every other chart on its scale.
+    return sheet_of_charts(charts, f"{caption}{chosen} {board.method}", same_scale=board.measure.is_share)

@@ -23,7 +23,7 @@ def layer_maps(model: Model, samples: Split) -> Sheet:
     samples, note = _chosen(model, samples)
     if len(samples) < FEWEST_SAMPLES:
         raise NothingToDraw(f"A map needs {FEWEST_SAMPLES} samples or more.")
-    hidden = spaced(hidden_layers(model.network)[::-1], MOST_HIDDEN)[::-1]
+    hidden = spaced(hidden_layers(model.network), MOST_HIDDEN)
     layers: dict[str, int | None] = {"Inputs": None} | {layer.name: layer.output_position for layer in hidden}
     if not model.is_regression:  # A single number makes no map.
         layers["Outputs"] = -1
@@ -44,8 +44,8 @@ def layer_maps(model: Model, samples: Split) -> Sheet:
     aim = "the values sorting themselves" if model.is_regression else "the classes coming apart"
     sheet.caption = (
         f"Each point is one of {counted(len(samples), 'sample')}, placed near those that the layer finds most like it. "
-        f"The labels only colour the points. Look for {aim} from left to right. Which points lie together means "
-        f"something, but the distances between groups do not.{note}"
+        f"The labels only colour the points. Look for {aim} from one map to the next. Which points lie together "
+        f"means something, but the distances between groups do not.{note}"
     )
     return sheet
 
