@@ -10,11 +10,12 @@ from glassnet.model.model import Model
 from glassnet.report.board import spaced
 from glassnet.report.charts import draw_key, key_height
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
-from glassnet.report.style import pens, styled, unordered_pens
+from glassnet.report.style import PAPER, pens, styled, unordered_pens
 from glassnet.report.wording import answer, class_names, counted, fitted, short
 
 FEWEST_SAMPLES, MOST_SAMPLES, MOST_CLASSES, MOST_HIDDEN, BANDS = 10, 700, 10, 2, 5
 _TOP, _INSET = 24, 16  # Points.
+_BACKING = {"facecolor": PAPER, "alpha": 0.8, "linewidth": 0, "pad": 1}
 
 
 @styled()
@@ -39,7 +40,7 @@ def layer_maps(model: Model, samples: Split) -> Sheet:
             sheet.dots(x[groups == number], y[groups == number], 2.6 if len(samples) > 200 else 4.2, pen)
             if position == -1:
                 middle, above = np.median(x[groups == number]), np.quantile(y[groups == number], 0.2) - 9
-                sheet.write(float(middle), float(above), short(names[number], 10), 8, ha="center")
+                sheet.write(float(middle), float(above), short(names[number], 10), 8, ha="center", bbox=_BACKING)
     draw_key(sheet, _TOP + size, key)
     aim = "the values sorting themselves" if model.is_regression else "the classes coming apart"
     sheet.caption = (
