@@ -76,7 +76,7 @@ def test_every_form_of_a_picture_reads_alike(tmp_path):
     assert [read_digits(form).text for form in forms] == ["7"] * len(forms)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 500), (500, 2), (28, 28), (300, 400, 3)])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 500), (3, 50000), (500, 2), (28, 28), (300, 400, 3)])
 def test_blank_canvases_and_noise(shape):
     noise = np.random.default_rng(0).normal(200, 6, shape).astype(np.uint8)
     for pixels in (np.zeros(shape), np.full(shape, 255), noise):

@@ -69,3 +69,18 @@ def test_specks_are_not_read(photo):
     for y, x in np.random.default_rng(0).integers(0, pixels.shape[:2], (25, 2)):
         pixels[y : y + 2, x : x + 2] = 60
     assert read_digits(pixels).text == TEXT
+
+
+def test_a_slip_on_a_dark_table_is_not_taken_for_a_light_stroke(photo):
+    assert read_digits(photo("80993060", height=40, table=(40, 40, 45), turn=2)).text == "80993060"
+
+
+def test_a_digit_in_two_halves_does_not_part_its_line(photo):
+    pixels = np.array(Image.open(io.BytesIO(photo("38572046"))))
+    pixels[70:74, 40:95] = pixels[5, 5]
+    assert [line.text[1:] for line in read_digits(pixels).lines] == ["8572046"]
+
+
+def test_close_small_writing_is_not_taken_for_ruling(photo):
+    text = "\n".join(["5823057923658"] * 3)
+    assert read_digits(photo(text, height=20, gap=0.15)).text == text

@@ -24,6 +24,11 @@ def grown(values: Array, radius: int) -> Array:
     return _square(np.maximum, np.pad(values, radius), radius)
 
 
+def taller(values: Array, radius: int) -> Array:
+    """`grown`, but only upwards and downwards."""
+    return _running(np.maximum, np.pad(values, ((radius, radius), (0, 0))), 2 * radius + 1)
+
+
 def shrunk(values: Array, radius: int) -> Array:
     return _square(np.minimum, np.pad(values, radius), radius)
 

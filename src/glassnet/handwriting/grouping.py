@@ -13,14 +13,14 @@ from glassnet.handwriting.pieces import Piece, joined
 from glassnet.handwriting.seams import slices
 
 # Costs, on the scale of `strangeness`.
-CUT = 0.9
+CUT = 1.2
 SWALLOWING = 1.5  # For taking what could be a minus sign as part of a digit.
 LEAVING_OUT = 4.0  # For a stroke as long as a digit is high.
-STRANGEST = 3.5  # For a shape of a digit's width. Past this, an odd shape is better kept whole and doubted.
+STRANGEST = 4.0  # For a shape of a digit's width. Past this, an odd shape is better kept whole and doubted.
 # Shares of the line's height.
 WIDEST_GAP = 0.25
 WIDEST_DIGIT = 1.9
-MOST_PARTS = 9
+MOST_PARTS = 13
 
 
 class Part(NamedTuple):

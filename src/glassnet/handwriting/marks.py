@@ -37,6 +37,6 @@ def mark_of(piece: Piece, digits: list[Piece], line: Line) -> str:
         return "-"
     if is_comma(piece, line):
         return ","
-    if drop > (0.2 if is_between else 0.3) and piece.size < 0.25 * height:
+    if drop > (0.2 if is_between else 0.3) and piece.size < min(0.25 * height, 6 * piece.pen):
         return "."
     return UNKNOWN if is_between and drop > -0.35 else ""

@@ -83,7 +83,7 @@ def darkness_of(picture: Image.Image, is_light: bool) -> tuple[Array, Array, Arr
     small = _thumbnail(picture, 300)
     first_look, _ = _against_paper(small, max(small.size) // 6 + 1, is_light)
     pen = _widest_pen(_above_grain(first_look)[0]) * max(picture.size) / max(small.size)
-    radius = round(min(max(1.5 * pen, max(picture.size) / 100, 4), max(picture.size) / 5 + 1))
+    radius = round(min(max(1.5 * pen, max(picture.size) / 100, 4), max(picture.size) / 5 + 1, 2 * min(picture.size)))
     # A drawing has no grain to smooth away, and its hairlines would only grow paler.
     if np.count_nonzero(first_look) > 0.2 * first_look.size:
         picture = picture.filter(ImageFilter.BoxBlur(0.5 if pen < 12 else 1))

@@ -13,7 +13,7 @@ from glassnet.errors import InputError
 
 Source = Path | str | bytes | Image.Image | ArrayLike
 MOST_WORKING_PIXELS = 1_400_000
-LEAST_WORKING_SIDE = 100
+LEAST_WORKING_SIDE, MOST_WORKING_SIDE = 100, 4000
 
 
 def as_picture(source: Source) -> Image.Image:
@@ -42,7 +42,8 @@ def _from_array(source: ArrayLike) -> Image.Image:
 
 
 def at_working_size(picture: Image.Image) -> Image.Image:
-    if (factor := math.ceil(math.sqrt(picture.width * picture.height / MOST_WORKING_PIXELS))) > 1:
+    excess = max(math.sqrt(picture.width * picture.height / MOST_WORKING_PIXELS), max(picture.size) / MOST_WORKING_SIDE)
+    if (factor := math.ceil(excess)) > 1:
         return picture.reduce(factor)
     if (factor := math.ceil(LEAST_WORKING_SIDE / max(picture.size))) > 1:
         return picture.resize((picture.width * factor, picture.height * factor), Image.Resampling.BICUBIC)

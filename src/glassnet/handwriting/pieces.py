@@ -118,7 +118,8 @@ def joined(pieces: Sequence[Piece]) -> Piece:
     top, left = min(each.top for each in pieces), min(each.left for each in pieces)
     ink = np.zeros((max(each.bottom for each in pieces) - top, max(each.right for each in pieces) - left), np.float32)
     for each in pieces:
-        ink[each.top - top : each.bottom - top, each.left - left : each.right - left] += each.ink
+        place = ink[each.top - top : each.bottom - top, each.left - left : each.right - left]
+        np.maximum(place, each.ink, out=place)
     return Piece(ink, top, left)
 
 

@@ -42,7 +42,7 @@ def read_digits(source: Source, single: bool = False, model: Model | Path | str 
     kept = np.zeros(ink.darkness.shape, np.float32)
 
     def character(glyph: Glyph) -> Character:
-        kept[glyph.piece.place] += glyph.piece.ink
+        kept[glyph.piece.place] = np.maximum(kept[glyph.piece.place], glyph.piece.ink)
         box = _box(glyph.piece, whole.width / picture.width, whole.height / picture.height)
         if glyph.mark:
             is_doubtful = glyph.mark == UNKNOWN or glyph.is_suspect

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.handwriting.filters import closed, grown, shrunk, straight_runs
+from glassnet.handwriting.filters import closed, grown, shrunk, straight_runs, taller
 from glassnet.handwriting.frames import frames_among
 from glassnet.handwriting.judge import are_plain_digits, strangeness
 from glassnet.handwriting.pieces import Piece, digit_height, pieces_of
@@ -20,9 +20,9 @@ _SEARCH_SIDE = 480
 def _lines_across(darkness: Array, length: float) -> Array:
     """The darkness of the straight lines that run roughly from left to right."""
     height, width = darkness.shape
-    # Pooling makes the search quick, and lets a line waver by a pixel or two.
+    # Pooling makes the search quick, and lets a line waver. It must not close the gaps between digits.
     factor = max(1, round(max(max(height, width) / _SEARCH_SIDE, length / 80)))
-    pooled = grown(darkness, (factor + 1) // 2)[factor // 2 :: factor, factor // 2 :: factor]
+    pooled = taller(darkness, (factor + 1) // 2)[factor // 2 :: factor, factor // 2 :: factor]
     steps = max(2, int(length / factor))
     turns = math.ceil(STEEPEST * steps / 1.5)
     if not pooled.size:

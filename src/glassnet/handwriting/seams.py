@@ -1,5 +1,7 @@
 """Cuts a patch of ink wherever two digits might meet."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from glassnet.compute import Array
@@ -7,29 +9,35 @@ from glassnet.handwriting.normalise import resized
 from glassnet.handwriting.pieces import Piece
 
 ROWS = 32  # Cuts are planned at this height.
-SIDESTEP = 0.12  # What a cut pays to move over by a column, where crossing a pixel of ink costs 1.
-CLOSEST = 2  # Columns between two cuts, on average.
+# A cut pays 1 for each stroke that it enters, so it prefers one junction to two thin strokes. It also pays:
+THROUGH_INK = 0.03  # For each pixel of ink.
+SIDESTEP = 0.04  # For moving over by a column.
+LEAST_SLICE = 0.1  # Of the ink in a square as high as the patch.
+CLOSEST = 1.5  # Columns between two cuts, on average.
 
 
 def _cheapest_paths(ink: Array) -> tuple[Array, Array]:
     """From the first row to each pixel of the last: the cost, and the column in every row."""
     columns = np.arange(ink.shape[1])
     choices = np.clip(columns + np.array([[0], [-1], [1]]), 0, columns[-1])
-    costs, paths = ink[0], columns[None]
-    for row in ink[1:]:
-        offers = costs[choices] + [[0], [SIDESTEP], [SIDESTEP]]
-        costs, paths = offers.min(axis=0) + row, np.vstack([paths[:, choices[offers.argmin(axis=0), columns]], columns])
+    costs, paths = (1 + THROUGH_INK) * ink[0], columns[None]
+    for above, row in pairwise(ink):
+        offers = costs[choices] + [[0], [SIDESTEP], [SIDESTEP]] + np.maximum(row - above[choices], 0)
+        costs, paths = (
+            offers.min(axis=0) + THROUGH_INK * row,
+            np.vstack([paths[:, choices[offers.argmin(axis=0), columns]], columns]),
+        )
     return costs, paths
 
 
 def slices(piece: Piece) -> list[Piece]:
-    """From left to right. The cuts wind from top to bottom, through as little ink as they can."""
+    """From left to right. The cuts wind from top to bottom, across as few strokes as they can."""
     width = max(1, round(piece.width * ROWS / piece.height))
     small = resized(piece.ink, ROWS, width)
     (above, upper), (below, lower) = _cheapest_paths(small[: ROWS // 2]), _cheapest_paths(small[: ROWS // 2 - 1 : -1])
-    costs, paths = above + below, np.vstack([upper, lower[::-1]])
+    costs, paths = above + below - small[ROWS // 2 - 1 : ROWS // 2 + 1].min(axis=0), np.vstack([upper, lower[::-1]])
     ink_before = np.take_along_axis(small.cumsum(axis=1), paths, axis=1).sum(axis=0)
-    least_ink = 0.12 * small.sum() * min(1, ROWS / width)
+    least_ink = LEAST_SLICE * small.sum() * min(1, ROWS / width)
     chosen: list[int] = []
     for column in np.argsort(costs, kind="stable"):
         taken = [0, small.sum(), *ink_before[chosen]]

@@ -22,8 +22,7 @@ def find_writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
     if odds < 1 / 6 and (odds < 1 / 30 or (strangeness(_digits(first[1])) < CLEAR).any()):
         return first
     other = _in_shade(picture, odds <= 1, single)
-    slender = [each for each in _digits(other[1]) if each.size > 4.5 * each.pen]
-    if are_plain_digits(slender).any() and _clear_ink(*other) > 1.2 * _clear_ink(*first):
+    if _crisp_digits(*other) >= (2 if odds < 1 / 6 else 1) and _clear_ink(*other) > 1.2 * _clear_ink(*first):
         return other
     return first
 
@@ -42,6 +41,13 @@ def _in_shade(picture: Image.Image, is_light: bool, single: bool) -> tuple[Ink, 
 
 def _digits(rows: Rows) -> list[Piece]:
     return [glyph.piece for row in rows for glyph in row if not glyph.mark]
+
+
+def _crisp_digits(ink: Ink, rows: Rows) -> int:
+    """In the wrong shade, patches of light and the gaps between strokes take on shapes, but broad or hazy ones."""
+    slender = [each for each in _digits(rows) if each.size > 4.5 * each.pen]
+    crisp = [each for each in slender if each.mean_of(ink.darkness) > max(32, 14 * ink.clutter(each))]
+    return int(are_plain_digits(crisp).sum())
 
 
 def _clear_ink(ink: Ink, rows: Rows) -> float:
@@ -68,7 +74,13 @@ def _may_be_close_up(ink: Ink, rows: Rows) -> bool:
     shape, digits = ink.darkness.shape, _digits(rows)
     is_dark = ink.darkness > ink.darkness.max() // 2
     reach = max(is_dark.any(axis=0).mean(), is_dark.any(axis=1).mean())
-    if reach < 0.75 or len(digits) > 4 or len(ink.pieces) > MOST_STROKES:
+    if (
+        reach < 0.75
+        or shape[1] > 2 * shape[0]
+        or shape[0] > 20 * shape[1]
+        or len(digits) > 4
+        or len(ink.pieces) > MOST_STROKES
+    ):
         return False
     return not any(
         odd < CLEAR and not each.edges_touched(shape) and each.height > 0.3 * shape[0]

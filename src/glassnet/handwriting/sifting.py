@@ -11,7 +11,6 @@ from glassnet.handwriting.pieces import Piece, digit_height, weighted_median
 
 LEAST_PIXELS = 7  # No digit lower than this can be read.
 LEAST_DARKNESS = 28  # Of 255, for a stroke that no plain digit vouches for.
-MOST_BODIES = 2000
 
 
 class Sifted(NamedTuple):
@@ -103,7 +102,6 @@ def _with_their_like(digits: list[Piece], pieces: list[Piece], ink: Ink) -> list
 
 def sifted(ink: Ink) -> Sifted:
     tall = [each for each in ink.pieces if each.height >= LEAST_PIXELS]
-    tall = sorted(tall, key=lambda each: -each.mass)[:MOST_BODIES]
     plain = [each for each, is_plain in zip(tall, are_plain_digits(tall), strict=True) if is_plain]
     strokes = [each for each in tall if is_pen_stroke(each, ink)]
     if not plain and not strokes:

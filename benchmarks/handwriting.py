@@ -1,0 +1,94 @@
+"""Reading a 12-megapixel photo: once it is loaded, and as a whole command.
+
+Given a folder, the accuracy instead, on its `single/*/LABEL_N.*` and `lines/TEXT.*`, where `-` parts the lines of TEXT.
+"""
+
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import glassnet as gn
+from glassnet.data.pictures import open_picture
+
+import harness
+from commands import GLASSNET, run
+
+ROUNDS = 7
+WIDTH, HEIGHT = 4000, 3000
+
+
+def photo(rows, columns, ruled):
+    """MNIST's test digits on unevenly lit, slightly turned paper, and their text."""
+    test, step = gn.load_dataset("mnist").test, WIDTH // (columns + 3)
+    ink = Image.new("L", (WIDTH, HEIGHT))
+    for number, digit in enumerate(test.inputs[: rows * columns]):
+        row, column = divmod(number, columns)
+        ink.paste(Image.fromarray(digit).resize((step, step)), ((column + 1) * step, (row + 1) * HEIGHT // (rows + 2)))
+    darkness = np.array(ink)
+    if ruled:
+        lines = (np.arange(HEIGHT)[:, None] % 120 < 5) | (np.arange(WIDTH) % 120 < 5)
+        darkness = np.maximum(darkness, lines * np.uint8(70))
+    darkness = np.asarray(Image.fromarray(darkness).rotate(3, Image.Resampling.BILINEAR), np.float32)
+    light = np.linspace(1, 0.6, WIDTH, dtype=np.float32) * (235 - 0.8 * darkness)
+    light += 3 * np.random.default_rng(0).standard_normal(light.shape, np.float32)
+    pixels = (light[..., None] * np.float32([1, 0.97, 0.9])).clip(0, 255).astype(np.uint8)
+    return Image.fromarray(pixels), "\n".join(
+        "".join(map(str, row)) for row in test.labels[: rows * columns].reshape(rows, -1)
+    )
+
+
+def edit_distance(first, second):
+    row = list(range(len(second) + 1))
+    for i, a in enumerate(first, 1):
+        above, row = row, [i]
+        for j, b in enumerate(second):
+            row.append(min(above[j + 1] + 1, row[j] + 1, above[j] + (a != b)))
+    return row[-1]
+
+
+def seconds_to_read(picture):
+    began = time.perf_counter()
+    gn.read_digits(picture)
+    return time.perf_counter() - began
+
+
+def speed(folder):
+    harness.print_header("12 megapixels", "errors", "seconds once loaded", "whole command", "peak MB")
+    for rows, columns, ruled in ((1, 1, False), (4, 10, False), (4, 10, True), (12, 25, True)):
+        picture, text = photo(rows, columns, ruled)
+        picture.save(file := folder / "photo.jpg", quality=90)
+        picture = open_picture(file)
+        errors = edit_distance(gn.read_digits(picture).text, text)
+        assert errors <= 0.05 * len(text)
+        loaded = statistics.median(seconds_to_read(picture) for _ in range(ROUNDS))
+        whole, peak, _ = sorted(run([*GLASSNET, "read", file]) for _ in range(ROUNDS))[ROUNDS // 2]
+        title = f"{rows} × {columns} digits on {'squared' if ruled else 'plain'} paper"
+        print(f"| {title} | {errors} | {loaded:.2f} | {whole:.2f} | {peak:.0f} |", flush=True)
+
+
+def accuracy(folder):
+    singles = sorted(folder.glob("single/*/*"))
+    for single in (True, False):
+        readings = [(gn.read_digits(file, single), file.name[0]) for file in singles]
+        wrong = [reading for reading, label in readings if reading.text != label]
+        doubted, caught = sum(reading.doubtful for reading, _ in readings), sum(each.doubtful for each in wrong)
+        print(
+            f"single={single}: {len(singles) - len(wrong)} of {len(singles)}; {doubted} doubted, {caught} of them wrong"
+        )
+    pages = {file: file.stem.replace("-", "\n") for file in sorted(folder.glob("lines/*"))}
+    errors = sum(edit_distance(gn.read_digits(file).text, text) for file, text in pages.items())
+    print(f"Pages: an edit distance of {errors} in {sum(map(str.isdigit, ''.join(pages.values())))} digits")
+
+
+if __name__ == "__main__":
+    harness.prepare_environment("pillow", "scipy")
+    if len(sys.argv) > 1:
+        accuracy(Path(sys.argv[1]))
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            speed(Path(scratch))
