@@ -58,7 +58,7 @@ def seconds_to_read(picture):
 
 
 def speed(folder):
-    harness.print_header("12 megapixels", "errors", "seconds once loaded", "whole command", "peak MB")
+    harness.print_header("12 megapixels", "errors", "seconds once loaded", "whole command")
     for rows, columns, ruled in ((1, 1, False), (4, 10, False), (4, 10, True), (12, 25, True)):
         picture, text = photo(rows, columns, ruled)
         picture.save(file := folder / "photo.jpg", quality=90)
@@ -66,9 +66,9 @@ def speed(folder):
         errors = edit_distance(gn.read_digits(picture).text, text)
         assert errors <= 0.05 * len(text)
         loaded = statistics.median(seconds_to_read(picture) for _ in range(ROUNDS))
-        whole, peak, _ = sorted(run([*GLASSNET, "read", file]) for _ in range(ROUNDS))[ROUNDS // 2]
+        whole = statistics.median(run([*GLASSNET, "read", file])[0] for _ in range(ROUNDS))
         title = f"{rows} × {columns} digits on {'squared' if ruled else 'plain'} paper"
-        print(f"| {title} | {errors} | {loaded:.2f} | {whole:.2f} | {peak:.0f} |", flush=True)
+        print(f"| {title} | {errors} | {loaded:.2f} | {whole:.2f} |", flush=True)
 
 
 def accuracy(folder):

@@ -116,6 +116,7 @@ def without_ruling(darkness: Array, floor: Array) -> tuple[Array, Array]:
             break
         height = max(found, 0.02 * min(shape), 10)
         across = np.maximum(frames, _lines_across(darkness, min(LONGER_ACROSS * height, reach * columns)))
+        reach = min(reach, 0.9) if (across > floor).any() else reach  # On ruled paper, a tall line is seldom a 1.
         down = _lines_across(np.ascontiguousarray(darkness.T), min(LONGER_DOWN * height, reach * rows)).T
         lines = np.maximum(across, down)
         rest = _erased(darkness, lines)

@@ -18,10 +18,13 @@ def find_writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
     """The less likely shade of ink is tried too, unless the likelier is plainly right. It must then prove better."""
     odds = lightness_odds(picture)
     first = _in_shade(picture, odds > 1, single)
+    oddities = strangeness(_digits(first[1]))
     # Light ink is never plainly right, as a page on a dark table looks like one broad stroke of it.
-    if odds < 1 / 6 and (odds < 1 / 30 or (strangeness(_digits(first[1])) < CLEAR).any()):
+    if odds < 1 / 6 and (odds < 1 / 30 or (oddities < CLEAR).any()):
         return first
     other = _in_shade(picture, odds <= 1, single)
+    if odds > 1 and len(oddities) > 2 and np.median(oddities) > 1 and other[1]:
+        return other
     if _crisp_digits(*other) >= (2 if odds < 1 / 6 else 1) and _clear_ink(*other) > 1.2 * _clear_ink(*first):
         return other
     return first
