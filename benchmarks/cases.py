@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-CLASSES = 10
 MNIST = Path(find_spec("glassnet").origin).parent / "data" / "mnist"
 
 
@@ -32,6 +31,7 @@ class Case(NamedTuple):
     data: str = "mnist"
     activation: str = "relu"
     convs: tuple[Conv, ...] = ()
+    classes: int = 10
 
     @property
     def lr(self):
@@ -39,10 +39,11 @@ class Case(NamedTuple):
 
     @property
     def sample_shape(self):
-        return (32, 32, 3) if self.data == "32×32×3" else (28, 28, 1) if self.convs else (784,)
+        shape = tuple(map(int, self.data.split("×"))) if "×" in self.data else (28, 28, 1)
+        return shape if self.convs else (math.prod(shape),)
 
     def __str__(self):
-        layers = [*self.convs, "-".join(map(str, (*[784][: not self.convs], *self.hidden, CLASSES)))]
+        layers = [*self.convs, "-".join(map(str, (*self.sample_shape[: not self.convs], *self.hidden, self.classes)))]
         notes = [note for note in (self.activation, self.data) if note not in ("relu", "mnist")]
         return ", ".join(map(str, [*layers, self.optimizer, f"batch {self.batch_size}", *notes]))
 
@@ -57,12 +58,14 @@ def _idx(name, header):
 def load(case, split="train"):
     """Images as bytes, and their labels. The other data sets are MNIST, tinted and with noise in every pixel."""
     images, labels = _idx(f"{split}-images-idx3-ubyte.gz", 16), _idx(f"{split}-labels-idx1-ubyte.gz", 8)
-    if case.data == "32×32×3":
-        images, labels = images.reshape(-1, 28, 28, 1)[:20_000], labels[:20_000]
+    if "×" in case.data:
+        zoom = int(case.data.split("×")[0]) // 32
+        images, labels = images.reshape(-1, 28, 28, 1)[: 20_000 // zoom**2], labels[: 20_000 // zoom**2]
         tints = np.random.default_rng(0).integers(1, 4, (len(images), 1, 1, 3), np.uint8)
-        images = np.pad(images // tints, [(0, 0), (2, 2), (2, 2), (0, 0)])
+        images = np.pad(images // tints, [(0, 0), (2, 2), (2, 2), (0, 0)]).repeat(zoom, 1).repeat(zoom, 2)
     if case.data != "mnist":
         images = images | np.random.default_rng(0).integers(1, 32, images.shape, np.uint8)
+    labels = labels + 10 * (np.arange(len(labels)) % (case.classes // 10))
     return images.reshape(-1, *case.sample_shape), labels.astype(np.int64)
 
 
@@ -77,7 +80,7 @@ def starting_weights(case, deviation=None):
         shapes.append((conv.size, conv.size, shape[-1], conv.filters))
         side = (shape[0] + 2 * conv.padding - conv.size + 1) // (2 if conv.pool else 1)
         shape = (side, side, conv.filters)
-    for units in (*case.hidden, CLASSES):
+    for units in (*case.hidden, case.classes):
         shapes.append((math.prod(shape), units))
         shape = (units,)
     rng = np.random.default_rng(0)

@@ -44,27 +44,35 @@ def against_peers(title, job):
     times = harness.medians(measure, NAMES, ROUNDS)
     assert max(accuracies.values()) - min(accuracies.values()) < 1.5, accuracies
     least = min(peak for name, peak in peaks.items() if name != "glassnet")
-    harness.print_row(title, times, NAMES, 2, [f"{peaks['glassnet']:.0f} / {least:.0f}"])
+    return times, f"{peaks['glassnet']:.0f} MB against {least:.0f}"
 
 
-def alone():
-    harness.print_header("glassnet ...", "seconds", "peak MB")
-    reported = ["train", "train --recipe relu-100", "train --recipe relu-100 --hidden 1200", "train --recipe cnn"]
-    for flags in ["--help", *(each + ending for each in reported for ending in (" --no-report", ""))]:
-        seconds, peak, _ = sorted(run([*GLASSNET, *flags.split()]) for _ in range(ROUNDS))[ROUNDS // 2]
-        print(f"| `{flags}` | {seconds:.2f} | {peak:.0f} |", flush=True)
-    with tempfile.TemporaryDirectory() as empty:
-        seconds, peak, _ = run([*GLASSNET, "train"], GLASSNET_CACHE_DIR=empty)
-    print(f"| `train`, with an empty compile cache | {seconds:.2f} | {peak:.0f} |")
+def against_script(ours, theirs, rounds=ROUNDS, **environment):
+    """`theirs` has a command under each name. Gives their times with ours, and a note of the peak memory."""
+    commands, peaks = {"glassnet": [*GLASSNET, *ours]} | theirs, {}
+    if not environment:
+        run(commands["glassnet"])
+
+    def measure(name):
+        seconds, peaks[name], _ = run(commands[name], **environment)
+        return seconds
+
+    times = harness.medians(measure, list(commands), rounds)
+    return times, f"{peaks.pop('glassnet'):.0f} MB against {min(peaks.values()):.0f}"
 
 
-if __name__ == "__main__":
-    harness.prepare_environment("jax", "torch", "scikit-learn")
-    wanted = "".join(sys.argv[1:])
-    harness.print_header("seconds", *NAMES, "lead", "peak MB: glassnet / leanest peer")
-    for title, job in JOBS.items():
-        if wanted in title:
-            against_peers(title, job)
-    if wanted in "alone":
-        print()
-        alone()
+def rows(wanted):
+    for name, job in JOBS.items():
+        if wanted(title := f"`train`: MNIST, {name}"):
+            yield harness.Row(title, "s", *against_peers(name, job))
+    peers = {name: [*PEER_SCRIPT, name, "relu-100"] for name in ("jax", "sklearn")}
+    flags = ["train", "--recipe", "relu-100"]
+    if wanted(title := "`train`: MNIST, relu-100, with the report, which the peers do not draw"):
+        yield harness.Row(title, "s", *against_script(flags, peers))
+    if wanted(title := "`train`: MNIST, relu-100, the first run ever, with nothing compiled"):
+        with tempfile.TemporaryDirectory() as empty:
+            yield harness.Row(title, "s", *against_script([*flags, "--no-report"], peers, 1, GLASSNET_CACHE_DIR=empty))
+    if wanted(title := "`--help`"):
+        yield harness.Row(
+            title, "s", *against_script(["--help"], {"importing NumPy": [sys.executable, "-c", "import numpy"]})
+        )

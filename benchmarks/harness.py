@@ -4,12 +4,37 @@ import multiprocessing
 import os
 import platform
 import statistics
+import subprocess
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from importlib.metadata import version
+from typing import NamedTuple
 
 REST_SECONDS = 0.15  # Lets the last contender's threads stop spinning.
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+
+class Row(NamedTuple):
+    """`times` has "glassnet" and each peer. A feature that has no peer has a stated baseline in its place."""
+
+    title: str
+    unit: str
+    times: dict[str, float]
+    note: str = ""
+
+    @property
+    def peer(self):
+        return min((name for name in self.times if name != "glassnet"), key=self.times.get)
+
+    @property
+    def lead(self):
+        return self.times[self.peer] / self.times["glassnet"]
+
+    def __str__(self):
+        ours, theirs = (f"{float(f'{self.times[name]:.3g}'):,g} {self.unit}" for name in ("glassnet", self.peer))
+        return f"| {self.title} | {ours} | {self.peer}: {theirs} | **{self.lead:.1f}×** | {self.note} |"
 
 
 def prepare_environment(*packages):
@@ -21,9 +46,41 @@ def prepare_environment(*packages):
     print(f"{CORES} cores of {llvmlite.binding.get_host_cpu_name()}, Python {platform.python_version()}, {versions}\n")
 
 
-def processes(names):
+def _set_up(environment, cores):
+    os.environ.update(environment)
+    if cores:
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+
+
+@contextmanager
+def seats(names, environment=(), cores=None):
+    """A function that calls `function(*arguments)` in the process of that name. Linux can hold them to some `cores`."""
     context = multiprocessing.get_context("spawn")
-    return {name: ProcessPoolExecutor(1, context) for name in names}
+    pools = {name: ProcessPoolExecutor(1, context, _set_up, (environment, cores)) for name in names}
+    try:
+        yield lambda name, function, *arguments: pools[name].submit(function, *arguments).result()
+    finally:
+        for pool in pools.values():
+            pool.shutdown()
+
+
+@contextmanager
+def busy_core():
+    spinner = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+    try:
+        yield
+    finally:
+        spinner.kill()
+        spinner.wait()
+
+
+def seconds_each(call, least=0.1):
+    """The median of as many calls as fit in `least` seconds, and of at least two."""
+    times, until = [], time.perf_counter() + least
+    while (began := time.perf_counter()) < until or len(times) < 2:
+        call()
+        times.append(time.perf_counter() - began)
+    return statistics.median(times)
 
 
 def medians(measure, names, rounds):
@@ -49,3 +106,8 @@ def print_row(title, times, names, digits=0, extra=()):
     lead = min(value for name, value in times.items() if name != "glassnet") / times["glassnet"]
     cells = [f"{times[name]:,.{digits}f}" if name in times else "" for name in names]
     print("|", " | ".join([str(title), *cells, f"**{lead:.1f}×**", *extra]), "|", flush=True)
+
+
+def processes(names):
+    context = multiprocessing.get_context("spawn")
+    return {name: ProcessPoolExecutor(1, context) for name in names}

@@ -20,11 +20,8 @@ class Job(NamedTuple):
 
 JOBS = {
     "relu-100": Job("--recipe relu-100", Case((100,))),
-    "relu-100, Adam": Job("--recipe relu-100 --optimizer adam", Case((100,), "adam")),
-    "300-100": Job("--recipe relu-100 --hidden 300,100", Case((300, 100))),
     "300-100, Adam": Job("--recipe relu-100 --hidden 300,100 --optimizer adam", Case((300, 100), "adam")),
     "1200": Job("--recipe relu-100 --hidden 1200", Case((1200,))),
-    "1200, Adam": Job("--recipe relu-100 --hidden 1200 --optimizer adam", Case((1200,), "adam")),
     "sigmoid-50": Job("--recipe sigmoid-50", Case((50,), activation="sigmoid"), 10_000, 600, 0.01, scores_train=True),
 }
 

@@ -1,10 +1,8 @@
-"""Microseconds to predict, against ONNX Runtime. Both get the same images, and give probabilities."""
+"""Predicting, against ONNX Runtime. Both get the same images, and give probabilities."""
 
 import io
-import statistics
-import time
 import warnings
-from itertools import product
+from functools import cache
 
 import numpy as np
 
@@ -12,9 +10,10 @@ import harness
 from cases import CNN, Case, as_floats, load
 
 NAMES = ("glassnet", "onnxruntime")
-ROUNDS = 9
+ROUNDS = 7
 
 
+@cache
 def trained_weights(case):
     """Real weights, since the share of zeros behind a ReLU depends on them."""
     import glassnet as gn
@@ -62,39 +61,25 @@ def with_onnxruntime(case, weights, images):
     return ways
 
 
-def microseconds(predict):
-    times, until = [], time.perf_counter() + 0.1
-    while (began := time.perf_counter()) < until or len(times) < 2:
-        predict()
-        times.append(time.perf_counter() - began)
-    return statistics.median(times) * 1e6
-
-
 class Seat:
     @classmethod
     def take(cls, name, case, weights, count, stored):
         images = load(case, "t10k")[0][:count]
         ways = globals()[f"with_{name}"](case, weights, images if stored == "bytes" else as_floats(images))
-        cls.predict = min(ways, key=lambda way: min(microseconds(way), microseconds(way)))
+        cls.predict = min(ways, key=lambda way: min(harness.seconds_each(way) for _ in range(2)))
         return cls.predict()
 
     @classmethod
     def time(cls):
-        return microseconds(cls.predict)
+        return 1e6 * harness.seconds_each(cls.predict)
 
 
-def main():
-    harness.prepare_environment("onnxruntime")
-    pools = harness.processes(NAMES)
-    harness.print_header("µs per call", *NAMES, "lead")
-    for recipe, case in (("relu-100", Case((100,))), ("cnn", CNN)):
-        weights = pools["glassnet"].submit(trained_weights, case).result()
-        for count, stored in product((10_000, 1), ("bytes", "float32")):
-            answers = [pools[name].submit(Seat.take, name, case, weights, count, stored).result() for name in NAMES]
-            np.testing.assert_allclose(*answers, atol=1e-5)
-            times = harness.medians(lambda name: pools[name].submit(Seat.time).result(), NAMES, ROUNDS)
-            harness.print_row(f"`{recipe}`, {count:,} at once, {stored}", times, NAMES, 1)
-
-
-if __name__ == "__main__":
-    main()
+def rows(wanted):
+    with harness.seats(NAMES) as call:
+        for recipe, case in (("relu-100", Case((100,))), ("cnn", CNN)):
+            for count, stored in ((10_000, "bytes"), (10_000, "float32"), (100, "float32"), (1, "float32")):
+                if wanted(title := f"`model.probabilities`: {recipe}, {count:,} at once, {stored}"):
+                    weights = call("glassnet", trained_weights, case)
+                    answers = [call(name, Seat.take, name, case, weights, count, stored) for name in NAMES]
+                    np.testing.assert_allclose(*answers, atol=1e-5)
+                    yield harness.Row(title, "µs", harness.medians(lambda name: call(name, Seat.time), NAMES, ROUNDS))

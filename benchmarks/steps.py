@@ -1,7 +1,7 @@
-"""Microseconds for a steady training step. `python benchmarks/steps.py [TEXT]` runs the cases that contain TEXT."""
+"""A steady training step."""
 
-import sys
 import time
+from contextlib import nullcontext
 from importlib import import_module
 
 import numpy as np
@@ -10,7 +10,7 @@ import harness
 from cases import CNN, Case, Conv, load, starting_weights
 
 NAMES = ("glassnet", "jax", "torch", "sklearn")
-ROUNDS = 9
+ROUNDS = 7
 WARM_UP_STEPS = 800  # By then Adam's moments for blank pixels are subnormal. scikit-learn is spared that.
 CASES = [
     *(Case(hidden, optimizer) for hidden in [(100,), (1200,), (300, 100)] for optimizer in ("sgd", "adam")),
@@ -25,6 +25,15 @@ CASES = [
     Case((128, 128, 128, 128), "sgd", 64),
     Case((2048,), "sgd", 50),
     Case((10,), "sgd", 8),
+    Case((100,), "sgd", 1),
+    Case((100,), "adam", 1),
+    Case((100,), "adam", 1024),
+    Case((7,), "adam"),
+    Case((4096,), "adam"),
+    Case((96,) * 7, "adam"),
+    Case((256,), "adam", classes=1000),
+    Case((200,), "adam", 32, "64×64×3"),
+    Case((64,), "adamw", 32, "64×64×3", convs=(Conv(16, 3, 1), Conv(32, 3, 1), Conv(64, 3, 1))),
     CNN,
     CNN._replace(convs=(Conv(32, 3), Conv(64, 3))),
     Case((100,), "adamw", 50, "32×32×3", convs=(Conv(24, 3, 1), Conv(48, 3, 1), Conv(96, 3, 1))),
@@ -41,19 +50,30 @@ CASES = [
     ),
 ]
 
+HEADLINES = [Case((100,)), Case((1200,), "adam"), CNN]
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+popcnt",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
+
 
 class Seat:
     """A contender, in its own process."""
 
     @classmethod
-    def take(cls, name, case, steps):
+    def take(cls, name, case, steps, cores):
         images, labels = load(case)
         cls.contender = import_module(f"contenders.with_{name}").Contender(case, starting_weights(case), images, labels)
         rng = np.random.default_rng(1)
         cls.draw = lambda count=steps: rng.integers(len(images), size=(count, case.batch_size))
         first_losses = [cls.contender.train(cls.draw(4)) for _ in range(2)]
         if hasattr(cls.contender, "use_threads"):
-            trials = [(cls.time(count, steps // 3), count) for _ in range(3) for count in {1, harness.CORES}]
+            trials = [(cls.time(count, steps // 3), count) for _ in range(2) for count in {1, cores}]
             cls.contender.use_threads(min(trials)[1])
         for _ in range(max(1, WARM_UP_STEPS // steps if case.optimizer == "adam" and name != "sklearn" else 1)):
             cls.time()
@@ -68,23 +88,23 @@ class Seat:
         return (time.perf_counter() - began) / len(batches) * 1e6
 
 
-def main():
-    harness.prepare_environment("jax", "torch", "scikit-learn")
-    pools = harness.processes(NAMES)
-    harness.print_header("µs per step", *NAMES, "lead")
-    for case in CASES:
-        if "".join(sys.argv[1:]) not in str(case):
-            continue
-        weights = sum(W.size for W, _ in starting_weights(case))
-        steps = int(np.clip(4e9 / (weights * case.batch_size), 100, 1000)) if not case.convs else 12
-        names = NAMES[:-1] if case.convs else NAMES
-        losses = {name: pools[name].submit(Seat.take, name, case, steps).result() for name in names}
-        for name, found in losses.items():
-            np.testing.assert_allclose(found, losses["glassnet"], rtol=5e-3, err_msg=f"{name} disagrees on {case}")
-        harness.print_row(
-            case, harness.medians(lambda name: pools[name].submit(Seat.time).result(), names, ROUNDS), NAMES
-        )
+def rows(wanted):
+    yield from _rows(CASES, "", wanted)
+    yield from _rows(HEADLINES, ", one core", wanted, cores=1)
+    yield from _rows(HEADLINES, ", AVX2 only", wanted, AVX2)
+    yield from _rows(HEADLINES, ", one core busy", wanted, is_busy=True)
 
 
-if __name__ == "__main__":
-    main()
+def _rows(cases, condition, wanted, environment=(), cores=None, is_busy=False):
+    titles = {case: title for case in cases if wanted(title := f"Step: {case}{condition}")}
+    with harness.seats(NAMES, environment, cores) as call:
+        for case, title in titles.items():
+            weights = sum(W.size for W, _ in starting_weights(case))
+            steps = int(np.clip(4e9 / (weights * case.batch_size), 30, 1000)) if not case.convs else 12
+            names = NAMES[:-1] if case.convs else NAMES
+            with harness.busy_core() if is_busy else nullcontext():
+                losses = {name: call(name, Seat.take, name, case, steps, cores or harness.CORES) for name in names}
+                times = harness.medians(lambda name: call(name, Seat.time), names, ROUNDS)
+            for name, found in losses.items():
+                np.testing.assert_allclose(found, losses["glassnet"], rtol=5e-3, err_msg=f"{name} disagrees on {case}")
+            yield harness.Row(title, "µs", times)

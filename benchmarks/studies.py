@@ -1,4 +1,4 @@
-"""The noise study as a whole command against JAX scripts, and PGD against PyTorch."""
+"""The studies as whole commands, the noise study against JAX scripts, and PGD against PyTorch."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ import numpy as np
 
 import harness
 from cases import CNN, Case, as_floats, load
-from commands import GLASSNET, run
+from commands import GLASSNET, against_script, run
 from peer_study import WAYS
 from predictions import trained_weights
 
@@ -20,9 +20,7 @@ IMAGES, STEPS, EPSILON = 2000, 20, 0.05
 
 
 def noise_study():
-    commands = {"glassnet": STUDY, "glassnet --jobs 1": [*STUDY, "--jobs", "1"]} | {
-        f"JAX, {way}": [*PEER, way] for way in WAYS
-    }
+    commands = {"glassnet": STUDY} | {f"JAX, {way}": [*PEER, way] for way in WAYS}
     run([*STUDY, "--repeats", "1", "--set", "steps=2"])  # Fills the compile cache.
     tables = {}
 
@@ -32,10 +30,9 @@ def noise_study():
         return seconds
 
     times = harness.medians(measure, list(commands), ROUNDS)
-    harness.print_header("noise study", "seconds", "against glassnet")
-    for name, seconds in times.items():
-        np.testing.assert_allclose(np.array(tables[name])[2:], np.array(tables["glassnet"])[2:], atol=0.025)
-        print(f"| {name} | {seconds:.1f} | {seconds / times['glassnet']:.2f}× |")
+    for table in tables.values():
+        np.testing.assert_allclose(np.array(table)[2:], np.array(tables["glassnet"])[2:], atol=0.025)
+    return times
 
 
 def with_glassnet(case, weights, images, labels):
@@ -85,24 +82,21 @@ class Seat:
         return (time.perf_counter() - began) * 1e3
 
 
-def attacks():
+def attack(case):
     names = ("glassnet", "torch")
-    pools = harness.processes(names)
-    harness.print_header(f"ms for {STEPS} steps of PGD on {IMAGES:,} images", *names, "lead")
+    with harness.seats(names) as call:
+        weights = call("glassnet", trained_weights, case)
+        np.testing.assert_allclose(*(call(name, Seat.take, name, case, weights) for name in names), atol=0.02)
+        return harness.medians(lambda name: call(name, Seat.time), names, 5)
+
+
+def rows(wanted):
+    if wanted(title := "`study noise`"):
+        yield harness.Row(title, "s", noise_study())
+    for name in ("width", "robustness"):
+        if wanted(title := f"`study {name} --repeats 1`"):
+            flags = ["study", name, "--repeats", "1", "--no-report"]
+            yield harness.Row(title, "s", *against_script(flags, {"`--jobs 1`": [*GLASSNET, *flags, "--jobs", "1"]}, 1))
     for recipe, case in (("relu-100", Case((100,))), ("cnn", CNN)):
-        weights = pools["glassnet"].submit(trained_weights, case).result()
-        np.testing.assert_allclose(
-            *(pools[name].submit(Seat.take, name, case, weights).result() for name in names), atol=0.02
-        )
-        harness.print_row(
-            f"`{recipe}`", harness.medians(lambda name: pools[name].submit(Seat.time).result(), names, 5), names
-        )
-
-
-if __name__ == "__main__":
-    harness.prepare_environment("jax", "torch")
-    if sys.argv[1:] != ["pgd"]:
-        noise_study()
-        print()
-    if sys.argv[1:] != ["noise"]:
-        attacks()
+        if wanted(title := f"PGD: {recipe}, {STEPS} steps on {IMAGES:,} images"):
+            yield harness.Row(title, "ms", attack(case))

@@ -5,15 +5,13 @@ from glassnet.nn.descent import Descent
 from glassnet.nn.running.workspace import Batch
 from glassnet.training.loop import descend
 
-from cases import CLASSES
-
 
 def network(case, weights):
     layers = []
     for conv in case.convs:
         layers.append(gn.Conv(conv.filters, conv.size, padding=conv.padding))
         layers += [gn.BatchNorm()] * conv.norm + [gn.MaxPool()] * conv.pool + [gn.ReLU()]
-    layers += gn.Recipe(hidden=case.hidden, activation=parse(case.activation, gn.Layer)).layers_for(CLASSES)
+    layers += gn.Recipe(hidden=case.hidden, activation=parse(case.activation, gn.Layer)).layers_for(case.classes)
     built = gn.Network(layers, case.sample_shape)
     for link, (W, b) in zip((link for link in built.links if "W" in link.names), weights, strict=True):
         built.parameters.update({link.names["W"]: W, link.names["b"]: b})

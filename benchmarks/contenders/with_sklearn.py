@@ -5,7 +5,7 @@ import sklearn
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from cases import CLASSES, as_floats
+from cases import as_floats
 
 
 class Contender:
@@ -15,7 +15,9 @@ class Contender:
         activation = {"sigmoid": "logistic"}.get(case.activation, case.activation)
         self.model = MLPClassifier(case.hidden, activation, solver=case.optimizer, learning_rate_init=case.lr)
         self.model.set_params(batch_size=case.batch_size, alpha=0, momentum=0, nesterovs_momentum=False, shuffle=False)
-        self.model.partial_fit(self.images[: case.batch_size], labels[: case.batch_size], classes=np.arange(CLASSES))
+        self.model.partial_fit(
+            self.images[: case.batch_size], labels[: case.batch_size], classes=np.arange(case.classes)
+        )
         self.model.coefs_, self.model.intercepts_ = ([pair[index].copy() for pair in weights] for index in (0, 1))
         del self.model._optimizer  # Forgets the step that was needed to build the model.
 

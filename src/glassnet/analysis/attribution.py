@@ -68,7 +68,7 @@ def output_gradients(network: Network, rows: Array, targets: Array) -> Array:
 
 def _output_gradient(workspace: Workspace) -> list[Any]:
     dZ = workspace.program.computed(workspace.T * 1.0)  # 1 at the target's output, and 0 at the others.
-    dX = next(workspace.chain.backward(dZ, to_input=True))["X"]
+    dX = workspace.chain.input_gradient(dZ)
     return [dX.reshape(len(dX), -1)]
 
 

@@ -18,7 +18,12 @@ threads_option = click.option(
 set_option = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set any key of the recipe.")
 pdf_option = click.option("--pdf", is_flag=True, help="Also save each figure as PDF.")
 plugin_option = click.option(
-    "--plugin", "plugins", multiple=True, metavar="FILE.py", help="A file with your own layers, corruptions and so on."
+    "--plugin",
+    "plugins",
+    type=click.Path(),
+    multiple=True,
+    metavar="FILE.py",
+    help="A file with your own layers, corruptions and so on.",
 )
 
 

@@ -23,7 +23,10 @@ def data_options(*leave_out: str) -> Callable[[Any], Any]:
     def add(command: Any) -> Any:
         for flag, (metavar, help) in reversed(_FLAGS.items()):
             if flag not in leave_out:
-                command = click.option(flag, metavar=metavar, help=help, multiple=flag == "--column")(command)
+                kind = click.Path() if metavar == "DATA" else str
+                command = click.option(flag, type=kind, metavar=metavar, help=help, multiple=flag == "--column")(
+                    command
+                )
         return command
 
     return add

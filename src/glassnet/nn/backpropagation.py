@@ -5,6 +5,7 @@ This runs once, to write a batch's computation into a `Program`, which then runs
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -35,47 +36,75 @@ class Chain:
     def __init__(self, program: Program, links: Sequence[Link], arrays: Mapping[str, Array], key: Array | None):
         self.program, self.links, self.key = program, links, key
         self.arrays = {name: program.wrap(array) for name, array in arrays.items()}
-        self.scopes: list[dict[str, Any]] = []  # For each layer, all that its equations may ask for.
+        self._passed: list[_Visit] = []
+
+    @property
+    def scopes(self) -> list[dict[str, Any]]:
+        return [layer.scope for layer in self._passed]
 
     def forward(self, X: Expression) -> list[Expression]:
         """Every layer's output."""
         for link in self.links:
-            X = X.reshape(len(X), *link.input_shape)
-            scope = {"X": X, "training": self.key is not None}
-            scope |= {own: self.arrays[name] for own, name in (link.names | link.statistics).items()}
-            if "random" in inspect.signature(_equation(link.layer, "forward")).parameters:
-                scope["random"] = np.full(X.shape, 0.5) if self.key is None else self.program.uniform(X.shape, self.key)
-            X = scope["Y"] = self.program.computed(self._apply(link, "forward", scope, (len(X), *link.output_shape)))
-            self.scopes.append(scope)
-        return [scope["Y"] for scope in self.scopes]
+            self._passed.append(layer := _Visit(self.program, link, self.arrays, self.key))
+            X = layer.Y(X)
+        return [layer.scope["Y"] for layer in self._passed]
 
-    def backward(self, dY: Expression, to_input: bool = False) -> Iterator[dict[str, Expression]]:
-        """Each layer's gradients, last layer first. The caller may change a layer's parameters as soon as it has them.
+    def backward(self, dY: Expression) -> Iterator[dict[str, Expression]]:
+        """Each layer's gradients, last layer first. The caller may change its parameters as soon as it has them."""
+        layers = list(dropwhile(lambda layer: not layer.link.names, self._passed))  # Those below have nothing to learn.
+        for layer in reversed(layers):
+            layer.receive(dY)
+            if layer is not layers[0]:
+                dY = layer.dX()  # It is the dY of the layer below.
+            if layer.link.names:
+                yield layer.gradients()
 
-        With `to_input`, it gives only the gradient for the network's input, under the name "X".
-        """
-        first = 0 if to_input else next((i for i, link in enumerate(self.links) if link.names), len(self.links))
-        for index in range(len(self.links) - 1, first - 1, -1):
-            link, scope = self.links[index], self.scopes[index]
-            scope["dY"] = dY.reshape(scope["Y"].shape)
-            if index > first or to_input:  # Below the first parameters, nothing needs dX.
-                dY = self.program.computed(self._apply(link, "backward", scope, scope["X"].shape))
-            if link.names and not to_input:
-                gradients = self._apply(link, "gradients", scope, {own: scope[own].shape for own in link.names})
-                yield {link.names[own]: gradient for own, gradient in gradients.items()}
-        if to_input:
-            yield {"X": dY}
+    def input_gradient(self, dY: Expression) -> Expression:
+        """The same way back, but to the network's input, and with no parameter's gradient."""
+        for layer in reversed(self._passed):
+            layer.receive(dY)
+            dY = layer.dX()
+        return dY
 
     def statistics(self, t: Expression) -> dict[str, Expression]:
         """The running statistics' new values, after the batch numbered t."""
-        found: dict[str, Expression] = {}
-        for link, scope in zip(self.links, self.scopes, strict=True):
-            if link.statistics:
-                values = self._apply(
-                    link, "statistics", scope | {"t": t}, {own: scope[own].shape for own in link.statistics}
-                )
-                found |= {link.statistics[own]: self.program.computed(values[own]) for own in link.statistics}
-        return found
+        return {name: value for layer in self._passed for name, value in layer.statistics(t).items()}
 
-    def _apply(self, link: Link, name: str, scope: dict[str, Any], shapes: Any) -> Any:
-        return apply_equation(self.program, link.layer, name, scope, shapes)
+
+class _Visit:
+    """One layer's part in it. `scope` is all that its equations may ask for, under the layer's own names: W, not W2."""
+
+    def __init__(self, program: Program, link: Link, arrays: Mapping[str, Expression], key: Array | None) -> None:
+        self.program, self.link, self.key = program, link, key
+        self.scope: dict[str, Any] = {own: arrays[name] for own, name in (link.names | link.statistics).items()}
+
+    def Y(self, X: Expression) -> Expression:
+        X = X.reshape(len(X), *self.link.input_shape)
+        self.scope |= {"X": X, "training": self.key is not None}
+        if "random" in inspect.signature(_equation(self.link.layer, "forward")).parameters:
+            self.scope["random"] = (
+                np.full(X.shape, 0.5) if self.key is None else self.program.uniform(X.shape, self.key)
+            )
+        self.scope["Y"] = self.program.computed(self._apply("forward", (len(X), *self.link.output_shape)))
+        return self.scope["Y"]
+
+    def receive(self, dY: Expression) -> None:
+        self.scope["dY"] = dY.reshape(self.scope["Y"].shape)
+
+    def dX(self) -> Expression:
+        return self.program.computed(self._apply("backward", self.scope["X"].shape))
+
+    def gradients(self) -> dict[str, Expression]:
+        return self._for_each("gradients", self.link.names)
+
+    def statistics(self, t: Expression) -> dict[str, Expression]:
+        found = self._for_each("statistics", self.link.statistics, t=t) if self.link.statistics else {}
+        return {name: self.program.computed(value) for name, value in found.items()}
+
+    def _for_each(self, equation: str, names: Mapping[str, str], **more: Any) -> dict[str, Expression]:
+        """An equation that gives a value for each of these arrays, which comes back under the network's name for it."""
+        values = self._apply(equation, {own: self.scope[own].shape for own in names}, **more)
+        return {names[own]: value for own, value in values.items()}
+
+    def _apply(self, equation: str, shapes: Any, **more: Any) -> Any:
+        return apply_equation(self.program, self.link.layer, equation, self.scope | more, shapes)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from glassnet import files
+from glassnet import display, files
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError, unknown
@@ -23,6 +23,7 @@ from glassnet.studies.trials import SCORES
 from glassnet.training.run import Run
 
 RECORD, TABLE, TRIALS = "study.json", "results.csv", "trials"
+_SHOWN_TESTS = 6
 Cell = Mapping[str, Any]  # A value for each axis, such as {"noise": 10}.
 
 
@@ -47,6 +48,21 @@ class Results:
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r}: {len(self.record['trials'])} trials, {len(self.tests)} test conditions)"
+
+    def _repr_html_(self) -> str:
+        tests = self.tests[:: -(-len(self.tests) // _SHOWN_TESTS)]
+        rows = [
+            [*cell.values(), *(self._in_brief(cell, test) for test in tests)]
+            for cell in self.cells[: display.MOST_ROWS]
+        ]
+        title = (
+            f"{self.folder}: {len(self.record['trials']):,} trials, with {len(tests)} of {len(self.tests)} tests shown"
+        )
+        return display.card(title, display.table([*self.axes, *tests], rows), self.method)
+
+    def _in_brief(self, cell: Cell, test: Test) -> str:
+        found, style = self.score(cell, test), ".1%" if self.measure.is_share else ".3f"
+        return f"{found.mean:{style}} ({found.low:{style}} to {found.high:{style}})" if found.seeds else "diverged"
 
     @property
     def method(self) -> str:

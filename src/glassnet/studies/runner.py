@@ -11,7 +11,7 @@ from typing import Any
 import cloudpickle
 import joblib
 
-from glassnet import files
+from glassnet import display, files
 from glassnet.checks import check_count
 from glassnet.compute import thread_count
 from glassnet.data.columns import Columns
@@ -41,10 +41,11 @@ def run_study(
     jobs: int | None = None,
     scheduler: str | None = None,
     plugins: Plugins = (),
-    progress: Callable[[Path, int, int], None] = lambda folder, done, total: None,
+    progress: Callable[[Path, int, int], None] | None = None,
 ) -> Results:
     """Trains and scores whatever trials `out` does not hold yet. By default, each distinct study has its own folder."""
     study, plugins = study if isinstance(study, Study) else load_study(study), tuple(plugins)
+    progress = progress or _in_a_notebook()
     check_count("jobs", thread_count() if jobs is None else jobs)
     dataset = study.dataset(data, plugins)
     study, untrained = suited(study, dataset, plugins)
@@ -66,6 +67,11 @@ def run_study(
         results = Results(folder, [*plugins, *orders[0].own_classes], dataset)
         _write_table(folder / TABLE, results.to_csv())
     return results
+
+
+def _in_a_notebook() -> Callable[[Path, int, int], None]:
+    show = display.progress_bar("trials")
+    return lambda folder, done, total: show(done, total) if show else None
 
 
 def _record(study: Study, trials: list[Trial], orders: list[Order], dataset: Dataset) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glassnet import display
 from glassnet.checks import check_count
 from glassnet.data import reading
 from glassnet.data.dataset import Dataset
@@ -80,6 +81,12 @@ class Study:
             raise InputError(
                 f"The study has {size:,} trials, and the limit is {MOST_TRIALS:,}. Split it, or thin the grid."
             )
+
+    def _repr_html_(self) -> str:
+        parts = {"Varies": self.axes, "Sets": self.set, "Tests": self.test}
+        rows = [[part, key, value] for part, keys in parts.items() for key, value in keys.items()]
+        title = f"{self.name}: {len(self.cells) * self.repeats * self.folds:,} trials"
+        return display.card(title, display.table(["", "key", "values"], rows))
 
     @property
     def axes(self) -> dict[str, Sequence[Any]]:

@@ -31,7 +31,7 @@ def _stresses(
 
 @click.command()
 @run_argument
-@click.argument("data", required=False)
+@click.argument("data", type=click.Path(), required=False)
 @click.option(
     "--noise", type=float, metavar="PERCENT", help="Replace this share of each sample's pixels or cells with noise."
 )

@@ -13,7 +13,7 @@ from glassnet.cli.scores import brief
 
 @click.command("import")
 @click.argument("weights", metavar="FILE.npz", type=click.Path(path_type=Path))
-@click.argument("data", default="mnist")
+@click.argument("data", type=click.Path(), default="mnist")
 @click.option("--activation", required=True, metavar="NAME", help="Between the layers, such as relu or sigmoid.")
 @click.option("--scale", required=True, type=float, metavar="X", help="What the inputs were divided by: 255, or 1.")
 @click.option("--mean", default=0.0, metavar="X", help="What was taken off the inputs before that (0).")

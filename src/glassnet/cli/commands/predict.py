@@ -21,7 +21,7 @@ def _check_out(out: Path, run: Path, inputs: tuple[str, ...]) -> None:
 
 @click.command()
 @run_argument
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.argument("inputs", type=click.Path(), metavar="INPUT...", nargs=-1, required=True)
 @click.option(
     "--out", type=click.Path(path_type=Path, dir_okay=False), metavar="FILE.csv", help="Write the answers here."
 )

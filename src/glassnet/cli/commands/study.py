@@ -31,10 +31,11 @@ def _numbers(results: Any) -> dict[str, Any]:
 
 
 @click.command()
-@click.argument("name", metavar="noise|width|robustness|FILE.toml")
-@click.argument("data", required=False)
+@click.argument("name", type=click.Path(), metavar="noise|width|robustness|FILE.toml")
+@click.argument("data", type=click.Path(), required=False)
 @click.option(
     "--recipe",
+    type=click.Path(),
     metavar="NAME|FILE.toml",
     help="By default the study's own, or else relu-100 on mnist and auto on other data.",
 )

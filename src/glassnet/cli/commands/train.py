@@ -14,8 +14,13 @@ from glassnet.cli.settings import recipe_keys
 
 
 @click.command()
-@click.argument("data", required=False)
-@click.option("--recipe", metavar="NAME|FILE.toml", help="auto (the default), mlp, cnn and others, or your own.")
+@click.argument("data", type=click.Path(), required=False)
+@click.option(
+    "--recipe",
+    type=click.Path(),
+    metavar="NAME|FILE.toml",
+    help="auto (the default), mlp, cnn and others, or your own.",
+)
 @click.option("--hidden", metavar="300,100", help="The hidden layers' widths.")
 @click.option("--activation", metavar="NAME", help="relu, leaky-relu, sigmoid, tanh or identity.")
 @click.option("--steps", metavar="N", help="Train for this many batches.")

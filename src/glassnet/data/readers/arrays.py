@@ -72,6 +72,8 @@ def named_parts(loaders: Loaders, place: Path) -> Parts:
     found = {"train": groups["train"] or groups[None], "test": groups["test"] or groups["validation"]}
     if not found["train"]:
         found = {"train": found["test"]}
+    if not found["train"]:
+        raise InputError(f"{place} holds no arrays.")
     return {role: partial(_read_named, group, place) for role, group in found.items() if group}
 
 

@@ -56,7 +56,7 @@ def gradients(workspace: Workspace) -> list[Any]:
 
 
 def input_gradient(workspace: Workspace) -> list[Any]:
-    return [next(workspace.chain.backward(workspace.dZ, to_input=True))["X"]]
+    return [workspace.chain.input_gradient(workspace.dZ)]
 
 
 def statistics(workspace: Workspace) -> list[Any]:

@@ -6,12 +6,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from glassnet.analysis.smoothing import Smoothed, smooth
 from glassnet.compute import Array
-from glassnet.errors import InputError
 from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.nn.dropout import Dropout
 from glassnet.report.charts import score_ticks
-from glassnet.report.sheet import Sheet
+from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import BLUE, GREEN, INK, ORANGE, Pen, styled
 from glassnet.studies.measures import MEASURES, Measure
 
@@ -26,7 +25,7 @@ def curves(model: Model, kept_step: int | None = None) -> Sheet:
     """Loss and accuracy, or R², by step. `kept_step` marks where early stopping took the parameters from."""
     history = model.history
     if not len(history):
-        raise InputError(
+        raise NothingToDraw(
             "This model has no training history, as a model file does not hold one. "
             "Use the model that gn.fit returns, or gn.Run(folder).model."
         )

@@ -1,0 +1,56 @@
+"""What is made from a saved MNIST run: its score, its report and its ONNX file."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import harness
+from commands import GLASSNET, against_script, run
+
+PRELUDE = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\nfrom cases import *\n"
+SCORING = """
+import onnxruntime
+images, labels = load(Case(()), "t10k")
+session = onnxruntime.InferenceSession(sys.argv[1])
+found = session.run(None, {session.get_inputs()[0].name: images.reshape(-1, 28, 28).astype(np.float32)})
+print(max(np.mean(each.argmax(axis=1) == labels) for each in found if np.ndim(each) == 2))
+"""
+DRAWING = """
+from matplotlib.figure import Figure
+images = load(Case(()), "t10k")[0].reshape(-1, 28, 28)
+Figure().add_subplot().plot(np.cos(np.arange(4000)))[0].figure.savefig("curves.svg")
+for name in ("mistakes", "weights"):
+    figure = Figure()
+    for axes, image in zip(figure.subplots(10, 10).flat, images):
+        axes.imshow(image)
+        axes.axis("off")
+    figure.savefig(f"{name}.svg")
+"""
+EXPORTING = """
+import torch
+from contenders.with_torch import network
+case = CNN if sys.argv[1] == "cnn" else Case((100,))
+sample = torch.zeros(1, 1, 28, 28) if case.convs else torch.zeros(1, 784)
+torch.onnx.export(network(case, starting_weights(case)).eval(), sample, "model.onnx", dynamo=False)
+"""
+
+
+def script(code, *arguments):
+    return [sys.executable, "-c", PRELUDE + code, *arguments]
+
+
+def rows(wanted):
+    for recipe in ("relu-100", "cnn"):
+        with tempfile.TemporaryDirectory() as scratch:
+            saved, exported = Path(scratch, "run"), Path(scratch, "model.onnx")
+            jobs = {
+                "evaluate": ([], {"onnxruntime": script(SCORING, exported)}),
+                "report": ([], {"a curve and 200 images in matplotlib": script(DRAWING)}),
+                "export": (["model.onnx"], {"torch": script(EXPORTING, recipe)}),
+            }
+            titles = {job: title for job in jobs if wanted(title := f"`{job}`: MNIST, {recipe}")}
+            if titles:
+                run([*GLASSNET, "train", "--recipe", recipe, "--out", saved, "--no-report"])
+                run([*GLASSNET, "export", saved, exported])
+            for job, title in titles.items():
+                yield harness.Row(title, "s", *against_script([job, saved, *jobs[job][0]], jobs[job][1]))

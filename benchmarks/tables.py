@@ -1,0 +1,80 @@
+"""A table of numbers and categories, through the commands and from Python, against pandas with scikit-learn."""
+
+import json
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import harness
+import peer_table
+from commands import GLASSNET, against_script, run
+
+PEER = [sys.executable, peer_table.__file__]
+NAMES = ("glassnet", "sklearn")
+
+
+def table(count, seed=0):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(count, 20)).round(4)).add_prefix("x")
+    frame["town"] = rng.choice(list("abcdefgh"), count)
+    frame["label"] = np.where((frame.x0 * frame.x1 > 0) ^ (frame.town < "c"), "yes", "no")
+    return frame
+
+
+def settings(frame):
+    """The peer trains the same network, for as long as the default recipe chooses to."""
+    import glassnet as gn
+
+    recipe = gn.default_recipe(gn.load_dataset(frame))
+    return {"hidden": recipe.hidden, "batch_size": recipe.batch_size, "epochs": recipe.epochs}
+
+
+class Seat:
+    @classmethod
+    def take(cls, name, count):
+        import glassnet as gn
+
+        frame, new = table(2000), table(count, seed=1).drop(columns="label")
+        if name == "glassnet":
+            cls.predict = partial(gn.fit("auto", gn.load_dataset(frame)).predict, new)
+        else:
+            cls.predict = partial(peer_table.trained(frame, **settings(frame)).predict, peer_table.single(new))
+        return cls.predict()
+
+    @classmethod
+    def time(cls):
+        return 1000 * harness.seconds_each(cls.predict)
+
+
+def rows(wanted):
+    for count in (150, 5000, 50_000):
+        titles = {job: f"`{job}`: a CSV of {count:,} rows" for job in ("train", "evaluate", "predict")}
+        if any(map(wanted, titles.values())):
+            with tempfile.TemporaryDirectory() as scratch:
+                yield from _commands(Path(scratch), count, {job: each for job, each in titles.items() if wanted(each)})
+    with harness.seats(NAMES) as call:
+        for count in (1, 100_000):
+            if wanted(title := f"`model.predict`: a data frame of {count:,}"):
+                ours, theirs = (call(name, Seat.take, name, count) for name in NAMES)
+                assert (ours == theirs).mean() > 0.7
+                yield harness.Row(title, "ms", harness.medians(lambda name: call(name, Seat.time), NAMES, 5))
+
+
+def _commands(folder, count, titles):
+    old, new, ours, theirs = (folder / name for name in ("old.csv", "new.csv", "run", "model"))
+    table(count).to_csv(old, index=False)
+    table(count, seed=1).to_csv(new, index=False)
+    chosen = settings(table(count))
+    run([*GLASSNET, "train", old, "--out", ours, "--no-report"])
+    run([*PEER, "train", old, theirs, json.dumps(chosen | {"epochs": 1})])
+    commands = {
+        "train": (["train", old, "--no-report"], ["train", old, "model", json.dumps(chosen)]),
+        "evaluate": (["evaluate", ours, new], ["evaluate", new, theirs]),
+        "predict": (["predict", ours, new, "--out", "answers.csv"], ["predict", new, theirs]),
+    }
+    for job, title in titles.items():
+        yield harness.Row(title, "s", *against_script(commands[job][0], {"sklearn": [*PEER, *commands[job][1]]}))
