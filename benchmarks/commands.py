@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import harness
@@ -15,19 +14,24 @@ NAMES = ("glassnet", "jax", "torch", "sklearn")
 ROUNDS = 3
 GLASSNET = [sys.executable, "-m", "glassnet"]
 PEER_SCRIPT = [sys.executable, str(Path(__file__).resolve().with_name("peer_script.py"))]
+# A process's peak memory starts from its parent's, so the parent has to be small.
+LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\n", time.perf_counter() - began, usage.ru_maxrss, file=sys.stderr)
+sys.exit(status != 0)
+"""
 
 
 def run(command, **environment):
     """Seconds, peak megabytes and what it printed."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
-        began = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, env=os.environ | environment, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        output.seek(0)
-        printed = output.read()
-    assert status == 0, printed
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, printed
+    with tempfile.TemporaryDirectory() as folder:
+        launcher = [sys.executable, "-S", "-c", LAUNCHER, *command]
+        done = subprocess.run(launcher, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    seconds, peak = map(float, done.stderr.splitlines()[-1].split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, done.stdout
 
 
 def against_peers(title, job):

@@ -2,7 +2,6 @@
 
 import importlib
 import math
-import os
 import tempfile
 import time
 import warnings
@@ -10,9 +9,9 @@ from functools import cache
 
 import numpy as np
 
-from harness import medians, prepare_environment, print_header, print_row, processes
+from harness import Row, medians, seats
 
-MODULES = {"glassnet": "glassnet.sklearn", "scikit-learn": "sklearn.neural_network"}
+MODULES = {"glassnet": "glassnet.sklearn", "sklearn": "sklearn.neural_network"}
 ROUNDS = 3
 
 
@@ -66,6 +65,12 @@ def one_row(module, source):
     return lambda: sum(mlp.predict(X[row % 150 :][:1])[0] for row in range(1000))
 
 
+def many_rows(module, source):
+    X, y = data(*source)
+    mlp = module.MLPClassifier(random_state=0, max_iter=2).fit(X[:1000], y[:1000])
+    return lambda: mlp.predict(X).mean()
+
+
 CASES = {
     "MNIST, float32, 3 epochs": (fit, [("mnist", "float32")], {"max_iter": 3}),
     "MNIST, float64, 3 epochs": (fit, [("mnist", "float64")], {"max_iter": 3}),
@@ -79,6 +84,7 @@ CASES = {
     "200 calls of `partial_fit`, MNIST": (stream, [], {}),
     "1,000 calls of `predict`, one row of MNIST": (one_row, [("mnist", "float64")], {}),
     "1,000 calls of `predict`, one row of iris": (one_row, [("iris",)], {}),
+    "`predict`, all of MNIST, float32": (many_rows, [("mnist", "float32")], {}),
 }
 
 
@@ -101,27 +107,23 @@ def load_iris():
     data("iris")
 
 
-def first_fit(name):
-    with processes([name])[name] as worker:
-        worker.submit(load_iris).result()
-        return worker.submit(measure, name, "Iris").result()[0]
+def first_fit(name, **environment):
+    with seats([name], environment) as call:
+        call(name, load_iris)
+        return call(name, measure, name, "Iris")[0]
 
 
-def main():
-    prepare_environment("scikit-learn")
-    print_header("Milliseconds", *MODULES, "Lead")
-    workers = processes(MODULES)
-    for title in CASES:
-        ours, theirs = (workers[name].submit(measure, name, title).result()[1] for name in MODULES)
-        assert math.isclose(ours, theirs, rel_tol=0.01), (title, ours, theirs)
-        times = medians(
-            lambda name, title=title: workers[name].submit(measure, name, title).result()[0], MODULES, ROUNDS
-        )
-        print_row(title, times, MODULES, digits=1)
-    print_row("Iris, the first fit of a process", medians(first_fit, MODULES, ROUNDS), MODULES, digits=1)
-    with tempfile.TemporaryDirectory() as os.environ["GLASSNET_CACHE_DIR"]:
-        print_row("Iris, with nothing compiled yet", medians(first_fit, MODULES, 1), MODULES, digits=1)
-
-
-if __name__ == "__main__":
-    main()
+def rows(wanted):
+    with seats(MODULES) as call:
+        for case in CASES:
+            if wanted(title := f"Estimator: {case}"):
+                ours, theirs = (call(name, measure, name, case)[1] for name in MODULES)
+                assert math.isclose(ours, theirs, rel_tol=0.01), (case, ours, theirs)
+                yield Row(
+                    title, "ms", medians(lambda name, case=case: call(name, measure, name, case)[0], MODULES, ROUNDS)
+                )
+    if wanted(title := "Estimator: Iris, the first fit of a process"):
+        yield Row(title, "ms", medians(first_fit, MODULES, ROUNDS))
+    if wanted(title := "Estimator: Iris, the first fit ever, with nothing compiled"):
+        with tempfile.TemporaryDirectory() as empty:
+            yield Row(title, "ms", medians(lambda name: first_fit(name, GLASSNET_CACHE_DIR=empty), MODULES, 1))

@@ -1,6 +1,6 @@
 """Reading a 12-megapixel photo: once it is loaded, and as a whole command.
 
-Given a folder, the accuracy instead, on its `single/*/LABEL_N.*` and `lines/TEXT.*`, where `-` parts the lines of TEXT.
+Given a folder, it scores `single/*/LABEL_N.*` and `lines/TEXT.*`, where `-` parts the lines of TEXT.
 """
 
 import statistics
@@ -18,7 +18,7 @@ from glassnet.data.pictures import open_picture
 import harness
 from commands import GLASSNET, run
 
-ROUNDS = 7
+ROUNDS = 3
 WIDTH, HEIGHT = 4000, 3000
 
 
@@ -57,18 +57,22 @@ def seconds_to_read(picture):
     return time.perf_counter() - began
 
 
-def speed(folder):
-    harness.print_header("12 megapixels", "errors", "seconds once loaded", "whole command")
-    for rows, columns, ruled in ((1, 1, False), (4, 10, False), (4, 10, True), (12, 25, True)):
-        picture, text = photo(rows, columns, ruled)
-        picture.save(file := folder / "photo.jpg", quality=90)
-        picture = open_picture(file)
-        errors = edit_distance(gn.read_digits(picture).text, text)
-        assert errors <= 0.05 * len(text)
-        loaded = statistics.median(seconds_to_read(picture) for _ in range(ROUNDS))
-        whole = statistics.median(run([*GLASSNET, "read", file])[0] for _ in range(ROUNDS))
-        title = f"{rows} × {columns} digits on {'squared' if ruled else 'plain'} paper"
-        print(f"| {title} | {errors} | {loaded:.2f} | {whole:.2f} |", flush=True)
+def rows(wanted):
+    """There is no peer, so each stands beside its goal."""
+    for lines, columns, ruled in ((1, 1, False), (4, 10, True), (12, 25, True)):
+        page = f"12 megapixels, {lines} × {columns} digits on {'squared' if ruled else 'plain'} paper"
+        titles = f"`read_digits`: {page}", f"`read`: {page}"
+        if not any(map(wanted, titles)):
+            continue
+        picture, text = photo(lines, columns, ruled)
+        with tempfile.TemporaryDirectory() as scratch:
+            picture.save(file := Path(scratch, "photo.jpg"), quality=90)
+            picture = open_picture(file)
+            assert edit_distance(gn.read_digits(picture).text, text) <= 0.05 * len(text)
+            loaded = statistics.median(seconds_to_read(picture) for _ in range(ROUNDS))
+            whole, peak, _ = sorted(run([*GLASSNET, "read", file]) for _ in range(ROUNDS))[ROUNDS // 2]
+        yield harness.Row(titles[0], "s", {"glassnet": loaded, "the goal": 0.5})
+        yield harness.Row(titles[1], "s", {"glassnet": whole, "the goal": 2}, f"{peak:.0f} MB")
 
 
 def accuracy(folder):
@@ -86,9 +90,4 @@ def accuracy(folder):
 
 
 if __name__ == "__main__":
-    harness.prepare_environment("pillow", "scipy")
-    if len(sys.argv) > 1:
-        accuracy(Path(sys.argv[1]))
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            speed(Path(scratch))
+    accuracy(Path(sys.argv[1]))

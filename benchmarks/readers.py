@@ -1,12 +1,11 @@
 """Loading data: MNIST as CSV and as PNG files against the usual ways, and how time and memory grow with the rows.
 
-Each load runs in a new process. Its time leaves out the imports.
+Each load runs in a new process. Its time leaves out the imports. Needs Linux.
 """
 
 import importlib
 import multiprocessing
-import resource
-import sys
+import re
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -77,7 +76,7 @@ def _timed(name, path, count):
         importlib.import_module(module)
     imported = time.perf_counter()
     assert globals()[name](path) == count
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e3
     return time.perf_counter() - imported, peak
 
 

@@ -126,7 +126,11 @@ def _dataset(train: Samples, read_test: Any, request: Request, given_test: Any =
 
 
 def _check_classes(split: Split, task: str) -> None:
-    if task != REGRESSION and len(split) > 20 and len(found := np.unique(split.labels)) > 0.9 * len(split):
+    if (
+        task != REGRESSION
+        and len(split) > 20
+        and len(found := np.unique(some := split.labels[:50_000])) > 0.9 * len(some)
+    ):
         raise InputError(
             f"Nearly every sample has a label of its own, such as {found[0].item()!r:.40}, so they are not classes. "
             "Check --label, or for numbers give --task regression."

@@ -1,5 +1,6 @@
 """Some samples with their labels, and ways to choose among them."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,13 @@ class Split:
     def by_class(self, seed: int) -> Array:
         """The samples' numbers, class by class, in random order within each."""
         shuffled = stream(seed, "hold out").permutation(len(self))
-        return shuffled[np.argsort(self.labels[shuffled], kind="stable")]
+        return shuffled[np.argsort(self._ranks[shuffled], kind="stable")]
+
+    @cached_property
+    def _ranks(self) -> Array:
+        """Each label's place in their order. Small whole numbers are far quicker to sort than text."""
+        found = np.unique(self.labels)
+        return np.searchsorted(found, self.labels).astype(np.min_scalar_type(len(found)))
 
     def some(self, count: int, seed: int = 0) -> "Split":
         """`count` random samples, with the classes in proportion."""
@@ -51,7 +58,7 @@ class Split:
     def hold_out(self, share: float, seed: int = 0, has_classes: bool = True) -> tuple["Split", "Split"]:
         """The rest, and a random `share` of each class. Every class keeps at least one sample in the rest."""
         order = self.by_class(seed) if has_classes else stream(seed, "hold out").permutation(len(self))
-        firsts = np.unique(self.labels[order], return_index=True)[1] if has_classes else np.zeros(1, int)
+        firsts = np.unique(self._ranks[order], return_index=True)[1] if has_classes else np.zeros(1, int)
         held = np.diff(np.floor(np.arange(len(self) + 1) * share + 1e-9)) > 0
         for first in firsts[held[firsts]]:
             held[first] = False
@@ -60,4 +67,6 @@ class Split:
         if not held.any():
             reason = ", as no class has more than a few" * (has_classes and len(self) * share >= 1)
             raise InputError(f"{len(self):,} samples are too few to hold out {share:.0%} of them{reason}.")
-        return self[np.sort(order[~held])], self[np.sort(order[held])]
+        is_held = np.zeros(len(self), bool)
+        is_held[order[held]] = True
+        return self[np.flatnonzero(~is_held)], self[np.flatnonzero(is_held)]

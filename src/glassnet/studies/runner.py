@@ -125,6 +125,7 @@ def _carried_out(orders: list[Order], dataset: Dataset, jobs: int | None, schedu
     modules = [module for module in own_modules(orders[0].own_classes) if module.__name__ != "__main__"]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
+    _ = dataset.scaling, dataset.overlap  # Worked out once, these travel with it.
     calls = [joblib.delayed(carry_out)(cloudpickle.dumps(order), dataset) for order in orders]
     for module in modules:
         cloudpickle.unregister_pickle_by_value(module)

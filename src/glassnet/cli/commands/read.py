@@ -19,7 +19,7 @@ def _figure_names(images: tuple[str, ...]) -> list[str]:
 
 
 @click.command()
-@click.argument("images", nargs=-1, required=True, metavar="IMAGE...")
+@click.argument("images", type=click.Path(readable=False), nargs=-1, required=True, metavar="IMAGE...")
 @click.option("--model", "run", type=click.Path(path_type=Path), metavar="RUN", help="Use your own model.")
 @click.option("--single", is_flag=True, help="Each image holds one digit.")
 @click.option(

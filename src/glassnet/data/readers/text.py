@@ -108,7 +108,8 @@ def _types(rows: list[list[str]], layout: Layout, separator: str, request: Reque
         name, cells = layout.names[place], " ".join(column) + " "
         is_named = is_label_name(name) or request.reading.label.casefold() in (name.casefold(), str(place + 1))
         is_known = known is None or known.kinds.get(name, NUMBER) in (NUMBER, PIXEL)
-        if place in (0, layout.width - 1) or is_named or not is_known or request.reading.columns:
+        may_be_label = place in (0, layout.width - 1) and (request.reading.label or not layout.has_header)
+        if may_be_label or is_named or not is_known or request.reading.columns:
             continue
         if re.fullmatch(r"((0|[1-9]\d?|1\d\d|2[0-4]\d|25[0-5]) )+", cells) and layout.width > FEWEST_PIXELS:
             found[str(place)] = pl.UInt8()

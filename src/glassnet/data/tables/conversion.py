@@ -1,6 +1,8 @@
 """From a grid of cells to samples."""
 
+import re
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -18,6 +20,8 @@ from glassnet.data.tables.matching import match
 from glassnet.data.tables.numbers import NumberReader
 from glassnet.errors import InputError
 
+_BLOCK_BYTES = 1 << 19
+_LOOKED_AT = 300  # Rows, to see whether they are images.
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -64,21 +68,21 @@ def _holds_pictures(column: pl.Series) -> bool:
 
 
 def _as_pixels(grid: Grid, schema: Schema, request: Request, numbers: NumberReader) -> Schema | None:
-    names = [name for name in grid.cells.columns if name != schema.label]
+    label = schema.label
+    names = [name for name in grid.cells.columns if name != label]
     ids = [name for name in names[:1] if is_id(grid, name)]
     pixels = (named := pixel_names(names)) or names[len(ids) :]
     if request.reading.columns or not pixels or (len(pixels) < FEWEST_PIXELS and not request.reading.size):
         return None
-    some = grid.where(np.arange(len(grid.rows)) % (1 + len(grid.rows) // 500) == 0)
+    some = Grid(grid.cells[:_LOOKED_AT], grid.rows[:_LOOKED_AT], grid.name, prefers_comma=grid.prefers_comma)
     try:
         rows = _pixels(some, pixels, NumberReader(some, request))
     except InputError:
         if named or request.reading.size:
             raise
         return None
-    if not (
-        found := pixel_shape(rows, request.reading.size, are_named=bool(named) and named[0][1] not in "0123456789")
-    ):
+    are_named = bool(named) and not re.match(r"(?i)p\d", named[0])  # P1, P2 and so on may be anything.
+    if not (found := pixel_shape(rows, request.reading.size, are_named)):
         return None
     kinds = dict.fromkeys(grid.cells.columns, DROP) | dict.fromkeys(ids, ID) | schema.kinds
     order, chosen = iter(pixels), set(pixels)
@@ -121,29 +125,36 @@ def _pixels(grid: Grid, names: list[str], numbers: NumberReader, dtype: type = n
             as_bytes = values.clip(0, 255).astype(np.uint8)
             values = as_bytes if (as_bytes == values).all() else values.astype(dtype)
         columns.append(values)
-    rows = np.empty((len(grid.rows), len(names)), np.result_type(*{each.dtype for each in columns}))
-    for start in range(0, len(names), 64):  # A cache line of each row at a time.
-        rows[:, start : start + 64] = np.array(columns[start : start + 64]).T
+    return _side_by_side(columns, np.result_type(*{each.dtype for each in columns}))
+
+
+def _side_by_side(columns: list[Array], dtype: np.dtype) -> Array:
+    """A block at a time, which stays in the cache while it is turned."""
+    rows = np.empty((len(columns[0]), len(columns)), dtype)
+    height = _BLOCK_BYTES // (64 * dtype.itemsize)
+    for top, left in product(range(0, len(rows), height), range(0, len(columns), 64)):
+        block = np.array([column[top : top + height] for column in columns[left : left + 64]], dtype)
+        rows[top : top + height, left : left + 64] = block.T
     return rows
 
 
 def _table(grid: Grid, schema: Schema, request: Request, numbers: NumberReader) -> Table:
     names, words, gaps = schema.named(NUMBER, CATEGORY), {}, {}
-    cells = np.empty((len(grid.rows), len(names)), order="F")
-    for place, name in enumerate(names):
+    columns = {}
+    for name in names:
         if schema.kinds[name] == CATEGORY:
-            cells[:, place], words[name] = _categories(as_words(grid.cells[name]))
+            columns[name], words[name] = _categories(as_words(grid.cells[name]))
             continue
         values, strays = numbers[name]
         if len(strays) and name not in schema.forgiving:
             raise grid.fault(name, strays[0], f', where a number must be. Mend it, or give --column "{name}=number".')
-        if (is_too_large := np.abs(values) > _LARGEST).any():
-            raise grid.fault(name, is_too_large.argmax(), ". Replace it, or leave the cell empty.")
-        cells[:, place], gaps[name] = values, int(np.isnan(values).sum())
+        if np.fmax.reduce(values) > _LARGEST or np.fmin.reduce(values) < -_LARGEST:
+            raise grid.fault(name, (np.abs(values) > _LARGEST).argmax(), ". Replace it, or leave the cell empty.")
+        columns[name], gaps[name] = values, int(np.count_nonzero(np.isnan(values)))
     if any(gaps.values()):
         where = listed(name for name, count in gaps.items() if count)
         request.notes.append(f"Filled {counted(sum(gaps.values()), 'empty cell')} with the training mean, in {where}.")
-    return Table(tuple(names), cells, words)
+    return Table(tuple(names), _side_by_side(list(columns.values()), np.dtype(float)), words)
 
 
 def _categories(spelt: pl.Series) -> tuple[Array, tuple[str, ...]]:

@@ -41,15 +41,20 @@ def _grid(data: Any) -> Grid:
 
 def _column(name: str, values: Any) -> pl.Series:
     """Polars' own conversion from pandas would need PyArrow."""
-    is_category = str(getattr(values, "dtype", "")) == "category"
-    array = np.atleast_1d(values if hasattr(values, "dtype") else np.array(values, object))
-    if array.ndim == 1 and array.dtype.kind in "buif" and not is_category:
+    kind = getattr(values, "dtype", None)
+    if hasattr(values, "factorize") and not isinstance(kind, np.dtype) and kind.kind == "O":  # type: ignore[union-attr]
+        places, words = values.factorize(use_na_sentinel=False)
+        return _words(name, words.tolist()).gather(places).cast(pl.Categorical if kind == "category" else pl.String)
+    if hasattr(values, "to_numpy"):
+        values = values.to_numpy()
+    array = np.atleast_1d(np.array(values, object) if kind is None else values)
+    if array.ndim == 1 and array.dtype.kind in "buif":
         return pl.Series(name, array.astype(np.float32) if array.dtype == np.float16 else array, nan_to_null=True)
-    cells = (
-        values.tolist() if is_category else array.astype(str).tolist() if array.dtype.kind in "Mm" else array.tolist()
-    )
-    texts = [cell if isinstance(cell, str) else _text(cell) for cell in cells]
-    return pl.Series(name, texts, pl.Categorical if is_category else pl.String)
+    return _words(name, (array.astype(str) if array.dtype.kind in "Mm" else array).tolist())
+
+
+def _words(name: str, cells: list[Any]) -> pl.Series:
+    return pl.Series(name, [cell if isinstance(cell, str) else _text(cell) for cell in cells], pl.String)
 
 
 def _text(cell: object) -> str | None:

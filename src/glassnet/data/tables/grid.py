@@ -1,6 +1,7 @@
 """A table's cells as they were written, under their columns' names."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from glassnet.data.tables.layout import Layout
 
 MOST_CELLS = MOST_BYTES // 8
-_TOTAL = r"(?i)^((grand )?totals?|sum|mean|average):?$"
+_FOOT_ROWS = 20
+_NO_CELLS = pl.Series(dtype=pl.String)
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 def check_size(name: str, columns: int, rows: int) -> None:
@@ -33,12 +36,17 @@ def as_words(column: pl.Series) -> pl.Series:
     return column.cast(pl.String).fill_null("")
 
 
+def _spellings(column: pl.Series) -> pl.Series:
+    """Enough of its cells to show every way that one is spelt. Where they repeat, that is far fewer to search."""
+    return column.unique() if len(column) > 1000 and column.head(2000).n_unique() < 1000 else column
+
+
 def _stripped(cells: pl.DataFrame) -> pl.DataFrame:
     is_untidy = r"^\s|\s$|^$"
     texts = [
         each.str.strip_chars().replace("", None)
         for each in cells
-        if each.dtype == pl.String and each.str.contains(is_untidy).any()
+        if each.dtype == pl.String and _spellings(each).str.contains(is_untidy).any()
     ]
     return cells.with_columns(texts) if texts else cells
 
@@ -52,6 +60,7 @@ class Grid:
     name: str
     has_header: bool = True
     prefers_comma: bool = False  # As the decimal mark, where nothing else settles it.
+    _spelt: dict[str, pl.Series] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         if not self.cells.height or not self.cells.width:
@@ -87,13 +96,29 @@ class Grid:
         first = next((column for column in self.cells if column.null_count() < len(column)), self.cells[:, 0])
         if first.dtype != pl.String or self.cells.width - np.median(gaps) < 2:
             return np.zeros(len(gaps), bool)
-        is_alone = (gaps == self.cells.width - 1) & first.str.contains(r"[\p{L}`]").fill_null(False).to_numpy()
-        is_alone |= (first.str.contains(_TOTAL) & first.is_unique()).fill_null(False).to_numpy()
-        is_at_foot = np.logical_and.accumulate((is_alone | (gaps == self.cells.width))[::-1])[::-1]
-        found = is_alone & (is_at_foot | first.str.starts_with("#").fill_null(False).to_numpy())
+        suspects = np.flatnonzero((gaps >= self.cells.width - 1) | (np.arange(len(gaps)) >= len(gaps) - _FOOT_ROWS))
+        is_note, is_comment = np.zeros((2, len(gaps)), bool)
+        for row, cell in zip(suspects, first.gather(suspects).fill_null(""), strict=True):
+            is_words = gaps[row] == self.cells.width - 1 and re.search(r"[^\W\d]|`|^#", cell)
+            is_note[row] = bool(is_words or (_TOTAL.fullmatch(cell) and (first == cell).sum() == 1))
+            is_comment[row] = cell.startswith("#")
+        is_at_foot = np.logical_and.accumulate((is_note | (gaps == self.cells.width))[::-1])[::-1]
+        found = is_note & (is_at_foot | is_comment)
         if found.any():
             request.notes.append(f"Skipped {counted(found.sum(), 'row')} of notes, from row {self.rows[found][0]:,}.")
         return found
+
+    @property
+    def texts(self) -> list[str]:
+        return [name for name, kind in self.cells.schema.items() if kind == pl.String]
+
+    def matching(self, name: str, pattern: str) -> pl.Series:
+        """Cells of this column that are text with this pattern in it: at least one of each spelling."""
+        if name not in self._spelt:
+            column = self.cells[name]
+            self._spelt[name] = _spellings(column) if column.dtype == pl.String else _NO_CELLS
+        cells = self._spelt[name]
+        return cells.filter(cells.str.contains(pattern)) if len(cells) else cells
 
     def where(self, is_kept: Array) -> "Grid":
         return self if is_kept.all() else replace(self, cells=self.cells.filter(is_kept), rows=self.rows[is_kept])

@@ -32,11 +32,13 @@ def is_id(grid: Grid, name: str) -> bool:
     is_named = _ID_NAME.fullmatch(name) or (is_first and grid.has_header and name == "column 1")
     if column.dtype.is_nested() or column.dtype == pl.Binary or not (is_named or is_first):
         return False
+    if not is_named and as_words(column.head(3)).to_list() not in (["0", "1", "2"], ["1", "2", "3"]):
+        return False
     words = as_words(column)
     if is_named:
         return column.n_unique() >= 0.9 * len(column) and not words.str.contains(r"^-?\d*[.,]\d+$").any()
     numbers = words.cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
-    return bool(len(numbers) > FEW and grid.cells.width > 2 and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+    return bool(len(numbers) > FEW and grid.cells.width > 2 and (np.diff(numbers) == 1).all())
 
 
 def asked_kinds(grid: Grid, request: Request) -> dict[str, str]:
@@ -89,7 +91,7 @@ def _holds_numbers(grid: Grid, name: str, numbers: NumberReader) -> bool:
     column = grid.cells[name]
     if column.dtype != pl.String:
         return column.dtype.is_numeric()
-    if has_codes(column):
+    if has_codes(grid, name) or grid.matching(name, "[0-9]").is_empty():
         return False
     strays = numbers[name].strays
     if numbers[name].has_slips:

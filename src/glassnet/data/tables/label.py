@@ -104,4 +104,4 @@ def _are_numbers(grid: Grid, name: str, numbers: Numbers, task: str) -> bool:
         raise grid.fault(name, np.isinf(values).argmax(), ". Mend it, or drop the row.")
     if task == CLASSIFICATION and not numbers.are_whole:
         return column.filter(~np.isnan(values)).n_unique() == len(np.unique(numbers.found))
-    return task == REGRESSION or not has_codes(column)
+    return task == REGRESSION or not has_codes(grid, name)

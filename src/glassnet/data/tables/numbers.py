@@ -11,25 +11,7 @@ from glassnet.data.samples import Request
 from glassnet.data.tables.grid import Grid
 
 # These count as empty only among numbers. Among words, NA is Namibia.
-MISSING = {
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "null",
-    "none",
-    "?",
-    "-",
-    "–",
-    "—",
-    "--",
-    ".",
-    "#n/a",
-    "<na>",
-    "\\n",
-    "#div/0!",
-}
+MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", "#div/0!", "--", *"?-–—."}
 _UNIT = r"^[-+−]?(?:[\d.,]+\s+|\d+[.,]\d+)([\p{L}°][\p{L}/²³]*)$"  # Not the A of 12A, which may be a code.
 _PLAIN = r"^[-+]?(\d+|\d*\.\d+|\d+\.)([eE][-+]?\d+)?$|^[-+]?(?i:inf|infinity)$"
 
@@ -54,9 +36,9 @@ class Numbers(NamedTuple):
         return 0 < len(self.strays) <= len(self.found)
 
 
-def has_codes(column: pl.Series) -> bool:
+def has_codes(grid: Grid, name: str) -> bool:
     """Whether it has digits that would be lost as a number: 007, or more than float64 holds."""
-    return column.dtype == pl.String and column.str.contains(r"^(0\d+|\d{16,})$").any()
+    return len(grid.matching(name, r"^(0[0-9]+|[0-9]{16,})$")) > 0
 
 
 def _bare(cells: pl.Series) -> pl.Series:
@@ -81,24 +63,19 @@ class NumberReader:
     def __init__(self, grid: Grid, request: Request) -> None:
         self._grid, self._request = grid, request
         self._found: dict[str, Numbers] = {}
-        self._marks = {column.name: mark for column in grid.cells if (mark := self._own_mark(column))}
+        self._marks = {name: mark for name in grid.texts if (mark := self._own_mark(name))}
         shown = set(self._marks.values())
         self.decimal = request.reading.decimal or (shown.pop() if len(shown) == 1 else "")
 
-    @staticmethod
-    def _own_mark(column: pl.Series) -> str:
+    def _own_mark(self, name: str) -> str:
         """The mark under which more of the column's cells are numbers."""
-        if column.dtype != pl.String:
-            return ""
-        marked = _bare(column.filter(column.str.contains(r"[.,]\d")).head(2000))
+        marked = self._grid.matching(name, "[.,][0-9]").head(2000)
         if marked.is_empty():
             return ""
-        with_point, with_comma = (_parsed(marked, mark).count() for mark in ".,")
-        return (
-            ""
-            if with_point == with_comma or 2 * max(with_point, with_comma) < len(marked)
-            else ".,"[with_comma > with_point]
-        )
+        with_point, with_comma = (_parsed(_bare(marked), mark).count() for mark in ".,")
+        if with_point == with_comma or 2 * max(with_point, with_comma) < len(marked):
+            return ""
+        return "." if with_point > with_comma else ","
 
     def __getitem__(self, name: str) -> Numbers:
         if name not in self._found:
@@ -107,12 +84,14 @@ class NumberReader:
 
     def _read(self, column: pl.Series) -> Numbers:
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-            return Numbers(column.cast(pl.Float64).to_numpy(), np.zeros(0, int))
+            return Numbers(
+                (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy(), np.zeros(0, int)
+            )
         column = column.cast(pl.String)
         mark, values = self._mark(column), column.cast(pl.Float64, strict=False)
         if values.null_count() == column.null_count() and mark == ".":
             return Numbers(values.to_numpy(), np.zeros(0, int))
-        if not column.str.contains(r"\d").any():
+        if self._grid.cells[column.name].dtype == pl.String and self._grid.matching(column.name, "[0-9]").is_empty():
             return self._with_strays(column, values)
         divisors = 1 + 99 * column.str.contains("%", literal=True).cast(pl.Int8)
         return self._with_strays(column, _parsed(_bare(column), mark) / divisors)
@@ -127,13 +106,14 @@ class NumberReader:
         known = self._request.schema.decimal if self._request.schema else ""
         if mark := self._request.reading.decimal or self._marks.get(column.name) or self.decimal:
             return mark
-        doubtful = column.str.contains(r"^\W{0,2}[1-9]\d{0,2},\d{3}\W{0,2}$").arg_true()
+        doubtful = self._grid.matching(column.name, "^[^0-9]{0,2}[1-9][0-9]{0,2},[0-9]{3}[^0-9]{0,2}$")
         if doubtful.is_empty():
             return known or "."
         if self._grid.prefers_comma or known:
             return "," if self._grid.prefers_comma else known
         if any(each.dtype.is_float() for each in self._grid.cells):
             return "."
+        row = column.is_in(doubtful.implode()).arg_true()[0]
         raise self._grid.fault(
-            column.name, doubtful[0], ". Is that comma a decimal mark? If so, give --decimal , and if not, --decimal ."
+            column.name, row, ". Is that comma a decimal mark? If so, give --decimal , and if not, --decimal ."
         )
