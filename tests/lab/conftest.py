@@ -102,7 +102,7 @@ def browser():
         pytest.skip(NO_BROWSER)
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=120_000)  # The first answers may have to compile.
+    expect.set_options(timeout=45_000)  # The first answers may have to compile.
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
 
@@ -111,7 +111,7 @@ def browser():
 def tab(browser):
     """Opens an address. The test fails if a page has an error, or asks anything of another server."""
     context, faults = browser.new_context(viewport={"width": 1366, "height": 768}), []
-    context.set_default_timeout(120_000)
+    context.set_default_timeout(45_000)
 
     def opened(url):
         page, origin = context.new_page(), "/".join(url.split("/")[:3])

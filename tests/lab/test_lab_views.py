@@ -99,13 +99,14 @@ def colour_model():
     return gn.fit([*layers, gn.Tanh(), gn.Dense()], data, steps=5), data
 
 
-@pytest.fixture(params=["dense_run", "table_run", "regression_run", "colour", "no hidden layer", "format 1"])
+@pytest.fixture(params=["dense_run", "table_run", "regression_run", "colour", "flat, with no hidden layer", "format 1"])
 def any_lab(request, serve, root, digits):
     if request.param == "colour":
         model, data = colour_model()
         return serve(model, data=data)
-    if request.param == "no hidden layer":
-        return serve(gn.fit([gn.Dense()], digits, steps=5), data=digits)
+    if request.param == "flat, with no hidden layer":
+        flat = gn.Dataset.from_arrays(digits.train.inputs.reshape(-1, 784), digits.train.labels)
+        return serve(gn.fit([gn.Dense()], flat, steps=5), data=flat)
     if request.param == "format 1":
         return serve(root / "tests/saved/format-1/run/model.safetensors")
     return serve(request.getfixturevalue(request.param))

@@ -52,7 +52,9 @@ class Bench:
     def subjects(self) -> dict[int, Subject]:
         return {number: run.subject() if isinstance(run, Live) else run for number, run in self.runs.items()}
 
+    def running(self) -> list[Live]:
+        return [run for run in self.runs.values() if isinstance(run, Live) and run.state == "running"]
+
     def close(self) -> None:
-        for run in self.runs.values():
-            if isinstance(run, Live):
-                run.order(run.pause)
+        for live in self.running():
+            live.order(live.pause)

@@ -19,6 +19,7 @@ from glassnet.training.trainer import Trainer
 Result = TypeVar("Result")
 
 SPELL = 0.1  # Seconds of training between looks at the orders.
+REST = 0.015  # Seconds for which a stroke gets the cores.
 ENDED = ("finished", "failed")
 
 
@@ -45,6 +46,7 @@ class Live:
         self.scores: dict[int, tuple[float, float]] = {}  # The test loss and score at steps where it was looked at.
         self.saved: Run | None = None
         self._steps, self._is_queued = iter(self.trainer), False
+        self._rests_until = 0.0
         self._counted_to: float | None = None  # While it runs at full speed, the time between spells counts too.
         self._thread = ThreadPoolExecutor(1, "glassnet lab trainer")
         self._publish()
@@ -59,6 +61,11 @@ class Live:
     @property
     def steps(self) -> int:
         return self._latest.steps
+
+    def give_way(self) -> None:
+        """Training takes every core, which makes a browser's pen lag. So it rests, but for at most half of the time."""
+        if (now := time.perf_counter()) > self._rests_until + REST:
+            self._rests_until = now + REST
 
     def subject(self) -> Subject:
         """The model as it was after the last spell."""
@@ -149,7 +156,9 @@ class Live:
         for step in self._steps:
             if step.number == 1:
                 began = time.perf_counter()  # It compiled.
-            if step.number == last or time.perf_counter() > began + SPELL:
+            if (now := time.perf_counter()) < self._rests_until:
+                time.sleep(self._rests_until - now)
+            if step.number == last or now > began + SPELL:
                 goes_on = step.number < self.trainer.total_steps
                 break
         now = time.perf_counter()

@@ -73,7 +73,7 @@ def weight_tiles(subject: Subject, weights: Array, sees_inputs: bool) -> Picture
     if weights.ndim == 4:
         return tiles(side_by_side(by_unit))
     if sees_inputs and subject.has_images:
-        return tiles(side_by_side(as_images(by_unit, subject.model.sample_shape)))
+        return tiles(side_by_side(as_images(by_unit, subject.shape)))
     return tiles(side_by_side(by_unit[:, None, None, :MOST_CELLS])[:, ::2, ::2])
 
 

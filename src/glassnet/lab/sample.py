@@ -48,13 +48,13 @@ def of_ink(subject: Subject, content: bytes) -> Array:
     ink = np.frombuffer(content, np.uint8).reshape(PAD, PAD)
     if subject.has_handwriting:
         return _stored(subject, like_mnist(ink / np.float32(255)))
-    levels = resized(ink[None], _image_shape(subject)[:2])[0]
+    levels = resized(ink[None], subject.image_shape[:2])[0]
     is_on_white = np.median(subject.levels(subject.test.inputs[:100])[:, 0]) > 0.75
     return _stored(subject, 255 - levels if is_on_white else levels)
 
 
 def of_photo(subject: Subject, content: bytes) -> Array:
-    height, width, channels = _image_shape(subject)
+    height, width, channels = subject.image_shape
     if not subject.has_handwriting:
         picture = fitted(open_picture(content, least_side=2 * max(height, width)), (height, width))
         return _stored(subject, np.asarray(picture.convert("RGB" if channels == 3 else "L")))
@@ -63,15 +63,9 @@ def of_photo(subject: Subject, content: bytes) -> Array:
     return _stored(subject, digit)
 
 
-def _image_shape(subject: Subject) -> tuple[int, ...]:
-    if not subject.has_images:
-        raise InputError("This model takes rows of a table, not images.")
-    return subject.levels(subject.test.inputs[:1]).shape[1:]
-
-
 def _stored(subject: Subject, levels: Array) -> Array:
     """From bytes, grey or with the model's channels."""
-    (low, high), shape = subject.pixel_range, subject.model.sample_shape
-    stored = np.empty((1, *shape), np.float32)
-    as_images(stored, shape)[0] = low + np.atleast_3d(levels) * ((high - low) / 255)
+    low, high = subject.pixel_range
+    stored = np.empty((1, *subject.model.sample_shape), np.float32)
+    as_images(stored, subject.shape)[0] = low + np.atleast_3d(levels) * ((high - low) / 255)
     return stored

@@ -9,12 +9,13 @@ import numpy as np
 
 from glassnet.analysis.images import as_images, is_image
 from glassnet.analysis.units import HiddenLayer, hidden_layers
-from glassnet.compute import Array
+from glassnet.compute import Array, Shape
 from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.data.table import numbered
+from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.training.recipe import Recipe
 
@@ -46,14 +47,28 @@ class Subject:
         room = min(MOST_SAMPLES, MOST_NUMBERS // network.input_size, MOST_WORK // max(1, network.multiply_adds))
         return self.splits.test.some(max(100, room))
 
+    @cached_property
+    def shape(self) -> Shape:
+        """Of a sample, as it is shown. A flat row of pixels is taken for a square image, if it can be one."""
+        shape = self.model.sample_shape
+        side = math.isqrt(shape[0])
+        return (side, side) if self.model.scaling.is_pixels and shape == (side * side,) else shape
+
     @property
     def has_images(self) -> bool:
-        return is_image(self.model.sample_shape)
+        return is_image(self.shape)
+
+    @property
+    def image_shape(self) -> Shape:
+        """(height, width, channels)"""
+        if not self.has_images:
+            raise InputError("This model takes rows of a table, not images.")
+        return as_images(self.dataset.test.inputs[:1], self.shape).shape[1:]
 
     @cached_property
     def has_handwriting(self) -> bool:
         """Whether the images are like MNIST's: 28×28, with a blank frame round the ink."""
-        if self.model.sample_shape not in ((28, 28), (28, 28, 1)) or not self.model.scaling.is_pixels:
+        if self.shape not in ((28, 28), (28, 28, 1)) or not self.model.scaling.is_pixels:
             return False
         images = self.levels(self.dataset.train.inputs[:500])
         return bool(max(images[:, [0, 1, -2, -1]].mean(), images[:, :, [0, 1, -2, -1]].mean()) < 0.01)
@@ -66,7 +81,7 @@ class Subject:
     def levels(self, inputs: Array) -> Array:
         """Stored images as (count, height, width, channels), from 0 to 1."""
         low, high = self.pixel_range
-        return (as_images(inputs, self.model.sample_shape).astype(np.float32) - low) / (high - low)
+        return (as_images(inputs, self.shape).astype(np.float32) - low) / (high - low)
 
     @cached_property
     def classes(self) -> list[str]:

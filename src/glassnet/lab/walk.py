@@ -55,11 +55,10 @@ class Walk:
             return values.reshape(network.links[position - 1].output_shape), ()
         if not subject.has_images:
             return values.ravel(), subject.input_names
-        shape = subject.levels(subject.test.inputs[:1]).shape[
-            1:
-        ]  # Channels that come first are shown as one tall tile.
-        is_in_order = shape[2] in (1, network.input_shape[-1])
-        return values.reshape((shape if shape[2] > 1 else shape[:2]) if is_in_order else (-1, shape[1])), ()
+        height, width, channels = subject.image_shape
+        if channels > 1 and channels == network.input_shape[-1]:
+            return values.reshape(height, width, channels), ()
+        return values.reshape(-1, width), ()  # Any channels come first, and so lie one below another.
 
     def pick(
         self, title: str, values: Array, names: Sequence[str] = (), key: str = ""

@@ -14,7 +14,9 @@ function ticks([low, high], wanted, isLog) {
     return found.filter((tick) => tick >= low && tick <= high);
   }
   const rough = (high - low) / wanted;
-  const step = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(rough))).find((each) => each >= rough);
+  const step = [1, 2, 5, 10]
+    .map((factor) => factor * 10 ** Math.floor(Math.log10(rough)))
+    .find((each) => each >= rough);
   const first = Math.ceil(low / step - 1e-9);
   return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, number) => (first + number) * step);
 }
@@ -40,11 +42,27 @@ export function chart({ label, x, y, series, rules = [], width = 440, height = 2
     const points = xs.map((value, at) => [across(value), up(ys[at] ?? NaN)]).filter(([a, b]) => Number.isFinite(a + b));
     const style = { color: `var(--${colour})` };
     if (look === "dots" || look === "mark" || points.length === 1) {
-      const kept = points.map(([cx, cy]) => ({ cx, cy: Math.max(top, Math.min(bottom, cy)), r: look === "dots" ? 3 : 4.5 }));
-      return svg("g", { class: look === "dots" ? look : "mark", style }, kept.map((dot) => svg("circle", dot)));
+      const kept = points.map(([cx, cy]) => ({
+        cx,
+        cy: Math.max(top, Math.min(bottom, cy)),
+        r: look === "dots" ? 3 : 4.5,
+      }));
+      return svg(
+        "g",
+        { class: look === "dots" ? look : "mark", style },
+        kept.map((dot) => svg("circle", dot)),
+      );
     }
-    const line = svg("polyline", { class: look, style, points: points.map((point) => point.map((each) => each.toFixed(1))).join(" ") });
-    return svg("svg", { y: top - 3, width, height: bottom - top + 5, viewBox: `0 ${top - 3} ${width} ${bottom - top + 5}` }, line); // Clips it.
+    const line = svg("polyline", {
+      class: look,
+      style,
+      points: points.map((point) => point.map((each) => each.toFixed(1))).join(" "),
+    });
+    return svg(
+      "svg",
+      { y: top - 3, width, height: bottom - top + 5, viewBox: `0 ${top - 3} ${width} ${bottom - top + 5}` },
+      line,
+    ); // Clips it.
   };
   return svg(
     "svg",
@@ -54,7 +72,9 @@ export function chart({ label, x, y, series, rules = [], width = 440, height = 2
       svg("text", { x: left - 7, y: up(tick) + 4, "text-anchor": "end" }, (y.format ?? figure)(tick)),
     ]),
     svg("line", { class: "axis", x1: left, x2: right, y1: bottom, y2: bottom }),
-    ticks(x.range, width / 75).map((tick) => svg("text", { x: across(tick), y: bottom + 16, "text-anchor": "middle" }, (x.format ?? figure)(tick))),
+    ticks(x.range, width / 75).map((tick) =>
+      svg("text", { x: across(tick), y: bottom + 16, "text-anchor": "middle" }, (x.format ?? figure)(tick)),
+    ),
     x.title && svg("text", { x: (left + right) / 2, y: height - 5, "text-anchor": "middle" }, x.title),
     rules.map((rule, number) => [
       svg("line", { class: "rule", x1: across(rule.x), x2: across(rule.x), y1: top, y2: bottom }),
@@ -65,7 +85,12 @@ export function chart({ label, x, y, series, rules = [], width = 440, height = 2
 }
 
 export const legend = (...entries) =>
-  h(".legend", entries.map(([text, colour, look = "line"]) => h("span", h(`i.${look}`, { style: { color: `var(--${colour})` } }), text)));
+  h(
+    ".legend",
+    entries.map(([text, colour, look = "line"]) =>
+      h("span", h(`i.${look}`, { style: { color: `var(--${colour})` } }), text),
+    ),
+  );
 
 // A bar's height is the root of its share, so that the tails show beside a tall middle.
 export function histogram({ shares, limit }, colour, label) {
@@ -78,6 +103,9 @@ export function histogram({ shares, limit }, colour, label) {
   return h(
     ".histogram",
     svg("svg", outline, svg("path", { d: shares.map(bar).join(""), style: { fill: `var(--${colour})` } })),
-    h("div", [`−${figure(limit, 2)}`, "0", `+${figure(limit, 2)}`].map((text) => h("span", text))),
+    h(
+      "div",
+      [`−${figure(limit, 2)}`, "0", `+${figure(limit, 2)}`].map((text) => h("span", text)),
+    ),
   );
 }

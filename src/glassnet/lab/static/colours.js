@@ -19,7 +19,9 @@ let shades;
 
 // Blue for negative and orange for positive. In the dark, zero is dark too, so that it stays the quietest colour.
 export function prepareShades(diverging) {
-  const stops = isDark() ? [colour("sky"), colour("blue"), diverging[1], "#23282e", diverging[5], colour("orange"), "#ffd9b8"] : diverging;
+  const stops = isDark()
+    ? [colour("sky"), colour("blue"), diverging[1], "#23282e", diverging[5], colour("orange"), "#ffd9b8"]
+    : diverging;
   const context = new OffscreenCanvas(2 * SHADES + 1, 1).getContext("2d");
   const gradient = context.createLinearGradient(0.5, 0, 2 * SHADES + 0.5, 0);
   stops.forEach((stop, number) => gradient.addColorStop(number / (stops.length - 1), stop));

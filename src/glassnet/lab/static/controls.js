@@ -3,14 +3,19 @@
 import { h } from "./dom.js";
 import { figure, whole } from "./format.js";
 
-export const button = (text, onclick, more = {}) => h("button", { type: "button", onclick, "data-key": text, ...more }, text);
+export const button = (text, onclick, more = {}) =>
+  h("button", { type: "button", onclick, "data-key": text, ...more }, text);
 export const field = (title, control) => h("label.field", h("span", title), control);
 
 // `options` are [value, text] pairs, or plain texts. `onChange` gets the value as it was given.
 export function select(options, current, onChange, more = {}) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
   const onchange = (event) => onChange(pairs[event.target.selectedIndex][0]);
-  return h("select", { onchange, ...more }, pairs.map(([value, text]) => h("option", { selected: value === current }, text)));
+  return h(
+    "select",
+    { onchange, ...more },
+    pairs.map(([value, text]) => h("option", { selected: value === current }, text)),
+  );
 }
 
 // `onInput` is called all the way, and `onChange` when the thumb is let go. The element's `set` moves it.
@@ -18,13 +23,24 @@ export function slider(title, { max, value = 0, format = String, onInput, onChan
   const input = h("input", { type: "range", min: 0, max, value, disabled, "aria-label": title });
   const output = h("output");
   const said = () => (output.textContent = input.ariaValueText = format(input.valueAsNumber));
-  input.oninput = () => (said(), onInput?.(input.valueAsNumber));
+  input.oninput = () => {
+    said();
+    onInput?.(input.valueAsNumber);
+  };
   input.onchange = () => onChange?.(input.valueAsNumber);
   said();
-  return Object.assign(h("label.slider", h("span", title), output, input), { input, set: (to) => ((input.value = to), said()) });
+  return Object.assign(h("label.slider", h("span", title), output, input), {
+    input,
+    set: (to) => {
+      input.value = to;
+      said();
+    },
+  });
 }
 
-const RATES = [-5, -4, -3, -2, -1, 0, 1].flatMap((power) => [1, 2, 3, 5].map((digit) => Number(`${digit}e${power}`))).concat(100);
+const RATES = [-5, -4, -3, -2, -1, 0, 1]
+  .flatMap((power) => [1, 2, 3, 5].map((digit) => Number(`${digit}e${power}`)))
+  .concat(100);
 
 export function rateSlider(title, rate, { onInput, onChange }) {
   const placeOf = (value) => RATES.findIndex((each) => each >= value);

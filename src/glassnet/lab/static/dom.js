@@ -11,7 +11,8 @@ function build(element, parts) {
       if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
       else if (key === "style") Object.entries(value).forEach(([name, to]) => element.style.setProperty(name, to));
       else if (key.startsWith("aria-") && value !== undefined) element.setAttribute(key, value);
-      else if (value !== false && value !== null && value !== undefined) element.setAttribute(key, value === true ? "" : value);
+      else if (value !== false && value !== null && value !== undefined)
+        element.setAttribute(key, value === true ? "" : value);
     }
   }
   return element;
@@ -37,7 +38,8 @@ export function fill(parent, ...children) {
 
 export const block = (title, ...parts) => h(".block", h("h2", title), parts);
 export const note = (...parts) => h("p.note", parts);
-export const stat = (title, value, ...more) => h("div", h("dt", title), h("dd", value, more.length > 0 && h("small", more)));
+export const stat = (title, value, ...more) =>
+  h("div", h("dt", title), h("dd", value, more.length > 0 && h("small", more)));
 
 // Makes the children of a grid one stop for Tab, and lets the arrow keys move among them.
 export function roving(grid, items, current) {

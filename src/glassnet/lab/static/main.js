@@ -13,6 +13,7 @@ import * as units from "./views/units.js";
 
 // Each has a `title` and a `hint` for a run, and `open`, which gives its elements.
 const VIEWS = { draw, follow, units, stress, mistakes, train };
+const LIVE_VIEWS = ["draw", "train"]; // These follow a training by themselves.
 const [main, nav, runs] = ["main", "nav", "#run"].map((selector) => document.querySelector(selector));
 const current = () => (Object.hasOwn(VIEWS, location.hash.slice(1)) ? location.hash.slice(1) : "draw");
 let life = new AbortController();
@@ -23,18 +24,34 @@ function open() {
   const { signal } = life;
   const [name, { run }] = [current(), state];
   const link = ([key, view], number) =>
-    h("a", { href: `#${key}`, "data-key": key, "aria-current": key === name ? "page" : undefined }, h("kbd", { "aria-hidden": true }, String(number + 1)), view.title(run));
+    h(
+      "a",
+      { href: `#${key}`, "data-key": key, "aria-current": key === name ? "page" : undefined },
+      h("kbd", { "aria-hidden": true }, String(number + 1)),
+      view.title(run),
+    );
   prepareShades(state.lab.diverging);
   fill(nav, Object.entries(VIEWS).map(link));
   document.title = `${VIEWS[name].title(run)} · glassnet lab`;
   main.className = name;
   const askAbout = (path, query) => ask(path, { run: state.run.id, ...query }, signal);
-  fill(main, h(".intro", h("h1", VIEWS[name].title(run)), h("p.lead", VIEWS[name].hint(run))), VIEWS[name].open({ run, ask: askAbout, signal }));
+  const isBehind = run.state === "running" && !LIVE_VIEWS.includes(name);
+  fill(
+    main,
+    h(".intro", h("h1", VIEWS[name].title(run)), h("p.lead", VIEWS[name].hint(run))),
+    isBehind && h("p.notice", "This network is still learning. The view catches up when it pauses or ends."),
+    VIEWS[name].open({ run, ask: askAbout, signal }),
+  );
 }
 
 changes.addEventListener("runs", () => {
   const said = { running: " (training)", paused: " (paused)", failed: " (diverged)" };
-  fill(runs, state.lab.runs.map((run) => h("option", { value: run.id, selected: run === state.run }, run.name + (said[run.state] ?? ""))));
+  fill(
+    runs,
+    state.lab.runs.map((run) =>
+      h("option", { value: run.id, selected: run === state.run }, run.name + (said[run.state] ?? "")),
+    ),
+  );
 });
 
 // A training can begin, move on or end in another tab, or while this one shows another view.
@@ -46,15 +63,21 @@ const notice = latest(async () => {
   seen = mark ?? "";
   if (!isNew || id === null) return;
   await loadRuns();
-  if (state.run.id === id && !["train", "draw"].includes(current())) open();
+  if (state.run.id === id && !LIVE_VIEWS.includes(current())) open();
 });
 
 async function begin() {
   await loadRuns();
   if (state.run.state === "ready") history.replaceState(null, "", "#train");
   open();
-  runs.onchange = () => (choose(Number(runs.value)), open());
-  document.getElementById("theme").onclick = () => (switchTheme(), open());
+  runs.onchange = () => {
+    choose(Number(runs.value));
+    open();
+  };
+  document.getElementById("theme").onclick = () => {
+    switchTheme();
+    open();
+  };
   matchMedia("(prefers-color-scheme: dark)").onchange = open;
   addEventListener("hashchange", open);
   addEventListener("keydown", (event) => {

@@ -11,7 +11,12 @@ function matrix({ names, places, counts }, run, { picked, onPick }) {
     const pair = [places[row], places[column]];
     const said = `${whole(count)} of ${names[row]} taken for ${names[column]}`;
     const strength = row === column ? (0.3 * count) / mostRight : 0.6 * Math.sqrt(count / mostWrong);
-    const choosing = onPick && { onclick: () => onPick(pair), "data-key": `cell ${pair}`, "aria-label": said, "aria-pressed": `${pair}` === `${picked}` };
+    const choosing = onPick && {
+      onclick: () => onPick(pair),
+      "data-key": `cell ${pair}`,
+      "aria-label": said,
+      "aria-pressed": `${pair}` === `${picked}`,
+    };
     return h(
       `${onPick ? "button" : "span"}.cell.${row === column ? "right" : "wrong"}`,
       { title: said, style: { "--strength": `${100 * strength}%` } },
@@ -28,7 +33,12 @@ function matrix({ names, places, counts }, run, { picked, onPick }) {
     names.map((name) => heading(name, "above")),
     cells.map((row, at) => [heading(names[at], "beside"), row]),
   );
-  if (onPick) roving(grid, cells.flat(), cells.flat().findIndex((each) => each.ariaPressed === "true"));
+  if (onPick)
+    roving(
+      grid,
+      cells.flat(),
+      cells.flat().findIndex((each) => each.ariaPressed === "true"),
+    );
   const some = names.length < run.outputs.length ? ` These are the ${names.length} most confused classes.` : "";
   return [grid, note(`Rows are the truth, and columns the answer.${some}`)];
 }
@@ -40,7 +50,10 @@ function scatter({ true: truths, predicted }) {
     { x: truths, y: predicted, colour: "orange", look: "dots" },
   ];
   const label = "Each test sample's answer against its true value";
-  return [chart({ label, x: { range, title: "true value" }, y: { range }, series, width: 380, height: 330 }), note(`${label}. On the line, they agree.`)];
+  return [
+    chart({ label, x: { range, title: "true value" }, y: { range }, series, width: 380, height: 330 }),
+    note(`${label}. On the line, they agree.`),
+  ];
 }
 
 export const outcome = (found, run, options = {}) => (run.isRegression ? scatter(found) : matrix(found, run, options));

@@ -14,8 +14,8 @@ function decoded(picture) {
   return picture.numbers;
 }
 
-function canvasOf(values, width, height, channels, limit) {
-  const image = new ImageData(width, height);
+function paint(canvas, values, channels, limit) {
+  const image = new ImageData(canvas.width, canvas.height);
   const pixels = new Uint32Array(image.data.buffer);
   for (let at = 0; at < values.length / channels; at++) {
     if (limit) {
@@ -25,28 +25,38 @@ function canvasOf(values, width, height, channels, limit) {
     for (let each = 0; each < 3; each++) image.data[4 * at + each] = 255 * values[at * channels + (each % channels)];
     image.data[4 * at + 3] = 255;
   }
-  const canvas = h("canvas", { width, height });
-  canvas.getContext("2d").putImageData(image, 0, 0);
-  return canvas;
+  canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0); // Too small to be worth a GPU.
 }
 
 // One tile of a picture. Hovering tells a number, and `onPick` gets a pixel's place in the tile.
 export function tile(picture, number = 0, { picked, onPick } = {}) {
   let [, height, width, channels] = picture.shape;
   const size = height * width * channels;
-  const values = decoded(picture).subarray(number * size, (number + 1) * size);
+  let values;
   if (picture.kind === "cells") [width, height] = [cellsAcross(size), Math.ceil(size / cellsAcross(size))];
   const isSigned = picture.kind !== "samples";
-  const element = h(".tile", { style: { "--across": width, "--down": height } }, canvasOf(values, width, height, channels, isSigned && picture.limit));
+  const canvas = h("canvas", { width, height });
+  const element = h(".tile", { style: { "--across": width, "--down": height } }, canvas);
+  element.repaint = (next) => {
+    values = decoded(next).subarray(number * size, (number + 1) * size);
+    paint(canvas, values, channels, isSigned && next.limit);
+  };
+  element.repaint(picture);
   element.classList.toggle("ruled", picture.kind === "cells" && width <= 32);
   const placeOf = (event) => {
     const box = element.getBoundingClientRect();
     const along = (offset, length, count) => Math.max(0, Math.min(count - 1, Math.floor((offset / length) * count)));
-    return Math.min(size - 1, along(event.clientY - box.top, box.height, height) * width + along(event.clientX - box.left, box.width, width));
+    return Math.min(
+      size - 1,
+      along(event.clientY - box.top, box.height, height) * width + along(event.clientX - box.left, box.width, width),
+    );
   };
-  if (isSigned) element.onpointermove = (event) => (element.title = [picture.names?.[placeOf(event)], figure(values[placeOf(event)], 4)].filter(Boolean).join(": "));
+  if (isSigned)
+    element.onpointermove = (event) =>
+      (element.title = [picture.names?.[placeOf(event)], figure(values[placeOf(event)], 4)].filter(Boolean).join(": "));
   if (onPick) element.onclick = (event) => onPick(placeOf(event));
-  if (picked >= 0) element.append(h(".marker", { style: { "--x": picked % width, "--y": Math.floor(picked / width) } }));
+  if (picked >= 0)
+    element.append(h(".marker", { style: { "--x": picked % width, "--y": Math.floor(picked / width) } }));
   return element;
 }
 
@@ -61,14 +71,21 @@ function tiles(picture, { picked, onPick, columns }) {
       onPick: onPick && ((place) => onPick(place * depth + number)),
     });
   const style = { "--columns": columns ?? cellsAcross(count) };
-  return h(width <= 8 ? ".tiles.coarse" : ".tiles", { style }, Array.from({ length: count }, (_, number) => one(number)));
+  return h(
+    width <= 8 ? ".tiles.coarse" : ".tiles",
+    { style },
+    Array.from({ length: count }, (_, number) => one(number)),
+  );
 }
 
 export function bars({ values, names, places }, { picked, onPick, format = figure, most, strong } = {}) {
   const low = Math.min(0, ...values);
   const span = (most ?? Math.max(0, ...values)) - low || 1;
   const row = (value, number) => {
-    const style = { left: `${(100 * (Math.min(0, value) - low)) / span}%`, width: `${(100 * Math.abs(value)) / span}%` };
+    const style = {
+      left: `${(100 * (Math.min(0, value) - low)) / span}%`,
+      width: `${(100 * Math.abs(value)) / span}%`,
+    };
     const isQuiet = strong !== undefined && names[number] !== strong;
     return h(
       `.bar${places[number] === picked ? ".picked" : ""}${isQuiet ? ".quiet" : ""}`,
@@ -83,10 +100,34 @@ export function bars({ values, names, places }, { picked, onPick, format = figur
 
 // Samples of a table. One alone is a list, and several are rows under their columns' names.
 export function rows({ names, rows }, labels, onPick) {
-  if (!labels) return h("dl.cells", names.map((name, column) => h("div", h("dt", name), h("dd", rows[0][column] || "–"))));
-  const label = (number) => (onPick ? h("button.link", { "data-key": `row ${number}` }, labels[number]) : labels[number]);
-  const row = (cells, number) => h("tr", { onclick: () => onPick?.(number) }, h("td.label", label(number)), cells.map((cell) => h("td", cell)));
-  return h(".scroll", h(onPick ? "table.choosy" : "table", h("thead", h("tr", ["label", ...names].map((name) => h("th", name)))), h("tbody", rows.map(row))));
+  if (!labels)
+    return h(
+      "dl.cells",
+      names.map((name, column) => h("div", h("dt", name), h("dd", rows[0][column] || "–"))),
+    );
+  const label = (number) =>
+    onPick ? h("button.link", { "data-key": `row ${number}` }, labels[number]) : labels[number];
+  const row = (cells, number) =>
+    h(
+      "tr",
+      { onclick: () => onPick?.(number) },
+      h("td.label", label(number)),
+      cells.map((cell) => h("td", cell)),
+    );
+  return h(
+    ".scroll",
+    h(
+      onPick ? "table.choosy" : "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          ["label", ...names].map((name) => h("th", name)),
+        ),
+      ),
+      h("tbody", rows.map(row)),
+    ),
+  );
 }
 
 // Any picture. With `onPick`, a click or the arrow keys choose a place in it.
@@ -110,6 +151,15 @@ export function show(picture, label, options = {}) {
     if (next >= 0 && next < depth * height * width) options.onPick(next);
   };
   return element;
+}
+
+// The same within `holder`. Making canvases is slow, so those of a picture that keeps its shape are painted over.
+export function showIn(holder, picture, label, options) {
+  const form = picture.shape && `${picture.kind} ${picture.shape}`;
+  if (form && form === holder.dataset.form) holder.querySelectorAll(".tile").forEach((each) => each.repaint(picture));
+  else holder.replaceChildren(show(picture, label, options));
+  holder.dataset.form = form;
+  return holder;
 }
 
 export function scale(picture, low = `−${figure(picture.limit, 2)}`, high = `+${figure(picture.limit, 2)}`) {

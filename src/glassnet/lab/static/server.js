@@ -17,7 +17,12 @@ export function complain(error) {
 export async function ask(path, query = {}, signal = undefined) {
   const timer = setTimeout(() => (busy.hidden = !slow.add(timer)), 2000);
   try {
-    const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(query), signal };
+    const request = {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(query),
+      signal,
+    };
     const response = await fetch(`api/${path}`, request);
     const answer = await response.json();
     if (!response.ok) throw new Error(answer.error);
@@ -55,7 +60,8 @@ export function every(milliseconds, task, signal) {
 
 export function base64(bytes) {
   let text = "";
-  for (let start = 0; start < bytes.length; start += 8192) text += String.fromCharCode(...bytes.subarray(start, start + 8192));
+  for (let start = 0; start < bytes.length; start += 8192)
+    text += String.fromCharCode(...bytes.subarray(start, start + 8192));
   return btoa(text);
 }
 

@@ -22,6 +22,8 @@ def _subject(bench: Bench, query: Query) -> Subject:
 
 
 def look(bench: Bench, query: Query) -> dict[str, Any]:
+    for live in bench.running() if "ink" in query else ():
+        live.give_way()
     subject = _subject(bench, query)
     inputs, label = Sample(of_ink(subject, query.content("ink")), None) if "ink" in query else chosen(subject, query)
     outputs = subject.model.outputs(inputs)

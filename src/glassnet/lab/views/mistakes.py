@@ -76,7 +76,7 @@ def _case(subject: Subject, answers: Answers, number: int, targets: list[int]) -
     steps = int(np.clip(PATH_WORK // model.network.multiply_adds, 128, 512))
     found = [integrated_gradients(model, inputs, target, steps) for target in targets]
     if subject.has_images:
-        maps = np.array([as_images(each.values[None], model.sample_shape)[0].sum(axis=2) for each in found])
+        maps = np.array([as_images(each.values[None], subject.shape)[0].sum(axis=2) for each in found])
         shown = [pictures.tiles(each[None], pictures.limit_of(maps)) for each in maps]
     else:
         scaling = model.scaling

@@ -39,6 +39,7 @@ def _about(number: int, subject: Subject, state: str) -> dict[str, Any]:
             {
                 "name": name,
                 "noun": layer.noun,
+                "hasStart": name in model.start,
                 "title": subject.title(layer),
                 "count": model.parameters[name].shape[-1],
                 "position": layer.output_position,

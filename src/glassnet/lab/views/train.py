@@ -101,7 +101,7 @@ def _status(live: Live, plan: plans.Plan) -> dict[str, Any]:
 def _curves(live: Live) -> dict[str, Any]:
     trainer, history = live.trainer, live.trainer.model.history
     is_slow = live.state in ("ready", "paused") or (live.state == "running" and 0 < live.pace <= SLOW_PACE)
-    if is_slow and live.steps not in live.scores and live.steps != trainer.scored_step:
+    if is_slow and live.steps not in live.scores:
         result = trainer.model.evaluate(trainer.dataset.test)
         live.scores[live.steps] = result.loss, result.scores[result.measure]
     columns = dict(zip(history.columns, history.table().T, strict=True))

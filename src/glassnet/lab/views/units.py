@@ -33,10 +33,16 @@ def _sees_inputs(subject: Subject, name: str) -> bool:
     return any(layer.sees_inputs for layer in unit_layers(subject.model.network) if layer.weights == name)
 
 
+def _weights(subject: Subject, name: str, query: Query) -> Array:
+    """With `learnt`, less their random start, which a model remembers for its first layer."""
+    model = subject.model
+    return model.parameters[name] - (model.start.get(name, 0) if query.flag("learnt") else 0)
+
+
 def page(bench: Bench, query: Query) -> dict[str, Any]:
     subject = bench.subject(query)
     name = query.choice("layer", subject.hidden)
-    weights, (probes, tops, _) = subject.model.parameters[name], _responses(subject, name)
+    weights, (probes, tops, _) = _weights(subject, name, query), _responses(subject, name)
     first = PAGE * query.whole("page", 0, (len(tops) - 1) // PAGE, 0)
     tops = tops[first : first + PAGE]
     shows_weights = weights.ndim == 4 or _sees_inputs(subject, name) or not subject.has_images
@@ -56,7 +62,7 @@ def one(bench: Bench, query: Query) -> dict[str, Any]:
     model, name = subject.model, query.choice("layer", subject.hidden)
     probes, tops, means = _responses(subject, name)
     unit = query.whole("unit", 0, len(tops) - 1)
-    weights, top = model.parameters[name][..., unit], tops[unit]
+    weights, top = _weights(subject, name, query)[..., unit], tops[unit]
     if _sees_inputs(subject, name) and subject.has_images:
         found: dict[str, Any] = {"weights": pictures.weight_tiles(subject, weights[:, None], True)}
     elif _sees_inputs(subject, name):

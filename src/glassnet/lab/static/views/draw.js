@@ -1,7 +1,7 @@
 import { button, field, select } from "../controls.js";
 import { block, fill, h, note } from "../dom.js";
 import { percent } from "../format.js";
-import { bars, rows, scale, show, tile } from "../pictures.js";
+import { bars, rows, scale, showIn, tile } from "../pictures.js";
 import { base64, complain, every, latest } from "../server.js";
 import { remembered, state } from "../state.js";
 import { pad } from "./pad.js";
@@ -18,8 +18,11 @@ export const hint = (run) =>
 export function open({ run, ask, signal }) {
   const own = remembered("draw", { page: 0 });
   const [stages, verdict, strip, form] = [h(".stages"), h(".verdict"), h("div"), h(".row-form")];
-  const drawing = pad(() => ((hasInk = true), look()));
-  let hasInk = false;
+  const drawing = pad(() => {
+    hasInk = true;
+    look();
+  });
+  let hasInk = false; // Whether the sample is what is drawn on the pad.
   let isNewSample = true;
 
   const look = latest(async () => {
@@ -28,7 +31,8 @@ export function open({ run, ask, signal }) {
     const found = await ask("draw/look", isInk ? { ink: drawing.ink() } : { sample: state.sample });
     if (isInk && hasInk) state.sample = { values: found.values };
     if (shows && !run.hasImages) showForm(found);
-    if (shows && run.hasImages && !hasInk) drawing.replace(found.isBlank ? h("p", INVITATION) : [tile(found.input), h("p.below", INVITATION)]);
+    if (shows && run.hasImages && !hasInk)
+      drawing.replace(found.isBlank ? h("p", INVITATION) : [tile(found.input), h("p.below", INVITATION)]);
     showAnswer(found);
   });
 
@@ -39,13 +43,20 @@ export function open({ run, ask, signal }) {
 
   function showAnswer(found) {
     const input = run.hasImages ? `Input: ${found.input.shape.slice(1, 3).join("×")}` : "Input, standardised";
-    const stage = ({ title, picture }) => h(".stage", h("h3", title), show(picture, title), scale(picture));
-    fill(stages, [{ title: input, picture: found.input }, ...found.layers].map(stage));
+    [{ title: input, picture: found.input }, ...found.layers].forEach(({ title, picture }, number) => {
+      const stage = stages.children[number] ?? stages.appendChild(h(".stage", h("h3", title), h("div"), h("div")));
+      showIn(stage.children[1], picture, title);
+      fill(stage.children[2], scale(picture));
+    });
     const truth = found.label !== null && !state.sample.values && `The label is ${found.label}.`;
     const sure = found.isBlank ? "for a blank image" : found.chances && `${percent(found.confidence)} sure`;
     fill(
       verdict,
-      h(found.isBlank ? "p.said.blank" : "p.said", h("strong", { "data-length": Math.min(4, found.said.length) }, found.said), h("span", sure ?? run.outputs[0], h("br"), truth)),
+      h(
+        found.isBlank ? "p.said.blank" : "p.said",
+        h("strong", { "data-length": Math.min(4, found.said.length) }, found.said),
+        h("span", sure ?? run.outputs[0], h("br"), truth),
+      ),
       found.chances && bars(found.chances, { format: percent, most: 1, strong: found.said }),
     );
   }
@@ -58,7 +69,11 @@ export function open({ run, ask, signal }) {
     };
     const control = ({ words }, column) =>
       words
-        ? select(words.map((word, place) => [place, word || "(empty)"]), values[column], (place) => edit(column, place))
+        ? select(
+            words.map((word, place) => [place, word || "(empty)"]),
+            values[column],
+            (place) => edit(column, place),
+          )
         : h("input", {
             type: "number",
             step: "any",
@@ -66,7 +81,11 @@ export function open({ run, ask, signal }) {
             oninput: ({ target }) => edit(column, target.value === "" ? null : target.valueAsNumber),
           });
     const more = values.length > columns.length && note(`These are the first ${columns.length} columns.`);
-    fill(form, columns.map((each, column) => field(each.name, control(each, column))), more);
+    fill(
+      form,
+      columns.map((each, column) => field(each.name, control(each, column))),
+      more,
+    );
   }
 
   async function takePhoto(file) {
@@ -79,14 +98,25 @@ export function open({ run, ask, signal }) {
     const { numbers, labels, picture } = await ask("draw/samples", { page: own.page });
     const pick = (at) => take({ test: numbers[at] });
     const one = (number, at) =>
-      h("button.sample", { onclick: () => pick(at), "aria-label": `Test image ${number}, labelled ${labels[at]}` }, tile(picture, at), h("span", labels[at]));
+      h(
+        "button.sample",
+        { onclick: () => pick(at), "aria-label": `Test image ${number}, labelled ${labels[at]}` },
+        tile(picture, at),
+        h("span", labels[at]),
+      );
     fill(strip, run.hasImages ? h(".strip", numbers.map(one)) : rows(picture, labels, pick));
   });
 
   const chooser = h("input", { type: "file", accept: "image/*", hidden: true });
-  chooser.onchange = () => takePhoto(chooser.files[0]).catch(complain).finally(() => (chooser.value = ""));
+  chooser.onchange = () =>
+    takePhoto(chooser.files[0])
+      .catch(complain)
+      .finally(() => (chooser.value = ""));
   if (run.hasImages) {
-    const dropped = (event) => (event.preventDefault(), takePhoto((event.dataTransfer ?? event.clipboardData).files[0]).catch(complain));
+    const dropped = (event) => {
+      event.preventDefault();
+      takePhoto((event.dataTransfer ?? event.clipboardData).files[0]).catch(complain);
+    };
     addEventListener("dragover", (event) => event.preventDefault(), { signal });
     addEventListener("drop", dropped, { signal });
     addEventListener("paste", dropped, { signal });
@@ -103,11 +133,31 @@ export function open({ run, ask, signal }) {
     h(
       ".flow",
       run.hasImages
-        ? block("Your image", drawing.element, h(".buttons", button("Clear", clear), button("Open a photo…", () => chooser.click()), chooser))
+        ? block(
+            "Your image",
+            drawing.element,
+            h(
+              ".buttons",
+              button("Clear", clear),
+              button("Open a photo…", () => chooser.click()),
+              chooser,
+            ),
+          )
         : block("Your row", form),
       block("Inside the network", stages),
       block("The answer", verdict),
     ),
-    h(".block", h(".heading-row", h("h2", `Or pick a test ${run.hasImages ? "image" : "row"}`), button("Show others", () => (own.page++, loadStrip()))), strip),
+    h(
+      ".block",
+      h(
+        ".heading-row",
+        h("h2", `Or pick a test ${run.hasImages ? "image" : "row"}`),
+        button("Show others", () => {
+          own.page++;
+          loadStrip();
+        }),
+      ),
+      strip,
+    ),
   ];
 }

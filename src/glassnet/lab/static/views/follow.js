@@ -16,7 +16,10 @@ const typeset = (symbols) => symbols.split(/_\{(.*?)\}/).map((part, number) => (
 function working(left, lines) {
   const line = (text, number) => {
     const [sum, remark] = text.split("\t");
-    return [h("span.left", number === 0 && left), h(number === lines.length - 1 ? "strong" : "span", sum, remark && h("small", remark))];
+    return [
+      h("span.left", number === 0 && left),
+      h(number === lines.length - 1 ? "strong" : "span", sum, remark && h("small", remark)),
+    ];
   };
   return h(".working", lines.map(line));
 }
@@ -24,12 +27,22 @@ function working(left, lines) {
 export function open({ run, ask, signal }) {
   const own = remembered("follow", { step: 0, picks: {}, lr: 0.1 });
   if (own.sample !== state.sample) Object.assign(own, { sample: state.sample, target: null, picks: {} });
-  const [route, aim, equation, panels, byDifferences, update, curve] = [".route", ".aim", ".equation", ".panels", "div", "div", "div"].map((each) => h(each));
+  const [route, aim, equation, panels] = [h(".route"), h(".aim"), h(".equation"), h(".panels")];
+  const [byDifferences, update, curve] = [h("div"), h("div"), h("div")];
   const rate = rateSlider("Rate", own.lr, { onInput: (lr) => change({ lr }) });
-  const weight = h(".one-weight", { hidden: true }, block("By finite differences", byDifferences), block("One update", rate, update), block("The loss, as this weight moves", curve));
+  const weight = h(
+    ".one-weight",
+    { hidden: true },
+    block("By finite differences", byDifferences),
+    block("One update", rate, update),
+    block("The loss, as this weight moves", curve),
+  );
   let steps = 1;
 
-  const change = (keys) => (Object.assign(own, keys), load());
+  const change = (keys) => {
+    Object.assign(own, keys);
+    load();
+  };
   const go = (step) => step >= 0 && step < steps && change({ step });
 
   const load = latest(async () => {
@@ -43,20 +56,58 @@ export function open({ run, ask, signal }) {
 
   function showRoute({ steps: all, step, target, sample }) {
     const stop = (way) => (each, number) =>
-      each.way === way && button(each.name, () => go(number), { "data-key": `step ${number}`, "aria-current": number === step ? "step" : undefined, "aria-label": `${way}: ${each.name}` });
-    fill(route, h(".way", h("span.eyebrow", "Forward"), all.map(stop("forward"))), h(".way.back", h("span.eyebrow", "Back"), all.map(stop("back"))));
+      each.way === way &&
+      button(each.name, () => go(number), {
+        "data-key": `step ${number}`,
+        "aria-current": number === step ? "step" : undefined,
+        "aria-label": `${way}: ${each.name}`,
+      });
+    fill(
+      route,
+      h(".way", h("span.eyebrow", "Forward"), all.map(stop("forward"))),
+      h(".way.back", h("span.eyebrow", "Back"), all.map(stop("back"))),
+    );
     const onchange = ({ target }) => target.value !== "" && change({ target: target.valueAsNumber });
     const chooser = run.isRegression
-      ? h("input", { type: "number", step: "any", value: Number(target.toPrecision(7)), "data-key": "target", onchange })
-      : select(run.outputs.map((name, place) => [place, name]), target, (place) => change({ target: place, picks: {} }), { "data-key": "target" });
-    fill(aim, run.hasImages && h("a", { href: "#draw", "aria-label": "Choose another image" }, tile(sample)), field("Right answer", chooser));
+      ? h("input", {
+          type: "number",
+          step: "any",
+          value: Number(target.toPrecision(7)),
+          "data-key": "target",
+          onchange,
+        })
+      : select(
+          run.outputs.map((name, place) => [place, name]),
+          target,
+          (place) => change({ target: place, picks: {} }),
+          { "data-key": "target" },
+        );
+    fill(
+      aim,
+      run.hasImages && h("a", { href: "#draw", "aria-label": "Choose another image" }, tile(sample)),
+      field("Right answer", chooser),
+    );
   }
 
   function showStep({ steps: all, step, symbols, words, unknown, lines, code, panels: found, weight }) {
-    const layers = weight && select(weight.names, weight.name, (weights) => change({ weights }), { "aria-label": "Layer", "data-key": "layer" });
+    const layers =
+      weight &&
+      select(weight.names, weight.name, (weights) => change({ weights }), {
+        "aria-label": "Layer",
+        "data-key": "layer",
+      });
     fill(
       equation,
-      h(".heading-row", h("h2", all[step].name), layers, h(".pager", button("‹ Previous", () => go(step - 1), { disabled: !step }), button("Next ›", () => go(step + 1), { disabled: step === steps - 1, class: "primary" }))),
+      h(
+        ".heading-row",
+        h("h2", all[step].name),
+        layers,
+        h(
+          ".pager",
+          button("‹ Previous", () => go(step - 1), { disabled: !step }),
+          button("Next ›", () => go(step + 1), { disabled: step === steps - 1, class: "primary" }),
+        ),
+      ),
       h("p.symbols", typeset(symbols)),
       h("p", words),
       working([unknown[0], h("sub", unknown[1])], lines),
@@ -64,7 +115,12 @@ export function open({ run, ask, signal }) {
     );
     const panel = ({ title, picture, key, picked }) => {
       const onPick = key && ((place) => change({ picks: { ...own.picks, [key]: place } }));
-      return h(key ? ".stage.active" : ".stage", h("h3", title), show(picture, title, { picked, onPick }), scale(picture));
+      return h(
+        key ? ".stage.active" : ".stage",
+        h("h3", title),
+        show(picture, title, { picked, onPick }),
+        scale(picture),
+      );
     };
     fill(panels, found.map(panel));
   }
@@ -75,14 +131,28 @@ export function open({ run, ask, signal }) {
     fill(
       byDifferences,
       h("p.symbols", "dW ≈ (L", h("sub", "+"), " − L", h("sub", "−"), ") / 2h"),
-      working("dW", [`≈ (${figure(found.loss_above, 12)}`, `− ${figure(found.loss_below, 12)}) / ${figure(2 * nudge)}`, `= ${figure(difference, 7)}`]),
-      note(`The weight is nudged up and down by h = ${figure(nudge)}, and the whole network is run again. `, isClose ? "That agrees with backpropagation." : "The nudge crossed a kink, so the two differ."),
+      working("dW", [
+        `≈ (${figure(found.loss_above, 12)}`,
+        `− ${figure(found.loss_below, 12)}) / ${figure(2 * nudge)}`,
+        `= ${figure(difference, 7)}`,
+      ]),
+      note(
+        `The weight is nudged up and down by h = ${figure(nudge)}, and the whole network is run again. `,
+        isClose ? "That agrees with backpropagation." : "The nudge crossed a kink, so the two differ.",
+      ),
     );
     const fall = (after) => `${figure(loss, 7)} → ${figure(after, 7)}`;
     fill(
       update,
-      working("W", [`← ${figure(value, 4)} − ${figure(own.lr)} × (${figure(backpropagated, 4)})`, `= ${figure(updated, 4)}`]),
-      h("dl.cells", h("div", h("dt", "Loss, moving this weight"), h("dd", fall(found.loss_after))), h("div", h("dt", "Loss, moving them all"), h("dd", fall(found.loss_after_all)))),
+      working("W", [
+        `← ${figure(value, 4)} − ${figure(own.lr)} × (${figure(backpropagated, 4)})`,
+        `= ${figure(updated, 4)}`,
+      ]),
+      h(
+        "dl.cells",
+        h("div", h("dt", "Loss, moving this weight"), h("dd", fall(found.loss_after))),
+        h("div", h("dt", "Loss, moving them all"), h("dd", fall(found.loss_after_all))),
+      ),
     );
     const series = [
       { x: found.values, y: found.tangent, colour: "muted", look: "dashed" },
@@ -91,7 +161,11 @@ export function open({ run, ask, signal }) {
       { x: [updated], y: [found.loss_after], colour: "orange", look: "mark" },
     ];
     const axes = { x: { range: [found.values[0], found.values.at(-1)] }, y: { range: extent(found.losses) } };
-    fill(curve, chart({ label: "The loss against this weight", ...axes, series, height: 160 }), legend(["now", "blue", "mark"], ["updated", "orange", "mark"], ["gradient", "muted", "dashed"]));
+    fill(
+      curve,
+      chart({ label: "The loss against this weight", ...axes, series, height: 160 }),
+      legend(["now", "blue", "mark"], ["updated", "orange", "mark"], ["gradient", "muted", "dashed"]),
+    );
   }
 
   const onKey = (event) => {

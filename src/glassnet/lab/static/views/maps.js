@@ -9,7 +9,12 @@ const SIDE = 640;
 const placed = ([x, y]) => [0.5 + 0.46 * x, 0.5 - 0.46 * y];
 
 function drawn({ places, classes, ranks, centres = [] }, run, title) {
-  const canvas = h("canvas", { width: SIDE, height: SIDE, role: "img", "aria-label": `Map of the test set at ${title}` });
+  const canvas = h("canvas", {
+    width: SIDE,
+    height: SIDE,
+    role: "img",
+    "aria-label": `Map of the test set at ${title}`,
+  });
   const context = Object.assign(canvas.getContext("2d"), { globalAlpha: 0.75, lineWidth: 2 });
   const pens = Array.from({ length: 8 }, (_, number) => colour(pen(number)));
   const radius = places.length > 400 ? 4 : 8;
@@ -18,13 +23,18 @@ function drawn({ places, classes, ranks, centres = [] }, run, title) {
     context.fillStyle = context.strokeStyle = ranks ? shadeName(ranks[number]) : pens[classes[number] % 8];
     context.beginPath();
     context.arc(x, y, radius, 0, 2 * Math.PI);
-    if (classes?.[number] % 16 >= 8) context.stroke(); // There are eight colours, and then rings.
+    if (classes?.[number] % 16 >= 8)
+      context.stroke(); // There are eight colours, and then rings.
     else context.fill();
     if (ranks) Object.assign(context, { strokeStyle: pens.at(-1), lineWidth: 1 }).stroke(); // The middle ranks are pale.
   });
   const name = (centre) => {
     const [left, top] = placed(centre.place).map((share) => `${100 * share}%`);
-    return h("span", { style: { left, top, "border-color": `var(--${pen(centre.class)})` } }, run.outputs[centre.class]);
+    return h(
+      "span",
+      { style: { left, top, "border-color": `var(--${pen(centre.class)})` } },
+      run.outputs[centre.class],
+    );
   };
   return [canvas, centres.map(name)];
 }
@@ -33,11 +43,17 @@ export function maps(run, ask) {
   const layers = [{ title: "Input", position: -1 }, ...run.hidden, { title: "Output", position: run.lastPosition }];
   const frames = layers.map(() => h(".map"));
   (async () => {
-    for (const [number, { title, position }] of layers.entries()) fill(frames[number], drawn(await ask("units/map", { position }), run, title));
+    for (const [number, { title, position }] of layers.entries())
+      fill(frames[number], drawn(await ask("units/map", { position }), run, title));
   })().catch(complain);
   return [
-    note("Each dot is a test sample, placed beside those that the layer finds most like it. Groups mean something, and the gaps between them very little."),
-    h(".maps", layers.map(({ title }, number) => h(".stage", h("h3", title), frames[number]))),
+    note(
+      "Each dot is a test sample, placed beside those that the layer finds most like it. Groups mean something, and the gaps between them very little.",
+    ),
+    h(
+      ".maps",
+      layers.map(({ title }, number) => h(".stage", h("h3", title), frames[number])),
+    ),
     run.isRegression && scale({ kind: "tiles" }, "lowest true value", "highest"),
   ];
 }

@@ -25,8 +25,13 @@ export function open({ run, ask }) {
   const loadOverview = latest(async () => {
     const found = await ask("mistakes/overview", { threshold: least() });
     own.cell ??= found.commonest ?? [];
-    const onPick = (cell) => (Object.assign(own, { cell, page: 0 }), loadOverview());
-    const scores = run.isRegression && h("dl.headline", stat("Test R²", figure(found.score)), stat("Typical error (RMSE)", figure(found.rmse)));
+    const onPick = (cell) => {
+      Object.assign(own, { cell, page: 0 });
+      loadOverview();
+    };
+    const scores =
+      run.isRegression &&
+      h("dl.headline", stat("Test R²", figure(found.score)), stat("Typical error (RMSE)", figure(found.rmse)));
     fill(matrix, scores, outcome(found, run, { picked: own.cell, onPick }));
     if (found.curve && !curve) showThreshold(found);
     loadCases();
@@ -39,16 +44,46 @@ export function open({ run, ask }) {
     const [low, high] = extent(curve.accuracy);
     const draw = () => {
       const [share, accuracy] = [shares[own.level], curve.accuracy[own.level]];
-      const series = [{ x: shares, y: curve.accuracy, colour: "orange" }, { x: [share], y: [accuracy], colour: "orange", look: "mark" }];
-      const axes = { x: { range: [0, 1], format: (x) => percent(x, 0), title: "share answered" }, y: { range: [low, Math.min(1, high)], format: (y) => `${figure(100 * y, 4)}%` } };
-      fill(figures, stat("Right, of those answered", percent(accuracy, 2)), stat("Answered", whole(curve.answered[own.level]), percent(share)));
+      const series = [
+        { x: shares, y: curve.accuracy, colour: "orange" },
+        { x: [share], y: [accuracy], colour: "orange", look: "mark" },
+      ];
+      const axes = {
+        x: { range: [0, 1], format: (x) => percent(x, 0), title: "share answered" },
+        y: { range: [low, Math.min(1, high)], format: (y) => `${figure(100 * y, 4)}%` },
+      };
+      fill(
+        figures,
+        stat("Right, of those answered", percent(accuracy, 2)),
+        stat("Answered", whole(curve.answered[own.level]), percent(share)),
+      );
       fill(plot, chart({ label: "Accuracy against the share answered", ...axes, series, height: 160 }));
     };
-    const onInput = (level) => (Object.assign(own, { level, page: 0 }), draw(), loadOverview());
+    const onInput = (level) => {
+      Object.assign(own, { level, page: 0 });
+      draw();
+      loadOverview();
+    };
     own.level = Math.min(own.level, shares.length - 1);
     const format = (level) => (level ? sureness(curve.thresholds[level]) : "0%");
-    const ceiling = found.ceiling && note(`This run was trained with label smoothing, so its confidence tops out near ${percent(found.ceiling, 0)}.`);
-    fill(threshold, h("div", slider("Answer only with a confidence of at least", { max: shares.length - 1, value: own.level, format, onInput }), figures, ceiling), plot);
+    const ceiling =
+      found.ceiling &&
+      note(`This run was trained with label smoothing, so its confidence tops out near ${percent(found.ceiling, 0)}.`);
+    fill(
+      threshold,
+      h(
+        "div",
+        slider("Answer only with a confidence of at least", {
+          max: shares.length - 1,
+          value: own.level,
+          format,
+          onInput,
+        }),
+        figures,
+        ceiling,
+      ),
+      plot,
+    );
     draw();
     if (own.level) loadOverview();
   }
@@ -56,33 +91,74 @@ export function open({ run, ask }) {
   const loadCases = latest(async () => {
     const [truth, predicted] = own.cell;
     const found = await ask("mistakes/cases", { true: truth, predicted, page: own.page, threshold: least() });
-    const heading = run.isRegression ? "The worst answers" : `${whole(found.count)} labelled ${run.outputs[truth]} and taken for ${run.outputs[predicted]}`;
+    const heading = run.isRegression
+      ? "The worst answers"
+      : `${whole(found.count)} labelled ${run.outputs[truth]} and taken for ${run.outputs[predicted]}`;
     const from = run.hasImages ? "a black image" : "an average row";
     fill(
       cases,
-      h(".heading-row", h("h2", heading), pager(found, found.count, (page) => ((own.page = page), loadCases()))),
-      found.count ? h(run.hasImages ? ".cases" : ".cases.tabular", found.cases.map(showCase)) : note("There are none", own.level > 0 && " at this threshold", "."),
+      h(
+        ".heading-row",
+        h("h2", heading),
+        pager(found, found.count, (page) => {
+          own.page = page;
+          loadCases();
+        }),
+      ),
+      found.count
+        ? h(run.hasImages ? ".cases" : ".cases.tabular", found.cases.map(showCase))
+        : note("There are none", own.level > 0 && " at this threshold", "."),
       found.count > 0 && [
-        scale({ kind: "tiles" }, run.isRegression ? "pushed it down" : "spoke against", run.isRegression ? "pushed it up" : "spoke for"),
-        note(`These are integrated gradients. As a check, each sum should come to the change in the ${run.isRegression ? "answer" : "class's score"} from ${from} to this one.`),
+        scale(
+          { kind: "tiles" },
+          run.isRegression ? "pushed it down" : "spoke against",
+          run.isRegression ? "pushed it up" : "spoke for",
+        ),
+        note(
+          `These are integrated gradients. As a check, each sum should come to the change in the ${run.isRegression ? "answer" : "class's score"} from ${from} to this one.`,
+        ),
       ],
     );
   });
 
   function showCase(found) {
     const reason = ({ name, picture, total, change }) =>
-      h("figure", show(picture, `What spoke for and against ${name}`), h("figcaption", h("b", `Why ${run.isRegression ? "this answer" : name}?`), ` sum ${figure(total)}`, h("br"), `change ${figure(change)}`));
-    const said = run.isRegression ? `${figure(found.predicted, 4)}, but truly ${figure(found.true, 4)}` : `${sureness(found.confidence)} sure`;
+      h(
+        "figure",
+        show(picture, `What spoke for and against ${name}`),
+        h(
+          "figcaption",
+          h("b", `Why ${run.isRegression ? "this answer" : name}?`),
+          ` sum ${figure(total)}`,
+          h("br"),
+          `change ${figure(change)}`,
+        ),
+      );
+    const said = run.isRegression
+      ? `${figure(found.predicted, 4)}, but truly ${figure(found.true, 4)}`
+      : `${sureness(found.confidence)} sure`;
     const follow = h("a", { href: "#follow", onclick: () => (state.sample = { test: found.number }) }, "Follow it");
-    return h(".case", h("figure", show(found.picture, `Test sample ${found.number}`), h("figcaption", h("b", said), h("br"), follow)), found.reasons.map(reason));
+    return h(
+      ".case",
+      h("figure", show(found.picture, `Test sample ${found.number}`), h("figcaption", h("b", said), h("br"), follow)),
+      found.reasons.map(reason),
+    );
   }
 
   loadOverview();
   const hasColumns = !run.hasImages && run.takesNoise && !run.takesAttacks;
   if (hasColumns) {
     const format = run.isRegression ? figure : percent;
-    ask("mistakes/columns").then(({ picture }) => fill(columns, show(picture, "Each column's importance", { format })), complain);
+    ask("mistakes/columns").then(
+      ({ picture }) => fill(columns, show(picture, "Each column's importance", { format })),
+      complain,
+    );
   }
-  const importance = hasColumns && block("What it relies on", columns, note("How far the test score falls when a column is shuffled."));
-  return h(".review", h("div", block(run.isRegression ? "Answers and truth" : "Confusion", matrix), importance), h("div", !run.isRegression && block("When to answer", threshold), cases));
+  const importance =
+    hasColumns && block("What it relies on", columns, note("How far the test score falls when a column is shuffled."));
+  return h(
+    ".review",
+    h("div", block(run.isRegression ? "Answers and truth" : "Confusion", matrix), importance),
+    h("div", !run.isRegression && block("When to answer", threshold), cases),
+  );
 }

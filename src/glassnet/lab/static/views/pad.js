@@ -3,13 +3,17 @@
 import { fill, h } from "../dom.js";
 import { base64 } from "../server.js";
 
-const SIDE = 560;
+const SIDE = 420;
 const SENT = 140; // As in sample.py.
 
 export function pad(onStroke) {
   const canvas = h("canvas", { width: SIDE, height: SIDE, role: "img", "aria-label": "Drawing pad" });
   const behind = h(".behind");
-  const context = Object.assign(canvas.getContext("2d", { willReadFrequently: true }), { lineWidth: SIDE / 15, lineCap: "round", strokeStyle: "white" });
+  const context = Object.assign(canvas.getContext("2d", { willReadFrequently: true }), {
+    lineWidth: SIDE / 15,
+    lineCap: "round",
+    strokeStyle: "white",
+  });
   const small = new OffscreenCanvas(SENT, SENT).getContext("2d", { willReadFrequently: true });
   const lastPlaces = new Map(); // For each finger.
 

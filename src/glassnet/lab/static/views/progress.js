@@ -17,22 +17,37 @@ export function figures({ curves, step, steps, seconds, measure: kind }) {
 
 export function curves({ curves: found, step, steps, state, changes, measure: kind }) {
   const x = { range: [0, state === "running" && step > steps / 10 ? steps : Math.max(10, step)], format: whole };
-  const said = ({ lr, noise }) => [lr !== undefined && `rate ${figure(lr)}`, noise !== undefined && `noise ${noise}%`].filter(Boolean).join(", ");
+  const said = ({ lr, noise }) =>
+    [lr !== undefined && `rate ${figure(lr)}`, noise !== undefined && `noise ${noise}%`].filter(Boolean).join(", ");
   const rules = changes.map((change) => ({ x: change.step, text: changes.length <= 8 && said(change) }));
   const plot = (label, name, y) => {
-    const series = [["batch", "blue", "thin"], ["test", "orange", "line"]].map(([split, colour, look]) => {
+    const series = [
+      ["batch", "blue", "thin"],
+      ["test", "orange", "line"],
+    ].map(([split, colour, look]) => {
       const [xs, ys] = found[`${split}_${name}`];
       return { x: xs, y: ys, colour, look };
     });
     const key = legend(...(series[0].x.length ? [["training batches", "blue"]] : []), ["test set", "orange"]);
-    return h(".block", h(".heading-row", h("h2", label), key), chart({ label, x, y, series, rules, width: 470, height: 190 }));
+    return h(
+      ".block",
+      h(".heading-row", h("h2", label), key),
+      chart({ label, x, y, series, rules, width: 470, height: 190 }),
+    );
   };
   // The first moments of training would squash all the rest.
-  const settled = ["batch", "test"].flatMap((split) => found[`${split}_score`][1].filter((_, at) => step < 200 || found[`${split}_score`][0][at] > step / 30));
+  const settled = ["batch", "test"].flatMap((split) =>
+    found[`${split}_score`][1].filter((_, at) => step < 200 || found[`${split}_score`][0][at] > step / 30),
+  );
   const [low, high] = extent(settled);
   return [
     plot("Loss", "loss", { range: extent([...found.batch_loss[1], ...found.test_loss[1]], true), isLog: true }),
-    kind === "r2" ? plot("R²", "score", { range: [low, high] }) : plot("Accuracy", "score", { range: [Math.max(0, low), Math.min(1, high)], format: (share) => percent(share, high - low < 0.03 ? 1 : 0) }),
+    kind === "r2"
+      ? plot("R²", "score", { range: [low, high] })
+      : plot("Accuracy", "score", {
+          range: [Math.max(0, low), Math.min(1, high)],
+          format: (share) => percent(share, high - low < 0.03 ? 1 : 0),
+        }),
   ];
 }
 
@@ -44,7 +59,11 @@ export function insides({ picture, units, layers }) {
   ];
   const some = picture.shape[0] < units ? `${picture.shape[0]} of its ${whole(units)} units` : "a tile for each unit";
   return [
-    block("The first layer's weights", show(picture, "The first layer's weights", { columns: 8 }), h(".heading-row", note(some), scale(picture))),
+    block(
+      "The first layer's weights",
+      show(picture, "The first layer's weights", { columns: 8 }),
+      h(".heading-row", note(some), scale(picture)),
+    ),
     h(".spreads", h("span"), h("h2", "Weights"), h("h2", "Gradients"), layers.map(row)),
   ];
 }

@@ -7,15 +7,26 @@ import { every, latest } from "../server.js";
 import { loadRuns, remembered, state } from "../state.js";
 
 const COLOURS = ["blue", "orange"];
-const ATTACKS = [["fgsm", "FGSM: one step"], ["pgd", "PGD: ten steps"]];
+const ATTACKS = [
+  ["fgsm", "FGSM: one step"],
+  ["pgd", "PGD: ten steps"],
+];
 
 export const title = () => "Stress";
 export const hint = (run) =>
   `Turn up the noise and see which run holds out longer.${run.takesAttacks ? " Then find out whether training on noise helps against an attack." : ""}`;
 
 export function open({ run, ask, signal }) {
-  if (!run.takesNoise) return h("p.notice", "Noise, corruptions and attacks need pixels or a table, and this run's inputs are neither.");
-  const own = remembered("stress", { other: null, noise: 0, corruption: "blur", severity: 0, attack: "fgsm", epsilon: 0 });
+  if (!run.takesNoise)
+    return h("p.notice", "Noise, corruptions and attacks need pixels or a table, and this run's inputs are neither.");
+  const own = remembered("stress", {
+    other: null,
+    noise: 0,
+    corruption: "blur",
+    severity: 0,
+    attack: "fgsm",
+    epsilon: 0,
+  });
   const sides = COLOURS.map(() => ({ head: h(".heading-row"), sample: h(".stressed"), score: h("dl.headline") }));
   const curves = {};
   let isWaiting = false;
@@ -23,7 +34,11 @@ export function open({ run, ask, signal }) {
   const loadSample = latest(async () => {
     const found = await ask("stress/sample", { ...own, sample: state.sample });
     found.runs.forEach(({ picture, said, confidence, chances }, side) => {
-      const remark = run.isRegression ? `The label is ${found.label}.` : said === found.label ? `${percent(confidence)} sure` : `Fooled, and ${percent(confidence)} sure`;
+      const remark = run.isRegression
+        ? `The label is ${found.label}.`
+        : said === found.label
+          ? `${percent(confidence)} sure`
+          : `Wrong, and ${percent(confidence)} sure`;
       fill(
         sides[side].sample,
         show(picture, "The sample as this run gets it"),
@@ -34,9 +49,17 @@ export function open({ run, ask, signal }) {
   });
   const loadScore = latest(async () => {
     const { scores, count } = await ask("stress/score", own);
-    scores.forEach((value, side) => fill(sides[side].score, stat(`Test ${measure(run.isRegression)}`, score(value, run.isRegression), `on ${whole(count)} samples`)));
+    scores.forEach((value, side) =>
+      fill(
+        sides[side].score,
+        stat(`Test ${measure(run.isRegression)}`, score(value, run.isRegression), `on ${whole(count)} samples`),
+      ),
+    );
   });
-  const rescore = () => (loadSample(), loadScore());
+  const rescore = () => {
+    loadSample();
+    loadScore();
+  };
 
   // A slider above the chart of all its positions.
   function control(key, title, said, { max, unit = 1, format }, chooser) {
@@ -44,28 +67,86 @@ export function open({ run, ask, signal }) {
     let found;
     const draw = () => {
       if (!found) return;
-      const series = found.scores.map((y, side) => ({ x: found.levels.map((level) => level / unit), y, colour: COLOURS[side], look: side ? "line" : "dashed" }));
-      const y = run.isRegression ? { range: extent(found.scores.flat()) } : { range: [0, 1], format: (share) => percent(share, 0) };
+      const series = found.scores.map((y, side) => ({
+        x: found.levels.map((level) => level / unit),
+        y,
+        colour: COLOURS[side],
+        look: side ? "line" : "dashed",
+      }));
+      const y = run.isRegression
+        ? { range: extent(found.scores.flat()) }
+        : { range: [0, 1], format: (share) => percent(share, 0) };
       const label = `Test ${measure(run.isRegression)} at each level of ${title.toLowerCase()}`;
-      fill(plot, chart({ label, x: { range: [0, max / unit], format }, y, series, rules: [{ x: own[key] / unit }], height: 175 }));
+      fill(
+        plot,
+        chart({
+          label,
+          x: { range: [0, max / unit], format },
+          y,
+          series,
+          rules: [{ x: own[key] / unit }],
+          height: 175,
+        }),
+      );
     };
     curves[key] = latest(async () => {
       found = await ask("stress/curve", { ...own, slider: key });
       draw();
     });
-    const onInput = (level) => ((own[key] = level), draw(), rescore());
-    return h(".block", h(".heading-row", h("h2", title), chooser), slider(said, { max, value: own[key], format: (level) => format(level / unit), onInput }), plot);
+    const onInput = (level) => {
+      own[key] = level;
+      draw();
+      rescore();
+    };
+    return h(
+      ".block",
+      h(".heading-row", h("h2", title), chooser),
+      slider(said, { max, value: own[key], format: (level) => format(level / unit), onInput }),
+      plot,
+    );
   }
-  const chooser = (key, options, along) => select(options, own[key], (value) => ((own[key] = value), rescore(), curves[along]()), { "aria-label": `Kind of ${key}` });
+  const chooser = (key, options, along) =>
+    select(
+      options,
+      own[key],
+      (value) => {
+        own[key] = value;
+        rescore();
+        curves[along]();
+      },
+      { "aria-label": `Kind of ${key}` },
+    );
   const controls = [
-    control("noise", "Noise", `${run.hasImages ? "Pixels" : "Cells"} replaced`, { max: 100, format: (level) => `${level}%` }),
-    run.corruptions.length > 0 && control("severity", "Corruption", "Severity", { max: 5, format: String }, chooser("corruption", run.corruptions, "severity")),
-    run.takesAttacks && control("epsilon", "Attack", "Each pixel moves by at most", { max: 80, unit: 255, format: (share) => figure(share, 2) }, chooser("attack", ATTACKS, "epsilon")),
+    control("noise", "Noise", `${run.hasImages ? "Pixels" : "Cells"} replaced`, {
+      max: 100,
+      format: (level) => `${level}%`,
+    }),
+    run.corruptions.length > 0 &&
+      control(
+        "severity",
+        "Corruption",
+        "Severity",
+        { max: 5, format: String },
+        chooser("corruption", run.corruptions, "severity"),
+      ),
+    run.takesAttacks &&
+      control(
+        "epsilon",
+        "Attack",
+        "Each pixel moves by at most",
+        { max: 80, unit: 255, format: (share) => figure(share, 2) },
+        chooser("attack", ATTACKS, "epsilon"),
+      ),
   ];
 
   function showAll() {
     rescore();
     Object.values(curves).forEach((load) => load());
+  }
+
+  function takeAnother() {
+    state.sample = { test: ((state.sample.test ?? -1) + 1) % run.testCount };
+    loadSample();
   }
 
   let train = false;
@@ -76,11 +157,17 @@ export function open({ run, ask, signal }) {
     isWaiting = !own.other && ["running", "finished"].includes(pair.twin);
     if (pair.others.length) await loadRuns();
     const nameOf = (id) => state.lab.runs.find((each) => each.id === id).name;
-    const kindOf = (id, side) => legend([pair.noisy.includes(id) ? "trained on noise" : "trained clean", COLOURS[side], side ? "line" : "dashed"]);
+    const kindOf = (id, side) =>
+      legend([pair.noisy.includes(id) ? "trained on noise" : "trained clean", COLOURS[side], side ? "line" : "dashed"]);
     fill(sides[0].head, h("h2", run.name), kindOf(run.id, 0));
     const others = pair.others.map((id) => [id, nameOf(id)]);
-    const takeOther = (other) => ((own.other = other), (isWaiting = false), loadPair());
-    const chooserOf = (options) => select(options, own.other, takeOther, { "aria-label": "The other run", "data-key": "other" });
+    const takeOther = (other) => {
+      own.other = other;
+      isWaiting = false;
+      loadPair();
+    };
+    const chooserOf = (options) =>
+      select(options, own.other, takeOther, { "aria-label": "The other run", "data-key": "other" });
     if (own.other) fill(sides[1].head, chooserOf(others), kindOf(own.other, 1));
     else showTwin(pair, others.length > 0 && !isWaiting && chooserOf([[null, "Or another run…"], ...others]));
     if (!wasWaiting || !isWaiting) showAll();
@@ -90,19 +177,55 @@ export function open({ run, ask, signal }) {
     const how = noisy.includes(run.id) ? "without noise" : "on noise";
     const said = {
       later: "It will be trained once this run has finished.",
-      offered: [h("p", "It will take at least as long as this run did."), button(`Train a twin ${how}`, () => ((train = true), loadPair()), { class: "primary" })],
+      offered: [
+        h("p", "It will take at least as long as this run did."),
+        button(
+          `Train a twin ${how}`,
+          () => {
+            train = true;
+            loadPair();
+          },
+          { class: "primary" },
+        ),
+      ],
       failed: fault,
     };
     fill(sides[1].head, h("h2", `Its twin, trained ${how}`), instead);
-    fill(sides[1].sample, h(".waiting", said[twin] ?? [h("p", `The same network is training ${how}…`), h("progress", { value: done, "aria-label": "Training" })]));
+    fill(
+      sides[1].sample,
+      h(
+        ".waiting",
+        said[twin] ?? [
+          h("p", `The same network is training ${how}…`),
+          h("progress", { value: done, "aria-label": "Training" }),
+        ],
+      ),
+    );
   }
 
   every(400, () => isWaiting && loadPair(), signal);
   loadPair();
-  const some = run.testCount < run.wholeTestCount ? ` To stay quick, it uses ${whole(run.testCount)} of the ${whole(run.wholeTestCount)} test samples.` : "";
+  const some =
+    run.testCount < run.wholeTestCount
+      ? ` To stay quick, it uses ${whole(run.testCount)} of the ${whole(run.wholeTestCount)} test samples.`
+      : "";
   return [
-    h(".pair", sides.map((side, number) => h(".side", { style: { "--accent": `var(--${COLOURS[number]})` } }, side.head, h(".both", side.sample, side.score)))),
+    h(
+      ".pair",
+      sides.map((side, number) =>
+        h(
+          ".side",
+          { style: { "--accent": `var(--${COLOURS[number]})` } },
+          side.head,
+          h(".both", side.sample, side.score),
+        ),
+      ),
+    ),
     h(".dials", controls),
-    note(`Each chart shows the test ${measure(run.isRegression)} along its own slider, with any others at 0.${some}`),
+    h(
+      ".heading-row",
+      note(`Each chart shows the test ${measure(run.isRegression)} along its own slider, with any others at 0.${some}`),
+      button("Another test sample", takeAnother),
+    ),
   ];
 }
