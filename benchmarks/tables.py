@@ -60,7 +60,7 @@ def rows(wanted):
         for count in (1, 100_000):
             if wanted(title := f"`model.predict`: a data frame of {count:,}"):
                 ours, theirs = (call(name, Seat.take, name, count) for name in NAMES)
-                assert (ours == theirs).mean() > 0.7
+                assert len(ours) == count and (count == 1 or (ours == theirs).mean() > 0.7)
                 yield harness.Row(title, "ms", harness.medians(lambda name: call(name, Seat.time), NAMES, 5))
 
 

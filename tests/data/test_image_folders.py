@@ -124,3 +124,12 @@ def test_hugging_faces_shards(tmp_path, digits):
     data = gn.load_dataset(tmp_path)
     assert_array_equal(data.train.inputs, digits.train.inputs[:80], strict=True)
     assert data.test.labels.tolist() == [names[label] for label in digits.test.labels[:9]]
+
+
+@pytest.mark.parametrize(("train", "test"), [("trainset", "testset"), ("TrainData", "TestData"), ("seg_train", "val")])
+def test_the_folders_of_a_split_are_not_classes(tmp_path, digits, train, test):
+    write(tmp_path / train, digits.train[:40])
+    write(tmp_path / test, digits.train[:7])
+    (tmp_path / "pred").mkdir()
+    data = gn.load_dataset(tmp_path)
+    assert (len(data.classes), len(data.test)) == (10, 7)

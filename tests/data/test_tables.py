@@ -288,3 +288,69 @@ def test_any_damage_to_a_table_gives_rows_or_a_refusal(load):
         except gn.InputError:
             refused += 1
     assert 30 < refused < 240
+
+
+@pytest.mark.parametrize(
+    ("rows", "separator", "names"),
+    [
+        ([["site", "a", "label"], *([f"Site {n % 3}", n / 4, n % 2] for n in range(30))], "\t", ("site", "a")),
+        ([["day", "a", "label"], *([f"Jan {n % 3}, 2020", n / 4, n % 2] for n in range(30))], "\t", ("day", "a")),
+        ([[4000, 3996, "label"], *([n / 8, n / 4, n % 2] for n in range(30))], ",", ("4000", "3996")),
+        ([[n / 8, 5 + n / 4, "YN"[n % 2]] for n in range(30)], ",", ("column 1", "column 2")),
+        ([["a", "S.No", "b", "label"], *([n / 8, n + 1, f"{n * 7:02}", n // 15] for n in range(30))], ",", ("a", "b")),
+    ],
+)
+def test_headers_and_separators_that_could_mislead(load, rows, separator, names):
+    data = load(text(rows, separator))
+    assert data.train.inputs.names == names and len(rows_of(data)) == 30 and len(data.classes) == 2
+
+
+def test_votes_have_no_header(load):
+    rows = [[["left", "right"][n % 2], "ny"[n % 3 > 0], "yn"[n % 5 > 0], "ny"[n % 7 > 0]] for n in range(30)]
+    assert len(rows_of(load(text(rows), label="first"))) == 30
+
+
+def later(model, tmp_path, content):
+    (tmp_path / "later.csv").write_text(content)
+    return np.asarray(model.stored(tmp_path / "later.csv")).tolist()
+
+
+def test_a_decimal_comma_does_not_follow_into_other_formats(load, tmp_path):
+    model = gn.fit(
+        "auto", load(text([["a", "b", "label"], *([n / 4, n / 8, n % 2] for n in range(30))], ";", ",")), steps=1
+    )
+    assert np.asarray(model.stored({"a": 1.125, "b": 2})).tolist() == [[1.125, 2]]
+    assert later(model, tmp_path, "a,b\n1.125,2\n") == later(model, tmp_path, "a;b\n1,125;2\n") == [[1.125, 2]]
+
+
+def test_columns_matched_by_place_never_shift(load, tmp_path):
+    rows = [[n / 4, n / 8, "ab"[n % 2]] for n in range(30)]
+    model, inputs = gn.fit("auto", load(text(rows)), steps=1), [row[:2] for row in rows]
+    assert later(model, tmp_path, pd.DataFrame(inputs).to_csv(header=["x", "z"])) == inputs
+    with pytest.raises(gn.InputError, match=r"seem to be in column 1.*--label"):
+        later(model, tmp_path, text([[row[2], *row[:2]] for row in rows]))
+    found = gn.predict_all(model, tmp_path / "later.csv", label="first")
+    assert_array_equal(found.probabilities, model.probabilities(inputs))
+
+
+def test_a_model_of_one_column_takes_a_list_of_samples(load, tmp_path):
+    model = gn.fit("auto", load(text([["x", "y"], *([n / 4, n / 3] for n in range(30))])), steps=1)
+    for values in ([1.5, 2.5], np.array([1.5, 2.5]), pd.Series([1.5, 2.5]), [{"x": 1.5}, {"x": 2.5}]):
+        assert np.asarray(model.stored(values)).tolist() == later(model, tmp_path, "x\n1,5\n2,5\n") == [[1.5], [2.5]]
+
+
+def test_units_are_remembered_and_labels_keep_theirs(load, tmp_path):
+    data = load(text([["mass", "share", "label"], *([f"{n / 4} kg", f"{n}%", f"{5 + n % 2} mg"] for n in range(30))]))
+    model = gn.fit("auto", data, steps=1)
+    assert data.classes.tolist() == ["5 mg", "6 mg"] and later(model, tmp_path, "mass,share\n5,12%\n") == [[5, 0.12]]
+    with pytest.raises(gn.InputError, match="is in g, but the model learnt it in kg"):
+        later(model, tmp_path, "mass,share\n5000 g,12%\n")
+
+
+def test_true_and_false_survive_a_change_of_format(load, tmp_path):
+    frame = pd.DataFrame({"x": np.arange(30) / 4, "label": np.arange(30) > 15})
+    for data in (gn.load_dataset(frame), load(frame.to_csv(index=False))):
+        model = gn.fit("auto", data, steps=100)
+        assert (
+            model.evaluate(frame).accuracy == model.evaluate(frame.astype(str).replace("True", "TRUE")).accuracy > 0.9
+        )

@@ -30,9 +30,12 @@ class Columns:
     is_pixels: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        if not len(self.means) == len(self.deviations) == len({*self.names}) - len(self.categories) or {
-            *self.categories
-        } - {*self.names}:
+        numbers = len({*self.names} - {*self.categories})
+        if (len(self.means), len(self.deviations), len(self.names)) != (
+            numbers,
+            numbers,
+            numbers + len(self.categories),
+        ):
             raise ValueError("Each column needs its categories, or a mean and a deviation.")
 
     @classmethod

@@ -23,7 +23,7 @@ def as_labels(labels: ArrayLike, count: int) -> Array:
     array = np.asarray(labels)
     if array.dtype == object:
         values = array.ravel().tolist()
-        gaps = [row for row, value in enumerate(values) if not isinstance(value, str) and _is_missing(value)]
+        gaps = [row for row, value in enumerate(values) if not isinstance(value, str) and is_missing(value)]
         if gaps:
             raise InputError(f"Row {gaps[0]} has no label. Fill it in, or drop the row.")
         array = np.array(array.tolist())
@@ -38,7 +38,7 @@ def as_labels(labels: ArrayLike, count: int) -> Array:
     return array.reshape(count)
 
 
-def _is_missing(value: object) -> bool:
+def is_missing(value: object) -> bool:
     return str(value) in ("None", "nan", "<NA>", "NaT")
 
 
@@ -68,6 +68,11 @@ def from_words(words: list[str], known: Schema | None) -> Array:
 def class_numbers(labels: Array, classes: Array) -> Array:
     """Each label's position among the classes."""
     positions = {label: number for number, label in enumerate(classes.tolist())}
+    truths = {str(label).lower(): number for label, number in positions.items()} if len(classes) == 2 else {}
+    if truths.keys() == {"true", "false"}:  # Each format spells these in its own way.
+        positions = {
+            each: truths[str(each).lower()] for each in np.unique(labels).tolist() if str(each).lower() in truths
+        }
     found, inverse = np.unique(labels, return_inverse=True)
     unseen = [label for label in found.tolist() if label not in positions]
     if unseen:

@@ -1,6 +1,6 @@
 """A data set from a name, a path, a data frame or arrays, and later samples read in the same way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -43,13 +43,16 @@ def load_dataset(data: Any = "mnist", **settings: Any) -> Dataset:
     request, parts = Request(Reading(test_path, **settings)), _parts(data)
     train = _labelled(parts["train"](request), data)
     has_test = test is not None and not (isinstance(test, str) and not test)
-    dataset = _dataset(train, _test_part(test) if has_test else parts.get("test"), request, has_test and test)
+    tests = [parts[role] for role in ("test", "validation") if role in parts]
+    if has_test:
+        tests = [lambda request: _labelled(_test_part(test)(request), test)]
+    dataset = _dataset(train, tests, request)
     return replace(dataset, source=source if test_path or not has_test else "")
 
 
 def from_arrays(inputs: Any, labels: Any, test: tuple[Any, Any] | None, settings: Reading) -> Dataset:
     request = Request(settings)
-    return _dataset(_pair(inputs, labels, request), test and partial(_pair, *test), request)
+    return _dataset(_pair(inputs, labels, request), [partial(_pair, *test)] if test else [], request)
 
 
 def samples_like(
@@ -82,7 +85,7 @@ def _parts(data: Any) -> Parts:
 
 def _test_part(data: Any) -> Callable[[Request], Samples]:
     parts = _parts(data)
-    return parts.get("test") or parts["train"]
+    return parts.get("test") or parts.get("validation") or parts["train"]
 
 
 def _pair(inputs: Any, labels: Any, request: Request) -> Samples:
@@ -104,28 +107,30 @@ def _labelled(samples: Samples, data: Any) -> Samples:
     return samples
 
 
-def _dataset(train: Samples, read_test: Any, request: Request, given_test: Any = False) -> Dataset:
+def _dataset(train: Samples, tests: Sequence[Callable[[Request], Samples]], request: Request) -> Dataset:
+    """The first of `tests` that has labels is the test split."""
     whole, notes = Split(train.inputs, train.labels), request.notes  # type: ignore[arg-type]
     expects_classes = len(whole.inputs.shape) > 2 or train.schema.label.lower() in _CLASS_NAMES
     task = request.reading.task or task_for(whole.labels, expects_classes)
-    schema = replace(train.schema, is_on_black=len(whole.inputs.shape) > 2 and bool(grounds(whole.inputs).max() < 0.25))
-    later = Request(replace(request.reading, task=task), schema, whole.inputs.shape[1:])
-    test = read_test(later) if read_test else None
-    notes += [f"In the test data: {note}" for note in later.notes]
-    if test and test.labels is None:
-        if given_test is not False:
-            _labelled(test, given_test)
+    is_on_black = len(whole.inputs.shape) > 2 and bool(grounds(whole.inputs).max() < 0.25)
+    schema = replace(train.schema, is_on_black=is_on_black, has_classes=task != REGRESSION)
+    for read in tests:
+        test = read(later := Request(replace(request.reading, task=task), schema, whole.inputs.shape[1:]))
+        if test.labels is not None:
+            notes += [f"In the test data: {note}" for note in later.notes]
+            splits = whole, Split(test.inputs, test.labels)
+            break
         notes.append("Its test part has no labels, so it can only be given to `glassnet predict`.")
-    if test and test.labels is not None:
-        splits = whole, Split(test.inputs, test.labels)
     else:
-        _check_classes(whole, task)
+        _check_divisible(whole, task)
         splits = whole.hold_out(TEST_SHARE, has_classes=task != REGRESSION)
         notes.append(f"Held out a random fifth{' of each class' * (task != REGRESSION)} for testing.")
     return Dataset(*splits, reading=request.reading, task=task, schema=schema, notes=tuple(notes))
 
 
-def _check_classes(split: Split, task: str) -> None:
+def _check_divisible(split: Split, task: str) -> None:
+    if len(split) * TEST_SHARE < 1:
+        raise InputError(f"{len(split)} samples are too few to hold any out. Give the same data again as --test.")
     if (
         task != REGRESSION
         and len(split) > 20

@@ -10,7 +10,7 @@ from glassnet.data.nature import nature
 from glassnet.errors import InputError
 
 MOST_PIXELS = 120_000_000
-MOST_BYTES = 1 << 30
+MOST_FILE_BYTES = 1 << 30
 # Pillow knows more formats, but some start other programs, and trying them all on a stray file is slow.
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF")
 
@@ -20,8 +20,8 @@ def open_picture(source: Path | str | bytes, name: str = "", least_side: int = 0
     name = name or ("The image" if isinstance(source, bytes) else str(source))
     if not isinstance(source, bytes):
         with open(source, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs a tenth of a small image's time)
-            if file.seek(0, io.SEEK_END) > MOST_BYTES:
-                raise InputError(f"{name} is larger than the limit for an image, {MOST_BYTES:,} bytes.")
+            if file.seek(0, io.SEEK_END) > MOST_FILE_BYTES:
+                raise InputError(f"{name} is larger than the limit for an image, {MOST_FILE_BYTES:,} bytes.")
             file.seek(0)
             source = file.read()
     try:
@@ -46,7 +46,9 @@ def as_seen(image: Image.Image) -> Image.Image:
         image = ImageOps.exif_transpose(image)
     if image.mode[0] in "IF":
         values = np.nan_to_num(np.asarray(image, np.float32))
-        top = 65535 if image.mode != "F" else next((top for top in (1, 255) if values.max() <= top), values.max())
+        top = next(
+            (top for top in ((1, 255) if image.mode == "F" else (255, 65535)) if values.max() <= top), values.max()
+        )
         return Image.fromarray((values * (255 / top)).clip(0, 255).round().astype(np.uint8))
     if image.has_transparency_data:
         image = _on_paper(image.convert("RGBA"))

@@ -30,7 +30,7 @@ class Samples(NamedTuple):
     ids: tuple[str, list[Any]] | None = None  # A heading, and what each sample is called.
 
 
-# The ways to read a path's "train" and "test" samples. A path with one lot has it under "train".
+# The ways to read a path's "train", "test" and "validation" samples. A path with one lot has it under "train".
 Parts = dict[str, Callable[[Request], Samples]]
 
 

@@ -10,11 +10,14 @@ INPUT_KINDS = (NUMBER, CATEGORY, PIXEL, PICTURE)
 class Schema:
     kinds: dict[str, str] = field(default_factory=dict)  # Each of a table's columns, in the file's order.
     has_header: bool = False
+    separator: str = ""
     decimal: str = ""  # The decimal mark, if the file showed one.
+    units: dict[str, str] = field(default_factory=dict)  # Of the columns whose cells had one, such as kg or %.
     pixel_shape: tuple[int, ...] = ()  # Of a row of pixels, before any resizing.
     has_planes: bool = False  # Such a row has all its reds, then its greens, then its blues.
     is_on_black: bool = False  # As MNIST is, and handwriting on paper is not.
     forgiving: tuple[str, ...] = ()  # Columns of numbers in which any text counts as an empty cell.
+    has_classes: bool = False
     labels_are_text: bool = False  # Then "7" is not a number, nor the same as "07".
 
     @property

@@ -1,6 +1,5 @@
 """A model's answers for files, with what each sample is called."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -49,9 +48,13 @@ class Predictions:
         return files.csv_text([header]) + files.csv_text(rows)
 
 
-def predict_all(model: Model, inputs: Iterable[Any] | str | PathLike, **settings: Any) -> Predictions:
-    """What `glassnet predict` does, for a path or a list of them. `settings` are as for `load_dataset`."""
-    inputs = [inputs] if isinstance(inputs, str | PathLike) else list(inputs)
+def _is_whole(data: Any) -> bool:
+    return isinstance(data, str | PathLike) or hasattr(data, "columns")
+
+
+def predict_all(model: Model, inputs: Any, **settings: Any) -> Predictions:
+    """What `glassnet predict` does, for a path, a frame or a list of those. `settings` are as for `load_dataset`."""
+    inputs = inputs if isinstance(inputs, list | tuple) and all(map(_is_whole, inputs)) and inputs else [inputs]
     reading, notes, ids, answers = Reading(**settings), [], [], []  # type: ignore[var-annotated]
     for each in inputs:
         samples = samples_like(each, model.schema, model.sample_shape, reading, notes)

@@ -16,14 +16,13 @@ from glassnet.checks import as_numbers
 from glassnet.compute import Array
 from glassnet.data.pixels import shaped
 from glassnet.data.readers import BEST_COMPRESSION, opened
-from glassnet.data.readers.folders import role_of
+from glassnet.data.readers.folders import in_words, role_of
 from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples, listed
 from glassnet.data.schema import Schema
 from glassnet.errors import InputError
 
 _INPUTS = re.compile(r"(?<![a-z])(x|images?|imgs|data|inputs?|features|arr_0)(?![a-z])", re.IGNORECASE)
 _LABELS = re.compile(r"(?<![a-z])(y|labels?|targets?|arr_1)(?![a-z]|_names)", re.IGNORECASE)
-_PARTNERS = {"x": "y", "X": "y", "images": "labels", "data": "labels", "inputs": "labels", "features": "labels"}
 
 Loaders = Mapping[str, Callable[[], Array]]
 
@@ -69,44 +68,44 @@ def named_parts(loaders: Loaders, place: Path) -> Parts:
         role: {name: each for name, each in loaders.items() if role_of(name) == role}
         for role in ("train", "test", "validation", None)
     }
-    found = {"train": groups["train"] or groups[None], "test": groups["test"] or groups["validation"]}
-    if not found["train"]:
-        found = {"train": found["test"]}
+    found = {role: group for role, group in groups.items() if role and group}
+    if "train" not in found:
+        found["train"] = groups[None] or found.pop("test", {}) or found.pop("validation", {})
     if not found["train"]:
         raise InputError(f"{place} holds no arrays.")
-    return {role: partial(_read_named, group, place) for role, group in found.items() if group}
+    return {role: partial(_read_named, group, place) for role, group in found.items()}
 
 
 def _read_named(loaders: Loaders, place: Path, request: Request) -> Samples:
     asked = request.reading.label
-    labels = [name for name in loaders if name == asked] or [name for name in loaders if _LABELS.search(name)]
+    labels = [name for name in loaders if name == asked] or [name for name in loaders if _LABELS.search(in_words(name))]
     others = [name for name in loaders if name not in labels]
-    inputs = [name for name in others if _INPUTS.search(name) or len(others) == 1]
+    inputs = [name for name in others if _INPUTS.search(in_words(name)) or len(others) == 1]
     if len(inputs) != 1 or len(labels) > 1 or (not labels and len(loaders) > 1 and request.needs_labels):
         raise InputError(
             f"Cannot tell the inputs from the labels among the arrays in {place}: {listed(loaders)}. "
             "Call them x and y, or name the labels with --label."
         )
-    return _samples(loaders[inputs[0]](), loaders[labels[0]]() if labels else None, request)
+    return _samples(loaders[inputs[0]](), loaders[labels[0]]() if labels else None, request, place)
 
 
 def _read_one(path: Path, request: Request) -> Samples:
     """Its labels are the file that --label names, or its partner (y.npy for X.npy), or else one of its columns."""
-    partner = _INPUTS.sub(lambda found: _PARTNERS.get(found[0], "y"), path.stem, count=1)
-    files = [path.with_stem(partner)] * (partner != path.stem)
+    partners = [_INPUTS.sub(word, path.stem, count=1) for word in ("y", "Y", "labels", "targets")]
+    files = [path.with_stem(partner) for partner in partners if partner != path.stem]
     if request.schema is None and request.reading.label.endswith(".npy"):
         files = [path.parent / Path(request.reading.label).name, Path(request.reading.label)]
     found = next((file for file in files if file.is_file()), None) if request.needs_labels else None
-    return _samples(read_npy(path), read_npy(found) if found else None, request)
+    return _samples(read_npy(path), read_npy(found) if found else None, request, path)
 
 
-def _samples(inputs: Array, labels: Array | None, request: Request) -> Samples:
+def _samples(inputs: Array, labels: Array | None, request: Request, path: Path) -> Samples:
     if inputs.shape == request.shape or inputs.ndim == 1:
         inputs = inputs[None] if inputs.shape == request.shape else inputs[:, None]
     has_columns = bool(request.schema and request.schema.kinds)
     if inputs.ndim == 2 and ((labels is None and request.needs_labels) or has_columns):
         from glassnet.data.tables.frames import read_frame
 
-        return read_frame(inputs, request, labels)
+        return read_frame(inputs, request, labels, str(path))
     schema = Schema(labels_are_text=labels is not None and labels.dtype.kind in "SU")
     return shaped(Samples(as_numbers(inputs, "inputs"), labels, schema), request)

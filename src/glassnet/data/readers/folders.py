@@ -10,7 +10,7 @@ from glassnet.data.readers import idx, parts_of
 from glassnet.data.samples import Parts, Request, Samples, listed
 from glassnet.errors import InputError
 
-_ROLES = {"train": "train(ing)?", "test": "test(ing)?", "validation": "val(id(ation)?)?"}
+_ROLES = {"train": "train|training", "test": "test|testing", "validation": "val|valid|validation"}
 _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir", "system volume information"}
 _DATA_FILE = re.compile(r"\.(csv|tsv|txt|data?|xlsx|parquet|np[yz])(\.gz)?$", re.IGNORECASE)
 PICTURE_FILE = re.compile(r"\.(png|jpe?g|jfif|bmp|gif|p[bgpn]m|webp|tiff?|avif|hei[cf])$", re.IGNORECASE)
@@ -23,8 +23,17 @@ def visible(folder: Path | str) -> list[os.DirEntry]:
     return sorted(kept, key=lambda each: each.name)
 
 
+def in_words(name: str) -> str:
+    """In lower case, with blanks put into trainingSet, xtest and the like."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return re.sub(rf"(?<![a-z])([xy]?)({'|'.join(_ROLES.values())})(set|data|x|y)?(?![a-z])", r"\1 \2 \3", name)
+
+
 def role_of(name: str) -> str | None:
-    return next((role for role, word in _ROLES.items() if re.search(rf"(?<![a-z]){word}(?![a-z])", name.lower())), None)
+    words = re.findall("[a-z]+", in_words(name))
+    return next(
+        (role for role, spelling in _ROLES.items() if any(re.fullmatch(spelling, word) for word in words)), None
+    )
 
 
 def parts(folder: Path) -> Parts:
@@ -46,14 +55,13 @@ def parts(folder: Path) -> Parts:
 
 
 def _by_role(paths: list[Path], part: Callable[[list[Path], Request], Samples]) -> Parts:
-    """A validation set serves as the test set, if there is no other."""
-    groups = {role: [path for path in paths if role_of(path.name) == role] for role in _ROLES}
-    # A class may be called "train", among cars and boats.
-    is_a_class = all(path.is_dir() for path in paths) and len(paths) > 1 and not groups["test"] + groups["validation"]
-    if not groups["train"] or is_a_class:
+    groups = {role: chosen for role in _ROLES if (chosen := [path for path in paths if role_of(path.name) == role])}
+    if "train" not in groups:
         return {}
-    found = {"train": groups["train"], "test": groups["test"] or groups["validation"]}
-    return {role: partial(part, chosen) for role, chosen in found.items() if chosen}
+    train = groups["train"][0]
+    if len(groups) == 1 < len(paths) and train.is_dir() and not any(each.is_dir() for each in visible(train)):
+        return {}  # A class may be called "train", among cars and boats.
+    return {role: partial(part, chosen) for role, chosen in groups.items()}
 
 
 def _part_folder(paths: list[Path], request: Request) -> Samples:

@@ -12,15 +12,16 @@ import polars as pl
 from glassnet.data.pixels import FEWEST_PIXELS
 from glassnet.data.readers import opened
 from glassnet.data.samples import Parts, Request, Samples
-from glassnet.data.schema import NUMBER, PIXEL
+from glassnet.data.schema import INPUT_KINDS, NUMBER, PIXEL
 from glassnet.data.tables.conversion import read_grid
-from glassnet.data.tables.dialect import find_separator, regular, rows_of
+from glassnet.data.tables.dialect import NO_SEPARATOR, find_separator, regular, rows_of
 from glassnet.data.tables.grid import Grid, check_size
 from glassnet.data.tables.label import is_label_name
 from glassnet.data.tables.layout import HEAD_ROWS, Layout, find_layout
 from glassnet.errors import InputError
 
-MOST_BYTES = 4 << 30
+MOST_TEXT_BYTES = 4 << 30
+_SPARE_COLUMNS = 4  # A row that is too long shows in them.
 _LEAST_READ = 1 << 24
 
 
@@ -40,10 +41,12 @@ def _content(path: Path, encoding: str) -> bytes:
     """As UTF-8, with no byte-order mark."""
     with opened(path) as file:
         size, pieces = path.stat().st_size, list[bytes]()
-        while max(size, sum(map(len, pieces))) <= MOST_BYTES and (piece := file.read(max(size, _LEAST_READ))):
+        while max(size, sum(map(len, pieces))) <= MOST_TEXT_BYTES and (piece := file.read(max(size, _LEAST_READ))):
             pieces.append(piece)
-    if max(size, sum(map(len, pieces))) > MOST_BYTES:
-        raise InputError(f"{path} is over the limit for a table as text, {MOST_BYTES:,} bytes. Save it as parquet.")
+    if max(size, sum(map(len, pieces))) > MOST_TEXT_BYTES:
+        raise InputError(
+            f"{path} is over the limit for a table as text, {MOST_TEXT_BYTES:,} bytes. Save it as parquet."
+        )
     content = b"".join(pieces)
     pieces.clear()
     cure = "Name its encoding, such as --encoding cp1252 (Excel on Windows), shift-jis or utf-16."
@@ -60,16 +63,18 @@ def _content(path: Path, encoding: str) -> bytes:
 
 
 def _grid(content: bytes, name: str, request: Request) -> Grid:
-    separator = find_separator(content)
+    inputs = request.schema.named(*INPUT_KINDS) if request.schema else []
+    is_one_column = len(inputs) == 1 and content[:1000].splitlines()[:1] == [
+        inputs[0].encode()
+    ]  # Then 1,5 is a number.
+    separator = NO_SEPARATOR if is_one_column else find_separator(content)
     content = regular(content, separator, name)
     rows = list(islice(rows_of(content, separator), HEAD_ROWS))
     layout = find_layout(rows, name, request)
     check_size(name, layout.width, content.count(b"\n"))
 
     def parse(types: dict[str, pl.DataType]) -> pl.DataFrame:
-        schema = {
-            str(place): pl.String() for place in range(layout.width + 1)
-        }  # One more shows a row that is too long.
+        schema = {str(place): pl.String() for place in range(layout.width + _SPARE_COLUMNS)}
         return pl.read_csv(
             content,
             has_header=False,
@@ -86,10 +91,9 @@ def _grid(content: bytes, name: str, request: Request) -> Grid:
         cells = parse(_types(rows, layout, separator, request))
     except pl.exceptions.ComputeError:
         cells = parse({})
-    grid = Grid.of(cells[:, :-1], layout, name, request, prefers_comma=separator == ";")
-    if cells[:, -1].str.strip_chars().ne("").any() or (
-        grid.cells[:, grid.needed_cells - 1].has_nulls() and layout.width > 1
-    ):
+    grid = Grid.of(cells[:, : layout.width], layout, name, request, separator)
+    may_be_long = any(each.count() and each.str.strip_chars().ne("").any() for each in cells[:, layout.width :])
+    if may_be_long or (layout.width > 1 and grid.cells[:, grid.needed_cells - 1].has_nulls()):
         _check_lengths(rows_of(content, separator), separator, layout, grid)
     return grid
 

@@ -14,8 +14,8 @@ from glassnet.data.tables.grid import Grid
 from glassnet.data.tables.layout import HEAD_ROWS, find_layout
 from glassnet.errors import InputError, unknown
 
-MOST_BYTES = 4 << 30  # Unzipped.
-MOST_CELLS = 100_000_000
+MOST_UNZIPPED_BYTES = 4 << 30
+MOST_SHEET_CELLS = 100_000_000
 
 
 def parts(path: Path) -> Parts:
@@ -65,13 +65,15 @@ def _chosen(sheets: dict[str, fastexcel.ExcelSheet], path: Path, request: Reques
 def _check_size(path: Path) -> None:
     """A sheet is held in memory from A1 to its furthest cell."""
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-            raise InputError(f"{path} is over the limit for a workbook, {MOST_BYTES:,} bytes unzipped. Save it as CSV.")
+        if sum(member.file_size for member in archive.infolist()) > MOST_UNZIPPED_BYTES:
+            raise InputError(
+                f"{path} is over the limit for a workbook, {MOST_UNZIPPED_BYTES:,} bytes unzipped. Save it as CSV."
+            )
         for member in filter(re.compile(r"xl/worksheets/[^/]+\.xml").match, archive.namelist()):
             corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(member).read(4000))
             columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1])) if corner else 0
-            if corner and columns * int(corner[2]) > MOST_CELLS:
+            if corner and columns * int(corner[2]) > MOST_SHEET_CELLS:
                 raise InputError(
                     f"A sheet of {path} reaches to {corner[1].decode()}{corner[2].decode()}, over the limit of "
-                    f"{MOST_CELLS:,} cells. Delete any stray cell, or save it as CSV."
+                    f"{MOST_SHEET_CELLS:,} cells. Delete any stray cell, or save it as CSV."
                 )

@@ -49,6 +49,7 @@ def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samp
     schema = Schema(
         kinds | ({label: LABEL} if label else {}),
         grid.has_header,
+        grid.separator,
         numbers.decimal,
         forgiving=(
             *(name for name, kind in asked_kinds(grid, request).items() if kind == NUMBER),
@@ -74,7 +75,7 @@ def _as_pixels(grid: Grid, schema: Schema, request: Request, numbers: NumberRead
     pixels = (named := pixel_names(names)) or names[len(ids) :]
     if request.reading.columns or not pixels or (len(pixels) < FEWEST_PIXELS and not request.reading.size):
         return None
-    some = Grid(grid.cells[:_LOOKED_AT], grid.rows[:_LOOKED_AT], grid.name, prefers_comma=grid.prefers_comma)
+    some = Grid(grid.cells[:_LOOKED_AT], grid.rows[:_LOOKED_AT], grid.name, separator=grid.separator)
     try:
         rows = _pixels(some, pixels, NumberReader(some, request))
     except InputError:
@@ -110,7 +111,8 @@ def _samples(grid: Grid, schema: Schema, labels: Array | None, request: Request,
         raise InputError(f"--image-size does not fit the columns of {grid.name}. For pixels, give their HEIGHTxWIDTH.")
     if request.schema and not request.schema.kinds:
         return Samples(_pixels(grid, schema.named(NUMBER), numbers, np.float64), labels, schema, ids)
-    return Samples(_table(grid, schema, request, numbers), labels, schema, ids)
+    units = {name: numbers[name].unit for name in schema.named(NUMBER) if numbers[name].unit}
+    return Samples(_table(grid, schema, request, numbers), labels, replace(schema, units=units), ids)
 
 
 def _pixels(grid: Grid, names: list[str], numbers: NumberReader, dtype: type = np.float32) -> Array:
@@ -145,7 +147,9 @@ def _table(grid: Grid, schema: Schema, request: Request, numbers: NumberReader) 
         if schema.kinds[name] == CATEGORY:
             columns[name], words[name] = _categories(as_words(grid.cells[name]))
             continue
-        values, strays = numbers[name]
+        values, strays, unit = numbers[name]
+        if request.schema and unit not in ("", known := request.schema.units.get(name, "")):
+            raise InputError(f"In {grid.name}, {name!r} is in {unit}, but the model learnt it in {known or 'no unit'}.")
         if len(strays) and name not in schema.forgiving:
             raise grid.fault(name, strays[0], f', where a number must be. Mend it, or give --column "{name}=number".')
         if np.fmax.reduce(values) > _LARGEST or np.fmin.reduce(values) < -_LARGEST:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +13,9 @@ import polars as pl
 from glassnet.data.tables.layout import HEAD_ROWS, is_number
 from glassnet.errors import InputError
 
+NO_SEPARATOR = "\x1f"  # For a single column.
 SEPARATORS = ",\t;| "  # The earlier wins a tie.
+_SEVERAL_NUMBERS = re.compile(r"[-+.,\deE]*\d\.?\s+[-+.]?\d[-+.,\deE]*(\s|$)")
 
 
 def rows_of(content: bytes, separator: str, forgiving: bool = False) -> Iterator[list[str]]:
@@ -24,12 +27,21 @@ def rows_of(content: bytes, separator: str, forgiving: bool = False) -> Iterator
 
 def find_separator(content: bytes) -> str:
     """The one that cuts the most rows into the same number of cells, and leaves the most of them numbers."""
-    head, merits = b"".join(islice(io.BytesIO(content), HEAD_ROWS)), {"\x1f": 0.0}  # With none, there is one column.
+    head, merits = b"".join(islice(io.BytesIO(content), HEAD_ROWS)), {NO_SEPARATOR: 0.0}
     for separator in SEPARATORS:
         with suppress(csv.Error):  # Under a wrong one, a line is one cell, which may be too long.
             if separator.encode() in head:
                 merits[separator] = _merit([row for row in rows_of(head, separator, True) if "".join(row).strip()])
+    best = max((each for each in merits if each != " "), key=merits.__getitem__)
+    if merits[best] and not _hides_numbers(head, best):
+        return best  # Blanks are then only those within words, as in "Site 1".
     return max(merits, key=merits.__getitem__)
+
+
+def _hides_numbers(head: bytes, separator: str) -> bool:
+    """Whether most rows are left with a cell that is several numbers, with blanks between them."""
+    rows = [row for row in rows_of(head, separator, forgiving=True) if row]
+    return 2 * sum(any(_SEVERAL_NUMBERS.match(cell) for cell in row) for row in rows) > len(rows)
 
 
 def _merit(rows: list[list[str]]) -> float:

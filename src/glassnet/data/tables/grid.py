@@ -1,6 +1,7 @@
 """A table's cells as they were written, under their columns' names."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import polars as pl
 from glassnet.compute import Array
 from glassnet.data.labels import tidy
 from glassnet.data.samples import MOST_BYTES, MOST_COLUMNS, Request, counted
+from glassnet.data.schema import CATEGORY
 from glassnet.data.table import numbered
 from glassnet.errors import InputError
 
@@ -27,6 +29,13 @@ def check_size(name: str, columns: int, rows: int) -> None:
         raise InputError(f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
     if columns * rows > MOST_CELLS:
         raise InputError(f"{name} has {rows:,} rows of {columns:,} columns, and the limit is {MOST_CELLS:,} cells.")
+
+
+def column_names(header: list[str], name: str) -> list[str]:
+    names = [tidy(cell) or number for cell, number in zip(header, numbered(len(header)), strict=True)]
+    if repeated := [each for each, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{name} has several columns called {repeated[0]!r}. Give each its own name.")
+    return names
 
 
 def as_words(column: pl.Series) -> pl.Series:
@@ -59,7 +68,7 @@ class Grid:
     rows: Array
     name: str
     has_header: bool = True
-    prefers_comma: bool = False  # As the decimal mark, where nothing else settles it.
+    separator: str = ""  # If it was text.
     _spelt: dict[str, pl.Series] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -67,9 +76,7 @@ class Grid:
             raise InputError(f"{self.name} has no rows of data.")
 
     @classmethod
-    def of(
-        cls, cells: pl.DataFrame, layout: "Layout", name: str, request: Request, prefers_comma: bool = False
-    ) -> "Grid":
+    def of(cls, cells: pl.DataFrame, layout: "Layout", name: str, request: Request, separator: str = "") -> "Grid":
         """From a file's rows, less those that are empty, repeat the header, or are notes at the foot."""
         cells = _stripped(cells)
         cells.columns = layout.names
@@ -80,15 +87,18 @@ class Grid:
         texts = [column for column in cells if column.dtype == pl.String and not _is_unnamed(column.name)]
         if layout.has_header and texts:
             is_kept &= ~np.all([column.eq_missing(column.name).to_numpy() for column in texts[:5]], axis=0)
-        grid = cls(cells, layout.start + 1 + np.arange(cells.height), name, layout.has_header, prefers_comma)
-        return grid.where(is_kept & ~grid._notes(gaps, request))
+        grid = cls(cells, layout.start + 1 + np.arange(cells.height), name, layout.has_header, separator)
+        is_kept &= ~grid._notes(gaps, request)
+        if not request.needs_labels and (inside := np.trim_zeros(is_kept)).size > inside.sum():
+            request.notes.append(f"{name} has empty rows among the others. They get no answer and no number.")
+        return grid.where(is_kept)
 
     @classmethod
     def typed(cls, cells: pl.DataFrame, name: str, has_header: bool = True, first_row: int = 1) -> "Grid":
         """From a data frame, or a format that has types and no layout."""
         check_size(name, cells.width, cells.height)
         cells = _stripped(cells.clone())
-        cells.columns = [tidy(old) or new for old, new in zip(cells.columns, numbered(cells.width), strict=True)]
+        cells.columns = column_names(cells.columns, name)
         return cls(cells, first_row + np.arange(cells.height), name, has_header)
 
     def _notes(self, gaps: Array, request: Request) -> Array:
@@ -96,10 +106,13 @@ class Grid:
         first = next((column for column in self.cells if column.null_count() < len(column)), self.cells[:, 0])
         if first.dtype != pl.String or self.cells.width - np.median(gaps) < 2:
             return np.zeros(len(gaps), bool)
+        may_be_data = request.schema is not None and request.schema.kinds.get(first.name) == CATEGORY
         suspects = np.flatnonzero((gaps >= self.cells.width - 1) | (np.arange(len(gaps)) >= len(gaps) - _FOOT_ROWS))
         is_note, is_comment = np.zeros((2, len(gaps)), bool)
         for row, cell in zip(suspects, first.gather(suspects).fill_null(""), strict=True):
-            is_words = gaps[row] == self.cells.width - 1 and re.search(r"[^\W\d]|`|^#", cell)
+            is_words = gaps[row] == self.cells.width - 1 and re.search(
+                "^[#`]" if may_be_data else r"[^\W\d]|^[#`]", cell
+            )
             is_note[row] = bool(is_words or (_TOTAL.fullmatch(cell) and (first == cell).sum() == 1))
             is_comment[row] = cell.startswith("#")
         is_at_foot = np.logical_and.accumulate((is_note | (gaps == self.cells.width))[::-1])[::-1]

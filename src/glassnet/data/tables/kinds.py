@@ -30,9 +30,12 @@ def is_id(grid: Grid, name: str) -> bool:
     """Whether each row has its own value, and the column is named as an id, or counts the rows."""
     column, is_first = grid.cells[name], name == grid.cells.columns[0]
     is_named = _ID_NAME.fullmatch(name) or (is_first and grid.has_header and name == "column 1")
-    if column.dtype.is_nested() or column.dtype == pl.Binary or not (is_named or is_first):
+    if not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical)):
         return False
-    if not is_named and as_words(column.head(3)).to_list() not in (["0", "1", "2"], ["1", "2", "3"]):
+    if not is_named and [str(cell).removesuffix(".0") for cell in column.head(3)] not in (
+        ["0", "1", "2"],
+        ["1", "2", "3"],
+    ):
         return False
     words = as_words(column)
     if is_named:

@@ -47,6 +47,8 @@ def find_label(grid: Grid, request: Request) -> str:
     if request.reading.label:
         return column_called(request.reading.label, grid.cells.columns, "--label")
     if found := clear_label(grid):
+        if not grid.has_header and not request.schema:
+            request.notes.append(f"With no header, took {found} for the labels. --label chooses another.")
         return found
     names = grid.cells.columns
     likely = [each.name for each in grid.cells[:, [0, *range(1, len(names))[-200:]]] if _may_be_classes(each, 0)]
@@ -65,7 +67,7 @@ def _may_be_classes(column: pl.Series, width: int) -> bool:
     counts = column.cast(pl.String).unique_counts()
     numbers = column.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
     if 2 * numbers.null_count() > len(column):
-        return 1 < len(counts) < len(column)
+        return 1 < len(counts) <= min(len(column) - 1, max(FEW, len(column) / 4))
     if width > FEWEST_PIXELS:  # At the other end is an image's corner, which is nearly always blank.
         return bool((numbers % 1 == 0).all()) and len(counts) <= 5 * FEW and counts.to_numpy().max() < 0.8 * len(column)
     return bool((numbers % 1 == 0).all()) and 1 < len(counts) <= min(FEW, len(column) - 1)
@@ -94,14 +96,16 @@ def read_labels(grid: Grid, name: str, request: Request, numbers: NumberReader) 
 
 
 def _are_numbers(grid: Grid, name: str, numbers: Numbers, task: str) -> bool:
-    """Not if they would lose their spelling: 007, or the classes 1.1 and 1.10."""
-    (values, strays), column = numbers, grid.cells[name]
+    """Not if they would lose their spelling: 007, 5 mg, or the classes 1.1 and 1.10."""
+    values, strays, column = numbers.values, numbers.strays, grid.cells[name]
     if len(strays) and (task == REGRESSION or (not task and numbers.has_slips)):
         raise grid.fault(name, strays[0], ", among numbers. Mend it, or give --task classification.")
     if len(strays) or not len(numbers.found):
         return False
     if np.isinf(values).any():
         raise grid.fault(name, np.isinf(values).argmax(), ". Mend it, or drop the row.")
+    if numbers.unit and task != REGRESSION and (task or len(np.unique(numbers.found)) <= FEW):
+        return False
     if task == CLASSIFICATION and not numbers.are_whole:
         return column.filter(~np.isnan(values)).n_unique() == len(np.unique(numbers.found))
     return task == REGRESSION or not has_codes(grid, name)

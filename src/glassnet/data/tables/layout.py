@@ -5,10 +5,10 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from glassnet.data.labels import tidy
+from glassnet.data.labels import FEW, tidy
 from glassnet.data.samples import Request, counted
 from glassnet.data.table import numbered
-from glassnet.data.tables.grid import check_size
+from glassnet.data.tables.grid import check_size, column_names
 from glassnet.data.tables.label import is_label_name
 from glassnet.data.tables.numbers import MISSING
 from glassnet.errors import InputError
@@ -89,7 +89,12 @@ def _header(rows: dict[int, Row], numeric: list[int], request: Request) -> int |
     for place, row in rows.items():
         cells = [row[column] for column in numeric if column < len(row)]
         numbers, texts = [cell for cell in cells if is_number(cell)], sum(map(_is_text, cells))
-        if found is None and _are_names(numbers, texts > 0 or any(map(is_label_name, row))):
+        if (
+            found is None
+            and numbers
+            and len(rows) > 1
+            and (_names_a_label(row, rows) or _are_names(numbers, texts > 0))
+        ):
             return place
         if not texts or len(numbers) > texts or (found is not None and numbers):
             break
@@ -97,6 +102,17 @@ def _header(rows: dict[int, Row], numeric: list[int], request: Request) -> int |
         if found is None or (len(set(names)) == len(names) and len(names) >= sum(map(bool, rows[found]))):
             found = place
     return found
+
+
+def _names_a_label(row: Row, rows: dict[int, Row]) -> bool:
+    """Whether a cell is a word such as "label" that does not come again in its column. A lone Y may be a yes."""
+    others = [other for other in rows.values() if other != row]
+    return any(
+        is_label_name(cell)
+        and (len(cell) > 1 or len(others) > FEW)
+        and all(other[column : column + 1] != [cell] for other in others)
+        for column, cell in enumerate(row)
+    )
 
 
 def _are_names(numbers: list[str], is_beside_a_name: bool) -> bool:
@@ -120,16 +136,12 @@ def _header_of_words(rows: dict[int, Row]) -> int | None:
         for column, cell in enumerate(row[: len(first)])
         if cell == first[column] != ""
     }
-    return place if 4 * len(again) <= len(first) - 1 or any(map(is_label_name, first)) else None
+    return place if 4 * len(again) <= len(first) - 1 or _names_a_label(first, rows) else None
 
 
 def _names(header: Row, width: int, later: list[Row], name: str) -> list[str]:
     if header[0].startswith("# ") or (header[0] == "#" and len(header) > width):  # As np.savetxt writes it.
-        header = [header[0][2:]] * (header[0] != "#") + header[1:]
+        header = header[1:] if header[0] == "#" else [header[0][2:], *header[1:]]
     if len(header) == width - 1 and all(row[-1] for row in later):  # R gives its row names no heading.
         header = ["", *header]
-    header = header + [""] * (width - len(header))
-    names = [tidy(cell) or number for cell, number in zip(header, numbered(len(header)), strict=True)]
-    if repeated := [each for each, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{name} has several columns called {repeated[0]!r}. Give each its own name.")
-    return names
+    return column_names(header + [""] * (width - len(header)), name)

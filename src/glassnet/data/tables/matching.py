@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from glassnet.data.labels import FEW
 from glassnet.data.samples import Request, listed
 from glassnet.data.schema import DROP, ID, INPUT_KINDS, LABEL, NUMBER, PIXEL, Schema
 from glassnet.data.tables.grid import Grid
@@ -14,7 +15,7 @@ from glassnet.errors import InputError
 def match(grid: Grid, schema: Schema, request: Request) -> tuple[Grid, dict[str, str]]:
     """The grid under the model's names, and the kinds of those that it has, with the inputs in the model's order."""
     is_by_name = grid.has_header and schema.has_header
-    found = (_by_name(grid, schema) if is_by_name else _by_place(grid, schema)) if schema.kinds else None
+    found = (_by_name(grid, schema) if is_by_name else _by_place(grid, schema, request)) if schema.kinds else None
     missing = [name for name in schema.named(*INPUT_KINDS) if not found or name not in found.cells]
     if found and not missing:
         kinds = {name: kind for name, kind in schema.kinds.items() if name in found.cells}
@@ -39,16 +40,39 @@ def _by_name(grid: Grid, schema: Schema) -> Grid:
     return replace(grid, cells=cells)
 
 
-def _by_place(grid: Grid, schema: Schema) -> Grid | None:
+def _by_place(grid: Grid, schema: Schema, request: Request) -> Grid | None:
     """It may have all the training file's columns, or all but the label, or only those that are used."""
-    everything = (*INPUT_KINDS, ID, DROP)
+    if schema.named(PIXEL) and grid.has_header:
+        return None
+    unlabelled, inputs = schema.named(*INPUT_KINDS, ID, DROP), schema.named(*INPUT_KINDS)
     for each in (grid.trimmed(), grid):
-        for names in (list(schema.kinds), schema.named(*everything), schema.named(*INPUT_KINDS)):
-            if each.cells.width == len(names) and not (schema.named(PIXEL) and each.has_header):
-                cells = each.cells.clone()
-                cells.columns = names
-                return replace(each, cells=cells)
+        cells = each.cells.clone()
+        if not schema.named(ID) and cells.width > len(inputs) and is_id(each, cells.columns[0]):
+            cells = cells[:, 1:]
+        if schema.label and cells.width == len(schema.kinds):
+            place = _label_place(replace(each, cells=cells), schema, request)
+            cells.columns = [*unlabelled[:place], schema.label, *unlabelled[place:]]
+        elif cells.width in (len(unlabelled), len(inputs)):
+            cells.columns = unlabelled if cells.width == len(unlabelled) else inputs
+        else:
+            continue
+        return replace(each, cells=cells)
     return None
+
+
+def _label_place(grid: Grid, schema: Schema, request: Request) -> int:
+    names, before = grid.cells.columns, list(schema.kinds).index(schema.label)
+    if request.reading.label and request.reading.label.casefold() != schema.label.casefold():
+        return names.index(column_called(request.reading.label, names, "--label"))
+    found = clear_label(grid) if grid.has_header or (schema.has_classes and len(grid.rows) > FEW) else None
+    if found and grid.has_header:
+        return names.index(found)
+    if found and found != names[before] and before in (0, len(names) - 1):
+        raise InputError(
+            f"The labels of {grid.name} seem to be in {found}, and those that the model learnt were in column "
+            f"{before + 1}. Say where they are, with --label first or --label last."
+        )
+    return before
 
 
 def _by_count(grid: Grid, request: Request) -> tuple[Grid, dict[str, str]]:

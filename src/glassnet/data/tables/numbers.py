@@ -19,6 +19,7 @@ _PLAIN = r"^[-+]?(\d+|\d*\.\d+|\d+\.)([eE][-+]?\d+)?$|^[-+]?(?i:inf|infinity)$"
 class Numbers(NamedTuple):
     values: Array  # NaN where a cell is empty or is no number.
     strays: Array  # The rows whose cell is no number.
+    unit: str = ""
 
     @property
     def found(self) -> Array:
@@ -37,15 +38,34 @@ class Numbers(NamedTuple):
 
 
 def has_codes(grid: Grid, name: str) -> bool:
-    """Whether it has digits that would be lost as a number: 007, or more than float64 holds."""
-    return len(grid.matching(name, r"^(0[0-9]+|[0-9]{16,})$")) > 0
+    """Whether it has digits that would be lost as a number: 007, or more than float64 holds.
+
+    A stray 05 among many numbers of other lengths is only a number.
+    """
+    found = grid.matching(name, r"^(0[0-9]+|[0-9]{16,})$")
+    if found.is_empty():
+        return False
+    column = grid.cells[name].drop_nulls()
+    is_long = found.str.len_bytes().to_numpy().max() >= 16
+    return bool(
+        is_long
+        or column.n_unique() <= FEW
+        or column.str.len_bytes().n_unique() == 1
+        or 10 * found.n_unique() > column.n_unique()
+    )
 
 
-def _bare(cells: pl.Series) -> pl.Series:
-    units = cells.str.extract(_UNIT)
-    if units.drop_nulls().n_unique() == 1 and units.count() > cells.count() / 2:
-        cells = cells.str.strip_suffix(units.drop_nulls()[0]).str.strip_chars()
-    cells = cells.str.replace_all(r"\s*[$€£¥%]\s*", "").str.replace("−", "-").str.replace(r"^\((.*)\)$", "-$1")
+def _unit(cells: pl.Series) -> str:
+    """The one that most of the cells end in."""
+    units = cells.str.extract(_UNIT).drop_nulls()
+    if units.n_unique() == 1 and len(units) > cells.count() / 2:
+        return units[0]
+    return "%" if 2 * cells.str.ends_with("%").sum() > cells.count() else ""
+
+
+def _bare(cells: pl.Series, unit: str) -> pl.Series:
+    cells = cells.str.strip_suffix(unit).str.strip_chars().str.replace_all(r"\s*[$€£¥]\s*", "")
+    cells = cells.str.replace("−", "-").str.replace(r"^\((.*)\)$", "-$1")
     return cells.str.replace_all(r"[\s'’](\d{3})\b", "$1")
 
 
@@ -72,7 +92,7 @@ class NumberReader:
         marked = self._grid.matching(name, "[.,][0-9]").head(2000)
         if marked.is_empty():
             return ""
-        with_point, with_comma = (_parsed(_bare(marked), mark).count() for mark in ".,")
+        with_point, with_comma = (_parsed(_bare(marked, _unit(marked)), mark).count() for mark in ".,")
         if with_point == with_comma or 2 * max(with_point, with_comma) < len(marked):
             return ""
         return "." if with_point > with_comma else ","
@@ -93,8 +113,9 @@ class NumberReader:
             return Numbers(values.to_numpy(), np.zeros(0, int))
         if self._grid.cells[column.name].dtype == pl.String and self._grid.matching(column.name, "[0-9]").is_empty():
             return self._with_strays(column, values)
-        divisors = 1 + 99 * column.str.contains("%", literal=True).cast(pl.Int8)
-        return self._with_strays(column, _parsed(_bare(column), mark) / divisors)
+        unit = _unit(column)
+        values = _parsed(_bare(column, unit), mark) / (100 if unit == "%" else 1)  # As a spreadsheet holds it.
+        return self._with_strays(column, values)._replace(unit=unit)
 
     @staticmethod
     def _with_strays(column: pl.Series, values: pl.Series) -> Numbers:
@@ -103,14 +124,15 @@ class NumberReader:
         return Numbers(values.to_numpy(), is_stray.arg_true().to_numpy())
 
     def _mark(self, column: pl.Series) -> str:
-        known = self._request.schema.decimal if self._request.schema else ""
-        if mark := self._request.reading.decimal or self._marks.get(column.name) or self.decimal:
+        if mark := self._request.reading.decimal or self._marks.get(column.name):
             return mark
+        schema, separator = self._request.schema, self._grid.separator
+        usual = self.decimal or (schema.decimal if schema and schema.separator == separator else "")
         doubtful = self._grid.matching(column.name, "^[^0-9]{0,2}[1-9][0-9]{0,2},[0-9]{3}[^0-9]{0,2}$")
-        if doubtful.is_empty():
-            return known or "."
-        if self._grid.prefers_comma or known:
-            return "," if self._grid.prefers_comma else known
+        if doubtful.is_empty():  # In a workbook, a frame or a file cut by commas, 1.125 is never a thousand.
+            return "." if separator in ("", ",") else usual or "."
+        if usual or separator == ";":
+            return usual or ","
         if any(each.dtype.is_float() for each in self._grid.cells):
             return "."
         row = column.is_in(doubtful.implode()).arg_true()[0]
