@@ -22,7 +22,7 @@ from harness import prepare_environment, print_header
 GLASSNET = [sys.executable, "-m", "glassnet"]
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
-ROUNDS = 3
+ROUNDS = 5
 
 # Draws a ring, and times each move of the pen until the page holds the new probabilities.
 STROKES = """async () => {
@@ -123,9 +123,10 @@ def sliders(url):
 def live_training(url, page):
     def in_lab(is_in_browser):
         page.goto(f"{url}#train" if is_in_browser else "about:blank")
+        page.wait_for_timeout(1000 * is_in_browser)  # As for a user, the page has loaded before Start is pressed.
         ask(url, "train/start")
         while ask(url, "train/watch", brief=is_in_browser)["state"] == "running":
-            time.sleep(0.25)
+            time.sleep(0.3)
         page.goto("about:blank")
         return ask(url, "train/watch")
 

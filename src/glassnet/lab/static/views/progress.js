@@ -3,7 +3,7 @@
 import { chart, extent, histogram, legend } from "../charts.js";
 import { block, h, note, stat } from "../dom.js";
 import { figure, measure, percent, score, whole } from "../format.js";
-import { scale, show } from "../pictures.js";
+import { scale, showIn } from "../pictures.js";
 
 export function figures({ curves, step, steps, seconds, measure: kind }) {
   const isRegression = kind === "r2";
@@ -51,7 +51,7 @@ export function curves({ curves: found, step, steps, state, changes, measure: ki
   ];
 }
 
-export function insides({ picture, units, layers }) {
+export function insides({ picture, units, layers }, holder) {
   const row = ({ name, shape, weights, gradients }) => [
     h("span.layer", h("b", name), h("small", shape.join("×"))),
     histogram(weights, "blue", `The weights of ${name}`),
@@ -61,7 +61,7 @@ export function insides({ picture, units, layers }) {
   return [
     block(
       "The first layer's weights",
-      show(picture, "The first layer's weights", { columns: 8 }),
+      showIn(holder, picture, "The first layer's weights", { columns: 8 }),
       h(".heading-row", note(some), scale(picture)),
     ),
     h(".spreads", h("span"), h("h2", "Weights"), h("h2", "Gradients"), layers.map(row)),

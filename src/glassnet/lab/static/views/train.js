@@ -38,7 +38,7 @@ export function open({ run, ask, signal }) {
   const form = { ...run.form, pace: 0 };
   const [layout, buttons, message] = [h("fieldset.layout"), h(".buttons"), h("div")];
   const [headline, charts, inside] = [h("dl.headline"), h(".curves"), h(".insides")];
-  const [advice, repeat] = [h("div"), h(".repeat")];
+  const [weights, advice, repeat] = [h("div"), h("div"), h(".repeat")];
   const controls = h("fieldset.controls", { disabled: true }); // Until it is known what they should show.
   let shown = { id: null };
   const isLive = () => ["ready", "running", "paused"].includes(shown.state);
@@ -146,7 +146,7 @@ export function open({ run, ask, signal }) {
     }
     fill(headline, figures(found));
     fill(charts, curves(found));
-    fill(inside, insides(found));
+    fill(inside, insides(found, weights));
     if (["id", "state", "saved"].some((key) => found[key] !== before[key]) || !before.step !== !found.step) showState();
     if (found.state === "ready") steer({ action: "resume" });
   }
@@ -193,7 +193,7 @@ export function open({ run, ask, signal }) {
   showButtons();
   fill(charts, h("p.empty", "Choose a network and press Start. Its curves, weights and gradients will appear here."));
   watch();
-  every(250, () => !document.hidden && watch(), signal);
+  every(300, () => !document.hidden && watch(), signal);
   const remark = note("The rate and the noise can change part-way.");
   fill(controls, block("A new network", layout, rate, noise, field("Pace", pace), buttons, remark, message));
   return h(".studio", controls, h("div", headline, advice, charts, inside, repeat));
