@@ -99,15 +99,3 @@ def medians(measure, names, rounds):
 
 def print_header(*titles):
     print("|", " | ".join(titles), "|\n|---" + "|--:" * (len(titles) - 1) + "|")
-
-
-def print_row(title, times, names, digits=0, extra=()):
-    """A row of times, and how many times faster glassnet is than the fastest peer."""
-    lead = min(value for name, value in times.items() if name != "glassnet") / times["glassnet"]
-    cells = [f"{times[name]:,.{digits}f}" if name in times else "" for name in names]
-    print("|", " | ".join([str(title), *cells, f"**{lead:.1f}×**", *extra]), "|", flush=True)
-
-
-def processes(names):
-    context = multiprocessing.get_context("spawn")
-    return {name: ProcessPoolExecutor(1, context) for name in names}

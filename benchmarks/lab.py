@@ -1,11 +1,7 @@
-"""The lab's speed, from outside its process: strokes, sliders and live training. It needs chromium on PATH.
-
-python benchmarks/lab.py
-"""
+"""The lab, from outside its process. It has no peer, so each row stands beside its goal. Needs chromium on PATH."""
 
 import http.client
 import json
-import os
 import shlex
 import shutil
 import statistics
@@ -13,11 +9,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 
 from playwright.sync_api import sync_playwright
 
-from harness import prepare_environment, print_header
+from harness import Row
 
 GLASSNET = [sys.executable, "-m", "glassnet"]
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
@@ -72,9 +68,8 @@ def ask(url, path, **query):
     return answer
 
 
-def report(title, milliseconds):
-    ninth_decile = statistics.quantiles(milliseconds, n=10, method="inclusive")[-1]
-    print(f"| {title} | {statistics.median(milliseconds):.1f} | {ninth_decile:.1f} |", flush=True)
+def row(title, milliseconds, goal):
+    return Row(f"Lab: {title}", "ms", {"glassnet": statistics.median(milliseconds), "the goal": goal})
 
 
 def strokes(url, page):
@@ -82,14 +77,14 @@ def strokes(url, page):
         page.goto(url)
         page.select_option("#run", str(run))
         page.wait_for_selector(".said")
-        report(title, page.evaluate(STROKES))
+        times = page.evaluate(STROKES)
         page.goto("about:blank")
+        return row(f"Draw, stroke to probabilities in Chromium, {title}", times, 30)
 
-    print_header("Stroke to probabilities, in Chromium (ms)", "Median", "9 in 10 under")
-    draw("mlp", 1)
-    draw("cnn", 3)
+    yield draw("mlp", 1)
+    yield draw("cnn", 3)
     training = ask(url, "train/start", steps=200_000)["id"]
-    draw("A network that is training at full speed", training)
+    yield draw("while it trains", training)
     assert ask(url, "train/watch")["state"] == "running"
     ask(url, "train/steer", training=training, action="stop")
 
@@ -101,18 +96,19 @@ def sliders(url):
             began = time.perf_counter()
             assert ask(url, path, **common, **query)["count"] == 10_000
             times.append(1000 * (time.perf_counter() - began))
-        report(title, times)
+        return row(f"{title}, on 10,000 images", times, 100)
 
-    print_header("A slider rescores 10,000 images with mlp (ms)", "Median", "9 in 10 under")
-    slide("Pruning", "units/score", [{"prune": share} for share in range(5, 100, 5)])
-    slide("Confidence threshold", "mistakes/overview", [{"threshold": share / 100} for share in range(5, 100, 5)])
-    slide("Noise, two runs", "stress/score", [{"noise": level} for level in range(3, 100, 5)], other=2)
+    yield slide("Units, pruning", "units/score", [{"prune": share} for share in range(5, 100, 5)])
+    yield slide(
+        "Mistakes, the threshold", "mistakes/overview", [{"threshold": share / 100} for share in range(5, 100, 5)]
+    )
+    yield slide("Stress, noise, two runs", "stress/score", [{"noise": level} for level in range(3, 100, 5)], other=2)
     severities, sizes = [{"severity": level} for level in range(1, 6)], [{"epsilon": size} for size in range(3, 80, 4)]
-    slide("Blur, two runs, before its chart is drawn", "stress/score", severities, other=2)
-    slide("Blur, two runs", "stress/score", severities * 3, other=2)
-    slide("FGSM, two runs", "stress/score", sizes, other=2)
-    slide(
-        "Noise under FGSM, two runs",
+    yield slide("Stress, blur, two runs, before its chart is drawn", "stress/score", severities, other=2)
+    yield slide("Stress, blur, two runs", "stress/score", severities * 3, other=2)
+    yield slide("Stress, FGSM, two runs", "stress/score", sizes, other=2)
+    yield slide(
+        "Stress, noise under FGSM, two runs",
         "stress/score",
         [{"noise": level} for level in range(5, 50, 5)],
         other=2,
@@ -121,44 +117,45 @@ def sliders(url):
 
 
 def live_training(url, page):
-    def in_lab(is_in_browser):
-        page.goto(f"{url}#train" if is_in_browser else "about:blank")
-        page.wait_for_timeout(1000 * is_in_browser)  # As for a user, the page has loaded before Start is pressed.
+    def in_lab():
+        page.goto(f"{url}#train")
+        page.wait_for_timeout(1000)  # As for a user, the page has loaded before Start is pressed.
         ask(url, "train/start")
-        while ask(url, "train/watch", brief=is_in_browser)["state"] == "running":
+        while ask(url, "train/watch", brief=True)["state"] == "running":
             time.sleep(0.3)
         page.goto("about:blank")
         return ask(url, "train/watch")
 
-    times = {"The command": [], "The lab, asked as its page asks": [], "The lab, drawn by Chromium with no GPU": []}
+    ours, commands = [], []
     for _ in range(ROUNDS):
-        for title, is_in_browser in zip(list(times)[1:], (False, True), strict=True):
-            found = in_lab(is_in_browser)
-            times[title].append(found["seconds"])
+        found = in_lab()
         results = train(*shlex.split(found["repeat"]["command"])[1:])
         assert results["test_accuracy"] == found["curves"]["latest_score"]
-        times["The command"].append(results["train_seconds"])
-    print_header(f"{found['steps']:,} steps of 784-100-50-10", "Seconds", "Of the command's speed")
-    for title, seconds in times.items():
-        share = statistics.median(times["The command"]) / statistics.median(seconds)
-        print(f"| {title} | {statistics.median(seconds):.2f} | {share:.0%} |")
+        ours.append(found["seconds"])
+        commands.append(results["train_seconds"])
+    times = {
+        "glassnet": statistics.median(ours),
+        "the goal, 80% of the command's speed": statistics.median(commands) / 0.8,
+    }
+    yield Row("Lab: Train, drawn live by Chromium with no GPU", "s", times)
 
 
-def main():
-    prepare_environment("starlette", "uvicorn")
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        os.chdir(folder)
+def following(url):
+    times = []
+    for index in range(10):
+        began = time.perf_counter()
+        ask(url, "follow/step", step=3, sample={"test": index})
+        times.append(1000 * (time.perf_counter() - began))
+    yield row("Follow the numbers, a new image", times, 100)
+
+
+def rows(wanted):
+    if not wanted("Lab: "):
+        return
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), sync_playwright() as playwright:
         for name, flags in {"clean": ["mlp"], "noisy": ["mlp", "--noise", "20"], "cnn": ["cnn"]}.items():
             train("train", "--recipe", *flags, "--epochs", "1", "--out", name)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         with lab("clean", "noisy", "cnn") as url:
-            strokes(url, page)
-            print()
-            sliders(url)
-            print()
-            live_training(url, page)
-
-
-if __name__ == "__main__":
-    main()
+            yield from [*strokes(url, page), *following(url), *sliders(url), *live_training(url, page)]

@@ -1,3 +1,4 @@
+from . import interop as interop
 from .compute import compiled as compiled
 from .compute import threads as threads
 from .data.dataset import Dataset as Dataset
@@ -8,19 +9,20 @@ from .data.table import Table as Table
 from .errors import DivergedError as DivergedError
 from .errors import InputError as InputError
 from .handwriting.reader import read_digits as read_digits
+from .lab.launch import open_lab as open_lab
 from .model.model import Model as Model
 from .model.predictions import predict_all as predict_all
 from .model.regression import Regressor as Regressor
 from .model.storage import load as load
 from .nn.activations import ELU as ELU
 from .nn.activations import GELU as GELU
-from .nn.activations import SiLU as SiLU
-from .nn.activations import Softplus as Softplus
 from .nn.activations import Exp as Exp
 from .nn.activations import Identity as Identity
 from .nn.activations import LeakyReLU as LeakyReLU
 from .nn.activations import ReLU as ReLU
 from .nn.activations import Sigmoid as Sigmoid
+from .nn.activations import SiLU as SiLU
+from .nn.activations import Softplus as Softplus
 from .nn.activations import Tanh as Tanh
 from .nn.convolution import Conv as Conv
 from .nn.dense import Dense as Dense

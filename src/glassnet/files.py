@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,17 @@ def replace(path: Path, content: bytes | str) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def replace_table(path: Path, text: str) -> Path:
+    """Windows will not replace a file that a spreadsheet has open. The table then goes beside it. Gives where it is."""
+    try:
+        replace(path, text)
+        return path
+    except PermissionError:
+        replace(other := path.with_stem(f"{path.stem}-new"), text)
+        warnings.warn(f"{path} is in use and was left as it was. The new table is in {other}.", stacklevel=3)
+        return other
 
 
 @contextmanager

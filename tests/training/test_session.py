@@ -105,3 +105,22 @@ def test_class_names_stay_text_in_a_spreadsheet(tmp_path):
     gn.train(data, out=tmp_path, steps=1)
     rows = list(csv.reader((tmp_path / "confusion.csv").read_text("utf-8-sig").splitlines()))
     assert rows[0][1:] == [row[0] for row in rows[1:]] == ["'=1+1", "猫,"]
+
+
+def test_a_table_that_is_open_in_a_spreadsheet_loses_nothing(digits, tmp_path, monkeypatch):
+    gn.train(digits, out=tmp_path, steps=2)
+    before = (tmp_path / "history.csv").read_bytes()
+
+    def as_on_windows(act):
+        def guarded(*paths, **options):
+            if paths[-1].name == "history.csv":
+                raise PermissionError(13, "The file is being used by another process")
+            return act(*paths, **options)
+
+        return guarded
+
+    for name in ("unlink", "replace"):
+        monkeypatch.setattr(Path, name, as_on_windows(getattr(Path, name)))
+    with pytest.warns(UserWarning, match=r"history-new\.csv"):
+        gn.train(digits, out=tmp_path, steps=5, overwrite=True)
+    assert len(gn.Run(tmp_path).model.history) == 5 and (tmp_path / "history.csv").read_bytes() == before

@@ -6,6 +6,7 @@ import logging
 import os
 import pkgutil
 import sys
+import warnings
 
 import click
 
@@ -42,6 +43,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Output may be redirected in a legacy code page.
+    warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
     compiling = logging.getLogger("glassnet.compiling")
     compiling.setLevel(logging.INFO)
     compiling.addHandler(_CompileNotice())

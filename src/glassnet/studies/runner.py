@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -65,7 +64,7 @@ def run_study(
         record = _record(study, trials, orders, dataset) | {"tests": list(tests), "left_out": untested | untrained}
         files.replace(folder / RECORD, json.dumps(record, indent=1, default=_as_json))
         results = Results(folder, [*plugins, *orders[0].own_classes], dataset)
-        _write_table(folder / TABLE, results.to_csv())
+        files.replace_table(folder / TABLE, results.to_csv())
     return results
 
 
@@ -91,14 +90,6 @@ def _record(study: Study, trials: list[Trial], orders: list[Order], dataset: Dat
             for trial, order in zip(trials, orders, strict=True)
         ],
     }
-
-
-def _write_table(path: Path, text: str) -> None:
-    try:
-        files.replace(path, text)
-    except PermissionError:  # Windows refuses while a spreadsheet has the file open.
-        files.replace(other := path.with_stem(f"{path.stem}-new"), text)
-        warnings.warn(f"{path} is in use and was left as it was. The new results are in {other}.", stacklevel=3)
 
 
 def _as_json(value: Any) -> Any:

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from glassnet import files
+from glassnet import display, files
 from glassnet.data.dataset import Dataset
 from glassnet.data.labels import CLASSIFICATION
 from glassnet.data.loading import load_dataset
@@ -36,6 +37,13 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+    def _repr_html_(self) -> str:
+        if not self.is_finished:
+            return display.card(f"{self.folder}: not finished")
+        numbers = {key: value for key, value in self.results.items() if isinstance(value, int | float)}
+        scores = display.table(["result", ""], [[key, f"{value:,.6g}"] for key, value in numbers.items()])
+        return display.card(str(self.folder), *self.record.get("data_summary", ()), scores)
 
     @property
     def has_begun(self) -> bool:
@@ -69,7 +77,8 @@ class Run:
     @cached_property
     def model(self) -> Model:
         model = storage.load(self.folder, self.plugins)
-        model.history = History.from_csv(self.folder / HISTORY, model.history.measure)
+        table = Path(self.record.get("history", HISTORY)).name if self.has_begun else HISTORY
+        model.history = History.from_csv(self.folder / table, model.history.measure)
         return model
 
     @cached_property
@@ -102,12 +111,10 @@ class Run:
 
     def begin(self, recipe: Recipe, dataset: Dataset, threads: int) -> None:
         """Clears out any earlier run's files, and only those."""
-        for table in (self.folder / HISTORY, self.folder / CONFUSION):
-            if table.exists():
-                table.open("r+b").close()  # If a spreadsheet has it open, Windows refuses now, while nothing is lost.
         self._write_record({"format": tensors.FORMAT})  # Claims the folder, but is not yet a run to resume.
         for name in _RESULTS:
-            (self.folder / name).unlink(missing_ok=True)
+            with suppress(PermissionError) if name in (HISTORY, CONFUSION) else nullcontext():  # Open in Excel.
+                (self.folder / name).unlink(missing_ok=True)
         shutil.rmtree(self.folder / FIGURES, ignore_errors=True)
         files.replace(self.folder / RECIPE, recipe.to_toml())
         self._write_record(
@@ -121,10 +128,10 @@ class Run:
 
     def end(self, model: Model, test: Evaluation | Residuals, results: dict[str, Any]) -> None:
         model.save(self.folder / storage.FILE_NAME)
-        files.replace(self.folder / HISTORY, model.history.to_csv())
+        history = files.replace_table(self.folder / HISTORY, model.history.to_csv())
         if isinstance(test, Evaluation):
-            files.replace(self.folder / CONFUSION, _confusion_csv(test))
-        self.note(results=results)  # Last, as this marks the run as finished.
+            files.replace_table(self.folder / CONFUSION, _confusion_csv(test))
+        self.note(history=history.name, results=results)  # Last, as this marks the run as finished.
         for leftover in (self.folder / CHECKPOINT, *self.folder.glob(".*.part")):
             leftover.unlink(missing_ok=True)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from glassnet import compute, files
+from glassnet import compute, display, files
 from glassnet.data import reading as readings
 from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset, locate
@@ -36,7 +36,7 @@ def train(
     overwrite: bool = False,
     threads: int | None = None,
     plugins: Plugins = (),
-    watcher: Watcher = lambda run, trainer: trainer,
+    watcher: Watcher = lambda run, trainer: display.with_progress(trainer, trainer.descent.steps, trainer.total_steps),
     keys: Mapping[str, Any] | None = None,
     **more_keys: Any,
 ) -> Run:

@@ -56,7 +56,7 @@ def predict(
     for note in found.notes:
         say(note)
     if out:
-        files.replace(out, found.to_csv(probabilities))
+        out = files.replace_table(out, found.to_csv(probabilities))
     if as_json:
         answers = {"ids": found.ids, "labels": found.labels.tolist(), "confidences": found.confidences}
         more = (

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import polars as pl
@@ -20,7 +19,6 @@ from glassnet.data.tables.matching import match
 from glassnet.data.tables.numbers import NumberReader
 from glassnet.errors import InputError
 
-_BLOCK_BYTES = 1 << 19
 _LOOKED_AT = 300  # Rows, to see whether they are images.
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -117,27 +115,17 @@ def _samples(grid: Grid, schema: Schema, labels: Array | None, request: Request,
 
 def _pixels(grid: Grid, names: list[str], numbers: NumberReader, dtype: type = np.float32) -> Array:
     """Rows with a number in every cell, which are bytes if they can be."""
-    columns = []
-    for name in names:
-        column = grid.cells[name]
-        values = column.to_numpy() if column.dtype.is_numeric() and column.dtype != pl.Decimal else numbers[name].values
-        if values.dtype != np.uint8:
+    cells = grid.cells[names]
+    checked = []
+    for column in cells:
+        if column.dtype != pl.UInt8 or column.has_nulls():
+            # The reader keeps what it reads, which would be eight bytes for each pixel.
+            values = column.cast(pl.Float64).to_numpy() if column.dtype.is_numeric() else numbers[column.name].values
             if not (is_fit := np.abs(values) <= _LARGEST).all():
-                raise grid.fault(name, is_fit.argmin(), ", where a number must be.")
+                raise grid.fault(column.name, is_fit.argmin(), ", where a number must be.")
             as_bytes = values.clip(0, 255).astype(np.uint8)
-            values = as_bytes if (as_bytes == values).all() else values.astype(dtype)
-        columns.append(values)
-    return _side_by_side(columns, np.result_type(*{each.dtype for each in columns}))
-
-
-def _side_by_side(columns: list[Array], dtype: np.dtype) -> Array:
-    """A block at a time, which stays in the cache while it is turned."""
-    rows = np.empty((len(columns[0]), len(columns)), dtype)
-    height = _BLOCK_BYTES // (64 * dtype.itemsize)
-    for top, left in product(range(0, len(rows), height), range(0, len(columns), 64)):
-        block = np.array([column[top : top + height] for column in columns[left : left + 64]], dtype)
-        rows[top : top + height, left : left + 64] = block.T
-    return rows
+            checked.append(pl.Series(column.name, as_bytes if (as_bytes == values).all() else values.astype(dtype)))
+    return cells.with_columns(checked).to_numpy(order="c")
 
 
 def _table(grid: Grid, schema: Schema, request: Request, numbers: NumberReader) -> Table:
@@ -158,7 +146,7 @@ def _table(grid: Grid, schema: Schema, request: Request, numbers: NumberReader) 
     if any(gaps.values()):
         where = listed(name for name, count in gaps.items() if count)
         request.notes.append(f"Filled {counted(sum(gaps.values()), 'empty cell')} with the training mean, in {where}.")
-    return Table(tuple(names), _side_by_side(list(columns.values()), np.dtype(float)), words)
+    return Table(tuple(names), pl.DataFrame(columns).cast(pl.Float64).to_numpy(order="c"), words)
 
 
 def _categories(spelt: pl.Series) -> tuple[Array, tuple[str, ...]]:
