@@ -7,12 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from glassnet.compute import Shape
 from glassnet.data import catalogue, reading
 from glassnet.data.dataset import TEST_SHARE, Dataset
-from glassnet.data.labels import REGRESSION, as_labels, task_for
+from glassnet.data.labels import REGRESSION, as_labels, distinct, task_for
 from glassnet.data.pixels import grounds, shaped
 from glassnet.data.readers import parts_of
 from glassnet.data.reading import Reading
@@ -134,7 +132,7 @@ def _check_divisible(split: Split, task: str) -> None:
     if (
         task != REGRESSION
         and len(split) > 20
-        and len(found := np.unique(some := split.labels[:50_000])) > 0.9 * len(some)
+        and len(found := distinct(some := split.labels[:50_000])) > 0.9 * len(some)
     ):
         raise InputError(
             f"Nearly every sample has a label of its own, such as {found[0].item()!r:.40}, so they are not classes. "

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from glassnet.checks import as_numbers, check_finite
 from glassnet.compute import Array
-from glassnet.data.labels import as_labels
+from glassnet.data.labels import as_labels, distinct
 from glassnet.data.table import Table
 from glassnet.errors import InputError
 from glassnet.seeds import stream
@@ -46,7 +46,7 @@ class Split:
     @cached_property
     def _ranks(self) -> Array:
         """Each label's place in their order. Small whole numbers are far quicker to sort than text."""
-        found = np.unique(self.labels)
+        found = distinct(self.labels)
         return np.searchsorted(found, self.labels).astype(np.min_scalar_type(len(found)))
 
     def some(self, count: int, seed: int = 0) -> "Split":

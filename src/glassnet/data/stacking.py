@@ -1,6 +1,7 @@
 """Many pictures as one array of bytes, resized as they are read."""
 
 import os
+import statistics
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ from glassnet.errors import InputError
 LONGEST_SIDE = 64  # Unless the user asks for another size.
 MOST_UNREADABLE = 0.1  # The share of training pictures that may be left out.
 _LOOKED_AT, _CHUNK = 40, 1000
+_CHUNK_PIXELS = 1 << 24
 _LARGE_FILE, _MANY_FILES = 10_000, 15_000
 
 Source = str | bytes  # A path, or a file's content.
@@ -62,8 +64,8 @@ def _in_chunks(
     sources: Sequence[Source], some: Sequence[Source], size: tuple[int, ...], channels: int
 ) -> dict[int, tuple[Array, dict[int, str]]]:
     """Pillow lets other threads run while it decodes, but a small file's time goes in Python, which takes processes."""
-    usual = np.median([len(each) if isinstance(each, bytes) else os.lstat(each).st_size for each in some])
-    step = min(_CHUNK, -(-len(sources) // thread_count()))
+    usual = statistics.median(len(each) if isinstance(each, bytes) else os.lstat(each).st_size for each in some)
+    step = min(_CHUNK, 1 + _CHUNK_PIXELS // (size[0] * size[1]), -(-len(sources) // thread_count()))
     jobs = {start: (sources[start : start + step], start, size, channels) for start in range(0, len(sources), step)}
     if len(jobs) == 1 or (usual < _LARGE_FILE and len(sources) < _MANY_FILES):
         return {start: _decode(*job) for start, job in jobs.items()}
@@ -97,8 +99,10 @@ def _decode(
         except (InputError, OSError) as error:
             faults[number] = str(error)
     mode = "L" if channels == 1 or all(each.mode == "L" for each in pictures) else "RGB"
-    content = b"".join((each if each.mode == mode else each.convert(mode)).tobytes() for each in pictures)
-    images = np.frombuffer(content, np.uint8).reshape(len(pictures), *size, len(mode))
+    column = Image.new(mode, (size[1], size[0] * len(pictures)))  # One conversion to NumPy costs less than many.
+    for number, picture in enumerate(pictures):
+        column.paste(picture, (0, size[0] * number))
+    images = np.asarray(column).reshape(len(pictures), *size, len(mode))
     return images[..., :1] if (images == images[..., :1]).all() else images, faults
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from glassnet.data.pixels import FEWEST_PIXELS
@@ -71,7 +72,8 @@ def _grid(content: bytes, name: str, request: Request) -> Grid:
     content = regular(content, separator, name)
     rows = list(islice(rows_of(content, separator), HEAD_ROWS))
     layout = find_layout(rows, name, request)
-    check_size(name, layout.width, content.count(b"\n"))
+    pieces = np.array_split(np.frombuffer(content, np.uint8), 1 + len(content) // 500_000)  # Quicker than count().
+    check_size(name, layout.width, sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces))
 
     def parse(types: dict[str, pl.DataType]) -> pl.DataFrame:
         schema = {str(place): pl.String() for place in range(layout.width + _SPARE_COLUMNS)}
@@ -103,7 +105,7 @@ def _types(rows: list[list[str]], layout: Layout, separator: str, request: Reque
 
     Whole numbers may turn out to be codes, such as 007, and labels keep their spelling, so both are left as text.
     """
-    known, body = request.schema, [row for row in rows[layout.start :][:40] if len(row) >= layout.width]
+    known, body = request.schema, [row for row in rows[layout.start :][:20] if len(row) >= layout.width]
     has_commas = "," in (request.reading.decimal, known and known.decimal) or (
         separator != "," and any("," in "".join(row) for row in body)
     )

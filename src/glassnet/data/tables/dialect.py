@@ -41,7 +41,7 @@ def find_separator(content: bytes) -> str:
 def _hides_numbers(head: bytes, separator: str) -> bool:
     """Whether most rows are left with a cell that is several numbers, with blanks between them."""
     rows = [row for row in rows_of(head, separator, forgiving=True) if row]
-    return 2 * sum(any(_SEVERAL_NUMBERS.match(cell) for cell in row) for row in rows) > len(rows)
+    return 2 * sum(any(_SEVERAL_NUMBERS.match(cell) for cell in row[:20]) for row in rows) > len(rows)
 
 
 def _merit(rows: list[list[str]]) -> float:

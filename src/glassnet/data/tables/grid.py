@@ -104,7 +104,7 @@ class Grid:
     def _notes(self, gaps: Array, request: Request) -> Array:
         """Comments anywhere, and at the foot any totals, and rows with words in their first cell alone."""
         first = next((column for column in self.cells if column.null_count() < len(column)), self.cells[:, 0])
-        if first.dtype != pl.String or self.cells.width - np.median(gaps) < 2:
+        if first.dtype != pl.String or self.cells.width - gaps[len(gaps) // 2] < 2:
             return np.zeros(len(gaps), bool)
         may_be_data = request.schema is not None and request.schema.kinds.get(first.name) == CATEGORY
         suspects = np.flatnonzero((gaps >= self.cells.width - 1) | (np.arange(len(gaps)) >= len(gaps) - _FOOT_ROWS))

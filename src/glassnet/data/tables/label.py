@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
-from glassnet.data.labels import CLASSIFICATION, FEW, REGRESSION, from_words, near_twins, tidy
+from glassnet.data.labels import CLASSIFICATION, FEW, REGRESSION, distinct, from_words, near_twins, tidy
 from glassnet.data.pixels import FEWEST_PIXELS
 from glassnet.data.samples import Request, listed
 from glassnet.data.tables.grid import Grid, as_words
@@ -104,8 +104,8 @@ def _are_numbers(grid: Grid, name: str, numbers: Numbers, task: str) -> bool:
         return False
     if np.isinf(values).any():
         raise grid.fault(name, np.isinf(values).argmax(), ". Mend it, or drop the row.")
-    if numbers.unit and task != REGRESSION and (task or len(np.unique(numbers.found)) <= FEW):
+    if numbers.unit and task != REGRESSION and (task or len(distinct(numbers.found)) <= FEW):
         return False
     if task == CLASSIFICATION and not numbers.are_whole:
-        return column.filter(~np.isnan(values)).n_unique() == len(np.unique(numbers.found))
+        return column.filter(~np.isnan(values)).n_unique() == len(distinct(numbers.found))
     return task == REGRESSION or not has_codes(grid, name)

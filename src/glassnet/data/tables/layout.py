@@ -40,7 +40,7 @@ def _is_text(cell: str) -> bool:
 
 
 def find_layout(head: list[Row], name: str, request: Request) -> Layout:
-    head = head[: 50 + 10_000 // (1 + max(map(len, head), default=0))]  # Fewer will do if they are long.
+    head = head[: 30 + 10_000 // (1 + max(map(len, head), default=0))]  # Fewer will do if they are long.
     rows = {place: [cell.strip() for cell in row] for place, row in enumerate(head) if "".join(row).strip()}
     if not rows:
         raise InputError(f"{name} has no rows.")
@@ -50,7 +50,9 @@ def find_layout(head: list[Row], name: str, request: Request) -> Layout:
     used = sum(any(column) for column in zip(*(row for row in later if len(row) >= width), strict=False))
     full = {place: row for place, row in rows.items() if 2 * sum(map(bool, row)) > used and len(row) >= used - 1}
     numeric = [
-        place for place in range(width) if _holds_numbers([row[place] for row in later[-20:] if len(row) > place])
+        place
+        for place in range(width)
+        if _holds_numbers([row[place] for row in later[-(20 if width < 100 else 5) :] if len(row) > place])
     ]
     header = _named_header(rows, request)
     header = _header(full, numeric, request) if header is None else header

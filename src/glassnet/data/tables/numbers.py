@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
-from glassnet.data.labels import FEW
+from glassnet.data.labels import FEW, distinct
 from glassnet.data.samples import Request
 from glassnet.data.tables.grid import Grid
 
@@ -33,7 +33,7 @@ class Numbers(NamedTuple):
     def has_slips(self) -> bool:
         """Whether the strays seem to be faults among measurements, and not categories such as 0, 1, 2 and 3+."""
         if self.are_whole:
-            return 0 < len(self.strays) <= max(1, len(self.found) / 10) and len(np.unique(self.found)) > FEW
+            return 0 < len(self.strays) <= max(1, len(self.found) / 10) and len(distinct(self.found)) > FEW
         return 0 < len(self.strays) <= len(self.found)
 
 
