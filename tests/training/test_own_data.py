@@ -27,6 +27,7 @@ def test_regression_is_scored_in_its_own_unit_and_resumes(tmp_path):
     assert gn.fit("relu-100", data, steps=300, lr=0.02).evaluate(data.test).r2 > 0.7
 
 
+@pytest.mark.filterwarnings("ignore:The network hardly learnt")
 def test_class_weights_move_the_answer_as_on_paper():
     """With nothing to go by, the best probability is the class's share of the weight."""
     X, y = np.zeros((200, 1)), np.repeat(["common", "rare"], [190, 10])
