@@ -49,3 +49,14 @@ def test_a_newer_format_is_refused_by_name(saved, record, open_it):
     (saved / record).write_text(json.dumps(json.loads((saved / record).read_text()) | {"format": 99}))
     with pytest.raises(gn.InputError, match="format 99, from a newer glassnet"):
         open_it((saved / record).parent)
+
+
+def test_models_of_tables_give_the_same_answers():
+    saved = FORMATS[0].with_name("format-2")
+    expected = answers(saved)["tables"]
+    assert gn.load(saved / "table.safetensors").probabilities(expected["row"])[0, 1] == pytest.approx(
+        expected["table"], 1e-5
+    )
+    assert gn.load(saved / "regression.safetensors").predict(expected["row"]) == pytest.approx(
+        expected["regression"], 1e-5
+    )
