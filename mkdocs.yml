@@ -34,8 +34,11 @@ plugins:
           options:
             docstring_style: null
             filters: ["!^_"]
+            heading_level: 3
             members_order: source
             separate_signature: true
             show_if_no_docstring: true
+            show_root_full_path: false
+            show_root_heading: true
             show_signature_annotations: true
             show_source: false

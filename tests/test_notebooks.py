@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -46,4 +47,4 @@ def test_the_manual_builds_with_every_public_name(python, root, tmp_path):
     done = python("-m", "mkdocs", "build", "--strict", "-f", root / "mkdocs.yml", "-d", tmp_path / "site")
     assert done.returncode == 0, done.stderr
     reference = (tmp_path / "site" / "api" / "index.html").read_text("utf-8")
-    assert [name for name in gn.__all__ if f'id="glassnet.{name}"' not in reference] == []
+    assert [name for name in gn.__all__ if not re.search(rf'id="glassnet[\w.]*\.{name}"', reference)] == []

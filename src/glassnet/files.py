@@ -28,6 +28,7 @@ def replace(path: Path, content: bytes | str) -> None:
 
 def replace_table(path: Path, text: str) -> Path:
     """Windows will not replace a file that a spreadsheet has open. The table then goes beside it. Gives where it is."""
+    text = text if text.isascii() else f"\ufeff{text}"  # Without the mark, Excel does not take it for UTF-8.
     try:
         replace(path, text)
         return path

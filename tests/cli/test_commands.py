@@ -115,3 +115,8 @@ def test_gradcheck_passes_the_built_in_and_fails_the_wrong(glassnet, tmp_path):
     )
     done = glassnet("gradcheck", f"{next(tmp_path.glob('*b.py'))}:Mine")
     assert done.returncode == 1 and "FAIL  Mine()" in done.stdout
+
+
+def test_ctrl_c_ends_any_command_with_130(python):
+    script = "import glassnet.cli as c, glassnet.model.storage as s, signal as g\ns.load = lambda *_: g.raise_signal(2)"
+    assert python("-c", f"{script}\nc.main()", "evaluate", "run").returncode == 130

@@ -29,7 +29,9 @@ def test_a_table_from_training_to_answers(glassnet, tmp_path):
     assert all(part in said for part in ("80 to train, 20 to test", "Dropped CustomerId: an id", "of ward (3)"))
     answers = json.loads(glassnet("predict", "run", "new.csv", "--json", "--out", "out.csv").stdout)
     assert answers["labels"] == ["=low()", "=low()", "高い", "高い"] and min(answers["confidences"]) > 0.5
-    assert (tmp_path / "out.csv").read_text("utf-8") == "CustomerId,結果\n9,'=low()\n12,'=low()\n15,高い\n18,高い\n"
+    assert (tmp_path / "out.csv").read_text(
+        "utf-8"
+    ) == "\ufeffCustomerId,結果\n9,'=low()\n12,'=low()\n15,高い\n18,高い\n"
     assert json.loads(glassnet("evaluate", "run", "my 100% $data.csv", "--json").stdout)["count"] == 20
     for precious in ("new.csv", "my 100% $data.csv", "run/history.csv"):
         assert "write over" in glassnet("predict", "run", "new.csv", "--out", precious, code=2).stderr

@@ -52,11 +52,13 @@ RNG = np.random.default_rng(0)
         (RNG.integers(18, 90, 5000), "regression"),
         (RNG.geometric(0.15, 5000), "regression"),
         (RNG.normal(size=50), "regression"),
+        (np.eye(30), "classification"),
         (np.arange(15) * 3, "regression"),
     ],
 )
 def test_the_labels_decide_the_task(labels, task):
-    assert gn.Dataset.from_arrays(RNG.normal(size=(len(labels), 2)), labels).task == task
+    X = RNG.normal(size=(len(labels), 2))
+    assert gn.Dataset.from_arrays(X, labels, test=(X, labels)).task == task
 
 
 def test_overlap_is_counted_whatever_the_type(digits):

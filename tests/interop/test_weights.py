@@ -141,4 +141,4 @@ def test_the_commands(trained, digits, idx_folder, python, tmp_path):
     accuracy = command(*importing, "--scale", 255)["test_accuracy"]
     assert accuracy == command("evaluate", "run")["accuracy"] == trained.evaluate(digits.test).accuracy
     save_run(trained, digits, tmp_path / "arrays")
-    assert "part of the run or its data" in command("export", "arrays", "arrays/run-data.npz")
+    assert "would write over" in command("export", "arrays", "arrays/run-data.npz")

@@ -15,7 +15,17 @@ from glassnet.cli.common import say
 from glassnet.errors import DivergedError, InputError
 
 
+class _Group(click.Group):
+    def invoke(self, context: click.Context) -> object:
+        try:
+            return super().invoke(context)
+        except KeyboardInterrupt:  # click would exit with 1, which stands for a run that diverged.
+            say("\nStopped.")
+            sys.exit(130)
+
+
 @click.group(
+    cls=_Group,
     commands=[
         getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name)
         for module in pkgutil.iter_modules(commands.__path__)

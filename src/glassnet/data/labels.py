@@ -15,7 +15,7 @@ from glassnet.errors import InputError
 
 CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
 MOST_CLASSES = 10_000
-FEW = 20  # Up to this many different whole numbers are classes.
+FEW = 20  # Up to this many different whole numbers are classes, or half as many if they do not repeat.
 
 
 def as_labels(labels: ArrayLike, count: int) -> Array:
@@ -99,7 +99,8 @@ def task_for(labels: Array, expects_classes: bool) -> str:
         and counts.max() <= 20 * np.sort(counts)[len(counts) // 2]
     )
     is_level = counts[-len(values) // 10 :].mean() >= counts.mean() / 10  # Counts of things tail off. Classes do not.
-    if (len(values) <= FEW and repeats > 1.2) or (repeats >= 2 and (expects_classes or (is_numbering and is_level))):
+    are_few = len(values) <= (FEW if repeats > 1.2 else FEW // 2)
+    if are_few or (repeats >= 2 and (expects_classes or (is_numbering and is_level))):
         return CLASSIFICATION
     return REGRESSION
 

@@ -7,10 +7,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from glassnet.compute import Shape
 from glassnet.data import catalogue, reading
 from glassnet.data.dataset import TEST_SHARE, Dataset
-from glassnet.data.labels import REGRESSION, as_labels, distinct, task_for
+from glassnet.data.labels import CLASSIFICATION, REGRESSION, as_labels, distinct, task_for
 from glassnet.data.pixels import grounds, shaped
 from glassnet.data.readers import parts_of
 from glassnet.data.reading import Reading
@@ -92,7 +94,7 @@ def _pair(inputs: Any, labels: Any, request: Request) -> Samples:
 
         return read_frame(inputs, request, as_labels(labels, len(inputs)))
     split = Split(inputs, labels)
-    samples = Samples(split.inputs, split.labels, Schema(labels_are_text=split.labels.dtype.kind == "U"))
+    samples = Samples(split.inputs, np.asarray(labels), Schema(labels_are_text=split.labels.dtype.kind == "U"))
     return shaped(samples, request) if request.reading.size else samples
 
 
@@ -109,7 +111,8 @@ def _dataset(train: Samples, tests: Sequence[Callable[[Request], Samples]], requ
     """The first of `tests` that has labels is the test split."""
     whole, notes = Split(train.inputs, train.labels), request.notes  # type: ignore[arg-type]
     expects_classes = len(whole.inputs.shape) > 2 or train.schema.label.lower() in _CLASS_NAMES
-    task = request.reading.task or task_for(whole.labels, expects_classes)
+    are_one_hot = np.shape(train.labels)[1:] not in ((), (1,))  # type: ignore[arg-type]
+    task = request.reading.task or (CLASSIFICATION if are_one_hot else task_for(whole.labels, expects_classes))
     is_on_black = len(whole.inputs.shape) > 2 and bool(grounds(whole.inputs).max() < 0.25)
     schema = replace(train.schema, is_on_black=is_on_black, has_classes=task != REGRESSION)
     for read in tests:

@@ -43,6 +43,12 @@ def pixel_shape(rows: Array, size: tuple[int, int] | None, are_named: bool) -> t
     return ((height, width), False) if is_grey else ((height, width, 3), in_planes < mixed)
 
 
+def as_square(shape: Shape) -> Shape:
+    """A flat row as a square image, if it can be one."""
+    side = math.isqrt(shape[0])
+    return (side, side) if shape == (side * side,) else shape
+
+
 def as_images(rows: Array, shape: Shape, has_planes: bool) -> Array:
     if has_planes:
         return np.ascontiguousarray(np.moveaxis(rows.reshape(len(rows), shape[2], *shape[:2]), 1, -1))

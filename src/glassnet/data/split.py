@@ -65,7 +65,9 @@ class Split:
             if first + 1 < len(self) and first + 1 not in firsts:
                 held[first + 1] = True
         if not held.any():
-            reason = ", as no class has more than a few" * (has_classes and len(self) * share >= 1)
+            reason = ": no class has several. If the labels are a quantity, give --task regression" * (
+                has_classes and len(self) * share >= 1
+            )
             raise InputError(f"{len(self):,} samples are too few to hold out {share:.0%} of them{reason}.")
         is_held = np.zeros(len(self), bool)
         is_held[order[held]] = True

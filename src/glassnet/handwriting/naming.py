@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassnet.compute import Array
+from glassnet.data.pixels import as_square
 from glassnet.data.scaling import Scaling
 from glassnet.errors import InputError
 from glassnet.handwriting.judge import NOT_A_DIGIT, shipped_model
@@ -25,9 +26,7 @@ class Answer(NamedTuple):
 
 def image_format(model: Model) -> tuple[int, int, float]:
     """The side, channels and whitest value of the pictures that a model takes. A flat input must be a square."""
-    shape, scaling = model.network.input_shape, model.scaling
-    if len(shape) == 1 and (side := round(shape[0] ** 0.5)) ** 2 == shape[0]:
-        shape = (side, side)
+    shape, scaling = as_square(model.network.input_shape), model.scaling
     height, width, channels = (*shape, 1, 1)[:3]
     is_square = height == width >= 8 and channels in (1, 3)
     if not (isinstance(scaling, Scaling) and scaling.is_pixels and is_square) or model.is_regression:

@@ -11,7 +11,7 @@ from glassnet.checks import as_numbers
 from glassnet.compute import Array, Shape
 from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
-from glassnet.data.pixels import pixel_shape
+from glassnet.data.pixels import as_square, pixel_shape
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import NUMBER, Schema
 from glassnet.data.table import Table, numbered
@@ -62,12 +62,12 @@ def _for_each_input(name: str, given: Any, count: int) -> Array:
 
 
 def _stated(scales: Array, means: Array, names: Sequence[str]) -> tuple[Shape, Scaling | Columns, Schema]:
-    count, side = len(scales), math.isqrt(len(scales))
+    count = len(scales)
     if names or means.any() or np.ptp(scales):
         columns = Columns(tuple(names) or numbered(count), tuple(means.tolist()), tuple(scales.tolist()), {})
         return (count,), columns, Schema(dict.fromkeys(names, NUMBER), has_header=bool(names))
     are_bytes = bool(scales[0] == BYTE)
-    shape = (side, side) if are_bytes and side**2 == count else (count,)
+    shape = as_square((count,)) if are_bytes else (count,)
     return shape, Scaling(float(scales[0]), is_pixels=are_bytes), Schema()
 
 

@@ -10,11 +10,12 @@ from glassnet.compute import Shape, thread_count
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
 from glassnet.lab.query import Query
+from glassnet.nn.optimizers import SGD, Adam, Momentum
 from glassnet.training.recipe import Recipe, load_recipe
 
 BASE = "relu-100"  # The plainest recipe: no schedule, no dropout and no label smoothing.
 ACTIVATIONS = ("relu", "leaky-relu", "sigmoid", "tanh", "identity")
-RATES = {"sgd": 0.1, "momentum": 0.03, "adam": 0.001}
+RATES = {"sgd": SGD.lr, "momentum": Momentum.lr, "adam": Adam.lr}
 LOWEST_RATE, HIGHEST_RATE = 0.00001, 100
 MOST_LAYERS, MOST_UNITS, MOST_CONVOLUTIONS, MOST_FILTERS = 8, 2048, 3, 64
 MOST_PARAMETERS, MOST_MULTIPLY_ADDS, MOST_STEPS = 5_000_000, 50_000_000, 200_000

@@ -12,6 +12,7 @@ from glassnet.analysis.units import HiddenLayer, hidden_layers
 from glassnet.compute import Array, Shape
 from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
+from glassnet.data.pixels import as_square
 from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.data.table import numbered
@@ -51,8 +52,7 @@ class Subject:
     def shape(self) -> Shape:
         """Of a sample, as it is shown. A flat row of pixels is taken for a square image, if it can be one."""
         shape = self.model.sample_shape
-        side = math.isqrt(shape[0])
-        return (side, side) if self.model.scaling.is_pixels and shape == (side * side,) else shape
+        return as_square(shape) if self.model.scaling.is_pixels else shape
 
     @property
     def has_images(self) -> bool:

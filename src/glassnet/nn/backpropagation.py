@@ -3,31 +3,13 @@
 This runs once, to write a batch's computation into a `Program`, which then runs at every step.
 """
 
-import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import dropwhile
 from typing import Any
 
-import numpy as np
-
 from glassnet.compute import Array, Expression, Program
-from glassnet.errors import InputError, unknown
 from glassnet.nn.links import Link
-
-
-def _equation(part: object, name: str) -> Callable[..., Any]:
-    if not hasattr(part, name):
-        raise InputError(f"{type(part).__name__} has no {name} method.")
-    return getattr(part, name)
-
-
-def apply_equation(program: Program, part: object, name: str, scope: Mapping[str, Any], shapes: Any) -> Any:
-    """Adds an equation of a layer, loss or optimizer to the program, with the arguments that it asks for by name."""
-    equation = _equation(part, name)
-    wanted = inspect.signature(equation).parameters
-    if strangers := [argument for argument in wanted if argument not in scope]:
-        raise unknown(f"argument of {type(part).__name__}.{name}:", strangers[0], scope)
-    return program.apply(equation, {argument: scope[argument] for argument in wanted}, shapes)
+from glassnet.nn.running.visits import Visit
 
 
 class Chain:
@@ -36,7 +18,7 @@ class Chain:
     def __init__(self, program: Program, links: Sequence[Link], arrays: Mapping[str, Array], key: Array | None):
         self.program, self.links, self.key = program, links, key
         self.arrays = {name: program.wrap(array) for name, array in arrays.items()}
-        self._passed: list[_Visit] = []
+        self._passed: list[Visit] = []
 
     @property
     def scopes(self) -> list[dict[str, Any]]:
@@ -45,8 +27,8 @@ class Chain:
     def forward(self, X: Expression) -> list[Expression]:
         """Every layer's output."""
         for link in self.links:
-            self._passed.append(layer := _Visit(self.program, link, self.arrays, self.key))
-            X = layer.Y(X)
+            self._passed.append(layer := Visit(self.program, link, self.arrays, self.key))
+            X = layer.forward(X)
         return [layer.scope["Y"] for layer in self._passed]
 
     def backward(self, dY: Expression) -> Iterator[dict[str, Expression]]:
@@ -55,7 +37,7 @@ class Chain:
         for layer in reversed(layers):
             layer.receive(dY)
             if layer is not layers[0]:
-                dY = layer.dX()  # It is the dY of the layer below.
+                dY = layer.backward()  # Its dX is the dY of the layer below.
             if layer.link.names:
                 yield layer.gradients()
 
@@ -63,48 +45,9 @@ class Chain:
         """The same way back, but to the network's input, and with no parameter's gradient."""
         for layer in reversed(self._passed):
             layer.receive(dY)
-            dY = layer.dX()
+            dY = layer.backward()
         return dY
 
     def statistics(self, t: Expression) -> dict[str, Expression]:
         """The running statistics' new values, after the batch numbered t."""
         return {name: value for layer in self._passed for name, value in layer.statistics(t).items()}
-
-
-class _Visit:
-    """One layer's part in it. `scope` is all that its equations may ask for, under the layer's own names: W, not W2."""
-
-    def __init__(self, program: Program, link: Link, arrays: Mapping[str, Expression], key: Array | None) -> None:
-        self.program, self.link, self.key = program, link, key
-        self.scope: dict[str, Any] = {own: arrays[name] for own, name in (link.names | link.statistics).items()}
-
-    def Y(self, X: Expression) -> Expression:
-        X = X.reshape(len(X), *self.link.input_shape)
-        self.scope |= {"X": X, "training": self.key is not None}
-        if "random" in inspect.signature(_equation(self.link.layer, "forward")).parameters:
-            self.scope["random"] = (
-                np.full(X.shape, 0.5) if self.key is None else self.program.uniform(X.shape, self.key)
-            )
-        self.scope["Y"] = self.program.computed(self._apply("forward", (len(X), *self.link.output_shape)))
-        return self.scope["Y"]
-
-    def receive(self, dY: Expression) -> None:
-        self.scope["dY"] = dY.reshape(self.scope["Y"].shape)
-
-    def dX(self) -> Expression:
-        return self.program.computed(self._apply("backward", self.scope["X"].shape))
-
-    def gradients(self) -> dict[str, Expression]:
-        return self._for_each("gradients", self.link.names)
-
-    def statistics(self, t: Expression) -> dict[str, Expression]:
-        found = self._for_each("statistics", self.link.statistics, t=t) if self.link.statistics else {}
-        return {name: self.program.computed(value) for name, value in found.items()}
-
-    def _for_each(self, equation: str, names: Mapping[str, str], **more: Any) -> dict[str, Expression]:
-        """An equation that gives a value for each of these arrays, which comes back under the network's name for it."""
-        values = self._apply(equation, {own: self.scope[own].shape for own in names}, **more)
-        return {names[own]: value for own, value in values.items()}
-
-    def _apply(self, equation: str, shapes: Any, **more: Any) -> Any:
-        return apply_equation(self.program, self.link.layer, equation, self.scope | more, shapes)

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from glassnet.checks import check_part
 from glassnet.compute import Array, Expression, Program
-from glassnet.nn.backpropagation import apply_equation
 from glassnet.nn.network import Network
 from glassnet.nn.numerical import numerical_gradients
 from glassnet.nn.optimizers import Optimizer
 from glassnet.nn.parameters import Parameters
+from glassnet.nn.running.visits import apply_equation
 from glassnet.nn.running.workspace import Batch, Workspace
 from glassnet.seeds import stream
 

@@ -114,7 +114,7 @@ class MeanSquaredError(Loss):
 
 @dataclass(frozen=True)
 class BinaryCrossEntropy(Loss):
-    """A sigmoid on each output, which answers its own yes or no: −Σₖ Tₖ log Yₖ + (1 − Tₖ) log(1 − Yₖ)."""
+    """A sigmoid on each output, which answers its own yes or no: −Σₖ [Tₖ log Yₖ + (1 − Tₖ) log(1 − Yₖ)]."""
 
     takes_classes = False
 

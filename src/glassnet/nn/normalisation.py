@@ -24,7 +24,8 @@ def moments(X: Array) -> tuple[Array, Array]:
 class BatchNorm(Layer):
     """Gives each unit or channel mean 0 and variance 1, and then a learnt scale gamma and shift beta.
 
-    Training uses the batch's own mean and variance. Prediction uses running averages of them, `mean` and `variance`.
+    Training uses the batch's own mean and variance. Prediction uses `mean` and `variance`, which are running
+    averages of those, and which `settle` measures afresh before the network is scored.
     Shapes: X and Y (n, units) or (n, height, width, channels); all the others (units,) or (channels,).
     """
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from glassnet.data.samples import counted
 from glassnet.report.board import Board
 from glassnet.report.cells import labels
-from glassnet.report.wording import counted
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.findings import findings
 from glassnet.studies.results import Results

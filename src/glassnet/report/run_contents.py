@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from glassnet.analysis.diagnoses import diagnose
+from glassnet.data.samples import counted
 from glassnet.nn.network import Network
 from glassnet.report import tables
 from glassnet.report.subject import Subject
-from glassnet.report.wording import counted, short
+from glassnet.report.wording import short
 from glassnet.studies.measures import MEASURES
 
 UNEVEN = 3  # When the commonest class is this many times the rarest, accuracy alone can flatter.

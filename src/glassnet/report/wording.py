@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from glassnet.compute import Array, Shape
+from glassnet.data.samples import counted
 
 LONGEST_NAME = 22
 LONGEST_LABEL = 48
@@ -53,10 +54,6 @@ def widest(texts: Iterable[str], size: float) -> float:
 
 def _letter_width(letter: str) -> float:
     return 1.0 if letter in "MWmw%@" or unicodedata.east_asian_width(letter) in "WF" else 0.66
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def first_of(shown: int, total: int, noun: str) -> str:

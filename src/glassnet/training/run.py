@@ -97,11 +97,13 @@ class Run:
             raise InputError(f"The data {dataset.source} is no longer what the run {self.folder} was trained on.")
         return replace(dataset, task=CLASSIFICATION, standardises=False) if self.record["format"] == 1 else dataset
 
-    def own_files(self) -> list[Path]:
-        """Those of the run and of its data, which nothing else should write over."""
+    def protect(self, out: Path, *others: Path) -> None:
+        """Refuses an output that is one of the run's files, its data, or any of the others."""
         named = read_toml(self.folder / RECIPE) if self.has_begun else {}
         data = [Path(named[key]) for key in ("data", "test") if named.get(key)]
-        return [*(self.folder / name for name in (RECIPE, RECORD, *_RESULTS)), *data]
+        precious = [*(self.folder / name for name in (RECIPE, RECORD, *_RESULTS)), *data, *others]
+        if out.exists() and any(each.exists() and out.samefile(each) for each in precious):
+            raise InputError(f"{out} would write over an input, the run or its data. Choose another name.")
 
     def clashes(self) -> list[str]:
         """The files in the folder that a new run would write over."""

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from glassnet.cli.common import json_option, plugin_option, run_argument
-from glassnet.errors import InputError
 
 
 @click.command()
@@ -28,8 +27,7 @@ def export(run: Path, file: Path, plugins: tuple[str, ...], as_json: bool) -> No
     from glassnet.training.run import Run
 
     model = load(run, plugins)
-    if file.exists() and any(each.exists() and file.samefile(each) for each in (run, *Run(run).own_files())):
-        raise InputError(f"{file} is part of the run or its data. Choose another name.")
+    Run(run).protect(file, run)
     interop.export(model, file)
     facts: dict[str, object] = {}
     if file.suffix.lower() == ".npz":  # The arrays do not say these.

@@ -8,15 +8,6 @@ import click
 
 from glassnet.cli.common import json_option, plugin_option, run_argument, say, threads_option
 from glassnet.cli.data import data_options, take_data_keys
-from glassnet.errors import InputError
-
-
-def _check_out(out: Path, run: Path, inputs: tuple[str, ...]) -> None:
-    from glassnet.training.run import Run
-
-    precious = [*map(Path, inputs), run, *Run(run).own_files()]
-    if out.exists() and any(each.exists() and out.samefile(each) for each in precious):
-        raise InputError(f"--out {out} would write over an input, the run or its data. Choose another name.")
 
 
 @click.command()
@@ -47,10 +38,11 @@ def predict(
     from glassnet import compute, files
     from glassnet.model.predictions import predict_all
     from glassnet.model.storage import load
+    from glassnet.training.run import Run
 
     model = load(run, plugins)
     if out:
-        _check_out(out, run, inputs)
+        Run(run).protect(out, run, *map(Path, inputs))
     with compute.threads(threads):
         found = predict_all(model, inputs, **take_data_keys(flags))
     for note in found.notes:

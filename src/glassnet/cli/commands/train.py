@@ -22,13 +22,15 @@ from glassnet.cli.settings import recipe_keys
     help="auto (the default), mlp, cnn and others, or your own.",
 )
 @click.option("--hidden", metavar="300,100", help="The hidden layers' widths.")
-@click.option("--activation", metavar="NAME", help="relu, leaky-relu, sigmoid, tanh or identity.")
+@click.option("--activation", metavar="NAME", help="relu, leaky-relu, sigmoid, tanh, gelu and others.")
 @click.option("--steps", metavar="N", help="Train for this many batches.")
 @click.option("--epochs", metavar="N", help="Train for this many passes over the data.")
 @click.option("--batch-size", metavar="N", help="Samples in a batch.")
 @click.option("--lr", type=float, metavar="X", help="The learning rate.")
 @click.option("--optimizer", metavar="NAME", help="sgd, momentum, nesterov, adam or adamw.")
-@click.option("--noise", metavar="PERCENT", help="Replace this share of each training image's pixels with noise.")
+@click.option(
+    "--noise", metavar="PERCENT", help="Replace this share of each training sample's pixels or cells with noise."
+)
 @click.option("--class-weights", metavar="balanced|none", help="By default, balanced if the classes are far from it.")
 @data_options()
 @set_option

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from glassnet.compute import Array, Expression, Program, RowLoader, Rows, Sharing
-from glassnet.nn.backpropagation import Chain, apply_equation
+from glassnet.nn.backpropagation import Chain
+from glassnet.nn.running.visits import apply_equation
 
 if TYPE_CHECKING:
     from glassnet.nn.network import Network

@@ -2,12 +2,13 @@
 
 from glassnet.analysis import importance
 from glassnet.data.columns import Columns
+from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.report.bars import sheet_of_bars
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import ORANGE, styled
-from glassnet.report.wording import LONGEST_LABEL, counted, short
+from glassnet.report.wording import LONGEST_LABEL, short
 from glassnet.studies.measures import MEASURES
 
 MOST_BARS = 20

@@ -9,6 +9,7 @@ from glassnet.analysis.excitement import Excitement, excitement
 from glassnet.analysis.units import class_layer, unit_layers
 from glassnet.checks import check_count
 from glassnet.compute import Array
+from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.report.figures.first_layer import check_images
@@ -17,7 +18,6 @@ from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MUTED, styled
 from glassnet.report.tiles import sample_tiles
-from glassnet.report.wording import counted
 from glassnet.seeds import stream
 
 FEWEST_SAMPLES, MOST_SAMPLES = 200, 10_000

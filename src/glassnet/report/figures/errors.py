@@ -7,6 +7,7 @@ from glassnet.analysis.confusion import confused_pairs, most_confused_classes
 from glassnet.analysis.images import is_image
 from glassnet.checks import check_count
 from glassnet.compute import Array
+from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation, Residuals
@@ -15,7 +16,7 @@ from glassnet.report.mosaic import LABEL_HEIGHT, draw_strip
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import INK, MUTED, ORANGE, RULE, styled
 from glassnet.report.tiles import sample_tiles
-from glassnet.report.wording import class_names, counted, widest
+from glassnet.report.wording import class_names, widest
 
 MOST_CLASSES = 120
 _SMALLEST_CELL_WITH_COUNT = 20  # Points.

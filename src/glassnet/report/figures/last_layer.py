@@ -16,6 +16,7 @@ from glassnet.checks import check_count
 from glassnet.compute import Array
 from glassnet.data.columns import Columns
 from glassnet.data.labels import class_numbers
+from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.model import Model
@@ -26,7 +27,7 @@ from glassnet.report.mosaic import draw_strip
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import BLUE, ORANGE, RULE, styled
 from glassnet.report.tiles import colour_limit, weight_tiles
-from glassnet.report.wording import class_names, counted, fitted, widest
+from glassnet.report.wording import class_names, fitted, widest
 
 FAVOURITES, MOST_CLASSES = 4, 30
 _TILE, _PITCH, _TOP, _CHART_HEIGHT = 42, 64, 28, 46  # Points.

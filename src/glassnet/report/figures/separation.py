@@ -5,13 +5,14 @@ import numpy as np
 from glassnet.analysis.layer_map import layer_map
 from glassnet.analysis.units import hidden_layers
 from glassnet.compute import Array
+from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.report.board import spaced
 from glassnet.report.charts import draw_key, key_height
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import PAPER, pens, styled, unordered_pens
-from glassnet.report.wording import answer, class_names, counted, fitted, short
+from glassnet.report.wording import answer, class_names, fitted, short
 
 FEWEST_SAMPLES, MOST_SAMPLES, MOST_CLASSES, MOST_HIDDEN, BANDS = 10, 700, 10, 2, 5
 _TOP, _INSET = 24, 16  # Points.
