@@ -57,6 +57,9 @@ def test_noise_swaps_cells_within_their_column():
     noisy = model.stressed(data.test, gn.Noise(25)).inputs
     assert (noisy != X).mean() == pytest.approx(0.25, abs=0.02)
     assert_array_equal(noisy % 2, X % 2)
+    lighter = model.stressed(data.test, gn.Noise(10)).inputs
+    assert_array_equal(noisy[lighter != X], lighter[lighter != X])
+    assert np.histogram(noisy[noisy != X], 4)[0].min() > 200
     with pytest.raises(gn.InputError, match=r"Blur.*needs pixels"):
         model.evaluate(data.test, under=gn.battery.Blur())
 

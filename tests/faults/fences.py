@@ -18,14 +18,15 @@ protect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 
 def fenced(size, dtype, huge_pages=False):
     """FENCE says which end of the buffer touches its fence. At the far end, the slack that is promised comes first."""
-    length = size * np.dtype(dtype).itemsize
+    length = int(size) * np.dtype(dtype).itemsize
     needed = -(-(length + buffers.SLACK) // buffers.CACHE_LINE) * buffers.CACHE_LINE
     inside = -(-needed // PAGE) * PAGE
-    raw = np.frombuffer(mmap.mmap(-1, inside + 2 * PAGE, mmap.MAP_PRIVATE), np.uint8)
-    for fence in (0, PAGE + inside):
+    pages = mmap.mmap(-1, inside + 2 * PAGE, mmap.MAP_PRIVATE)
+    raw = np.frombuffer(pages, np.uint8, inside, PAGE)
+    for fence in (-PAGE, inside):
         assert protect(buffers.address(raw) + fence, PAGE, PROT_NONE) == 0
     buffers.allocations[id(raw)] = raw
-    start = PAGE if os.environ["FENCE"] == "before" else PAGE + inside - needed
+    start = 0 if os.environ["FENCE"] == "before" else inside - needed
     return raw[start : start + length].view(dtype)
 
 

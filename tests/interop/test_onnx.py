@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -16,6 +15,8 @@ from glassnet.interop import export
 from glassnet.nn import built_in
 
 IMAGES = np.random.default_rng(0).integers(256, size=(7, 9, 8, 3), dtype=np.uint8)
+
+onnxruntime = pytest.importorskip("onnxruntime", reason="ONNX Runtime has no wheel for this Python yet.")
 
 
 @pytest.fixture
@@ -85,6 +86,13 @@ def test_a_table_with_gaps_and_categories(label, other, frame, exported):
         assert_allclose(found["values"], model.predict(table), atol=1e-3)
     else:
         assert_allclose(found["probabilities"], model.probabilities(table), atol=1e-5)
+
+
+def test_true_is_true_in_any_case(frame, exported):
+    table = frame[["small", "kind"]].assign(member=np.resize(["True", "FALSE", "false"], len(frame)))
+    model = gn.fit("mlp", gn.load_dataset(table, label="kind"), steps=50)
+    found = exported(model, inputs=table[["small"]].to_numpy(), categories=table[["member"]].to_numpy(object))
+    assert_allclose(found["probabilities"], model.probabilities(table), atol=1e-5)
 
 
 @dataclass(frozen=True)

@@ -142,3 +142,10 @@ def test_the_commands(trained, digits, idx_folder, python, tmp_path):
     assert accuracy == command("evaluate", "run")["accuracy"] == trained.evaluate(digits.test).accuracy
     save_run(trained, digits, tmp_path / "arrays")
     assert "would write over" in command("export", "arrays", "arrays/run-data.npz")
+
+
+def test_a_run_from_elsewhere_can_be_compared(trained, digits, tmp_path):
+    outside = save_run(gn.Model(trained.network, trained.classes, trained.scaling), digits, tmp_path / "outside")
+    for other, has_curves in ((outside, False), (gn.train(digits, out=tmp_path / "own", steps=20), True)):
+        page = gn.write_report(gn.compare([outside, other]), out=tmp_path / "page").read_text("utf-8")
+        assert ("How they learnt" in page) == has_curves

@@ -14,6 +14,11 @@ def test_on_mnist_the_default_is_mlp(mnist):
     assert gn.default_recipe(mnist) == gn.load_recipe("mlp")
 
 
+def test_a_narrow_network_is_not_held_back_by_the_defaults_decay():
+    data = gn.Dataset.from_arrays(*datasets.make_circles(300, noise=0.03, random_state=0))
+    assert gn.fit("auto", data, hidden=[12]).evaluate(data.test).accuracy > 0.95
+
+
 def test_regression_is_scored_in_its_own_unit_and_resumes(tmp_path):
     X, y = datasets.make_friedman1(400, noise=0.5, random_state=0)
     data = gn.Dataset.from_arrays(X, 1e6 + 1e4 * y)

@@ -76,7 +76,10 @@ def _of_data(dataset: Dataset, count: int, names: Sequence[str]) -> tuple[Shape,
     if isinstance(stored, Table):
         _check_columns(stored, count, names)
     if math.prod(shape) != count:
-        raise InputError(f"The weights take {count:,} inputs, but the data's samples have the shape {shape}.")
+        raise InputError(
+            f"The weights take {count:,} inputs, but the samples of {dataset.source or 'the data'} have the shape "
+            f"{shape}. Give the data that they learnt from."
+        )
     if images := image_shape(stored):
         return images, Scaling.fitted(stored.reshape(-1, *images)), dataset.schema
     scaling = dataset.scaling

@@ -72,8 +72,17 @@ def _table(graph: Graph, columns: Columns) -> tuple[list[Any], str]:
         inputs.append(_port("categories", TensorProto.STRING, len(columns.categories)))
     for place, words in enumerate(columns.categories.values()):
         column = graph("Gather", "categories", np.array(place, np.int64), axis=1)
-        parts.append(graph("OneHotEncoder", column, domain=ML_DOMAIN, cats_strings=list(words), zeros=1))
+        parts.append(_one_hot(graph, column, words))
     return inputs, graph("Concat", *parts, axis=1)
+
+
+def _one_hot(graph: Graph, column: str, words: tuple[str, ...]) -> str:
+    """As in the model, True and TRUE are the category true."""
+    others = {spell(word): word for word in words if word in ("true", "false") for spell in (str.title, str.upper)}
+    ones = graph("OneHotEncoder", column, domain=ML_DOMAIN, cats_strings=[*words, *others], zeros=1)
+    if not others:
+        return ones
+    return graph("MatMul", ones, np.equal.outer([*words, *others.values()], words).astype(np.float32))
 
 
 def _classes(graph: Graph, model: Model, Z: str) -> list[Any]:

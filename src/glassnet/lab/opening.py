@@ -1,5 +1,6 @@
 """From what the user names to a bench with those runs on it."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset
 from glassnet.errors import InputError
+from glassnet.interop.runs import NOTICE
 from glassnet.lab import plans
 from glassnet.lab.bench import Bench
 from glassnet.lab.query import Query
@@ -44,7 +46,7 @@ def _of_run(given: Run | str | Path, dataset: Dataset | None, plugins: Plugins, 
     run = given if isinstance(given, Run) else Run(given, plugins, dataset or loaded.get(key))
     if "diverged" in record:
         raise InputError(f"The run {run.folder} has no model to show. {record['diverged']}")
-    seconds = run.results["train_seconds"]
+    seconds = math.inf if run.results["advice"] == NOTICE else run.results["train_seconds"]
     return Subject(run.folder.resolve().name, run.model, loaded.setdefault(key, run.whole_dataset), run.recipe, seconds)
 
 

@@ -33,7 +33,7 @@ class Subject:
     model: Model
     dataset: Dataset  # Before any fold was taken.
     recipe: Recipe
-    seconds: float = math.inf  # How long it took to train, if that is known.
+    seconds: float = math.inf  # How long it took to train, if that is known. If not, nor is how it was trained.
 
     state: ClassVar[str] = "finished"  # As a `Live` training has one.
 

@@ -71,10 +71,14 @@ class Noise(Corruption):
         return result
 
     def in_cells(self, cells: Array, donors: Array, seed: int, split: str) -> Array:
-        """A table's columns have no range, so each cell is swapped, with this chance, for a random donor row's."""
-        rng, result = stream(seed, f"{split} cells {Fraction(str(self.percent))}"), cells.copy()
-        rows, columns = np.nonzero(rng.random(cells.shape, np.float32) < self.percent / 100)
-        result[rows, columns] = donors[rng.integers(len(donors), size=len(rows)), columns]
+        """A table's columns have no range, so each cell is swapped, with this chance, for a random donor row's.
+
+        A higher level keeps a lower one's swaps, or on a few rows the luck of the draw would outweigh the level.
+        """
+        dice, result = stream(seed, f"{split} cells").random(cells.shape), cells.copy()
+        rows, columns = np.nonzero(dice < self.percent / 100)
+        luck = dice[rows, columns] * 2**20 % 1  # Its later digits serve as a second throw.
+        result[rows, columns] = donors[(luck * len(donors)).astype(np.intp), columns]
         return result
 
 

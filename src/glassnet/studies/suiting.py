@@ -41,7 +41,7 @@ def suited(study: Study, dataset: Dataset, plugins: Plugins = ()) -> tuple[Study
 
 
 def _default_recipe(study: Study, dataset: Dataset) -> Recipe:
-    recipe = default_recipe(dataset)
+    recipe = default_recipe(dataset, study.set.get("hidden"))
     if "train_size" in study.grid and recipe.epochs:  # With the same epochs, less data would also mean less training.
         steps = math.ceil(recipe.epochs * steps_per_epoch(len(dataset.train), recipe.batch_size))
         return recipe.with_keys({"steps": steps})

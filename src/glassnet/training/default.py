@@ -1,13 +1,11 @@
 """The default recipe, which fits itself to the data."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
-from glassnet.model.parts import Plugins
 from glassnet.training.batches import steps_per_epoch
 from glassnet.training.recipe import Recipe, load_recipe
 
@@ -16,12 +14,17 @@ BRIGHTNESS = 600  # The sum of an image's inputs up to which `mlp`'s rate suits 
 UNBALANCED = 10  # When the commonest class is this many times the rarest, the classes are weighted.
 
 
-def default_recipe(dataset: Dataset) -> Recipe:
-    """`mlp`, with the length, the batch, the rate and the guards against overfitting that suit this data."""
+def default_recipe(dataset: Dataset, hidden: Any = None) -> Recipe:
+    """`mlp`, with the length, the batch, the rate and the guards against overfitting that suit this data.
+
+    `hidden` is the widths that will replace its own, if any. A narrower network needs less weight decay.
+    """
     recipe, count, counts = load_recipe("mlp"), len(dataset.train), dataset.class_counts
     batch_size = 32 if count < 3000 else 64 if count < 20_000 else 128
     steps = 1200 * max(1, count / 1000) ** 0.25  # However few the samples, a network needs about this many.
-    keys: dict[str, Any] = {"batch_size": batch_size, "weight_decay": min(2, round(600 / count, 2)) or 0.01}
+    widest = max(recipe.with_keys({} if hidden is None else {"hidden": hidden}).hidden, default=0)
+    decay = min(2, 600 / count) * min(1, widest / max(recipe.hidden))
+    keys: dict[str, Any] = {"batch_size": batch_size, "weight_decay": max(0.01, round(decay, 2))}
     if isinstance(dataset.scaling, Columns):
         fewest_epochs = 30 if count < 300_000 else 10
         keys |= {"input_dropout": 0, "label_smoothing": 0}  # One column may be all that matters.
@@ -39,9 +42,3 @@ def default_recipe(dataset: Dataset) -> Recipe:
     elif counts.max() >= UNBALANCED * counts.min():
         keys["class_weights"] = "balanced"
     return recipe.with_keys(keys).for_task(dataset.is_regression)
-
-
-def recipe_for(given: Recipe | str | Path, dataset: Dataset, plugins: Plugins = ()) -> Recipe:
-    if isinstance(given, Recipe):
-        return given
-    return default_recipe(dataset) if given == AUTO else load_recipe(given, plugins)

@@ -13,8 +13,8 @@ from glassnet.model.model import Model
 from glassnet.nn.layer import Layer
 from glassnet.nn.network import Network
 from glassnet.training import advice
-from glassnet.training.default import recipe_for
-from glassnet.training.recipe import Recipe
+from glassnet.training.default import AUTO, default_recipe
+from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.trainer import Trainer
 
 
@@ -27,8 +27,10 @@ def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset
     network = layers if isinstance(layers, Network) else None
     if network and "loss" in keys:
         raise InputError("A Network already has its loss. Pass loss= to Network(...) instead.")
-    if isinstance(layers, Recipe | str | Path):
-        recipe = recipe_for(layers, dataset)
+    if isinstance(layers, str) and layers == AUTO:
+        recipe = default_recipe(dataset, keys.get("hidden"))
+    elif isinstance(layers, Recipe | str | Path):
+        recipe = layers if isinstance(layers, Recipe) else load_recipe(layers)
     else:
         recipe = Recipe().with_keys({"layers": layers.layers if isinstance(layers, Network) else list(layers)})
     if unused := [key for key in keys if key in reading.KEYS]:

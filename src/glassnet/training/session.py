@@ -69,7 +69,7 @@ def train(
     with compute.threads(threads):
         dataset = given or load_dataset(chosen.data, **chosen.reading.keys())
         if base == AUTO:
-            chosen = _changed(default_recipe(dataset), changes, plugins, locates=given is None)
+            chosen = _changed(default_recipe(dataset, changes.get("hidden")), changes, plugins, locates=given is None)
         trainer = Trainer(chosen, dataset)
         if chosen.own_parts:
             trainer.rehearse()

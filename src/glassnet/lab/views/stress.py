@@ -1,5 +1,6 @@
 """Stress: two runs side by side, under noise, a corruption and an attack."""
 
+import math
 import re
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -55,6 +56,7 @@ def pair(bench: Bench, query: Query) -> dict[str, Any]:
     opposites = [key for key in ready if peers[key].saw_noise != subject.saw_noise and key not in others_twins]
     other = next((key for key in opposites if bench.twins.get(key) == number), next(iter(opposites), None))
     found = {"others": ready, "other": other, "noisy": [key for key in peers if peers[key].saw_noise]}
+    found["unknown"] = [key for key in peers if math.isinf(peers[key].seconds) and isinstance(bench.runs[key], Subject)]
     if other or bench.runs[number].state not in ENDED:
         return found | {"twin": None if other else "later"}
     if bench.twins.get(number) not in bench.runs:

@@ -4,7 +4,7 @@ from glassnet.model.history import History
 from glassnet.report.board import Board
 from glassnet.report.charts import Chart, Line, sheet_of_charts
 from glassnet.report.figures.learning import OFF_THE_CHARTS, is_cut, scale_loss, scale_score, smoothed_batches
-from glassnet.report.sheet import Sheet
+from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MOST_PENS, Pen, pens, styled
 from glassnet.studies.comparison import Comparison
 
@@ -23,6 +23,9 @@ def compared_curves(comparison: Comparison) -> Sheet:
     """Each run's loss and accuracy by step, on its training batches and on the clean test set."""
     board = Board(comparison)
     rows, chosen = board.shown(MOST_PENS)
+    rows = [row for row in rows if len(comparison.runs[row].model.history)]  # Weights from elsewhere took no steps.
+    if not rows:
+        raise NothingToDraw("None of these runs has a training history.")
     histories = [comparison.runs[row].model.history for row in rows]
     drawn = list(zip([board.names[row] for row in rows], pens(len(rows)), histories, strict=True))
     measure = comparison.measure

@@ -157,8 +157,8 @@ export function open({ run, ask, signal }) {
     isWaiting = !own.other && ["running", "finished"].includes(pair.twin);
     if (pair.others.length) await loadRuns();
     const nameOf = (id) => state.lab.runs.find((each) => each.id === id).name;
-    const kindOf = (id, side) =>
-      legend([pair.noisy.includes(id) ? "trained on noise" : "trained clean", COLOURS[side], side ? "line" : "dashed"]);
+    const how = (id) => (pair.unknown.includes(id) ? "elsewhere" : pair.noisy.includes(id) ? "on noise" : "clean");
+    const kindOf = (id, side) => legend([`trained ${how(id)}`, COLOURS[side], side ? "line" : "dashed"]);
     fill(sides[0].head, h("h2", run.name), kindOf(run.id, 0));
     const others = pair.others.map((id) => [id, nameOf(id)]);
     const takeOther = (other) => {
@@ -173,12 +173,17 @@ export function open({ run, ask, signal }) {
     if (!wasWaiting || !isWaiting) showAll();
   });
 
-  function showTwin({ twin, done, fault, noisy }, instead) {
+  function showTwin({ twin, done, fault, noisy, unknown }, instead) {
     const how = noisy.includes(run.id) ? "without noise" : "on noise";
     const said = {
       later: "It will be trained once this run has finished.",
       offered: [
-        h("p", "It will take at least as long as this run did."),
+        h(
+          "p",
+          unknown.includes(run.id)
+            ? "How this model was trained is not known. A twin gets the usual settings, so it differs in more than noise."
+            : "It will take at least as long as this run did.",
+        ),
         button(
           `Train a twin ${how}`,
           () => {

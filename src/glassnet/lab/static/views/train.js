@@ -39,6 +39,7 @@ export function open({ run, ask, signal }) {
   const [layout, buttons, message] = [h("fieldset.layout"), h(".buttons"), h("div")];
   const [headline, charts, inside] = [h("dl.headline"), h(".curves"), h(".insides")];
   const [weights, advice, repeat] = [h("div"), h("div"), h(".repeat")];
+  const whose = h("div");
   const controls = h("fieldset.controls", { disabled: true }); // Until it is known what they should show.
   let shown = { id: null };
   const isLive = () => ["ready", "running", "paused"].includes(shown.state);
@@ -144,6 +145,8 @@ export function open({ run, ask, signal }) {
       noise.set(form.noise);
       pace.selectedIndex = PACES.findIndex(([value]) => value === form.pace);
     }
+    const owner = state.lab.runs.find((each) => each.id === found.id);
+    fill(whose, owner && found.id !== run.id && note(`This is the latest training, ${owner.name}, and not ${run.name}.`));
     fill(headline, figures(found));
     fill(charts, curves(found));
     fill(inside, insides(found, weights));
@@ -196,5 +199,5 @@ export function open({ run, ask, signal }) {
   every(300, () => !document.hidden && watch(), signal);
   const remark = note("The rate and the noise can change part-way.");
   fill(controls, block("A new network", layout, rate, noise, field("Pace", pace), buttons, remark, message));
-  return h(".studio", controls, h("div", headline, advice, charts, inside, repeat));
+  return h(".studio", controls, h("div", whose, headline, advice, charts, inside, repeat));
 }
