@@ -84,3 +84,7 @@ def test_a_digit_in_two_halves_does_not_part_its_line(photo):
 def test_close_small_writing_is_not_taken_for_ruling(photo):
     text = "\n".join(["5823057923658"] * 3)
     assert read_digits(photo(text, height=20, gap=0.15)).text == text
+
+
+def test_a_lone_1_on_a_slip_on_a_dark_table(photo):
+    assert read_digits(photo("1", table=(110, 70, 40), turn=6), single=True).text == "1"

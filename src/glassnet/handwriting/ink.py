@@ -1,6 +1,7 @@
 """Finds the writing in a picture."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -27,6 +28,14 @@ class Ink:
     ruling: Array
     brightness: Array  # The paper's, with the ink filled in.
     grain: Array  # The darkness away from strokes, and -1 near them.
+
+    @cached_property
+    def is_written(self) -> Array:
+        """Where the pieces are, with their blurred rims."""
+        found = np.zeros(self.darkness.shape, bool)
+        for piece in self.pieces:
+            found[piece.place] |= piece.ink > 0
+        return grown(found, 2)
 
     def clutter(self, piece: Piece) -> float:
         """How uneven the surface round a piece is. Paper is smooth, where wood and cloth are full of streaks."""

@@ -16,6 +16,7 @@ class Line:
     slope: float
     bodies: list[Piece]  # The pieces that are about as tall as a digit, from left to right.
     scraps: list[Piece] = field(default_factory=list)
+    strays: list[Piece] = field(default_factory=list)  # Never read, but one in a sign's place raises a doubt.
 
     @cached_property
     def height(self) -> float:
@@ -82,13 +83,49 @@ def _merged(lines: list[Line]) -> list[Line]:
     return kept
 
 
-def find_lines(bodies: list[Piece], scraps: list[Piece]) -> list[Line]:
-    """From top to bottom. A scrap that lies in no line is left out."""
+def _hangs_between(piece: Piece, before: Piece, after: Piece) -> bool:
+    """Starts in the lower half of two neighbours and ends well below them, as a long comma does."""
+    height = max(before.height, after.height)
+    are_neighbours = before.gap_to(after) < 1.5 * height and abs(before.y - after.y) < 0.8 * height
+    middle = before.y + (after.y - before.y) * (piece.x - before.x) / (after.x - before.x)
+    is_low = 0.05 < (piece.top - middle) / height < 0.6 and piece.bottom - middle > 0.7 * height
+    is_slight = piece.height < 0.7 * height or piece.length < 1.4 * piece.height < 1.5 * height
+    return are_neighbours and is_low and is_slight and piece.width < 0.6 * height
+
+
+def _hanging(pieces: list[Piece], bodies: list[Piece]) -> dict[Piece, Piece]:
+    """Each piece that hangs between two digits, with the digit before it."""
+    across, tops, bottoms = np.array([(each.x, each.top, each.bottom) for each in bodies]).T
+    found = {}
+    for piece in pieces:
+        is_level = (tops < piece.top) & (piece.top < bottoms + 0.4 * (bottoms - tops))
+        left, right = np.flatnonzero(is_level & (across < piece.x)), np.flatnonzero(is_level & (across > piece.x))
+        if len(left) and len(right):
+            before, after = bodies[left[across[left].argmax()]], bodies[right[across[right].argmin()]]
+            if _hangs_between(piece, before, after):
+                found[piece] = before
+    return found
+
+
+def find_lines(bodies: list[Piece], scraps: list[Piece], strays: list[Piece]) -> list[Line]:
+    """From top to bottom. A scrap or stray that lies in no line is left out."""
+    hanging = _hanging(bodies + scraps + strays, bodies)
+    bodies = [each for each in bodies if each not in hanging]
     lines = _merged(_chained(bodies, _slope(bodies)))
     owners = [line for line in lines for _ in line.bodies]
     tree = KDTree([(each.x / 3, each.y) for line in lines for each in line.bodies])
-    for scrap in scraps:
-        line = owners[tree.query((scrap.x / 3, scrap.y))[1]]
-        if abs(line.middle_at(scrap.x) - scrap.y) < 0.85 * line.height:
-            line.scraps.append(scrap)
+
+    def line_of(piece: Piece) -> Line:
+        return owners[tree.query((piece.x / 3, piece.y))[1]]
+
+    for comma, before in hanging.items():
+        line_of(before).scraps.append(comma)
+    for pieces, are_scraps in ((scraps, True), (strays, False)):
+        for piece in (each for each in pieces if each not in hanging):
+            line = line_of(piece)
+            miss = abs(line.middle_at(piece.x) - piece.y) / line.height
+            if are_scraps and miss < 0.85:
+                line.scraps.append(piece)
+            elif miss < (0.85 if len(line.bodies) > 2 else 1.5):  # A short line may slope unnoticed.
+                line.strays.append(piece)
     return sorted(lines, key=lambda line: line.level)

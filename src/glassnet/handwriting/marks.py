@@ -1,9 +1,16 @@
 """Decimal points, commas and minus signs, which are known by their size and place."""
 
+from typing import NamedTuple
+
 from glassnet.handwriting.lines import Line
 from glassnet.handwriting.pieces import Piece
 
-UNKNOWN = "?"
+FARTHEST_MINUS = 3.0  # From its digit, in digit heights.
+
+
+class Mark(NamedTuple):
+    text: str  # Empty for what is not read, but may be a sign or a squat digit.
+    is_doubtful: bool = False
 
 
 def _drop(piece: Piece, line: Line) -> float:
@@ -20,23 +27,35 @@ def is_dash(piece: Piece, line: Line) -> bool:
     return piece.width > max(1.8 * piece.height, 0.2 * line.height) and abs(_drop(piece, line)) < 0.3
 
 
-def mark_of(piece: Piece, digits: list[Piece], line: Line) -> str:
-    """The sign that a piece which is in no digit stands for, `UNKNOWN`, or nothing for a speck."""
-    nearest = min(digits, key=piece.gap_to)
-    height, pen = line.height, nearest.pen
-    following = min((piece.gap_to(each) for each in digits if each.x > piece.x), default=None)
-    is_between = following is not None and any(each.x < piece.x for each in digits)
-    if following is None or following > (1.5 if is_between else 0.8) * height:
-        return ""
-    if piece.mass < min(0.5 * pen**2, (0.07 * height) ** 2) or piece.size < 0.04 * height:
-        return ""
-    drop = _drop(piece, line)
+def _may_be_minus(piece: Piece, following: Piece, line: Line) -> bool:
+    """A short line's slope is unknown, so the further off a stroke is, the higher or lower it may lie."""
+    is_flat = piece.width > max(1.2 * piece.height, 0.15 * line.height, 2.5 * piece.pen)
+    is_level = abs(_drop(piece, line)) < 0.35 + 0.35 * (following.x - piece.x) / line.height
+    return is_flat and is_level and piece.gap_to(following) < FARTHEST_MINUS * line.height
+
+
+def mark_of(piece: Piece, digits: list[Piece], line: Line) -> Mark | None:
+    """The sign that a piece which is in no digit stands for, or None for a speck."""
+    nearest, height, drop = min(digits, key=piece.gap_to), line.height, _drop(piece, line)
+    may_be_digit = piece.length > 1.3 * height and piece.height > 0.4 * height and piece.distance_to(nearest) < height
+    following = min((each for each in digits if each.x > piece.x), key=piece.gap_to, default=None)
+    if following is None:
+        return Mark("", True) if may_be_digit else None
+    is_between = any(each.x < piece.x for each in digits)
+    is_near = piece.gap_to(following) <= (1.5 if is_between else 0.8) * height
+    is_slight = piece.mass < min(0.5 * nearest.pen**2, (0.07 * height) ** 2) or piece.size < 0.04 * height
     if -piece.gap_to(nearest) >= piece.width and piece.bottom <= nearest.bottom:  # It may have broken off the digit.
-        return UNKNOWN if is_between and drop > 0.3 else ""
-    if is_dash(piece, line):
-        return "-"
-    if is_comma(piece, line):
-        return ","
-    if drop > (0.2 if is_between else 0.3) and piece.size < min(0.25 * height, 6 * piece.pen):
-        return "."
-    return UNKNOWN if is_between and drop > -0.35 else ""
+        return Mark(".", True) if is_near and is_between and drop > 0.3 and not is_slight else None
+    if is_near and not is_slight:
+        if is_dash(piece, line):
+            return Mark("-")
+        if is_comma(piece, line):
+            return Mark(",", piece.height > 0.75 * height)
+        if drop > (0.2 if is_between else 0.3) and piece.size < min(0.25 * height, 6 * piece.pen):
+            return Mark(".")
+        if is_between and drop > -0.35:
+            return Mark(".", True)
+    if _may_be_minus(piece, following, line):
+        return Mark("-" if is_dash(piece, line) and not is_slight else "", True)
+    may_be_point = is_near and 0.2 < drop < 0.75 and piece.size > max(0.04 * height, 2)
+    return Mark("", True) if may_be_point or may_be_digit else None

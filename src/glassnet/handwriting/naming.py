@@ -51,7 +51,7 @@ def _highest_confidence(model: Model) -> float:
     return 1 - smoothing + smoothing / len(model.classes)
 
 
-def answers(images: Array, are_suspect: list[bool], model: Model | None) -> list[Answer]:
+def answers(images: Array, are_cut: list[bool], model: Model | None) -> list[Answer]:
     if not len(images):
         return []
     reader = model or shipped_model()
@@ -59,7 +59,7 @@ def answers(images: Array, are_suspect: list[bool], model: Model | None) -> list
     names = [str(each) for each in reader.classes.tolist()] if model else [*digits, "other"]
     best = (chances if model else chances[:, :NOT_A_DIGIT]).argmax(axis=1)
     confidences = chances[np.arange(len(images)), best]
-    are_doubtful = confidences < np.where(are_suspect, SURE_OF_CUT, SURE) * _highest_confidence(reader)
+    are_doubtful = confidences < np.where(are_cut, SURE_OF_CUT, SURE) * _highest_confidence(reader)
     if model and set(names) <= set(digits):  # It would call any shape a digit, so it gets a second opinion.
         second = shipped_model().probabilities(images)
         are_doubtful |= second[np.arange(len(images)), [int(names[number]) for number in best]] < 0.5

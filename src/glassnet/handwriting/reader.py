@@ -7,7 +7,6 @@ import numpy as np
 from PIL import Image
 
 from glassnet.compute import Array
-from glassnet.handwriting.marks import UNKNOWN
 from glassnet.handwriting.naming import answers, image_format
 from glassnet.handwriting.normalise import like_mnist
 from glassnet.handwriting.page import Glyph
@@ -35,7 +34,7 @@ def read_digits(source: Source, single: bool = False, model: Model | Path | str 
     named = dict(
         zip(
             digits,
-            zip(images, answers(np.array(images), [glyph.is_suspect for glyph in digits], model), strict=True),
+            zip(images, answers(np.array(images), [glyph.is_cut for glyph in digits], model), strict=True),
             strict=True,
         )
     )
@@ -45,10 +44,10 @@ def read_digits(source: Source, single: bool = False, model: Model | Path | str 
         kept[glyph.piece.place] = np.maximum(kept[glyph.piece.place], glyph.piece.ink)
         box = _box(glyph.piece, whole.width / picture.width, whole.height / picture.height)
         if glyph.mark:
-            is_doubtful = glyph.mark == UNKNOWN or glyph.is_suspect
-            return Character(glyph.mark.replace(UNKNOWN, "."), box, 0.5 if is_doubtful else 1.0, is_doubtful)
+            return Character(glyph.mark, box, 0.5 if glyph.is_doubtful else 1.0, glyph.is_doubtful)
         image, answer = named[glyph]
-        return Character(answer.text, box, answer.confidence, answer.doubtful, image, answer.probabilities)
+        is_doubtful = answer.doubtful or glyph.is_doubtful
+        return Character(answer.text, box, answer.confidence, is_doubtful, image, answer.probabilities)
 
     lines = [TextLine([character(glyph) for glyph in row]) for row in rows]
     return Reading(lines, picture, whole.size, ink.darkness, kept)

@@ -8,8 +8,8 @@ from glassnet.handwriting.judge import are_plain_digits, strangeness
 from glassnet.handwriting.page import Glyph, Rows, find_rows
 from glassnet.handwriting.paper import lightness_odds
 from glassnet.handwriting.pieces import Piece
-from glassnet.handwriting.sifting import is_edge
-from glassnet.handwriting.single import MOST_STROKES, the_digit
+from glassnet.handwriting.sifting import is_edge, is_on_rough
+from glassnet.handwriting.single import MOST_STROKES, has_company, the_digit
 
 CLEAR = 0.15  # The strangeness below which a digit needs no second look.
 
@@ -23,7 +23,7 @@ def find_writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
     if odds < 1 / 6 and (odds < 1 / 30 or (oddities < CLEAR).any()):
         return first
     other = _in_shade(picture, odds <= 1, single)
-    if odds > 1 and len(oddities) > 2 and np.median(oddities) > 1 and other[1]:
+    if odds > 1 and other[1] and (not first[1] or (len(oddities) > 2 and np.median(oddities) > 1)):
         return other
     if _crisp_digits(*other) >= (2 if odds < 1 / 6 else 1) and _clear_ink(*other) > 1.2 * _clear_ink(*first):
         return other
@@ -34,11 +34,14 @@ def _in_shade(picture: Image.Image, is_light: bool, single: bool) -> tuple[Ink, 
     ink = find_ink(picture, is_light)
     rows = [] if single else find_rows(ink)
     if (single or _may_be_fragments(ink, rows)) and (digit := the_digit(ink)) and (single or _unites(digit, rows)):
-        rows = [[Glyph(digit)]]
+        rows = [[Glyph(digit, is_doubtful=has_company(digit, ink))]]
     if _may_be_close_up(ink, rows):
         close_up = find_ink_close_up(picture, is_light)
         if (digit := the_digit(close_up)) and _fills_picture(digit, close_up):
             return close_up, [[Glyph(digit)]]
+    digits = _digits(rows)
+    if not are_plain_digits(digits).any() and all(is_on_rough(each, ink) for each in digits):  # They may be scratches.
+        rows = [[glyph._replace(is_doubtful=True) for glyph in row] for row in rows]
     return ink, rows
 
 

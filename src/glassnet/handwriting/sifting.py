@@ -16,6 +16,7 @@ LEAST_DARKNESS = 28  # Of 255, for a stroke that no plain digit vouches for.
 class Sifted(NamedTuple):
     bodies: list[Piece]  # About as tall as a digit.
     scraps: list[Piece]  # Lower ones: loose strokes, signs and specks.
+    strays: list[Piece]  # Too tall, wide or pale to be scraps. One may yet be a sign.
 
 
 def is_edge(piece: Piece, shape: tuple[int, ...]) -> bool:
@@ -36,6 +37,19 @@ def _outdoes_its_background(piece: Piece, ink: Ink) -> bool:
     return piece.mean_of(ink.darkness) / 255 > 1 - (int(paper.min()) + 1) / (int(paper.max()) + 1)
 
 
+def is_on_rough(piece: Piece, ink: Ink) -> bool:
+    return piece.mean_of(ink.darkness) < 40 * ink.clutter(piece)
+
+
+def _is_streak(piece: Piece, ink: Ink) -> bool:
+    """One of many in the grain of wood: the surface is rough, and much of it nearby is about as dark."""
+    if not is_on_rough(piece, ink):
+        return False
+    darkness, near = piece.mean_of(ink.darkness), piece.around(2 * piece.size)
+    is_rival = (ink.darkness[near] > 0.6 * darkness) & (ink.ruling[near] < 0.3 * darkness) & ~ink.is_written[near]
+    return bool(np.count_nonzero(is_rival) > np.count_nonzero(piece.ink))
+
+
 def is_pen_stroke(piece: Piece, ink: Ink) -> bool:
     """Whether a shape that is no plain digit is yet long, dark and far enough inside the picture to be writing."""
     return (
@@ -43,6 +57,7 @@ def is_pen_stroke(piece: Piece, ink: Ink) -> bool:
         and piece.mean_of(ink.darkness) > max(LEAST_DARKNESS, 14 * ink.clutter(piece))
         and not is_edge(piece, ink.darkness.shape)
         and _outdoes_its_background(piece, ink)
+        and not _is_streak(piece, ink)
     )
 
 
@@ -52,7 +67,7 @@ def _is_wall(piece: Piece, ink: Ink) -> bool:
     return bool(piece.length < 1.5 * piece.height and near[:8].any() and near[-8:].any())
 
 
-def _resembles(piece: Piece, digit: Piece, ink: Ink) -> bool:
+def resembles(piece: Piece, digit: Piece, ink: Ink) -> bool:
     """Whether it is like the nearest digit in size, ink and paper. A close neighbour may differ more."""
     is_level = max(abs(piece.top - digit.top), abs(piece.bottom - digit.bottom)) < 0.25 * digit.height
     if is_edge(piece, ink.darkness.shape) and not (is_level and 0.7 < piece.pen / digit.pen < 1.5):
@@ -96,7 +111,7 @@ def _with_their_like(digits: list[Piece], pieces: list[Piece], ink: Ink) -> list
     for _ in range(3):
         tree, taken = KDTree([(each.x, 2 * each.y) for each in digits]), set(digits)
         rest = [each for each in pieces if each not in taken]
-        digits = digits + [each for each in rest if _resembles(each, digits[tree.query((each.x, 2 * each.y))[1]], ink)]
+        digits = digits + [each for each in rest if resembles(each, digits[tree.query((each.x, 2 * each.y))[1]], ink)]
     return digits
 
 
@@ -105,16 +120,22 @@ def sifted(ink: Ink) -> Sifted:
     plain = [each for each, is_plain in zip(tall, are_plain_digits(tall), strict=True) if is_plain]
     strokes = [each for each in tall if is_pen_stroke(each, ink)]
     if not plain and not strokes:
-        return Sifted([], [])
+        return Sifted([], [], [])
     height = digit_height(3 * plain + strokes)
     if plain := _trusted([each for each in plain if each.height > 0.25 * height], ink):
         bodies = _with_their_like(plain, tall, ink)
     else:
         bodies = [each for each in strokes if 0.55 * height < each.height < 3 * height]
     if not bodies:
-        return Sifted([], [])
+        return Sifted([], [], [])
     palest = 0.55 * np.percentile([each.mean_of(ink.darkness) for each in bodies], 20)
     others = set(ink.pieces) - set(bodies)
-    scraps = [each for each in ink.pieces if each in others and each.height < 0.6 * height and each.width < 2 * height]
-    shape = ink.darkness.shape
-    return Sifted(bodies, [each for each in scraps if each.mean_of(ink.darkness) > palest and not is_edge(each, shape)])
+    scraps: list[Piece] = []
+    strays: list[Piece] = []
+    for piece in ink.pieces:
+        if piece in others and piece.height < 1.2 * height and piece.width < 3 * height:
+            darkness = piece.mean_of(ink.darkness)
+            if darkness > 0.7 * palest and not is_edge(piece, ink.darkness.shape):
+                is_scrap = darkness > palest and piece.height < 0.6 * height and piece.width < 2 * height
+                (scraps if is_scrap else strays).append(piece)
+    return Sifted(bodies, scraps, strays)

@@ -4,8 +4,10 @@ import numpy as np
 
 from glassnet.handwriting.ink import Ink
 from glassnet.handwriting.judge import are_plain_digits, strangeness
+from glassnet.handwriting.lines import Line
+from glassnet.handwriting.marks import mark_of
 from glassnet.handwriting.pieces import Piece, joined
-from glassnet.handwriting.sifting import LEAST_PIXELS, is_pen_stroke
+from glassnet.handwriting.sifting import LEAST_PIXELS, is_pen_stroke, resembles
 
 MOST_STARTS = 5
 MOST_STROKES = 24
@@ -57,3 +59,15 @@ def the_digit(ink: Ink) -> Piece | None:
     # A stray dot adds little ink but much room, and would shrink the digit.
     room = np.log([whole.size / max(each.size for each in group) for group, whole in groups.items()])
     return wholes[np.argmin(np.minimum(strangeness(wholes), 3) + 0.7 * room - LEFT_OUT * used / used.max())]
+
+
+def has_company(digit: Piece, ink: Ink) -> bool:
+    """Whether other writing was left out: a digit or something of its size, or a sign before it."""
+    palest, line = 0.5 * digit.mean_of(ink.darkness), Line(0.0, [digit])
+    outside = [each for each in ink.pieces if digit.gap_to(each) > -each.width or digit.distance_to(each) > 0]
+    others = [each for each in outside if each.mean_of(ink.darkness) > palest]
+    tall = [each for each in others if each.height > max(0.5 * digit.height, LEAST_PIXELS)]
+    if any(resembles(each, digit, ink) for each in tall) or are_plain_digits(tall).any():
+        return True
+    marks = [mark_of(each, [digit], line) for each in others if each.size < digit.height]
+    return any(mark and mark.text for mark in marks)
