@@ -14,6 +14,8 @@ def blocks(page):
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if any(not file for file, _ in blocks(page))])
 def test_examples_run(name, python, tmp_path):
+    if name == "exchange.md":
+        pytest.importorskip("onnxruntime")
     (tmp_path / "page.py").write_text("\n".join(code for file, code in blocks(PAGES[name]) if not file), "utf-8")
     done = python("-W", "error::UserWarning", "page.py")
     assert done.returncode == 0, done.stderr
