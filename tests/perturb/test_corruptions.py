@@ -109,3 +109,11 @@ def test_noise_matches_the_published_table(mnist):
         model = gn.fit("relu-100", mnist, noise=level, eval_every=0)
         found = [100 * model.evaluate(mnist.test, under=gn.Noise(percent)).accuracy for percent in (0, 10, 25)]
         assert (np.abs(np.subtract(found, expected)) < [0.5, 2, 7 if level == 0 else 1]).all()
+
+
+def test_blur_is_scipys():
+    from scipy.ndimage import gaussian_filter
+
+    images = np.random.default_rng(0).random((3, 28, 35, 3), np.float32)
+    expected = gaussian_filter(images, 2, mode="nearest", axes=(1, 2))
+    np.testing.assert_allclose(gn.battery.Blur(3)(images, high=1), expected, atol=1e-6)

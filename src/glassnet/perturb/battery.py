@@ -53,9 +53,15 @@ class Blur(Graded):
     levels = (1, 1.5, 2, 2.5, 3)
 
     def apply(self, images: Array, rng: Generator) -> Array:
-        from scipy.ndimage import gaussian_filter
+        from scipy.ndimage import gaussian_filter1d
 
-        return gaussian_filter(images, _pixels(self.level, images), mode="nearest", axes=(1, 2))
+        # Blurring along one side is a product with a matrix, which is far quicker than filtering each short row.
+        deviation = _pixels(self.level, images)
+        down, across = (
+            gaussian_filter1d(np.eye(side, dtype=np.float32), deviation, 0, mode="nearest")
+            for side in images.shape[1:3]
+        )
+        return np.moveaxis(down @ np.moveaxis(images, 3, 1) @ across.T, 1, 3)
 
 
 class Occlusion(Graded):
