@@ -2,15 +2,16 @@
 
 import dataclasses
 import math
+from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.errors import InputError
+from glassnet.errors import InputError, unknown
 
-_LARGEST = float(np.finfo(np.float32).max)
+LARGEST = float(np.finfo(np.float32).max)
 
 
 def check_part(part: Any, kind: type) -> None:
@@ -36,6 +37,11 @@ def check_number(name: str, value: Any, below: float = math.inf, zero: bool = Tr
         raise InputError(f"{name} must be a number, {bounds}, not {value!r}.")
 
 
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise unknown(name, str(value), choices)
+
+
 def as_numbers(values: ArrayLike, what: str) -> np.ndarray:
     try:
         array = np.asarray(values)
@@ -47,7 +53,7 @@ def as_numbers(values: ArrayLike, what: str) -> np.ndarray:
 
 
 def check_finite(rows: np.ndarray, what: str) -> None:
-    if rows.dtype.kind == "f" and rows.size and not -_LARGEST <= float(rows.min()) <= float(rows.max()) <= _LARGEST:
+    if rows.dtype.kind == "f" and rows.size and not -LARGEST <= float(rows.min()) <= float(rows.max()) <= LARGEST:
         table = rows.reshape(len(rows), -1)
-        row, column = np.argwhere(~(np.abs(table) <= np.float64(_LARGEST)))[0]
+        row, column = np.argwhere(~(np.abs(table) <= np.float64(LARGEST)))[0]
         raise InputError(f"The {what} hold {table[row, column]} at row {row}, column {column}. Replace or drop it.")

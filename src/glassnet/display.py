@@ -33,10 +33,13 @@ def table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> Markup:
     return Markup(f"<table><thead>{line(header, 'th')}</thead><tbody>{body}</tbody></table>")
 
 
+def is_in_notebook() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
 def progress_bar(unit: str) -> Callable[[int, int], None] | None:
     """In a notebook, a function that shows how much is done of a total. Quick work shows nothing."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if not hasattr(shell, "kernel"):
+    if not is_in_notebook():
         return None
     from IPython.display import display
 

@@ -13,6 +13,7 @@ from typing import Any
 import uvicorn
 
 from glassnet.data.dataset import Dataset
+from glassnet.display import is_in_notebook
 from glassnet.errors import InputError
 from glassnet.lab.app import application
 from glassnet.lab.bench import Bench
@@ -79,7 +80,7 @@ def open_lab(
     In a notebook the lab appears in the cell, `height` pixels tall, and elsewhere in a browser. `proxy` is the address
     at which a notebook's server passes requests on to a port, such as "/proxy/{port}/".
     """
-    bench, in_notebook = opened(runs, data, tuple(plugins)), _in_notebook()
+    bench, in_notebook = opened(runs, data, tuple(plugins)), is_in_notebook()
     lab = Lab(bench, _listener(port), secrets.token_urlsafe(24) if in_notebook or proxy else "")
     if browser and in_notebook:
         _show_in_cell(lab, proxy, height)
@@ -100,11 +101,6 @@ def _listener(port: int | None) -> socket.socket:
         raise InputError(f"Port {port} {reason}. Choose another --port, or leave it out to get a free one.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each answer would wait 40 ms for its headers.
     return listener
-
-
-def _in_notebook() -> bool:
-    ipython: Any = sys.modules.get("IPython")
-    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
 def _show_in_cell(lab: Lab, proxy: str | None, height: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from glassnet.checks import check_number
 from glassnet.compute import Array, compiled
-from glassnet.nn.activations import Sigmoid
+from glassnet.nn.activations import Sigmoid, Softplus
 
 
 def row_sum(A: Array) -> Array:
@@ -123,7 +123,7 @@ class BinaryCrossEntropy(Loss):
 
     @compiled
     def forward(self, Z: Array, T: Array) -> Array:
-        return row_sum(np.maximum(Z, 0) + np.log(1 + np.exp(-np.abs(Z))) - T * Z)  # The same, with no overflow.
+        return row_sum(Softplus().forward(Z) - T * Z)  # The same, as log(1 + exp Z) − T Z.
 
     @compiled
     def backward(self, Z: Array, T: Array) -> Array:

@@ -1,20 +1,15 @@
 """The parameters that both estimators take, and their checks."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from glassnet.checks import check_count, check_number
-from glassnet.errors import InputError, unknown
+from glassnet.checks import check_choice, check_count, check_number
+from glassnet.errors import InputError
 from glassnet.interop.scikit import ACTIVATIONS
-
-
-def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise unknown(name, str(value), choices)
 
 
 class _Positional:

@@ -9,13 +9,12 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 
-from glassnet.checks import as_numbers
+from glassnet.checks import as_numbers, check_choice
 from glassnet.compute import Array
 from glassnet.errors import InputError
 from glassnet.sklearn import inputs
 from glassnet.sklearn.base import BaseMLP, is_stochastic
 from glassnet.sklearn.losses import LOSSES
-from glassnet.sklearn.parameters import check_choice
 from glassnet.sklearn.samples import Samples
 
 _OUT_ACTIVATIONS = {"squared_error": "identity", "poisson": "exp"}

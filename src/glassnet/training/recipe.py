@@ -2,14 +2,14 @@
 
 import dataclasses
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from glassnet.checks import check_count, check_number
+from glassnet.checks import check_choice, check_count, check_number
 from glassnet.data import reading as readings
 from glassnet.data.dataset import Dataset
 from glassnet.data.reading import Reading
@@ -37,11 +37,6 @@ _GROUPS = {"augmentation": tuple(each.name for each in dataclasses.fields(Augmen
 # These are written only if they are set.
 _RARE_KEYS = ("noise", "fresh_noise", "adversarial", "adversarial_steps", "fold", "class_weights", "changes")
 _LONGEST_FILE = 1 << 20
-
-
-def _check_choice(key: str, value: Any, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise unknown(key, str(value), choices)
 
 
 def _parsed(keys: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
@@ -113,11 +108,11 @@ class Recipe:
             check_count("steps", self.steps)
         if self.eval_every != "epoch":
             check_count('eval_every, unless it is "epoch",', self.eval_every, least=0)
-        _check_choice("schedule", self.schedule, SCHEDULES)
-        _check_choice("gradients", self.gradients, ("backpropagation", "numerical"))
-        _check_choice("sampling", self.sampling, ("shuffle", "replacement"))
+        check_choice("schedule", self.schedule, SCHEDULES)
+        check_choice("gradients", self.gradients, ("backpropagation", "numerical"))
+        check_choice("sampling", self.sampling, ("shuffle", "replacement"))
         for split in self.eval_on:
-            _check_choice("split in eval_on", split, ("train", "test"))
+            check_choice("split in eval_on", split, ("train", "test"))
         if self.patience and not (self.validation and self.eval_every):
             raise InputError("Early stopping (patience) needs a validation share, such as 0.1, and eval_every above 0.")
 

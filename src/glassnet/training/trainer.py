@@ -55,10 +55,8 @@ class Trainer:
 
     def __init__(self, recipe: Recipe, dataset: Dataset, network: Network | Model | None = None) -> None:
         earlier, network = (network, network.network) if isinstance(network, Model) else (None, network)
-        self.recipe, self.dataset = (
-            (recipe := recipe.for_task(dataset.is_regression)),
-            (dataset := recipe.splits_of(dataset)),
-        )
+        self.recipe = recipe = recipe.for_task(dataset.is_regression)
+        self.dataset = dataset = recipe.splits_of(dataset)
         network = network or Network(
             recipe.layers_for(len(dataset.classes) or 1), dataset.input_shape, recipe.loss, recipe.seed
         )

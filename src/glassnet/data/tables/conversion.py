@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from glassnet.checks import LARGEST
 from glassnet.compute import Array
 from glassnet.data.labels import tidy
 from glassnet.data.pixels import FEWEST_PIXELS, pixel_shape, shaped
@@ -20,7 +21,6 @@ from glassnet.data.tables.numbers import NumberReader
 from glassnet.errors import InputError
 
 _LOOKED_AT = 300  # Rows, to see whether they are images.
-_LARGEST = float(np.finfo(np.float32).max)
 
 
 def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samples:
@@ -121,7 +121,7 @@ def _pixels(grid: Grid, names: list[str], numbers: NumberReader, dtype: type = n
         if column.dtype != pl.UInt8 or column.has_nulls():
             # The reader keeps what it reads, which would be eight bytes for each pixel.
             values = column.cast(pl.Float64).to_numpy() if column.dtype.is_numeric() else numbers[column.name].values
-            if not (is_fit := np.abs(values) <= _LARGEST).all():
+            if not (is_fit := np.abs(values) <= LARGEST).all():
                 raise grid.fault(column.name, is_fit.argmin(), ", where a number must be.")
             as_bytes = values.clip(0, 255).astype(np.uint8)
             checked.append(pl.Series(column.name, as_bytes if (as_bytes == values).all() else values.astype(dtype)))
@@ -140,8 +140,8 @@ def _table(grid: Grid, schema: Schema, request: Request, numbers: NumberReader) 
             raise InputError(f"In {grid.name}, {name!r} is in {unit}, but the model learnt it in {known or 'no unit'}.")
         if len(strays) and name not in schema.forgiving:
             raise grid.fault(name, strays[0], f', where a number must be. Mend it, or give --column "{name}=number".')
-        if np.fmax.reduce(values) > _LARGEST or np.fmin.reduce(values) < -_LARGEST:
-            raise grid.fault(name, (np.abs(values) > _LARGEST).argmax(), ". Replace it, or leave the cell empty.")
+        if np.fmax.reduce(values) > LARGEST or np.fmin.reduce(values) < -LARGEST:
+            raise grid.fault(name, (np.abs(values) > LARGEST).argmax(), ". Replace it, or leave the cell empty.")
         columns[name], gaps[name] = values, int(np.count_nonzero(np.isnan(values)))
     if any(gaps.values()):
         where = listed(name for name, count in gaps.items() if count)
