@@ -1,4 +1,4 @@
-"""What is made from a saved MNIST run: its score, its report and its ONNX file."""
+"""What is made from a saved MNIST run: its score and its ONNX file."""
 
 import sys
 import tempfile
@@ -14,17 +14,6 @@ images, labels = load(Case(()), "t10k")
 session = onnxruntime.InferenceSession(sys.argv[1])
 found = session.run(None, {session.get_inputs()[0].name: images.reshape(-1, 28, 28).astype(np.float32)})
 print(max(np.mean(each.argmax(axis=1) == labels) for each in found if np.ndim(each) == 2))
-"""
-DRAWING = """
-from matplotlib.figure import Figure
-images = load(Case(()), "t10k")[0].reshape(-1, 28, 28)
-Figure().add_subplot().plot(np.cos(np.arange(4000)))[0].figure.savefig("curves.svg")
-for name in ("mistakes", "weights"):
-    figure = Figure()
-    for axes, image in zip(figure.subplots(10, 10).flat, images):
-        axes.imshow(image)
-        axes.axis("off")
-    figure.savefig(f"{name}.svg")
 """
 EXPORTING = """
 import torch
@@ -45,7 +34,6 @@ def rows(wanted):
             saved, exported = Path(scratch, "run"), Path(scratch, "model.onnx")
             jobs = {
                 "evaluate": ([], {"onnxruntime": script(SCORING, exported)}),
-                "report": ([], {"a curve and 200 images in matplotlib": script(DRAWING)}),
                 "export": (["model.onnx"], {"torch": script(EXPORTING, recipe)}),
             }
             titles = {job: title for job in jobs if wanted(title := f"`{job}`: MNIST, {recipe}")}

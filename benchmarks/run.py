@@ -16,6 +16,7 @@ SUITES = (
     "readers",
     "studies",
     "outputs",
+    "reports",
     "estimators",
     "handwriting",
     "lab",

@@ -1,0 +1,63 @@
+"""`glassnet report` on runs of several sizes. It has no peer, so it stands beside a plain matplotlib script."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import harness
+from cases import Case, load
+from commands import GLASSNET, against_script, run
+from outputs import script
+from tables import table
+
+CURVE = """
+from matplotlib.figure import Figure
+Figure().add_subplot().plot(np.cos(np.arange(4000)))[0].figure.savefig("curves.svg")
+"""
+IMAGES = """
+images = load(Case(()), "t10k")[0].reshape(-1, 28, 28)
+for name in ("mistakes", "weights"):
+    figure = Figure()
+    for axes, image in zip(figure.subplots(10, 10).flat, images):
+        axes.imshow(image)
+        axes.axis("off")
+    figure.savefig(f"{name}.svg")
+"""
+CHARTS = """
+for number in range(6):
+    figure = Figure()
+    figure.add_subplot().barh([f"x{column}" for column in range(20)], np.arange(20))
+    figure.savefig(f"{number}.svg")
+"""
+FOR_IMAGES = {"a curve and 200 images in matplotlib": script(CURVE + IMAGES)}
+FOR_A_TABLE = {"a curve and six bar charts in matplotlib": script(CURVE + CHARTS)}
+
+
+def small_table(folder):
+    table(150).to_csv(folder / "table.csv", index=False)
+    return [folder / "table.csv"]
+
+
+def large_images(folder):
+    images, labels = load(Case((), data="64×64×3", classes=1000))
+    np.savez(folder / "images.npz", images=images.reshape(-1, 64, 64, 3), labels=labels)
+    return [folder / "images.npz", "--hidden", "200", "--epochs", "1"]
+
+
+# For each run, a function that makes its data in a folder and gives the flags of `train`, and its baseline.
+RUNS = {
+    "a CSV of 150 rows": (small_table, FOR_A_TABLE),
+    "MNIST, relu-100": (lambda folder: ["--recipe", "relu-100"], FOR_IMAGES),
+    "MNIST, cnn": (lambda folder: ["--recipe", "cnn"], FOR_IMAGES),
+    "12288-200-1000 on 64×64×3 images": (large_images, FOR_IMAGES),
+}
+
+
+def rows(wanted):
+    for name, (prepare, baseline) in RUNS.items():
+        if wanted(title := f"`report`: {name}"):
+            with tempfile.TemporaryDirectory() as scratch:
+                saved = Path(scratch, "run")
+                run([*GLASSNET, "train", *prepare(Path(scratch)), "--out", saved, "--no-report"])
+                yield harness.Row(title, "s", *against_script(["report", saved], baseline))
