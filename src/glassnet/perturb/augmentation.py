@@ -53,6 +53,11 @@ class Augmentation:
         return changed.values.reshape(array.shape)
 
 
+def with_channels(shape: Shape) -> Shape:
+    """An image's shape as (height, width, channels)."""
+    return shape if len(shape) == 3 else (*shape, 1)
+
+
 def _bumps(length: int) -> Array:
     """(BUMPS, length), scaled so that the field is equally strong everywhere."""
     centres, places = np.linspace(-0.1, 1.1, BUMPS), (np.arange(length) + 0.5) / length
@@ -77,14 +82,21 @@ class Augmenter:
             raise InputError(
                 f"Augmentation needs images of up to {MOST_NUMBERS:,} numbers, not samples of shape {shape}."
             )
-        self.changes, self.source, self.shape = changes, source, (*shape, 1)[:3]
-        self._first_key = int(stream(seed, "augmentation").integers(2**47))
+        self.changes, self.shape = changes, with_channels(shape)
         self._key = np.zeros(1, np.int64)
         self._programs: dict[int, tuple[Program, RowLoader, Rows]] = {}
+        self.turn_to(source, seed)
+
+    def turn_to(self, source: Rows, seed: int) -> None:
+        """Draws from other images of the same shape and type, which is far quicker than making a new augmenter."""
+        self.source = source
+        self._first_key = int(stream(seed, "augmentation").integers(2**47))
 
     def draw(self, indices: Array | range, step: int) -> Rows:
         """The changed images, in a buffer that the next call writes over."""
-        program, loader, result = self._programs.get(len(indices)) or self._prepare(len(indices))
+        if len(indices) not in self._programs:
+            self._programs[len(indices)] = self._prepare(len(indices))
+        program, loader, result = self._programs[len(indices)]
         self._key[0] = self._first_key + step
         loader.choose(self.source, indices)
         program.run()
@@ -96,8 +108,7 @@ class Augmenter:
         loader = RowLoader(program, count, (size,), self.source.values.dtype)
         result = Rows(program.buffer((count * size,)).reshape(count, size))
         program.store([result.values], [self._changed(program, loader.value)])
-        self._programs[count] = program, loader, result
-        return self._programs[count]
+        return program, loader, result
 
     def _changed(self, program: Program, images: Any) -> Any:
         changes, (height, width, _) = self.changes, self.shape

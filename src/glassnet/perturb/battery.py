@@ -1,11 +1,13 @@
 """The ten built-in corruptions. Lengths are shares of the image's side, written for MNIST's 28 pixels."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.random import Generator
 
-from glassnet.compute import Array
-from glassnet.perturb.augmentation import Augmentation
-from glassnet.perturb.corruptions import Graded, Noise
+from glassnet.compute import Array, Rows
+from glassnet.perturb.augmentation import Augmentation, Augmenter
+from glassnet.perturb.corruptions import Apply, Graded, Noise
 
 
 def _pixels(length: float, images: Array) -> float:
@@ -74,22 +76,45 @@ class Occlusion(Graded):
         return images * ~(down[:, :, None, None] & across[:, None, :, None])
 
 
-class Shift(Graded):
+class _Warp(Graded):
+    """A corruption that is an augmentation."""
+
+    def _changes(self, images: Array) -> Augmentation:
+        raise NotImplementedError
+
+    def apply(self, images: Array, rng: Generator) -> Array:
+        return self._applier()(images, rng)
+
+    def _applier(self) -> Apply:
+        augmenter = None  # Making one takes longer than a block's work, so it serves all the blocks.
+
+        def apply(images: Array, rng: Generator) -> Array:
+            nonlocal augmenter
+            source, seed = Rows(images), int(rng.integers(2**62))
+            if augmenter is None:
+                augmenter = Augmenter(self._changes(images), source, images.shape[1:], seed)
+            augmenter.turn_to(source, seed)
+            return augmenter.draw(range(len(images)), step=0).values.reshape(images.shape)
+
+        return apply
+
+
+class Shift(_Warp):
     """By up to this many whole pixels, down and across."""
 
     levels = (1, 2, 3, 4, 6)
 
-    def apply(self, images: Array, rng: Generator) -> Array:
-        return Augmentation(shift=max(1, round(_pixels(self.level, images))))(images, int(rng.integers(2**62)))
+    def _changes(self, images: Array) -> Augmentation:
+        return Augmentation(shift=max(1, round(_pixels(self.level, images))))
 
 
-class Rotation(Graded):
+class Rotation(_Warp):
     """By up to this many degrees, either way."""
 
     levels = (15, 30, 45, 60, 90)
 
-    def apply(self, images: Array, rng: Generator) -> Array:
-        return Augmentation(rotation=self.level)(images, int(rng.integers(2**62)))
+    def _changes(self, images: Array) -> Augmentation:
+        return Augmentation(rotation=self.level)
 
 
 class Contrast(Graded):
@@ -121,7 +146,7 @@ class Thickness(Graded):
         for done in range(int(np.ceil(growth))):
             padded = np.pad(images, [(0, 0), (1, 1), (1, 1), (0, 0)])
             neighbours = [images, padded[:, :-2, 1:-1], padded[:, 2:, 1:-1], padded[:, 1:-1, :-2], padded[:, 1:-1, 2:]]
-            images = images + min(1, growth - done) * (np.maximum.reduce(neighbours) - images)
+            images = images + min(1, growth - done) * (reduce(np.maximum, neighbours) - images)
         return images
 
 

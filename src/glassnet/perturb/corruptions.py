@@ -1,6 +1,8 @@
 """Ways to damage images. What an image gets depends only on the seed, the split, the corruption and its index."""
 
 import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar
@@ -8,12 +10,15 @@ from typing import ClassVar
 import numpy as np
 
 from glassnet.checks import check_finite, check_number
-from glassnet.compute import Array
+from glassnet.compute import Array, Shape, thread_count, threads
 from glassnet.compute.random import speckle
 from glassnet.errors import InputError
+from glassnet.perturb.augmentation import with_channels
 from glassnet.seeds import stream
 
 BLOCK = 250  # Images that share one random stream.
+
+Apply = Callable[[Array, np.random.Generator], Array]
 
 
 class Corruption:
@@ -31,21 +36,42 @@ class Corruption:
         """A damaged copy of a whole split's images, whose pixels run from 0 to `high`."""
         self.check(images.shape[1:])
         result = np.empty(images.shape, np.uint8 if images.dtype == np.uint8 else np.float32)
-        for start in range(0, len(images), BLOCK):
-            block = images[start : start + BLOCK]
-            # A full block each time, so that an image's draws do not depend on how many follow it.
-            padded = np.zeros((BLOCK, *(*block.shape[1:], 1)[:3]), np.float32)
-            padded[: len(block)] = block.reshape(len(block), *padded.shape[1:])
-            padded /= np.float32(high)
-            damaged = np.asarray(self.apply(padded, stream(seed, f"{split} {type(self).__name__}", start)))
-            if damaged.shape != padded.shape:
-                raise InputError(
-                    f"{type(self).__name__}.apply must return the shape {padded.shape}, not {damaged.shape}."
-                )
-            check_finite(damaged, f"images from {self}")
-            stored = damaged[: len(block)].clip(0, 1).reshape(block.shape) * np.float32(high)
-            result[start : start + BLOCK] = stored.round() if result.dtype == np.uint8 else stored
+
+        def damage_blocks(starts: range) -> None:
+            # Always a full block, so that an image's draws do not depend on how many follow it.
+            block = np.empty((BLOCK, *with_channels(images.shape[1:])), np.float32)
+            apply = self._applier()
+            for start in starts:
+                clean = images[start : start + BLOCK].reshape(-1, *block.shape[1:])
+                np.divide(clean, np.float32(high), out=block[: len(clean)], dtype=np.float32)
+                block[len(clean) :] = 0
+                damaged = np.asarray(apply(block, stream(seed, f"{split} {type(self).__name__}", start)))
+                self._check_result(damaged, block.shape)
+                _store(damaged[: len(clean)], high, result[start : start + BLOCK])
+
+        self._share_out(damage_blocks, range(0, len(images), BLOCK))
         return result
+
+    def _applier(self) -> Apply:
+        """What one thread calls for each of its blocks."""
+        return self.apply
+
+    def _share_out(self, work: Callable[[range], None], starts: range) -> None:
+        """A user's `apply` may not be safe on several threads, so it gets one."""
+        work(starts)
+
+    def _check_result(self, damaged: Array, shape: Shape) -> None:
+        if damaged.shape != shape:
+            raise InputError(f"{type(self).__name__}.apply must return the shape {shape}, not {damaged.shape}.")
+        check_finite(damaged, f"images from {self}")
+
+
+def _store(damaged: Array, high: float, into: Array) -> None:
+    stored = damaged.clip(0, 1).astype(np.result_type(damaged, np.float32), copy=False)
+    stored *= np.float32(high)
+    if into.dtype == np.uint8:
+        np.rint(stored, out=stored)
+    into[...] = stored.reshape(into.shape)
 
 
 @dataclass(frozen=True)
@@ -97,3 +123,16 @@ class Graded(Corruption):
     @property
     def level(self) -> float:
         return self.levels[self.severity - 1]
+
+    def _share_out(self, work: Callable[[range], None], starts: range) -> None:
+        count = min(thread_count(), len(starts))
+        if count <= 1:
+            work(starts)
+            return
+
+        def work_alone(first: int) -> None:
+            with threads(1):
+                work(starts[first::count])
+
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(work_alone, range(count)))
