@@ -149,3 +149,13 @@ def test_a_run_from_elsewhere_can_be_compared(trained, digits, tmp_path):
     for other, has_curves in ((outside, False), (gn.train(digits, out=tmp_path / "own", steps=20), True)):
         page = gn.write_report(gn.compare([outside, other]), out=tmp_path / "page").read_text("utf-8")
         assert ("How they learnt" in page) == has_curves
+
+
+def test_a_run_knows_that_it_was_imported_even_with_an_older_record(digits, tmp_path):
+    trained = gn.train(digits, out=tmp_path / "trained", steps=1)
+    imported = save_run(trained.model, digits, tmp_path / "imported")
+    assert imported.is_imported and not trained.is_imported
+    for run in (trained, imported):
+        record = {key: value for key, value in run.record.items() if key != "imported"}
+        (run.folder / "run.json").write_text(json.dumps(record))
+    assert imported.is_imported and not trained.is_imported

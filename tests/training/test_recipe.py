@@ -1,7 +1,7 @@
 import pytest
 
 import glassnet as gn
-from glassnet.training.recipe import BUILT_IN
+from glassnet.training.recipe_files import BUILT_IN
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

@@ -65,13 +65,8 @@ def paired(arrays: Mapping[str, Any]) -> Pairs:
     pairs: Pairs = []
     for number in numbers:
         W, b = (_numbers(arrays, f"{letter}{number}") for letter in "Wb")
-        fits_below = not pairs or W.shape[:1] == pairs[-1][1].shape
-        if (
-            W.ndim != 2
-            or not W.size
-            or b.shape not in (W.shape[1:], (1, W.shape[1]), (W.shape[1], 1))
-            or not fits_below
-        ):
+        is_layer = W.ndim == 2 and W.size and b.shape in (W.shape[1:], (1, W.shape[1]), (W.shape[1], 1))
+        if not is_layer or (pairs and len(W) != len(pairs[-1][1])):
             below = f", after a layer of {len(pairs[-1][1])} units" if pairs else ""
             raise InputError(
                 f"W{number} has the shape {W.shape} and b{number} {b.shape}{below}. They must be (inputs, units) and "

@@ -20,6 +20,7 @@ from glassnet.interop.inputs import image_shape
 from glassnet.interop.weights import as_dataset
 from glassnet.model.model import Model
 from glassnet.training.default import default_recipe
+from glassnet.training.results import results_of
 from glassnet.training.run import Run
 
 DATA_FILES = ARRAYS, TRAIN_TABLE, TEST_TABLE = "run-data.npz", "run-train.parquet", "run-test.parquet"
@@ -37,40 +38,31 @@ def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) 
         raise InputError(f"{out} is a file. Name a folder.")
     evaluations = {"train": model.evaluate(dataset.train), "test": model.evaluate(dataset.test)}
     run = Run(out, [type(part) for part in (*model.network.layers, model.network.loss_function)])
-    _check_free(run, overwrite)
+    run.check_free(overwrite, DATA_FILES)  # Before the lock leaves its file there.
     with files.locked(run.folder):
+        run.check_free(overwrite, DATA_FILES)
         if not dataset.source:
             dataset = _stored(dataset, model, run.folder)
         model = replace(model, history=copy.deepcopy(model.history))
-        results = _results(model, evaluations) | {"overlap": dataset.overlap}
+        results = _results(model, evaluations, dataset)
         known: dict[str, Any] = {"layers": model.network.layers, "loss": model.network.loss_function}
         recipe = replace(default_recipe(dataset), data=dataset.source, reading=dataset.reading, **known)
         run.begin(recipe, dataset, compute.thread_count())
-        run.end(model, evaluations["test"], results)
+        run.end(model, evaluations["test"], results, imported=True)
     return run
 
 
-def _results(model: Model, evaluations: dict[str, Any]) -> dict[str, Any]:
+def _results(model: Model, evaluations: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
     """As training would give them. The scores also join the model's history."""
-    history, test = model.history, evaluations["test"]
+    history = model.history
     watched, scores = history[f"validation_{history.measure}"]
     kept_step = int(watched[scores.argmax()]) if len(watched) else len(history)
-    results = {"steps": len(history), "kept_step": kept_step, "train_seconds": 0.0, "resumed_from_step": 0}
+    results = results_of(evaluations, dataset, steps=len(history), kept_step=kept_step, advice=NOTICE)
     for split, found in evaluations.items():
-        results |= {f"{split}_{name}": score for name, score in found.scores.items()}
         # A quantity may have been learnt under another loss, such as Poisson's, which would not fit the curve.
         loss = {} if model.is_regression else {f"{split}_loss": found.loss}
         history.add_scores(kept_step, loss | {f"{split}_{found.measure}": found.scores[found.measure]})
-    tables = {} if model.is_regression else {"classes": model.classes.tolist(), "confusion": test.confusion.tolist()}
-    return results | tables | {"test_loss": test.loss, "test_count": test.count, "advice": NOTICE}
-
-
-def _check_free(run: Run, overwrite: bool) -> None:
-    if run.has_begun and not overwrite:
-        raise InputError(f"{run.folder} already holds a run. Choose another folder, or replace it with --overwrite.")
-    taken = run.clashes() + [name for name in DATA_FILES if (run.folder / name).exists()]
-    if taken and not run.has_begun:
-        raise InputError(f"{run.folder} has a {taken[0]} of its own. Choose another folder.")
+    return results
 
 
 def _stored(dataset: Dataset, model: Model, folder: Path) -> Dataset:

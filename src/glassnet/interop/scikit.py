@@ -56,7 +56,8 @@ def from_sklearn(
     inputs = inputs_of(len(pairs[0][0]), dataset, 1 if scale is None else scale, mean, names)
     activation = ACTIVATIONS[mlp.activation]
     if _task(mlp) == REGRESSION:
-        model: Model = weights.regressor(pairs, activation, inputs, *([Exp()] if mlp.out_activation_ == "exp" else []))
+        last = [Exp()] if mlp.out_activation_ == "exp" else []
+        model: Model = weights.regressor(pairs, activation, inputs, *last)
     else:
         model = weights.classifier(pairs, activation, inputs, mlp.classes_ if output is None else [0, 1])
     if output is None and hasattr(mlp, "_history"):

@@ -21,12 +21,13 @@ from glassnet.model import tensors
 from glassnet.model.parts import Plugins, describe, is_built_in
 from glassnet.studies import scoring
 from glassnet.studies.conditions import Conditions, conditions, suitable
-from glassnet.studies.fingerprints import fingerprint, own_code, own_modules, versions
+from glassnet.studies.fingerprints import fingerprint, own_code, versions
 from glassnet.studies.measures import ACCURACY, R2
 from glassnet.studies.results import RECORD, TABLE, TRIALS, Results
 from glassnet.studies.study import Study, Trial, load_study
 from glassnet.studies.suiting import suited
 from glassnet.studies.trials import SCORES, Order, carry_out
+from glassnet.training.own_code import own_modules
 from glassnet.training.run import FIGURES, REPORT
 
 STUDIES = Path("studies")

@@ -17,9 +17,10 @@ from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset, locate
 from glassnet.errors import InputError, unknown
 from glassnet.model.parts import Plugins
-from glassnet.training import recipe as recipes
+from glassnet.training import recipe_files
 from glassnet.training.default import AUTO
-from glassnet.training.recipe import Recipe, load_recipe, read_toml
+from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.recipe_files import read_toml
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "built_in").glob("*.toml"))}
 MOST_TRIALS = 10_000
@@ -137,7 +138,7 @@ def load_study(name: str | Path) -> Study:
         keys, known = read_toml(path), [each.name for each in dataclasses.fields(Study)]
         if strangers := [key for key in keys if key not in known]:
             raise InputError(f"{unknown('key', strangers[0], known)} Recipe keys go under [set] or [grid].")
-        if isinstance(keys.get("recipe"), str) and keys["recipe"] not in (AUTO, *recipes.BUILT_IN):
+        if isinstance(keys.get("recipe"), str) and keys["recipe"] not in (AUTO, *recipe_files.BUILT_IN):
             keys["recipe"] = path.parent / keys["recipe"]
         keys.setdefault("name", path.stem)
         return Study(**keys)

@@ -12,11 +12,10 @@ _STOPPING_KEYS = ("best_loss", "best_step", "waited")
 
 def _groups(trainer: Trainer) -> dict[str, Parameters]:
     groups = {f"moment {name}": values for name, values in trainer.descent.moments.items()}
-    return (
-        groups
-        | {"now": trainer.model.parameters, "statistics": trainer.model.network.statistics}
-        | ({"best": trainer.stopping.best} if trainer.stopping else {})
-    )
+    groups |= {"now": trainer.model.parameters, "statistics": trainer.model.network.statistics}
+    if trainer.stopping:
+        groups["best"] = trainer.stopping.best
+    return groups
 
 
 def save(trainer: Trainer, path: Path) -> None:

@@ -1,7 +1,6 @@
 """Everything that decides a run, as a flat set of keys. `docs/recipes.md` explains each."""
 
 import dataclasses
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,16 +26,15 @@ from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmentation
 from glassnet.perturb.corruptions import Corruption, Noise
 from glassnet.training.changes import Change, in_force, merged
+from glassnet.training.recipe_files import read_toml, recipe_path
 from glassnet.training.weighting import check_class_weights
 
-BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 _DENSE_KEYS = ("hidden", "activation", "init", "dropout", "input_dropout")  # A short way to write `layers`.
 _OPTIMIZER_KEYS = ("lr", "weight_decay")
 # Settings that are kept together in one field, though each has a key of its own.
 _GROUPS = {"augmentation": tuple(each.name for each in dataclasses.fields(Augmentation)), "reading": readings.KEYS}
 # These are written only if they are set.
 _RARE_KEYS = ("noise", "fresh_noise", "adversarial", "adversarial_steps", "fold", "class_weights", "changes")
-_LONGEST_FILE = 1 << 20
 
 
 def _parsed(keys: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
@@ -50,9 +48,12 @@ def _parsed(keys: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
         keys["changes"] = merged(keys["changes"])
     if "layers" in keys:
         keys["layers"] = tuple(parse(layer, Layer, plugins) for layer in keys["layers"])
-    for key, kind in (("activation", Layer), ("loss", Loss), ("corruption", Corruption)):
+    for key, kind in (("activation", Layer), ("loss", Loss)):
         if key in keys:
-            keys[key] = None if key == "corruption" and keys[key] in (None, "none") else parse(keys[key], kind, plugins)
+            keys[key] = parse(keys[key], kind, plugins)
+    if "corruption" in keys:
+        given = keys["corruption"]
+        keys["corruption"] = None if given in (None, "none") else parse(given, Corruption, plugins)
     return keys
 
 
@@ -115,11 +116,11 @@ class Recipe:
             check_choice("split in eval_on", split, ("train", "test"))
         if self.patience and not (self.validation and self.eval_every):
             raise InputError("Early stopping (patience) needs a validation share, such as 0.1, and eval_every above 0.")
-
         self._check_stress()
 
     def _check_stress(self) -> None:
-        Noise(self.noise), PGD(self.adversarial, self.adversarial_steps)
+        Noise(self.noise)  # These check their own settings.
+        PGD(self.adversarial, self.adversarial_steps)
         if not isinstance(self.fresh_noise, bool):
             raise InputError(f"fresh_noise must be true or false, not {self.fresh_noise!r}.")
         if not self.fresh_noise and any("noise" in change for change in self.changes):
@@ -134,7 +135,8 @@ class Recipe:
     @property
     def corruptions(self) -> list[Corruption]:
         """What is done to the training images, in order."""
-        return [each for each in (self.corruption, Noise(self.noise) if self.noise else None) if each]
+        noise = Noise(self.noise) if self.noise else None
+        return [each for each in (self.corruption, noise) if each]
 
     @property
     def own_parts(self) -> list[Any]:
@@ -168,7 +170,7 @@ class Recipe:
         if "steps" in keys and "epochs" in keys:
             raise InputError("Give the length in steps or in epochs, not both.")
         if "steps" in keys or "epochs" in keys:
-            keys.setdefault("epochs" if "steps" in keys else "steps")
+            keys = {"steps": None, "epochs": None} | keys  # The one that is given replaces both.
         keys = _parsed(keys, plugins)
         if keys.get("layers", self.layers) and (unused := [key for key in _DENSE_KEYS if key in keys]):
             raise InputError(f"{unused[0]} has no effect on a recipe that lists its layers. Change `layers` instead.")
@@ -205,9 +207,8 @@ class Recipe:
             if key in _GROUPS:
                 found |= {name: setting for name, setting in dataclasses.asdict(value).items() if setting}
             elif key == "optimizer":
-                found |= {key: describe(value, _OPTIMIZER_KEYS)} | {
-                    name: getattr(value, name) for name in _OPTIMIZER_KEYS
-                }
+                found[key] = describe(value, leave_out=_OPTIMIZER_KEYS)
+                found |= {name: getattr(value, name) for name in _OPTIMIZER_KEYS}
             else:
                 found[key] = list(map(_plain, value)) if isinstance(value, tuple) else _plain(value)
         return {key: value if isinstance(value, list) else _plain(value) for key, value in found.items()}
@@ -218,9 +219,12 @@ class Recipe:
     def layers_for(self, outputs: int) -> list[Layer]:
         layers = list(self.layers)
         if not layers:
-            layers += [Dropout(self.input_dropout)] if self.input_dropout else []
+            if self.input_dropout:
+                layers.append(Dropout(self.input_dropout))
             for width in self.hidden:
-                layers += [Dense(width, self.init), self.activation] + ([Dropout(self.dropout)] if self.dropout else [])
+                layers += [Dense(width, self.init), self.activation]
+                if self.dropout:
+                    layers.append(Dropout(self.dropout))
             layers.append(Dense(init=self.init))
         if isinstance(layers[-1], Dense) and not layers[-1].units:
             layers[-1] = dataclasses.replace(layers[-1], units=outputs)
@@ -233,25 +237,9 @@ def _plain(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > _LONGEST_FILE:
-        raise InputError("The file is too large to hold only settings.")
-    try:
-        keys = tomllib.loads(path.read_text("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError("The file is not UTF-8 text, as TOML must be. Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(str(error)) from error
-    if not keys:
-        raise InputError("The file holds no settings.")
-    return keys
-
-
 def load_recipe(name: str | Path, plugins: Plugins = ()) -> Recipe:
     """A built-in recipe, or a TOML file."""
-    path = BUILT_IN.get(name, Path(name)) if isinstance(name, str) else name
-    if not path.is_file():
-        raise InputError(f"{unknown('recipe', str(name), BUILT_IN)} No such file exists either.")
+    path = recipe_path(name)
     try:
         return Recipe().with_keys(read_toml(path), plugins)
     except InputError as error:

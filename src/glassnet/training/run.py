@@ -2,10 +2,10 @@
 
 import json
 import shutil
+from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +20,16 @@ from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.model.parts import Plugins
-from glassnet.training.recipe import Recipe, load_recipe, read_toml
+from glassnet.training import own_code
+from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.recipe_files import read_toml
 
 RUNS = Path("runs")
 RECIPE, RECORD, CHECKPOINT = "recipe.toml", "run.json", "checkpoint.safetensors"
 HISTORY, CONFUSION, REPORT, FIGURES = "history.csv", "confusion.csv", "report.html", "figures"
 _RESULTS = (CHECKPOINT, storage.FILE_NAME, HISTORY, CONFUSION, REPORT)
+# Older imported runs have no mark in their record, but their advice begins so.
+_OLD_IMPORT_NOTICE = "These weights were trained outside this run."
 
 
 class Run:
@@ -52,6 +56,12 @@ class Run:
     @property
     def is_finished(self) -> bool:
         return self.has_begun and "results" in self.record
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether its weights were trained elsewhere. Its recipe then describes only the data and the layers."""
+        advice = self.record.get("results", {}).get("advice") or ""
+        return self.record.get("imported", advice.startswith(_OLD_IMPORT_NOTICE))
 
     @property
     def record(self) -> dict[str, Any]:
@@ -105,35 +115,44 @@ class Run:
         if out.exists() and any(each.exists() and out.samefile(each) for each in precious):
             raise InputError(f"{out} would write over an input, the run or its data. Choose another name.")
 
-    def clashes(self) -> list[str]:
-        """The files in the folder that a new run would write over."""
-        if (self.folder / RECORD).exists() and not self.has_begun:
-            return []  # A run was killed while it claimed the folder.
-        return [name for name in (RECIPE, *_RESULTS, FIGURES) if (self.folder / name).exists()]
+    def check_free(self, overwrite: bool, more_files: Iterable[str] = ()) -> None:
+        """Refuses a folder in which a new run, which also writes `more_files`, would destroy something."""
+        if self.has_begun and not overwrite:
+            raise InputError(
+                f"{self.folder} already holds a run. Go on with it with `glassnet train --resume`, replace it with "
+                "--overwrite, or choose another --out."
+            )
+        if (self.folder / RECORD).exists():
+            return  # What is there is a run's, if only one that was killed while it claimed the folder.
+        for name in (RECIPE, *_RESULTS, FIGURES, *more_files):
+            if (self.folder / name).exists():
+                raise InputError(f"{self.folder} has a {name} of its own, and holds no run. Choose another --out.")
 
     def begin(self, recipe: Recipe, dataset: Dataset, threads: int) -> None:
         """Clears out any earlier run's files, and only those."""
+        toml = recipe.to_toml()  # First, as it refuses what cannot be saved.
         self._write_record({"format": tensors.FORMAT})  # Claims the folder, but is not yet a run to resume.
         for name in _RESULTS:
             with suppress(PermissionError) if name in (HISTORY, CONFUSION) else nullcontext():  # Open in Excel.
                 (self.folder / name).unlink(missing_ok=True)
         shutil.rmtree(self.folder / FIGURES, ignore_errors=True)
-        files.replace(self.folder / RECIPE, recipe.to_toml())
+        files.replace(self.folder / RECIPE, toml)
         self._write_record(
             {
                 "format": tensors.FORMAT,
                 "data_checksum": dataset.checksum,
                 "threads": threads,
                 "data_summary": summary(dataset),
+                "own_code": code_checksums(recipe),
             }
         )
 
-    def end(self, model: Model, test: Evaluation | Residuals, results: dict[str, Any]) -> None:
+    def end(self, model: Model, test: Evaluation | Residuals, results: dict[str, Any], imported: bool = False) -> None:
         model.save(self.folder / storage.FILE_NAME)
         history = files.replace_table(self.folder / HISTORY, model.history.to_csv())
         if isinstance(test, Evaluation):
             files.replace_table(self.folder / CONFUSION, _confusion_csv(test))
-        self.note(history=history.name, results=results)  # Last, as this marks the run as finished.
+        self.note(history=history.name, imported=imported, results=results)  # Last, as this marks the run as finished.
         for leftover in (self.folder / CHECKPOINT, *self.folder.glob(".*.part")):
             leftover.unlink(missing_ok=True)
 
@@ -147,24 +166,26 @@ class Run:
 def new_folder(name: str) -> Path:
     """runs/NAME-1, or the first such folder that does not exist yet."""
     RUNS.mkdir(exist_ok=True)
-    for number in count(1):
-        try:
-            (folder := RUNS / f"{name}-{number}").mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder
+    number = 1
+    while True:
+        folder = RUNS / f"{name}-{number}"
+        with suppress(FileExistsError):
+            folder.mkdir()
+            return folder
+        number += 1
 
 
 def latest_unfinished() -> Path:
-    records = [
-        path
-        for path in RUNS.glob(f"*/{RECORD}")
-        if Run(path).has_begun and not Run(path).record.keys() & {"results", "diverged"}
-    ]
-    if not records:
+    runs = [Run(path) for path in RUNS.glob(f"*/{RECORD}")]
+    folders = [run.folder for run in runs if run.has_begun and not run.is_finished and "diverged" not in run.record]
+    if not folders:
         raise InputError(f"There is no unfinished run in {RUNS}/ to resume. Name the run's folder with --out.")
-    return max(records, key=lambda path: path.parent.stat().st_mtime).parent
+    return max(folders, key=lambda folder: folder.stat().st_mtime)
+
+
+def code_checksums(recipe: Recipe) -> dict[str, str]:
+    """For each class of the user's own that the recipe uses."""
+    return {type(part).__name__: own_code.checksum(type(part)) for part in recipe.own_parts}
 
 
 def _confusion_csv(evaluation: Evaluation) -> str:

@@ -14,10 +14,11 @@ from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset, locate
 from glassnet.errors import DivergedError, InputError
 from glassnet.model.parts import Plugins
-from glassnet.training import advice, checkpoint
+from glassnet.training import advice, checkpoint, resuming
 from glassnet.training.default import AUTO, default_recipe
 from glassnet.training.loop import Step
 from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.results import results_of
 from glassnet.training.run import CHECKPOINT, Run, latest_unfinished, new_folder
 from glassnet.training.trainer import Trainer
 
@@ -54,16 +55,10 @@ def train(
     base = earlier.recipe if earlier and recipe in (None, AUTO) else recipe or AUTO
     chosen = _changed(load_recipe("mlp") if base == AUTO else base, changes, plugins, locates=given is None)
     if earlier:
-        _check_unchanged(earlier, chosen.for_task(not earlier.recipe.loss.takes_classes), threads)
-        with files.locked(earlier.folder), compute.threads(earlier.record["threads"]):
-            if not earlier.is_finished:
-                trainer = Trainer(chosen, earlier.whole_dataset)
-                if (earlier.folder / CHECKPOINT).exists():
-                    checkpoint.restore(trainer, earlier.folder / CHECKPOINT)
-                _complete(earlier, trainer, watcher)
+        _resume(earlier, chosen, threads, watcher)
         return earlier
     if out is not None:
-        _check_free(Run(out), overwrite)
+        Run(out).check_free(overwrite)
     if given is None and not chosen.data:
         raise InputError("This recipe was used on arrays, and names no data. Give the data to train on.")
     with compute.threads(threads):
@@ -73,10 +68,9 @@ def train(
         trainer = Trainer(chosen, dataset)
         if chosen.own_parts:
             trainer.rehearse()
-        name = "run" if isinstance(base, Recipe) else "mlp" if base == AUTO else Path(base).stem
-        run = Run(out or new_folder(name), plugins, dataset)
+        run = Run(out or new_folder(_name_of(base)), plugins, dataset)
         with files.locked(run.folder):
-            _check_free(run, overwrite)
+            run.check_free(overwrite)
             run.begin(trainer.recipe, dataset, compute.thread_count())
             checkpoint.save(trainer, run.folder / CHECKPOINT)
             _complete(run, trainer, watcher)
@@ -101,25 +95,22 @@ def _changed(base: Recipe | str | Path, changes: Mapping[str, Any], plugins: Plu
     return recipe
 
 
-def _check_free(run: Run, overwrite: bool) -> None:
-    if run.has_begun:
-        if not overwrite:
-            raise InputError(
-                f"{run.folder} already holds a run. Go on with it with --resume, replace it with --overwrite, "
-                "or choose another --out."
-            )
-    elif run.folder.is_dir() and (taken := run.clashes()):
-        raise InputError(f"{run.folder} has a {taken[0]} of its own, and no run to --resume. Choose another --out.")
+def _resume(run: Run, recipe: Recipe, threads: int | None, watcher: Watcher) -> None:
+    resuming.check_settings(run, recipe.for_task(not run.recipe.loss.takes_classes), threads)
+    with files.locked(run.folder), compute.threads(run.record["threads"]):
+        if run.is_finished:
+            return
+        resuming.check_code(run, recipe)
+        trainer = Trainer(recipe, run.whole_dataset)
+        if (run.folder / CHECKPOINT).exists():
+            checkpoint.restore(trainer, run.folder / CHECKPOINT)
+        _complete(run, trainer, watcher)
 
 
-def _check_unchanged(run: Run, recipe: Recipe, threads: int | None) -> None:
-    before = run.recipe.keys() | {"threads": run.record["threads"]}
-    now = recipe.keys() | {"threads": threads or run.record["threads"]}
-    if changed := [key for key in before | now if before.get(key) != now.get(key)]:
-        changes = "; ".join(
-            f"{key} was {before.get(key, 'not set')} and is now {now.get(key, 'not set')}" for key in changed
-        )
-        raise InputError(f"Cannot resume {run.folder} with other settings: {changes}. Give the same flags, or none.")
+def _name_of(recipe: Recipe | str | Path) -> str:
+    if isinstance(recipe, Recipe):
+        return "run"
+    return "mlp" if recipe == AUTO else Path(recipe).stem
 
 
 def _complete(run: Run, trainer: Trainer, watcher: Watcher) -> None:
@@ -154,21 +145,16 @@ def save(trainer: Trainer, dataset: Dataset, name: str) -> Run:
 
 def _finish(run: Run, trainer: Trainer, resumed_from: int) -> None:
     model = trainer.finish()
-    test = trainer.latest["test"]
-    results = {f"{split}_{key}": score for split, each in trainer.latest.items() for key, score in each.scores.items()}
-    if not model.is_regression:
-        results |= {"classes": model.classes.tolist(), "confusion": test.confusion.tolist()}
-    results |= {
-        "test_loss": test.loss,
-        "steps": trainer.descent.steps,
-        "kept_step": trainer.stopping.best_step if trainer.stopping else trainer.descent.steps,
-        "train_seconds": round(trainer.seconds, 3),
-        "resumed_from_step": resumed_from,
-        "test_count": test.count,
-        "overlap": trainer.dataset.overlap,
-        "advice": advice.after_training(trainer.descent.optimizer, model.history, len(model.classes)),
-    }
-    run.end(model, test, results)
+    results = results_of(
+        trainer.latest,
+        trainer.dataset,
+        steps=trainer.descent.steps,
+        kept_step=trainer.stopping.best_step if trainer.stopping else trainer.descent.steps,
+        advice=advice.after_training(trainer.descent.optimizer, model.history, len(model.classes)),
+        seconds=trainer.seconds,
+        resumed_from=resumed_from,
+    )
+    run.end(model, trainer.latest["test"], results)
 
 
 @contextmanager

@@ -33,7 +33,8 @@ def export(run: Path, file: Path, plugins: tuple[str, ...], as_json: bool) -> No
     if file.suffix.lower() == ".npz":  # The arrays do not say these.
         scale = model.scaling.high if isinstance(model.scaling, Scaling) else 1
         facts = {"activation": describe(activation_of(model.network)), "scale": scale}
-        facts |= {} if model.is_regression else {"classes": model.classes.tolist()}
+        if not model.is_regression:
+            facts["classes"] = model.classes.tolist()
     if as_json:
         print(json.dumps({"file": str(file)} | facts))
     else:

@@ -48,5 +48,5 @@ def import_(
     if as_json:
         print(json.dumps(run.results | {"run": str(run.folder)}))
         return
-    print(f"Test {'RMSE' if model.is_regression else 'accuracy'}: {brief(model.evaluate(dataset.test).scores)}")
+    print(f"Test {'RMSE' if model.is_regression else 'accuracy'}: {brief(run.results, 'test_')}")
     print(f"Run: {run.folder}" + (f"\nReport: {page}" if page else ""))

@@ -1,0 +1,36 @@
+"""A finished run's results, as `glassnet train --json` prints them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from glassnet.data.dataset import Dataset
+from glassnet.model.evaluation import Evaluation, Residuals
+
+
+def results_of(
+    evaluations: Mapping[str, Evaluation | Residuals],
+    dataset: Dataset,
+    *,
+    steps: int,
+    kept_step: int,
+    advice: str | None,
+    seconds: float = 0.0,
+    resumed_from: int = 0,
+) -> dict[str, Any]:
+    """`evaluations` are by split, and one is "test"."""
+    results: dict[str, Any] = {}
+    for split, evaluation in evaluations.items():
+        results |= {f"{split}_{name}": score for name, score in evaluation.scores.items()}
+    test = evaluations["test"]
+    if isinstance(test, Evaluation):
+        results |= {"classes": test.classes.tolist(), "confusion": test.confusion.tolist()}
+    return results | {
+        "test_loss": test.loss,
+        "steps": steps,
+        "kept_step": kept_step,
+        "train_seconds": round(seconds, 3),
+        "resumed_from_step": resumed_from,
+        "test_count": test.count,
+        "overlap": dataset.overlap,
+        "advice": advice,
+    }
