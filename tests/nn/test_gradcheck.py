@@ -35,6 +35,22 @@ class NoTranspose(gn.Dense):
         return dY @ W
 
 
+class CompiledNoTranspose(gn.Dense):
+    @gn.compiled
+    def backward(self, dY, W):
+        return dY @ W
+
+
+class Misshapen(gn.Dense):
+    def backward(self, X, dY):
+        return dY * X
+
+
+class OnlyForward(gn.Layer):
+    def forward(self, X):
+        return X
+
+
 class SlightlyOff(gn.Tanh):
     def backward(self, Y, dY):
         return dY * (1.001 - Y**2)
@@ -71,6 +87,9 @@ class Downhill(gn.CrossEntropy):
         (MeanForSum(3), "b", "too small by the batch size"),
         (NoTranspose(7), "X", "each transpose"),
         (NoTranspose(3), "X", "transpose missing"),
+        (CompiledNoTranspose(3), "X", "transpose missing"),
+        (Misshapen(3), "X", "could not be broadcast"),
+        (OnlyForward(), "X", "OnlyForward has no backward"),
         (Turned(7), "W", "is the transpose"),
         (Turned(3), "Wb", "That is its transpose"),
         (SlightlyOff(), "X", "differs"),
@@ -93,7 +112,6 @@ def test_a_wrong_gradient_fails_by_name_with_a_hint(subject, wrong, hint):
         ({"forward": lambda self, x: x}, "'x'.*X"),
         ({"forward": lambda self, X: X.T, "backward": lambda self, dY: dY}, r"shape \(5, 7\), not \(7, 5\)"),
         ({"forward": lambda self, X: None, "backward": lambda self, dY: dY}, "returns nothing"),
-        ({"forward": lambda self, X: X}, "Mine has no backward"),
     ],
 )
 def test_a_badly_written_layer_is_explained(equations, message):

@@ -1,5 +1,6 @@
 """The gradient check: backpropagation against central differences, in float64, through the same layer code."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,11 +15,12 @@ from glassnet.nn.network import Network
 from glassnet.nn.numerical import loss_on, slopes
 from glassnet.nn.running import questions
 from glassnet.nn.running.workspace import Batch
-from glassnet.nn.slips import TRANSPOSE, slip
+from glassnet.nn.slips import failure, slip
 from glassnet.seeds import stream
 
 TOLERANCE = 1e-5
 SAMPLES = 5
+ROW_SHAPE, IMAGE_SHAPE = (7,), (6, 7, 2)  # No two lengths are equal, so a missing transpose shows.
 
 
 @dataclass(frozen=True)
@@ -64,27 +66,34 @@ def _check(title: str, network: Network, batch: Batch, nudge: float, names: dict
         array += nudge * rng.standard_normal(array.shape)
     loss, check = loss_on(network, batch, key=1), GradientCheck(title, {})
     loss()  # A fault in `forward` is no gradient's, and is raised as it is.
+    questions.check_parameters(network)
+    found, faults = _backpropagated(network, batch, names)
     for key, name in names.items():
-        array = batch.source.values if key == "X" else network.parameters[key]
-        try:
-            found = _backpropagated(network, batch, key).reshape(array.shape)
-        except ValueError as error:
-            if "matmul" not in str(error) and "must return the shape" not in str(error):
-                raise
-            check.errors[name] = np.inf
-            check.hints[name] = f"has shapes that do not fit. {TRANSPOSE if 'matmul' in str(error) else error}"
+        if key in faults:
+            check.errors[name], check.hints[name] = np.inf, failure(faults[key])
             continue
+        array = batch.source.values if key == "X" else network.parameters[key]
+        gradient = found[key].reshape(array.shape)
         left, right = slopes(loss, array)
-        check.errors[name] = relative_error(found, left, right)
+        check.errors[name] = relative_error(gradient, left, right)
         if name in check.wrong:
-            check.hints[name] = slip(found, (left + right) / 2, len(batch.indices))
+            check.hints[name] = slip(gradient, (left + right) / 2, len(batch.indices))
     return check
 
 
-def _backpropagated(network: Network, batch: Batch, key: str) -> Array:
-    if key == "X":
-        return questions.ask(network, questions.input_gradient, batch, 1)[0]
-    return questions.ask(network, questions.gradients, batch, 1)[list(network.parameters).index(key)]
+def _backpropagated(
+    network: Network, batch: Batch, wanted: Collection[str]
+) -> tuple[dict[str, Array], dict[str, ValueError]]:
+    """The gradients, and the error for each that could not be worked out. One pass gives all the parameters'."""
+    found: dict[str, Array] = {}
+    faults: dict[str, ValueError] = {}
+    for question, keys in ((questions.input_gradient, ["X"]), (questions.gradients, list(network.parameters))):
+        if any(key in wanted for key in keys):
+            try:
+                found |= zip(keys, questions.ask(network, question, batch, step=1), strict=True)
+            except ValueError as error:
+                faults |= dict.fromkeys(keys, error)
+    return found, faults
 
 
 @dataclass(frozen=True)
@@ -113,10 +122,12 @@ def check_gradients(
             raise InputError("Checking a network needs a few samples X and their targets T.")
         network = subject.copy(np.float64)
         return _check("network", network, network.batch(X, T), 1e-3, {name: name for name in network.parameters})
-    shape = input_shape or (
-        np.shape(X)[1:] if X is not None else (6, 7, 2) if getattr(subject, "takes", "") == "images" else (7,)
-    )
-    X = rng.standard_normal((SAMPLES, *shape)) if X is None else np.asarray(X) + 1e-3 * rng.standard_normal(np.shape(X))
+    if X is None:
+        shape = input_shape or (IMAGE_SHAPE if getattr(subject, "takes", "") == "images" else ROW_SHAPE)
+        X = rng.standard_normal((SAMPLES, *shape))
+    else:
+        shape = input_shape or np.shape(X)[1:]
+        X = np.asarray(X) + 1e-3 * rng.standard_normal(np.shape(X))
     if isinstance(subject, Loss):
         network = Network([Identity()], shape, subject, dtype=np.float64)
         one_hot = np.eye(network.output_size)[rng.integers(network.output_size, size=len(X))]

@@ -3,8 +3,17 @@
 import numpy as np
 
 from glassnet.compute import Array
+from glassnet.errors import InputError
 
-TRANSPOSE = "Is a transpose missing, or is a product the wrong way round? Write each array's shape under the equation."
+
+def failure(error: ValueError) -> str:
+    """For an equation that raised an error. glassnet's own name their cure, and NumPy's are mostly about shapes."""
+    if isinstance(error, InputError):
+        return f"cannot be worked out. {error}"
+    return (
+        "cannot be worked out. Is a transpose missing, or is a product the wrong way round? Write each array's shape "
+        f"under the equation.\n         The error was: {str(error).strip()}"
+    )
 
 
 def slip(found: Array, right: Array, batch_size: int) -> str:
