@@ -90,13 +90,13 @@ def strokes(url, page):
 
 
 def sliders(url):
-    def slide(title, path, queries, **common):
+    def slide(title, path, queries, count=10_000, **common):
         times = []
         for query in queries:
             began = time.perf_counter()
-            assert ask(url, path, **common, **query)["count"] == 10_000
+            assert ask(url, path, **common, **query)["count"] == count
             times.append(1000 * (time.perf_counter() - began))
-        return row(f"{title}, on 10,000 images", times, 100)
+        return row(f"{title}, on {count:,} images", times, 100)
 
     yield slide("Units, pruning", "units/score", [{"prune": share} for share in range(5, 100, 5)])
     yield slide(
@@ -104,16 +104,15 @@ def sliders(url):
     )
     yield slide("Stress, noise, two runs", "stress/score", [{"noise": level} for level in range(3, 100, 5)], other=2)
     severities, sizes = [{"severity": level} for level in range(1, 6)], [{"epsilon": size} for size in range(3, 80, 4)]
-    yield slide("Stress, blur, two runs, before its chart is drawn", "stress/score", severities, other=2)
+    for corruption in ("gaussian noise", "rotation", "blur"):  # The first is the slowest of all.
+        title = f"Stress, {corruption}, two runs, before its chart is drawn"
+        yield slide(title, "stress/score", severities, other=2, corruption=corruption)
     yield slide("Stress, blur, two runs", "stress/score", severities * 3, other=2)
     yield slide("Stress, FGSM, two runs", "stress/score", sizes, other=2)
-    yield slide(
-        "Stress, noise under FGSM, two runs",
-        "stress/score",
-        [{"noise": level} for level in range(5, 50, 5)],
-        other=2,
-        epsilon=9,
-    )
+    yield slide("Stress, PGD, two runs", "stress/score", sizes[::2], count=1000, other=2, attack="pgd")
+    levels = [{"noise": level} for level in range(5, 50, 5)]
+    yield slide("Stress, noise under FGSM, two runs", "stress/score", levels, other=2, epsilon=9)
+    yield slide("Stress, blur under FGSM, two runs", "stress/score", severities, other=2, epsilon=9)
 
 
 def live_training(url, page):

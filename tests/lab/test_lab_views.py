@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import glassnet as gn
+from glassnet import interop
 
 
 def numbers(picture):
@@ -62,6 +63,30 @@ def test_stress_scores_as_evaluate_does(serve, dense_run, digits, query, under):
     expected = dense_run.model.evaluate(digits.test, under=under).accuracy
     assert serve(dense_run)("stress/score", **query)["scores"] == [expected]
     assert expected < dense_run.results["test_accuracy"] - 0.02
+
+
+@pytest.mark.parametrize("high", [255, 1.0])
+def test_stresses_add_up_in_order_for_bytes_and_for_floats(serve, digits, high):
+    train, test = digits.train.inputs, digits.test.inputs
+    if high == 1:
+        train, test = train / np.float32(255), test / np.float32(255)
+    data = gn.Dataset.from_arrays(train, digits.train.labels, test=(test, digits.test.labels))
+    model = gn.fit("relu-100", data, steps=200)
+    damaged = model.stressed(model.stressed(data.test, gn.battery.Rotation(1)), gn.Noise(5))
+    lab = serve(model, data=data)
+    for epsilon in (6, 80):
+        found = lab("stress/score", corruption="rotation", severity=1, noise=5, epsilon=epsilon)
+        assert found["scores"] == [model.evaluate(damaged, under=gn.FGSM(epsilon / 255)).accuracy]
+
+
+def test_imported_weights_are_offered_a_twin_whatever_their_classes_order(serve, dense_run, digits, tmp_path):
+    weights = interop.to_weights(dense_run.model)
+    weights |= {"W3": weights["W3"][:, ::-1], "b3": weights["b3"][::-1]}
+    model = interop.from_weights(weights, digits, activation="relu", scale=255, classes=range(9, -1, -1))
+    lab = serve(interop.save_run(model, digits, tmp_path / "guest").folder)
+    assert lab("stress/pair") == {"others": [], "other": None, "noisy": [], "unknown": [1], "twin": "offered"}
+    pair = lab.until(lambda found: found["other"], "stress/pair", train=True)
+    assert lab("stress/score", other=pair["other"])["scores"][0] == dense_run.results["test_accuracy"]
 
 
 def test_a_clean_run_gets_a_twin_that_stands_noise_better(serve, dense_run):

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import glassnet as gn
 from glassnet.model.parts import parse
 from glassnet.perturb import battery
+from glassnet.seeds import stream
 
 
 @pytest.mark.parametrize(
@@ -60,6 +61,20 @@ def test_each_severity_does_more_than_the_last(digits, kind):
     colour = np.random.default_rng(0).random((3, 9, 14, 3))
     damaged = kind()(colour, high=1)
     assert damaged.shape == colour.shape and 0 <= damaged.min() <= damaged.max() <= 1
+
+
+@pytest.mark.parametrize("kind", [battery.GaussianNoise, battery.Rotation])
+def test_the_number_of_threads_changes_nothing(digits, kind):
+    with gn.threads(1):
+        alone = kind()(digits.train.inputs)
+    with gn.threads(3):
+        assert_array_equal(kind()(digits.train.inputs), alone)
+
+
+def test_a_warp_draws_each_block_as_a_new_augmentation_would(digits):
+    images = digits.train.inputs[:1000] / np.float32(255)
+    seed = int(stream(0, "test Shift", 750).integers(2**62))
+    assert_array_equal(battery.Shift(2)(images, high=1)[750:], gn.Augmentation(shift=2)(images[750:], seed))
 
 
 def test_corruptions_worked_out_on_paper():

@@ -36,7 +36,7 @@ class Bench:
     def start(self, plan: Plan, state: str) -> None:
         if self.training and self.training[1].state not in ENDED:
             raise InputError("A training is under way, perhaps in another tab. Stop it first.")
-        live = Live("", plan.recipe, plan.dataset)
+        live = Live("", plan.recipe, plan.dataset)  # One that is refused takes no number.
         live.name, live.state = f"new network {next(self._trainings)}", state
         self.training = self.add(live), live, plan
 
@@ -46,11 +46,10 @@ class Bench:
         return number
 
     def subject(self, query: Query, key: str = "run") -> Subject:
-        run = self.runs[self.number(query, key)]
-        return run.subject() if isinstance(run, Live) else run
+        return _as_subject(self.runs[self.number(query, key)])
 
     def subjects(self) -> dict[int, Subject]:
-        return {number: run.subject() if isinstance(run, Live) else run for number, run in self.runs.items()}
+        return {number: _as_subject(run) for number, run in self.runs.items()}
 
     def running(self) -> list[Live]:
         return [run for run in self.runs.values() if isinstance(run, Live) and run.state == "running"]
@@ -58,3 +57,7 @@ class Bench:
     def close(self) -> None:
         for live in self.running():
             live.order(live.pause)
+
+
+def _as_subject(run: Subject | Live) -> Subject:
+    return run.subject() if isinstance(run, Live) else run

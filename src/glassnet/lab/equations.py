@@ -63,7 +63,7 @@ LOSSES = {
     CrossEntropy: ("L = −Σ_{k} t_{k} log p_{k}", "dz_{k} = p_{k} − t_{k}"),
     SquaredError: ("L = ½ Σ_{k} (p_{k} − t_{k})²", "dz_{k} = p_{k} (p_{k} − t_{k} − Σ_{j} (p_{j} − t_{j}) p_{j})"),
     MeanSquaredError: ("L = ½ (z − t)²", "dz = z − t"),
-    BinaryCrossEntropy: ("L = −Σ_{k} t_{k} log p_{k} + (1 − t_{k}) log(1 − p_{k})", "dz_{k} = p_{k} − t_{k}"),
+    BinaryCrossEntropy: ("L = −Σ_{k} (t_{k} log p_{k} + (1 − t_{k}) log(1 − p_{k}))", "dz_{k} = p_{k} − t_{k}"),
 }
 OWN = Equation("", "This is your own layer, with the equation that its code gives.")
 
@@ -92,8 +92,13 @@ def summed(left: Array, right: Array) -> list[str]:
     products = left * right
     largest, rest = np.split(np.argsort(-np.abs(products), kind="stable"), [SHOWN_TERMS])
     lines = [f"{factor(left[place])} × {factor(right[place])}" for place in largest]
-    lines += [f"{factor(products[rest].sum())}\t{len(rest):,} smaller terms"] if len(rest) else []
-    return [f"{'+' if number else '='} {line}" for number, line in enumerate(lines)]
+    if len(rest):
+        lines.append(f"{factor(products[rest].sum())}\t{len(rest):,} smaller terms")
+    return _added(lines)
+
+
+def _added(terms: list[str]) -> list[str]:
+    return [f"{'+' if number else '='} {term}" for number, term in enumerate(terms)]
 
 
 def _padded(layer: Any, X: Array) -> Array:
@@ -140,10 +145,8 @@ def backward_lines(layer: Any, passage: Passage, own: dict[str, Array], place: t
         slopes, weights = [passage.dY[at] for at, _ in found], [own["W"][*offset, place[2]] for _, offset in found]
         return summed(np.array(slopes), np.array(weights))
     if kind is MaxPool:
-        found = list(_windows_with(layer, passage, place))
-        return [
-            f"= {factor(passage.dY[*at, place[2]])} if {factor(passage.X[place])} won its window" for at, _ in found[:1]
-        ]
+        slopes = [factor(passage.dY[*at, place[2]]) for at, _ in _windows_with(layer, passage, place)]
+        return _added([f"{slope} if {factor(passage.X[place])} won its window" for slope in slopes])
     if kind is LeakyReLU:
         return [f"= {1 if passage.Y[place] > 0 else layer.slope} × {factor(passage.dY[place])}"]
     if kind is BatchNorm:

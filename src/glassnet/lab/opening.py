@@ -1,6 +1,5 @@
 """From what the user names to a bench with those runs on it."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset
 from glassnet.errors import InputError
-from glassnet.interop.runs import NOTICE
 from glassnet.lab import plans
 from glassnet.lab.bench import Bench
 from glassnet.lab.query import Query
@@ -23,7 +21,8 @@ from glassnet.training.run import Run
 def opened(runs: Sequence[Any], data: Any, plugins: Plugins) -> Bench:
     """With no runs, the bench has a new network, which begins to train when a page first opens."""
     dataset = data if data is None or isinstance(data, Dataset) else load_dataset(data)
-    bench, loaded = Bench(), {}  # type: ignore[var-annotated]
+    bench = Bench()
+    loaded: dict[str, Dataset] = {}
     for given in runs:
         if isinstance(given, Model):
             bench.add(_of_model("model", given, dataset))
@@ -46,8 +45,9 @@ def _of_run(given: Run | str | Path, dataset: Dataset | None, plugins: Plugins, 
     run = given if isinstance(given, Run) else Run(given, plugins, dataset or loaded.get(key))
     if "diverged" in record:
         raise InputError(f"The run {run.folder} has no model to show. {record['diverged']}")
-    seconds = math.inf if run.results["advice"] == NOTICE else run.results["train_seconds"]
-    return Subject(run.folder.resolve().name, run.model, loaded.setdefault(key, run.whole_dataset), run.recipe, seconds)
+    dataset = loaded.setdefault(key, run.whole_dataset)
+    name, seconds = run.folder.resolve().name, run.results["train_seconds"]
+    return Subject(name, run.model, dataset, run.recipe, seconds, has_own_recipe=not run.is_imported)
 
 
 def _of_model(name: str, model: Model, dataset: Dataset | None) -> Subject:
@@ -59,4 +59,4 @@ def _of_model(name: str, model: Model, dataset: Dataset | None) -> Subject:
         source = dataset.source or "this data"
         raise InputError(f"The model does not suit {source}. Name its data with --data or data=. {error}") from error
     recipe = Recipe(dataset.source, dataset.reading, network.layers, loss=network.loss_function)
-    return Subject(name, model, dataset, recipe)
+    return Subject(name, model, dataset, recipe, has_own_recipe=False)

@@ -29,7 +29,8 @@ def _encoded(kind: str, stack: Array, limit: float) -> Picture:
 
 def limit_of(values: Array) -> float:
     finite = values[np.isfinite(values)]
-    return colour_limit(finite[:: len(finite) // 20_000 | 1]) if finite.size else 1.0
+    stride = len(finite) // 20_000 | 1  # Odd, so that it does not keep to a few columns.
+    return colour_limit(finite[::stride]) if finite.size else 1.0
 
 
 def tiles(stack: Array, limit: float | None = None) -> Picture:
@@ -48,9 +49,8 @@ def numbers(values: Array, names: Sequence[str] = ()) -> Picture:
     if values.ndim == 1 and 0 < len(names) <= MOST_BARS:
         return bars(values, names)
     if values.ndim == 1:
-        return _encoded("cells", values[None, None, :MOST_CELLS, None], limit_of(values)) | {
-            "names": names[:MOST_CELLS]
-        }
+        cells = _encoded("cells", values[None, None, :MOST_CELLS, None], limit_of(values))
+        return cells | {"names": names[:MOST_CELLS]}
     maps = np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0)
     return tiles(maps[: max(1, min(MOST_MAPS, MOST_NUMBERS // maps[0].size))]) | {"depth": len(maps)}
 
@@ -88,7 +88,9 @@ def samples(subject: Subject, inputs: Any) -> Picture:
 
 
 def _cell(cell: str | float) -> str:
-    return cell if isinstance(cell, str) else "" if math.isnan(cell) else f"{cell:.6g}"
+    if isinstance(cell, str):
+        return cell
+    return "" if math.isnan(cell) else f"{cell:.6g}"
 
 
 def answer(subject: Subject, inputs: Any) -> dict[str, Any]:

@@ -69,9 +69,12 @@ def _toml(value: Any) -> str:
 
 def first_form(dataset: Dataset) -> dict[str, Any]:
     """A few seconds' training, which suits the data's size."""
-    is_large = len(dataset.train) >= 10_000
-    steps = 10_000 if is_large else 2000 if len(dataset.sample_shape) > 1 else 500
-    hidden = [100, 50] if len(dataset.sample_shape) > 1 or is_large else [16]
+    if len(dataset.train) >= 10_000:
+        steps, hidden = 10_000, [100, 50]
+    elif len(dataset.sample_shape) > 1:
+        steps, hidden = 2000, [100, 50]
+    else:
+        steps, hidden = 500, [16]
     hidden = [max(1, min(width, MOST_PARAMETERS // (2 * math.prod(dataset.input_shape)))) for width in hidden]
     return {
         "filters": [],

@@ -1,6 +1,5 @@
 """A model as the views see it: with its data, and the recipe that made it."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -33,7 +32,8 @@ class Subject:
     model: Model
     dataset: Dataset  # Before any fold was taken.
     recipe: Recipe
-    seconds: float = math.inf  # How long it took to train, if that is known. If not, nor is how it was trained.
+    seconds: float = 0.0  # How long it took to train.
+    has_own_recipe: bool = True  # If not, how it was trained is unknown, and `recipe` is only the usual settings.
 
     state: ClassVar[str] = "finished"  # As a `Live` training has one.
 

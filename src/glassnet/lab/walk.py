@@ -7,6 +7,7 @@ import numpy as np
 
 from glassnet.analysis.tracing import Trace
 from glassnet.compute import Array, Shape
+from glassnet.display import dimensions
 from glassnet.lab import pictures
 from glassnet.lab.query import Query
 from glassnet.lab.sample import chosen
@@ -64,7 +65,7 @@ class Walk:
         self, title: str, values: Array, names: Sequence[str] = (), key: str = ""
     ) -> tuple[dict[str, Any], tuple[int, ...]]:
         """A panel in which the page can pick a place, and that place. Layers of one shape share it, through `key`."""
-        key = key or "×".join(map(str, values.shape))
+        key = key or dimensions(values.shape)
         sizes = np.nan_to_num(values if values.max() > 0 and not title.startswith("d") else np.abs(values))
         picked = self.query.part("picks").whole(key, 0, 10**12, int(sizes.argmax())) % values.size
         return panel(title, values, names) | {"key": key, "picked": picked}, place_of(picked, values.shape)

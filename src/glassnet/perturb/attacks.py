@@ -70,7 +70,8 @@ class Climber:
         self._advance: Program | None = None
         self._loader = RowLoader(begin, count, (width,), source.values.dtype)
         self.images = Rows(begin.buffer((count * width,)).reshape(count, width))
-        self._key, self._settings = np.zeros(1, np.int64), begin.buffer((4,))
+        self._key = np.zeros(1, np.int64)
+        self._settings = begin.buffer((4,))  # ε, the random start's reach, a step's size, and 1 to stop when wrong.
         scatter = begin.wrap(self._settings[1, ...]) * (2 * begin.uniform((count, width), self._key) - 1)
         self._clean = begin.array(self._loader.value)
         begin.store([self.images.values], [self._within_reach(begin, self._loader.value + scatter)])
@@ -91,7 +92,9 @@ class Climber:
     ) -> None:
         """One start. With `stops`, an image stays at the first point that fools the network."""
         steps, size, starts = attack.plan()
-        self._key[0], self._settings[:] = key, (attack.epsilon, attack.epsilon * (starts > 0), size, stops)
+        scatter = attack.epsilon if starts else 0
+        self._key[0] = key
+        self._settings[:] = attack.epsilon, scatter, size, stops
         self._loader.choose(source, indices)
         self._begin.run()
         for _ in range(steps):

@@ -15,7 +15,10 @@ export function complain(error) {
 }
 
 export async function ask(path, query = {}, signal = undefined) {
-  const timer = setTimeout(() => (busy.hidden = !slow.add(timer)), 2000);
+  const timer = setTimeout(() => {
+    slow.add(timer);
+    busy.hidden = false;
+  }, 2000);
   try {
     const request = {
       method: "POST",

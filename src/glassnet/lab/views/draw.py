@@ -1,5 +1,6 @@
 """Draw: a sample, each layer's activations, and the answer."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,9 @@ def _subject(bench: Bench, query: Query) -> Subject:
 
 
 def look(bench: Bench, query: Query) -> dict[str, Any]:
-    for live in bench.running() if "ink" in query else ():
-        live.give_way()
+    if "ink" in query:
+        for live in bench.running():
+            live.give_way()
     subject = _subject(bench, query)
     inputs, label = Sample(of_ink(subject, query.content("ink")), None) if "ink" in query else chosen(subject, query)
     outputs = subject.model.outputs(inputs)
@@ -50,7 +52,7 @@ def photo(bench: Bench, query: Query) -> dict[str, Any]:
 def samples(bench: Bench, query: Query) -> dict[str, Any]:
     """A page of test samples. Each is drawn from all over the set, which may be sorted by class."""
     subject = _subject(bench, query)
-    pages = -(-len(subject.test) // SHOWN)
+    pages = math.ceil(len(subject.test) / SHOWN)
     numbers = np.arange(query.whole("page", 0, 10**6, 0) % pages, len(subject.test), pages)
     some = subject.test[numbers]
     labels = [str(label) for label in some.labels.tolist()]

@@ -31,15 +31,14 @@ def step(bench: Bench, query: Query) -> Step:
     walk = Walk(bench.subject(query), query)
     network, is_regression = walk.trace.network, walk.subject.model.is_regression
     layers = [(n, type(layer).__name__) for n, layer in enumerate(network.layers) if type(layer) not in _IDLE]
-    steps: list[tuple[str, str, Callable[[Walk], Step]]] = [
-        ("forward", "Input", _input),
-        *(("forward", name, partial(_forward, position)) for position, name in layers),
-        *([] if is_regression else [("forward", "Softmax", _softmax)]),
-        ("forward", "Loss", _loss),
-        ("back", "Loss", _loss_back),
-        *(("back", name, partial(_backward, position)) for position, name in reversed(layers)),
-        *([("back", "One weight", one_weight)] if weighted_layers(network) else []),
-    ]
+    steps: list[tuple[str, str, Callable[[Walk], Step]]] = [("forward", "Input", _input)]
+    steps += [("forward", name, partial(_forward, position)) for position, name in layers]
+    if not is_regression:
+        steps.append(("forward", "Softmax", _softmax))
+    steps += [("forward", "Loss", _loss), ("back", "Loss", _loss_back)]
+    steps += [("back", name, partial(_backward, position)) for position, name in reversed(layers)]
+    if weighted_layers(network):
+        steps.append(("back", "One weight", one_weight))
     number = min(query.whole("step", 0, 10**6, 0), len(steps) - 1)
     return steps[number][2](walk) | {
         "steps": [{"way": way, "name": name} for way, name, _ in steps],
@@ -143,7 +142,8 @@ def _loss(walk: Walk) -> Step:
     if type(loss) is CrossEntropy:
         lines = equations.summed(T[T > 0], -np.log(P[T > 0]))
         lines[0] += "\tt × −log p"
-        words += f" Label smoothing spreads {loss.smoothing:.0%} of the target over all classes." * bool(loss.smoothing)
+        if loss.smoothing:
+            words += f" Label smoothing spreads {loss.smoothing:.0%} of the target over all classes."
     elif type(loss) is MeanSquaredError:
         lines = [f"= ½ × ({figure(P[0])} − {factor(T[0])})²"]
         words += " The network works in standard deviations from the training mean."
@@ -160,8 +160,9 @@ def _loss(walk: Walk) -> Step:
 def _loss_back(walk: Walk) -> Step:
     loss, dZ, names = walk.trace.network.loss_function, walk.trace.passages[-1].dY.ravel(), walk.subject.output_names
     picked, place = walk.pick("dz, the gradient", dZ, names)
-    is_difference = type(loss) in (CrossEntropy, MeanSquaredError)
-    lines = [f"= {figure(walk.trace.prediction[place])} − {factor(_targets(walk)[place])}"] * is_difference
+    lines = []
+    if type(loss) in (CrossEntropy, MeanSquaredError):
+        lines = [f"= {figure(walk.trace.prediction[place])} − {factor(_targets(walk)[place])}"]
     return {
         "symbols": equations.LOSSES.get(type(loss), ("", ""))[1],
         "words": "Now back. A d before a name means a gradient: how fast the loss would rise with that number.",

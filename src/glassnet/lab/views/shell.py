@@ -5,9 +5,9 @@ from typing import Any
 from glassnet.data.columns import Columns
 from glassnet.lab import plans
 from glassnet.lab.bench import Bench
+from glassnet.lab.damage import CORRUPTIONS
 from glassnet.lab.query import Query
 from glassnet.lab.subject import Subject
-from glassnet.lab.views.stress import CORRUPTIONS
 from glassnet.report.style import DIVERGING
 
 

@@ -1,5 +1,6 @@
 """Train: a new network, watched and steered, and saved as an ordinary run."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -50,8 +51,11 @@ def steer(bench: Bench, query: Query) -> dict[str, Any]:
     live, _ = _current(bench, query)
     if "pace" in query:
         live.pace = _pace(query)
-    changes = {"lr": float(query.number("lr", plans.LOWEST_RATE, plans.HIGHEST_RATE))} if "lr" in query else {}
-    changes |= {"noise": query.whole("noise", 0, 100)} if "noise" in query else {}
+    changes = {}
+    if "lr" in query:
+        changes["lr"] = float(query.number("lr", plans.LOWEST_RATE, plans.HIGHEST_RATE))
+    if "noise" in query:
+        changes["noise"] = query.whole("noise", 0, 100)
     if changes and len(live.trainer.recipe.changes) >= MOST_CHANGES:
         raise InputError(f"One training takes at most {MOST_CHANGES} changes. Start a new one.")
     if changes:
@@ -113,14 +117,15 @@ def _curves(live: Live) -> dict[str, Any]:
             steps = np.flatnonzero(np.isfinite(values))
             smoothed = smooth(steps, values[steps], CURVE_POINTS) if len(steps) else None
             curves[key] = [smoothed.steps, smoothed.mean] if smoothed else [[], []]
-        curves[f"latest_{name}"] = next(iter(test[np.isfinite(test)][-1:]), None)
+        scored = test[np.isfinite(test)]
+        curves[f"latest_{name}"] = scored[-1] if len(scored) else None
     return {"curves": curves}
 
 
 def _insides(subject: Subject, live: Live) -> dict[str, Any]:
     """The gradients are for the same few clean training samples each time, so that only the network changes."""
     model, train = subject.model, live.trainer.dataset.train
-    probes, layers = train[:: -(-len(train) // PROBED)], weighted_layers(model.network)
+    probes, layers = train[:: math.ceil(len(train) / PROBED)], weighted_layers(model.network)
     gradients = model.network.gradients(network_inputs(model, probes.inputs), model.targets(probes.labels))
     first = model.parameters[layers[0].weights]
     return {

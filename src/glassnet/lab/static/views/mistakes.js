@@ -14,7 +14,11 @@ export const hint = (run) =>
     : "Click a cell of the matrix to see why it went wrong. Then raise the threshold, so that the network answers only when it is sure.";
 
 // Confidences crowd towards 1, where they need more digits.
-const sureness = (share) => percent(share, share > 0.9999 ? 5 : share > 0.99 ? 3 : share > 0.85 ? 2 : 1);
+function sureness(share) {
+  if (share > 0.9999) return percent(share, 5);
+  if (share > 0.99) return percent(share, 3);
+  return percent(share, share > 0.85 ? 2 : 1);
+}
 
 export function open({ run, ask }) {
   const own = remembered("mistakes", { cell: null, page: 0, level: 0 });

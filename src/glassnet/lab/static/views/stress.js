@@ -34,11 +34,9 @@ export function open({ run, ask, signal }) {
   const loadSample = latest(async () => {
     const found = await ask("stress/sample", { ...own, sample: state.sample });
     found.runs.forEach(({ picture, said, confidence, chances }, side) => {
-      const remark = run.isRegression
-        ? `The label is ${found.label}.`
-        : said === found.label
-          ? `${percent(confidence)} sure`
-          : `Wrong, and ${percent(confidence)} sure`;
+      let remark = `${percent(confidence)} sure`;
+      if (run.isRegression) remark = `The label is ${found.label}.`;
+      else if (said !== found.label) remark = `Wrong, and ${remark}`;
       fill(
         sides[side].sample,
         show(picture, "The sample as this run gets it"),
@@ -157,8 +155,11 @@ export function open({ run, ask, signal }) {
     isWaiting = !own.other && ["running", "finished"].includes(pair.twin);
     if (pair.others.length) await loadRuns();
     const nameOf = (id) => state.lab.runs.find((each) => each.id === id).name;
-    const how = (id) => (pair.unknown.includes(id) ? "elsewhere" : pair.noisy.includes(id) ? "on noise" : "clean");
-    const kindOf = (id, side) => legend([`trained ${how(id)}`, COLOURS[side], side ? "line" : "dashed"]);
+    const how = (id) => {
+      if (pair.unknown.includes(id)) return "training unknown";
+      return pair.noisy.includes(id) ? "trained on noise" : "trained clean";
+    };
+    const kindOf = (id, side) => legend([how(id), COLOURS[side], side ? "line" : "dashed"]);
     fill(sides[0].head, h("h2", run.name), kindOf(run.id, 0));
     const others = pair.others.map((id) => [id, nameOf(id)]);
     const takeOther = (other) => {

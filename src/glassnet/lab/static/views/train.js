@@ -1,9 +1,10 @@
 import { button, field, rateSlider, select, slider } from "../controls.js";
 import { block, fill, h, note } from "../dom.js";
 import { complain, every, latest } from "../server.js";
-import { loadRuns, state } from "../state.js";
+import { changes, loadRuns, state } from "../state.js";
 import { curves, figures, insides } from "./progress.js";
 
+const REFRESH = 500; // Milliseconds. Drawing takes a core away from the training.
 const PACES = [
   [0, "Full speed"],
   [1000, "1,000 steps a second"],
@@ -21,6 +22,8 @@ function widths(text) {
     throw new Error(`Write the layers as whole numbers, such as 100, 50, not “${text}”.`);
   return words.map(Number);
 }
+
+const dials = ({ form, pace }) => `${form.lr} ${form.noise} ${pace}`;
 
 function snippet(title, text) {
   const code = h(
@@ -112,11 +115,8 @@ export function open({ run, ask, signal }) {
   function showButtons() {
     const act = (action) => () => steer({ action });
     const begin = (stepwise) => () => start(stepwise).catch(complain);
-    const [text, first] = !isLive()
-      ? ["Start", begin(false)]
-      : shown.state === "running"
-        ? ["Pause", act("pause")]
-        : ["Go on", act("resume")];
+    let [text, first] = ["Start", begin(false)];
+    if (isLive()) [text, first] = shown.state === "running" ? ["Pause", act("pause")] : ["Go on", act("resume")];
     fill(
       buttons,
       button(text, first, { class: "primary", "data-key": "start" }),
@@ -135,23 +135,25 @@ export function open({ run, ask, signal }) {
       Object.assign(form, found.form);
       showLayout();
     }
-    if (
-      isSuited &&
-      (found.id !== before.id ||
-        `${[found.form.lr, found.form.noise, found.pace]}` !== `${[before.form.lr, before.form.noise, before.pace]}`)
-    ) {
+    if (isSuited && (found.id !== before.id || dials(found) !== dials(before))) {
       Object.assign(form, { lr: found.form.lr, noise: found.form.noise, pace: found.pace });
       rate.set(form.lr);
       noise.set(form.noise);
       pace.selectedIndex = PACES.findIndex(([value]) => value === form.pace);
     }
-    const owner = state.lab.runs.find((each) => each.id === found.id);
-    fill(whose, owner && found.id !== run.id && note(`This is the latest training, ${owner.name}, and not ${run.name}.`));
+    showWhose();
     fill(headline, figures(found));
     fill(charts, curves(found));
     fill(inside, insides(found, weights));
     if (["id", "state", "saved"].some((key) => found[key] !== before[key]) || !before.step !== !found.step) showState();
     if (found.state === "ready") steer({ action: "resume" });
+  }
+
+  // Start makes the new network the chosen run, while this view stays open.
+  function showWhose() {
+    const owner = state.lab.runs.find((each) => each.id === shown.id);
+    const isAnothers = owner && owner.id !== state.run.id;
+    fill(whose, isAnothers && note(`This is the latest training, ${owner.name}, and not ${state.run.name}.`));
   }
 
   function showState() {
@@ -196,7 +198,8 @@ export function open({ run, ask, signal }) {
   showButtons();
   fill(charts, h("p.empty", "Choose a network and press Start. Its curves, weights and gradients will appear here."));
   watch();
-  every(300, () => !document.hidden && watch(), signal);
+  every(REFRESH, () => !document.hidden && watch(), signal);
+  changes.addEventListener("runs", showWhose, { signal });
   const remark = note("The rate and the noise can change part-way.");
   fill(controls, block("A new network", layout, rate, noise, field("Pace", pace), buttons, remark, message));
   return h(".studio", controls, h("div", whose, headline, advice, charts, inside, repeat));

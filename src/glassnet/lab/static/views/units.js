@@ -16,7 +16,8 @@ export function open({ run, ask }) {
   const own = remembered("units", { layer: run.hidden[0], page: 0, unit: null, off, prune: 0, learnt: false });
   const [mosaic, detail, result] = [h("div"), h(".block.detail"), h("div")];
   const isOff = (unit) => own.off[own.layer.name].includes(unit);
-  let [page, one] = [];
+  let page;
+  let one;
 
   const loadPage = latest(async () => {
     page = await ask("units/page", { layer: own.layer.name, page: own.page, learnt: own.learnt });
