@@ -4,12 +4,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from outputs import script
+from tables import table
 
 import harness
 from cases import Case, load
 from commands import GLASSNET, against_script, run
-from outputs import script
-from tables import table
 
 CURVE = """
 from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""Tables and a progress bar for Jupyter and Colab."""
+"""How things are shown: shapes as text, and tables and a progress bar for Jupyter and Colab."""
 
 import sys
 import time
@@ -10,6 +10,10 @@ Item = TypeVar("Item")
 
 MOST_ROWS = 40
 _REDRAW_SECONDS = 0.2
+
+
+def dimensions(shape: Iterable[int]) -> str:
+    return "×".join(map(str, shape))
 
 
 class Markup(str):
@@ -28,8 +32,9 @@ def table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> Markup:
     def line(cells: Sequence[object], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{_html(cell)}</{tag}>" for cell in cells) + "</tr>"
 
-    rest = [[f"and {len(rows) - MOST_ROWS:,} more"]] * (len(rows) > MOST_ROWS)
-    body = "".join(line(row, "td") for row in [*rows[:MOST_ROWS], *rest])
+    body = "".join(line(row, "td") for row in rows[:MOST_ROWS])
+    if len(rows) > MOST_ROWS:
+        body += line([f"and {len(rows) - MOST_ROWS:,} more"], "td")
     return Markup(f"<table><thead>{line(header, 'th')}</thead><tbody>{body}</tbody></table>")
 
 
@@ -58,12 +63,9 @@ def progress_bar(unit: str) -> Callable[[int, int], None] | None:
     return show
 
 
-def with_progress(steps: Iterable[Item], done: int, total: int) -> Iterable[Item]:
+def with_progress(steps: Iterable[Item], done: int, total: int) -> Iterator[Item]:
     show = progress_bar("steps")
-
-    def shown(show: Callable[[int, int], None]) -> Iterator[Item]:
-        for number, step in enumerate(steps, done + 1):
+    for number, step in enumerate(steps, done + 1):
+        if show:
             show(number, total)
-            yield step
-
-    return shown(show) if show else steps
+        yield step

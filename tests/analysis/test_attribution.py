@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import glassnet as gn
-from glassnet.analysis import attribution, importance
+from glassnet.analysis import attribution, importance, responses
 from glassnet.analysis.attribution import by_column, integrated_gradients
 from glassnet.analysis.importance import column_importance
 
@@ -22,7 +22,8 @@ def houses():
 
 @pytest.mark.parametrize("slice_numbers", [9, 1000])
 def test_in_a_linear_model_each_input_gets_itself_times_its_weight(monkeypatch, slice_numbers):
-    monkeypatch.setattr(attribution, "SLICE_NUMBERS", slice_numbers)
+    monkeypatch.setattr(responses, "SLICE_NUMBERS", slice_numbers)
+    monkeypatch.setattr(attribution, "FEWEST_AT_ONCE", 1)
     network = gn.Network([gn.Dense(2)], 3)
     network.parameters = {"W1": [[1, 2], [3, -4], [5, 6]], "b1": [7, 8]}
     found = integrated_gradients(gn.Model(network, ["a", "b"]), [1, 0.5, 0], 1, steps=7)

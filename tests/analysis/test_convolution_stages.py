@@ -1,14 +1,13 @@
 import pytest
 
 import glassnet as gn
-from glassnet.analysis.convolutions import maps_before, stages
-from glassnet.analysis.units import unit_layers
+from glassnet.analysis.units import convolutions, maps_before, unit_layers
 
 
-def test_a_stage_ends_where_its_maps_are_used():
+def test_a_convolution_ends_where_its_maps_are_used():
     first = [gn.Dropout(), gn.Conv(4), gn.BatchNorm(), gn.ReLU(), gn.MaxPool()]
     network = gn.Network([*first, gn.Conv(4, 1), gn.Conv(4), gn.Tanh(), gn.GlobalAvgPool(), gn.Dense(2)], (12, 12))
-    assert stages(network) == [("W1", 1, 4), ("W3", 5, 5), ("W4", 6, 7)]
+    assert [layer[:3] for layer in convolutions(network)] == [("W1", 1, 4), ("W3", 5, 5), ("W4", 6, 7)]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import pytest
 import glassnet as gn
 from glassnet.analysis import responses
 from glassnet.analysis.excitement import class_means, excitement, top_samples
-from glassnet.analysis.units import class_layer, favourites, unit_layers
+from glassnet.analysis.favourites import favourites
+from glassnet.analysis.units import class_layer, unit_layers
 
 INPUTS = np.array([[1.0, 0], [5, 0], [2, 0], [0, 7], [3, 0]], np.float32)
 
@@ -20,7 +21,8 @@ def model():
 def test_units_answer_after_their_activation_and_dropout():
     layers = [gn.Dropout(), gn.Dense(4), gn.Tanh(), gn.Dropout(), gn.Dense(4), gn.Dense(2), gn.Identity()]
     network = gn.Network(layers, (2, 2))
-    assert unit_layers(network) == [("W1", 1, 3, True), ("W2", 4, 4, False), ("W3", 5, 6, False)]
+    assert [layer[:3] for layer in unit_layers(network)] == [("W1", 1, 3), ("W2", 4, 4), ("W3", 5, 6)]
+    assert [layer.sees_inputs for layer in unit_layers(network)] == [True, False, False]
     assert class_layer(network).weights == "W3"
 
 
@@ -45,7 +47,7 @@ def test_a_unit_that_is_always_negative_still_has_favourite_samples(model):
 
 def test_the_model_is_asked_in_slices(model, monkeypatch):
     sizes, output = [], model.output
-    monkeypatch.setattr(responses, "SLICE_NUMBERS", 50)  # A sample takes 2 + 3.
+    monkeypatch.setattr(responses, "SLICE_NUMBERS", 30)  # A sample gives 3.
     monkeypatch.setattr(model, "output", lambda part, position: sizes.append(len(part)) or output(part, position))
     excitement(model, np.tile(INPUTS, (6, 1)), 1, 2)
     assert sizes == [10, 10, 10]

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 import glassnet as gn
 from glassnet.model.evaluation import Evaluation
-from glassnet.report.figures.deeper import probe_inputs
-from glassnet.report.tiles import colour_limit, weight_tiles
+from glassnet.report.choosing import probe_inputs
+from glassnet.report.tiles import colour_limit, signed_tiles
 
 NAMES = np.array(["a", "b", "c"])
 EVALUATION = Evaluation(NAMES, np.array([0] * 50 + [1, 1, 1, 2]), np.array([0] * 50 + [2, 2, 1, 0]), 0.0)
@@ -81,7 +81,7 @@ def test_mistakes_show_the_samples_that_were_wrong():
 
 
 def test_the_colour_scale_is_centred_on_zero():
-    negative, zero, positive, beyond = weight_tiles(np.array([[-2.0, 0, 2, 9]]), (2, 2), 2).reshape(4, 4).astype(int)
+    negative, zero, positive, beyond = signed_tiles(np.array([-2.0, 0, 2, 9]), 2).astype(int)
     assert negative[2] > negative[0] and positive[0] > positive[2]
     assert zero.min() > 240
     assert (beyond == positive).all()

@@ -7,19 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.analysis.convolutions import Stage, stages
-from glassnet.analysis.units import UnitLayer, unit_layers
+from glassnet.analysis.units import weighted_layers
 from glassnet.checks import check_number
 from glassnet.compute import Array
 from glassnet.errors import InputError, unknown
 from glassnet.model.model import Model
-from glassnet.nn.network import Network
-
-
-def weighted_layers(network: Network) -> list[Stage | UnitLayer]:
-    """The convolutions and the dense layers, in order. All but the last are hidden."""
-    layers: list[Stage | UnitLayer] = [*stages(network), *unit_layers(network)]
-    return sorted(layers, key=lambda layer: layer.position)
 
 
 def ablated(model: Model, off: Mapping[str, Sequence[int]] | None = None, prune: float = 0.0) -> Model:
@@ -32,8 +24,9 @@ def ablated(model: Model, off: Mapping[str, Sequence[int]] | None = None, prune:
         raise InputError(f"prune is a share of the weights, from 0 to 1, not {prune}.")
     network = model.network.copy()
     names, parameters = [layer.weights for layer in weighted_layers(network)], network.parameters
-    for name in names if prune else ():
-        parameters[name] = _pruned(parameters[name], prune)
+    if prune:
+        for name in names:
+            parameters[name] = _pruned(parameters[name], prune)
     following = dict(pairwise(names))
     for name, units in (off or {}).items():
         if name not in following:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassnet.analysis.responses import SLICE_NUMBERS, network_inputs
+from glassnet.analysis.responses import network_inputs, slice_size
 from glassnet.checks import check_count
 from glassnet.compute import Array, Rows
 from glassnet.data.columns import Columns
@@ -15,6 +15,8 @@ from glassnet.nn.network import Network
 from glassnet.nn.running import questions
 from glassnet.nn.running.sweeps import sweep
 from glassnet.nn.running.workspace import Workspace
+
+FEWEST_AT_ONCE = 32  # For fewer rows, reading a large network's weights takes longer than using them.
 
 
 class Attribution(NamedTuple):
@@ -33,24 +35,48 @@ def integrated_gradients(
     `baseline` is another sample. By default it is a black image, or a row with every number at its mean and an even
     mix of each column's categories. For regression, the result is in the data's own unit.
     """
-    network, rows = model.network, network_inputs(model, sample)
-    check_count("steps", steps)
     check_count("target", target, least=0)
+    return attribute_each(model, sample, np.array([target]), steps, baseline)[0]
+
+
+def attribute_each(
+    model: Model, samples: Any, targets: Array, steps: int = 128, baseline: Any = None
+) -> list[Attribution]:
+    """`integrated_gradients` for each sample and its target. They share the passes through the network."""
+    network, rows = model.network, network_inputs(model, samples)
+    check_count("steps", steps)
     baseline = _blank(model) if baseline is None else network_inputs(model, baseline)
-    if len(rows) != 1 or len(baseline) != 1:
+    if len(rows) != len(targets) or len(baseline) != 1:
         raise InputError("Integrated gradients explain one sample at a time, from one baseline.")
-    if target >= network.output_size:
-        raise InputError(f"target is an output's position, from 0 to {network.output_size - 1}, not {target}.")
-    midpoints = ((np.arange(steps) + 0.5) / steps).astype(network.dtype)
-    size, summed = max(1, SLICE_NUMBERS // network.input_size), np.zeros(network.input_size)
-    for start in range(0, steps, size):
-        path = baseline + midpoints[start : start + size, None] * (rows - baseline)
-        summed += output_gradients(network, path, np.full(len(path), target)).sum(axis=0, dtype=float)
-    (ends,), _ = sweep(network, questions.output(-1), Rows(np.vstack([baseline, rows])))
-    at_baseline, at_sample = ends.reshape(2, -1)[:, target].tolist()
+    if (last := targets.max()) >= network.output_size:
+        raise InputError(f"target is an output's position, from 0 to {network.output_size - 1}, not {last}.")
     unit = model.quantity.deviation if isinstance(model, Regressor) else 1.0
-    values = unit * (rows - baseline)[0] * summed / steps
-    return Attribution(values.reshape(network.input_shape), float(values.sum()), unit * (at_sample - at_baseline))
+    shares = unit * (rows - baseline) * _mean_gradients(network, baseline, rows, targets, steps)
+    (outputs,), _ = sweep(network, questions.output(-1), Rows(np.vstack([baseline, rows])))
+    outputs = outputs.reshape(len(outputs), -1).astype(float)
+    changes = unit * (outputs[1:] - outputs[0])
+    return [
+        Attribution(values.reshape(network.input_shape), float(values.sum()), float(change[target]))
+        for values, change, target in zip(shares, changes, targets, strict=True)
+    ]
+
+
+def _mean_gradients(network: Network, baseline: Array, rows: Array, targets: Array, steps: int) -> Array:
+    """For each row, over the midpoints of `steps` equal steps from the baseline to it."""
+    owners, step_numbers = np.divmod(np.arange(len(rows) * steps), steps)
+    fractions = ((step_numbers + 0.5) / steps).astype(network.dtype)
+    differences, sums = rows - baseline, np.zeros(rows.shape)
+    size = max(FEWEST_AT_ONCE, slice_size(network.input_size))
+    for start in range(0, len(owners), size):
+        some = owners[start : start + size]
+        points = differences[some]
+        points *= fractions[start : start + size, None]
+        points += baseline
+        gradients = output_gradients(network, points, targets[some])
+        for owner in np.unique(some):
+            first, stop = np.searchsorted(some, [owner, owner + 1])
+            sums[owner] += gradients[first:stop].sum(axis=0)
+    return sums / steps
 
 
 def _blank(model: Model) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassnet.analysis.attribution import by_column, output_gradients
-from glassnet.analysis.responses import SLICE_NUMBERS, network_inputs
+from glassnet.analysis.responses import network_inputs, slice_size
 from glassnet.compute import Array
 from glassnet.data.columns import Columns
 from glassnet.data.split import Split
@@ -62,7 +62,7 @@ def column_importance(model: Model, split: Split) -> Importance:
 
 def _candidates(model: Model, columns: Columns, split: Split) -> Array:
     """The columns' places, by the mean size of gradient × input. That order also settles ties."""
-    split = split.some(max(1, SLICE_NUMBERS // model.network.input_size))
+    split = split.some(slice_size(model.network.input_size))
     rows = network_inputs(model, split.inputs)
     targets = np.zeros(len(split), np.intp) if model.is_regression else model.targets(split.labels)
     sensitivity = np.abs(output_gradients(model.network, rows, targets) * rows).mean(axis=0)

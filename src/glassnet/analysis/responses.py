@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array, SparseRows
+from glassnet.data.columns import Columns
 from glassnet.model.model import Model
 
 SLICE_NUMBERS = 2_000_000
+
+
+def slice_size(numbers: int) -> int:
+    """How many samples to work on at a time, if each takes so many numbers."""
+    return max(1, SLICE_NUMBERS // numbers)
 
 
 def network_inputs(model: Model, inputs: Any) -> Array:
@@ -22,8 +28,10 @@ def network_inputs(model: Model, inputs: Any) -> Array:
 def sliced_outputs(model: Model, inputs: Any, position: int | None) -> Iterator[Array]:
     """The output of the layer at `position`, or with None the network's input, for some samples at a time."""
     stored, network = model.stored(inputs), model.network
-    numbers = network.input_size + (0 if position is None else math.prod(network.links[position].output_shape))
-    size = max(1, SLICE_NUMBERS // numbers)
+    numbers = network.input_size if position is None else math.prod(network.links[position].output_shape)
+    if isinstance(model.scaling, Columns):  # A table's rows are copied to be standardised. Images are read in place.
+        numbers += network.input_size
+    size = slice_size(numbers)
     for start in range(0, len(stored), size):
         part = stored[start : start + size]
         yield network_inputs(model, part) if position is None else model.output(part, position)
@@ -36,11 +44,10 @@ def unit_outputs(model: Model, inputs: Any, position: int) -> Iterator[Array]:
 
 
 def dead_units(model: Model, inputs: Any, position: int) -> Array:
-    """Whether each unit of the layer at `position` gives the same output for all these samples."""
-    varies, first = np.array(False), None
-    for outputs in unit_outputs(model, inputs, position):
-        first = outputs[0].copy() if first is None else first
-        varies = varies | (outputs != first).any(axis=0)
-        if varies.all():
-            break
-    return ~varies
+    """Whether each unit of the layer at `position` is dead: it gives the same output for all these samples."""
+    slices = unit_outputs(model, inputs, position)
+    first = next(slices)
+    is_dead = (first == first[0]).all(axis=0)
+    while is_dead.any() and (outputs := next(slices, None)) is not None:
+        is_dead &= (outputs == first[0]).all(axis=0)
+    return is_dead

@@ -1,5 +1,6 @@
 """A long, noisy series as a short one."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ class Smoothed(NamedTuple):
 
 
 def smooth(steps: Array, values: Array, most_blocks: int) -> Smoothed:
-    length = -(-len(values) // most_blocks)
+    length = math.ceil(len(values) / most_blocks)
     firsts = np.arange(0, len(values), length)
     sizes = np.diff(firsts, append=len(values))
     middles, means = (np.add.reduceat(series, firsts) / sizes for series in (steps, values))

@@ -1,22 +1,20 @@
-"""A network's layers of units, and what their weights say."""
+"""A network's convolutions and layers of units, told by the shapes of their weights."""
 
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from glassnet.analysis.convolutions import stages
-from glassnet.compute import Array
+from glassnet.compute import Shape
 from glassnet.nn.network import Network
 
 
-class UnitLayer(NamedTuple):
-    """A layer with an (inputs, units) matrix: a dense one, or a user's own like it."""
+class WeightedLayer(NamedTuple):
+    """It has (height, width, channels, filters) or (inputs, units) weights. It may be a user's own layer."""
 
-    weights: str  # The matrix's name, such as W1.
+    weights: str  # Their name, such as W1.
     position: int  # Among all the network's layers.
-    output_position: int  # Of the layer whose output is these units' answer, after their activation.
-    sees_inputs: bool  # Whether it has a weight for each input, so that a unit's weights form a picture.
+    output_position: int  # Of the layer that gives its finished output, after any activation and pooling.
+    is_convolution: bool
+    sees_inputs: bool  # Whether each unit has a weight for each input, so that its weights form a picture.
 
 
 class HiddenLayer(NamedTuple):
@@ -28,28 +26,49 @@ class HiddenLayer(NamedTuple):
     output_position: int
 
 
-def unit_layers(network: Network) -> list[UnitLayer]:
+def weighted_layers(network: Network) -> list[WeightedLayer]:
+    """The convolutions and the layers of units, in order."""
     links = network.links
-    matrices = {
-        position: name
-        for position, link in enumerate(links)
-        for name in reversed(link.names.values())
-        if network.parameters[name].shape == (*link.input_shape, *link.output_shape) and len(link.output_shape) == 1
-    }
-    layers: list[UnitLayer] = []
-    mixing = [*matrices, *(stage.position for stage in stages(network))]
-    for position, name in matrices.items():
-        end = position
-        while (
-            end + 1 < len(links) and end + 1 not in matrices and links[end + 1].output_shape == links[end].output_shape
-        ):
+    names = [_weights_at(network, position) for position in range(len(links))]
+    layers: list[WeightedLayer] = []
+    for position, name in enumerate(names):
+        if name is None:
+            continue
+        shape, end = links[position].output_shape, position
+        while end + 1 < len(links) and names[end + 1] is None and _has_same_units(links[end + 1].output_shape, shape):
             end += 1
-        same_size = all(math.prod(link.output_shape) == network.input_size for link in links[:position])
-        layers.append(UnitLayer(name, position, end, sees_inputs=position == min(mixing) and same_size))
+        is_convolution = len(shape) == 3
+        keeps_size = all(math.prod(link.output_shape) == network.input_size for link in links[:position])
+        sees_inputs = keeps_size and not layers and not is_convolution
+        layers.append(WeightedLayer(name, position, end, is_convolution, sees_inputs))
     return layers
 
 
-def class_layer(network: Network) -> UnitLayer | None:
+def _weights_at(network: Network, position: int) -> str | None:
+    link = network.links[position]
+    for name in link.names.values():
+        shape = network.parameters[name].shape
+        if len(link.output_shape) == 1 and shape == (*link.input_shape, *link.output_shape):
+            return name
+        if len(link.output_shape) == 3 and shape[2:] == (link.input_shape[-1], link.output_shape[-1]):
+            return name
+    return None
+
+
+def _has_same_units(shape: Shape, other: Shape) -> bool:
+    """Pooling changes the size of the maps, but not their number."""
+    return len(shape) == len(other) and shape[-1] == other[-1]
+
+
+def convolutions(network: Network) -> list[WeightedLayer]:
+    return [layer for layer in weighted_layers(network) if layer.is_convolution]
+
+
+def unit_layers(network: Network) -> list[WeightedLayer]:
+    return [layer for layer in weighted_layers(network) if not layer.is_convolution]
+
+
+def class_layer(network: Network) -> WeightedLayer | None:
     """The layer that has a unit for each class, if the network ends with one."""
     return next((layer for layer in unit_layers(network) if layer.output_position == len(network.links) - 1), None)
 
@@ -57,8 +76,8 @@ def class_layer(network: Network) -> UnitLayer | None:
 def hidden_layers(network: Network) -> list[HiddenLayer]:
     """In the network's order."""
     found = [
-        HiddenLayer(f"Convolution {number}", "filter", stage.weights, stage.output_position)
-        for number, stage in enumerate(stages(network), 1)
+        HiddenLayer(f"Convolution {number}", "filter", layer.weights, layer.output_position)
+        for number, layer in enumerate(convolutions(network), 1)
     ]
     kind = "Dense layer" if found else "Hidden layer"
     found += [
@@ -69,11 +88,12 @@ def hidden_layers(network: Network) -> list[HiddenLayer]:
     return sorted(hidden, key=lambda layer: layer.output_position)
 
 
-def favourites(weights: Array, count: int, dead: Array | None = None) -> tuple[Array, Array]:
-    """From one class's column of weights, the units with the most positive ones and those with the most negative.
-
-    Either list may be shorter than `count`. Dead units are passed over, as their weights tell no samples apart.
-    """
-    weights = weights if dead is None else np.where(dead, 0, weights)
-    liked, disliked = (np.argsort(signed, kind="stable")[:count] for signed in (-weights, weights))
-    return liked[weights[liked] > 0], disliked[weights[disliked] < 0]
+def maps_before(network: Network, position: int) -> Shape | None:
+    """The shape of the last maps before the layer at `position`, if it gets them flattened or a number for each."""
+    size = math.prod(network.links[position].input_shape)
+    for link in reversed(network.links[:position]):
+        if len(shape := link.output_shape) == 3:
+            return shape if size in (math.prod(shape), shape[2]) else None
+        if any(network.parameters[name].ndim > 1 for name in link.names.values()):
+            break  # A matrix mixes the channels.
+    return None

@@ -111,10 +111,10 @@ class Network:
         return display.table(header, rows)
 
     def _table(self) -> list[tuple[str, str, str, str]]:
-        rows = [("layer", "output", "parameters", ""), ("input", _size(self.input_shape), "", "")]
+        rows = [("layer", "output", "parameters", ""), ("input", display.dimensions(self.input_shape), "", "")]
         for link in self.links:
             size, names = self._count(link), " ".join(link.names.values())
-            rows.append((repr(link.layer), _size(link.output_shape), f"{size:,}" if size else "", names))
+            rows.append((repr(link.layer), display.dimensions(link.output_shape), f"{size:,}" if size else "", names))
         return [*rows, ("total", "", f"{self.parameters.count:,}", "")]
 
     def copy(self, dtype: DTypeLike | None = None) -> "Network":
@@ -166,7 +166,3 @@ class Network:
         as_rows = as_targets if self._loss.takes_classes else as_values
         targets = None if T is None else as_rows(T, len(rows), self.output_size)
         return Batch(Rows(rows), np.arange(len(rows)), targets, as_weights(weights, len(rows)))
-
-
-def _size(shape: Shape) -> str:
-    return "×".join(map(str, shape))

@@ -1,25 +1,16 @@
 """A study's cells or a comparison's runs as rows of scores, so that both share their tables and figures."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
 from glassnet.compute import Array
 from glassnet.report.cells import at_full_size, labels, varied
+from glassnet.report.choosing import spaced
 from glassnet.report.wording import distinct
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.conditions import CLEAN, Test
 from glassnet.studies.findings import overall
 from glassnet.studies.results import Results
 from glassnet.studies.statistics import Estimate
-
-
-def spaced(items: Sequence[Any], most: int) -> list[Any]:
-    """At most so many, evenly spread from the first to the last."""
-    return [
-        items[place] for place in np.unique(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))
-    ]
 
 
 class Board:

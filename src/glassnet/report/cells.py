@@ -22,7 +22,7 @@ def labels(results: Results) -> list[str]:
 
 
 def at_full_size(results: Results) -> dict[str, Any]:
-    """The first cell, but with the largest training set. A size of 0 or None stands for all of it."""
+    """The first cell, but with the largest training set. A size of None stands for all of it."""
     cell = dict(results.cells[0])
     if sizes := results.axes.get("train_size"):
         cell["train_size"] = max(sizes, key=lambda size: size or float("inf"))
@@ -57,5 +57,5 @@ def samples_of(run: Run) -> Split:
     """Its clean test samples."""
     try:
         return run.dataset.test
-    except InputError as error:
+    except (InputError, OSError) as error:
         raise MissingData(str(error)) from error

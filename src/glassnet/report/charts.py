@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from glassnet.compute import Array
+from glassnet.report.key import draw_key, key_height
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import MUTED, Pen
+from glassnet.report.ticks import round_ticks, score_ticks
 from glassnet.report.wording import fitted, short, widest
 from glassnet.studies.measures import ACCURACY, Measure
 from glassnet.studies.statistics import Estimate
 
 _MOST_BARS = 8  # A longer line gets a band.
-_LEFT, _TOP, _BELOW, _RIGHT, _KEY_HEIGHT = 46, 28, 42, 14, 15  # Points.
+_LEFT, _TOP, _BELOW, _RIGHT = 46, 28, 42, 14  # Points.
+_ACROSS = {1: 1, 2: 2, 3: 3, 4: 2, 5: 3, 6: 3, 9: 3}  # For so many charts. Any other number goes in rows of four.
 
 
 class Line(NamedTuple):
@@ -42,18 +45,6 @@ class Chart(NamedTuple):
     measure: Measure = ACCURACY
 
 
-def score_ticks(measure: Measure, differences: bool = False) -> FuncFormatter:
-    """A tick that no score can reach gets no label."""
-
-    def label(value: float, _: object) -> str:
-        text = f"{round(100 * value if measure.is_share else value, 6) + 0:g}"
-        if differences:
-            return text
-        return "" if value > 1.0001 or (measure.is_share and value < -1e-9) else text + "%" * measure.is_share
-
-    return FuncFormatter(label)
-
-
 def are_numbers(values: Sequence[Any]) -> bool:
     return all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
 
@@ -62,7 +53,7 @@ def sheet_of_charts(charts: Sequence[Chart], caption: str, same_scale: bool = Fa
     """The charts in rows, above one key to all their lines. `sheet.axes[1:]` are theirs, in order."""
     if not any(np.isfinite(_values(line)[:, 0]).any() for chart in charts for line in chart.lines):
         raise NothingToDraw("There are no such results to draw.")
-    across = min(len(charts), 2 if len(charts) == 4 else 3 if len(charts) in (5, 6, 9) else 4)
+    across = _ACROSS.get(len(charts), 4)
     width, height = WIDTH / across, {1: 330.0, 2: 270, 3: 215, 4: 190}[across]
     bottom = height * math.ceil(len(charts) / across)
     pens = {line.label: line.pen for chart in charts for line in chart.lines if line.label}
@@ -79,25 +70,6 @@ def sheet_of_charts(charts: Sequence[Chart], caption: str, same_scale: bool = Fa
     return sheet
 
 
-def _key_layout(labels: Sequence[str]) -> tuple[float, int]:
-    """An entry's width, and how many fit in a row."""
-    entry = min(widest(labels, 8.5) + 40, WIDTH - _LEFT)
-    return entry, int((WIDTH - _LEFT) / entry)
-
-
-def key_height(labels: Sequence[str]) -> float:
-    return _KEY_HEIGHT * math.ceil(len(labels) / _key_layout(labels)[1]) + 4
-
-
-def draw_key(sheet: Sheet, top: float, entries: Sequence[tuple[str, Pen]]) -> None:
-    width, in_row = _key_layout([label for label, _ in entries])
-    for place, (label, pen) in enumerate(entries):
-        row, column = divmod(place, in_row)
-        x, y = _LEFT + width * column, top + _KEY_HEIGHT * (row + 0.5)
-        sheet.swatch(x, y, 18, pen)
-        sheet.write(x + 23, y, label, 8.5)
-
-
 def _values(line: Line) -> Array:
     values = np.asarray(line.y, float)
     return values[:, None] if values.ndim == 1 else values
@@ -109,7 +81,7 @@ def _draw(axes: Axes, chart: Chart, is_small: bool) -> None:
     if ticks:
         _set_ticks(axes, ticks, is_scale, is_small)
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(3 if is_small else 6, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(round_ticks(3 if is_small else 6))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     for number, line in enumerate(chart.lines):
         x = np.array(line.x if is_scale else [ticks.index(value) for value in line.x], float)
@@ -121,7 +93,7 @@ def _draw(axes: Axes, chart: Chart, is_small: bool) -> None:
     elif chart.measure.is_share:
         low, high = axes.get_ylim()
         axes.set_ylim(max(low, -0.05 * high), high)
-    axes.yaxis.set_major_locator(MaxNLocator(6 if is_small else 8, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(round_ticks(6 if is_small else 8))
     axes.yaxis.set_major_formatter(score_ticks(chart.measure, chart.differences))
     axes.set_xlabel(chart.x_label)
     axes.tick_params(labelsize=8 if is_small else 9)
@@ -164,6 +136,7 @@ def _draw_line(axes: Axes, x: Array, line: Line, is_small: bool) -> None:
         axes.fill_between(x, values[:, 1], values[:, 2], color=colour, alpha=0.16, linewidth=0)
     elif values.shape[1] > 1:
         axes.vlines(x, values[:, 1], values[:, 2], color=colour, linewidth=1.1)
+    every = math.ceil(len(x) / _MOST_BARS)
     axes.plot(
         x,
         values[:, 0],
@@ -171,6 +144,6 @@ def _draw_line(axes: Axes, x: Array, line: Line, is_small: bool) -> None:
         linewidth=1.2 if is_small else 1.5,
         marker=line.pen.marker,
         markersize=3 if is_small else 4,
-        markevery=slice((len(x) - 1) % (every := math.ceil(len(x) / _MOST_BARS)), None, every),
+        markevery=slice((len(x) - 1) % every, None, every),  # The last point always has a marker.
         label=line.label,
     )

@@ -16,7 +16,8 @@ def of_study(results: Results) -> dict[str, Any]:
     record, board, diverged = results.record, Board(results), results.diverged
     data = Path(record["data"]).name or "arrays"
     factors = [counted(len(results.cells), "cell"), counted(record["repeats"], "seed")]
-    factors += [counted(record["folds"], "fold")] * (record["folds"] > 1)
+    if record["folds"] > 1:
+        factors.append(counted(record["folds"], "fold"))
     tests = [f"{kind} at {', '.join(f'{test.level:g}' for test in tests)}" for kind, tests in board.kinds.items()]
     seeds = [sorted({seed for other, seed in diverged if other == cell}) for cell in results.cells]
     return _scores(board, labels(results), seeds) | {

@@ -1,5 +1,7 @@
 """Each stage of reading a photo: the boxes, the ink, what the network saw, and its probabilities."""
 
+import math
+
 import numpy as np
 from PIL import Image
 
@@ -26,21 +28,24 @@ def _colour(character: Character) -> str:
     return ORANGE if character.doubtful else BLUE
 
 
+def _marked(character: Character) -> str:
+    return character.text[:8] + ("?" if character.doubtful else "")
+
+
 def _draw_box(sheet: Sheet, character: Character, top: float, scale: float) -> None:
     left, upper, right, lower = np.array(character.box) * scale + (MARGIN - 2, top - 2, MARGIN + 1, top + 1)
     width, height = right - left + 1, lower - upper + 1
     sides = [left, left, left, right], [upper, lower, upper, upper], [width, width, 1, 1], [1, 1, height, height]
     sheet.boxes(*sides, _colour(character))
     backing = {"facecolor": _colour(character), "linewidth": 0, "pad": 1}
-    label = character.text + "?" * character.doubtful
-    sheet.write(left + 1, upper - 4, label, min(9, max(4, height / 3)), "white", bbox=backing)
+    sheet.write(left + 1, upper - 4, _marked(character), min(9, max(4, height / 3)), "white", bbox=backing)
 
 
 def _draw_digit(sheet: Sheet, character: Character, x: float, y: float) -> None:
     assert character.pixels is not None
     sheet.paste(x, y, _TILE, _TILE, _opaque(Image.fromarray(character.pixels)))
     x += _TILE + 5
-    verdict = f"{character.text[:8]}{'?' * character.doubtful}  {character.confidence:.0%}"
+    verdict = f"{_marked(character)}  {character.confidence:.0%}"
     sheet.write(x, y + 5, verdict, color=ORANGE if character.doubtful else INK, weight="bold")
     chances = character.probabilities
     likeliest = sorted(chances, key=chances.__getitem__)[-MOST_BARS:]
@@ -61,7 +66,7 @@ def explanation(reading: Reading) -> Sheet:
     width, height = (side * scale for side in reading.size)
     top, second = 46, MARGIN + _PANEL + _GAP
     below = top + height + 22
-    sheet = Sheet(below + 26 + _CELL_HEIGHT * -(-len(shown) // _COLUMNS))
+    sheet = Sheet(below + 26 + _CELL_HEIGHT * math.ceil(len(shown) / _COLUMNS))
     sheet.heading(MARGIN, 12, "1. The picture")
     sheet.note(MARGIN, 25, "Orange, with a question mark, is doubtful.")
     sheet.paste(MARGIN, top, width, height, _opaque(reading.picture))

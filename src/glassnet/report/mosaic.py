@@ -7,22 +7,20 @@ import numpy as np
 
 from glassnet.compute import Array
 from glassnet.report.sheet import Sheet
+from glassnet.report.tiles import thinned
 from glassnet.report.wording import widest
 
 LABEL_HEIGHT = 13  # Points.
 INDEX_WIDTH = 28
-_SMALLEST_PIXELS, _MOST_PIXELS = 24, 96
+_SMALLEST_PIXELS = 24
+_CROWDED_PIXELS = 48  # In a row of 20 or more, a picture gets no more of a screen's pixels than this.
 _LARGEST_POINTS = 68
 _GAP = 1 / 14  # Of a picture's longer side.
 
 
 def _padded(tiles: Array, share: float = _GAP) -> Array:
-    """With a clear gap to the right and below. Tiny pictures are enlarged first, so that the gap stays thin.
-
-    Large ones are thinned, as they are shown small and would only make the page heavy.
-    """
-    step = math.ceil(max(tiles.shape[1:3]) / _MOST_PIXELS)
-    tiles = tiles[:, ::step, ::step]
+    """With a clear gap to the right and below. Tiny pictures are enlarged first, so that the gap stays thin."""
+    tiles = thinned(tiles)
     zoom = math.ceil(_SMALLEST_PIXELS / max(tiles.shape[1:3]))
     if zoom > 1:
         tiles = tiles.repeat(zoom, axis=1).repeat(zoom, axis=2)
@@ -54,6 +52,17 @@ def draw_strip(sheet: Sheet, x: float, y: float, size: float, tiles: Array, labe
         sheet.note(x + (place + 0.47) * size, y + (size + tall) / 2 + 4, label, 7, ha="center")
 
 
+class Strips:
+    """Rows of pictures of `size` points, each row given as its tiles and their labels."""
+
+    def __init__(self, size: float, *rows: tuple[Array, Sequence[str]]) -> None:
+        self.size, self.rows, self.height = size, rows, len(rows) * (size + LABEL_HEIGHT)
+
+    def draw(self, sheet: Sheet, x: float, y: float) -> None:
+        for row, (tiles, labels) in enumerate(self.rows):
+            draw_strip(sheet, x + INDEX_WIDTH, y + row * (self.size + LABEL_HEIGHT), self.size, tiles, labels)
+
+
 class Grid:
     """Pictures, row by row, within `width` points and each at most `tallest` high. `key` is a note below them."""
 
@@ -68,7 +77,7 @@ class Grid:
         gap: float = _GAP,
     ) -> None:
         self.columns, self.rows, self.key = [str(each) for each in columns], [str(each) for each in rows], key
-        tiles = _padded(tiles, gap)
+        tiles = _padded(thinned(tiles, _CROWDED_PIXELS) if len(columns) >= 20 else tiles, gap)
         self.tiles = _widened(tiles, tiles.shape[1] * 2 // 3)  # A narrow picture still needs room for its label.
         _, down, across, _ = self.tiles.shape
         self.indent = max(INDEX_WIDTH, widest(self.rows, 7.5) + 5)

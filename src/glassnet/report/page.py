@@ -1,6 +1,5 @@
 """A report: its figures as files, and one page that holds them all."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,13 +7,14 @@ from typing import Any
 import jinja2
 
 from glassnet import files
+from glassnet.display import dimensions
 from glassnet.errors import InputError
 from glassnet.model.parts import Plugins
 from glassnet.report import contents
+from glassnet.report.inlining import inline
 from glassnet.report.run_contents import of_run
 from glassnet.report.sections import COMPARISON_SECTIONS, RUN_SECTIONS, STUDY_SECTIONS, Section, study_sections
 from glassnet.report.sheet import MissingData, NothingToDraw
-from glassnet.report.style import CSS_VARIABLES
 from glassnet.report.subject import Subject
 from glassnet.report.wording import setting
 from glassnet.studies.comparison import Comparison
@@ -28,7 +28,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["setting"] = setting
+_TEMPLATES.filters.update(setting=setting, dimensions=dimensions)
 _COMPARISON_MARK = b'<meta name="generator" content="glassnet comparison">'
 
 
@@ -49,7 +49,8 @@ def write_report(
     if out is not None:
         raise InputError("Only a comparison takes `out`. The report of a run or a study goes into its own folder.")
     if isinstance(subject, str | Path):
-        subject = (Results if (Path(subject) / TRIALS).is_dir() else Run)(subject, plugins)
+        is_study = (Path(subject) / TRIALS).is_dir()
+        subject = Results(subject, plugins) if is_study else Run(subject, plugins)
     if isinstance(subject, Results):
         earlier = [section for sections in STUDY_SECTIONS.values() for section in sections]
         said = contents.of_study(subject)
@@ -62,7 +63,8 @@ def _claim(folder: Path) -> Path:
     """The folder, if a comparison there would replace nothing but an earlier one."""
     page = folder / REPORT
     is_earlier = page.is_file() and _COMPARISON_MARK in page.read_bytes()[:1000]
-    for name in (RECORD, TRIALS) if is_earlier else (RECORD, TRIALS, REPORT, FIGURES):
+    precious = (RECORD, TRIALS) if is_earlier else (RECORD, TRIALS, REPORT, FIGURES)
+    for name in precious:
         if (folder / name).exists():
             raise InputError(f"{folder} already has {name}, which is not from a comparison. Choose another --out.")
     try:
@@ -99,7 +101,7 @@ def _write(
             if (twin := (folder / file).with_suffix(".pdf")).exists() or pdf:
                 written[twin] = sheet.to_pdf()
             figures.append(
-                {"name": name, "title": title, "caption": sheet.caption, "file": file, "svg": _inline(svg, name)}
+                {"name": name, "title": title, "caption": sheet.caption, "file": file, "svg": inline(svg, name)}
             )
     page = _TEMPLATES.get_template(f"{kind}.html").render(said, kind=kind, figures=figures, missing_data=missing_data)
     files.replace(folder / REPORT, page)  # First, as it marks a comparison's folder.
@@ -110,22 +112,3 @@ def _write(
         for suffix in ("svg", "pdf"):
             (folder / FIGURES / f"{name}.{suffix}").unlink(missing_ok=True)
     return folder / REPORT
-
-
-def _inline(svg: str, name: str) -> str:
-    """An SVG file as part of a page: in the page's colours, and with ids that no other figure has.
-
-    Only tags are changed. Text, in which matplotlib has escaped every < and >, stays as it is.
-    """
-
-    def adapt(match: re.Match[str]) -> str:
-        tag = re.sub(r' id="image\w+"', "", match[0])  # Nothing refers to these, and equal images share one.
-        for mark in (' id="', 'href="#', "url(#"):
-            tag = tag.replace(mark, f"{mark}{name}-")
-        for colour, variable in CSS_VARIABLES.items():
-            tag = tag.replace(f": {colour}", f": var(--{variable})")
-        return tag
-
-    # Its one style rule would reach the whole page. style.css has it for figures alone.
-    svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], count=1)
-    return re.sub(r"<[^>]*>", adapt, svg)

@@ -3,15 +3,16 @@
 from glassnet.report.figures.accuracies import cell_accuracies, stress_curves
 from glassnet.report.figures.cell_weights import noise_weights, width_weights
 from glassnet.report.figures.columns import column_importance
+from glassnet.report.figures.confusion import confusion
 from glassnet.report.figures.crossed import noise_map, transfer_map
 from glassnet.report.figures.deeper import deeper_units
-from glassnet.report.figures.errors import confusion, mistakes
 from glassnet.report.figures.evidence import attributions
 from glassnet.report.figures.first_layer import weights
 from glassnet.report.figures.kernels import filters
 from glassnet.report.figures.last_layer import class_units
 from glassnet.report.figures.learning import curves
 from glassnet.report.figures.maps import feature_maps
+from glassnet.report.figures.mistakes import mistakes
 from glassnet.report.figures.overlaid import compared_curves
 from glassnet.report.figures.overview import data_overview
 from glassnet.report.figures.residuals import predicted_against_true

@@ -21,16 +21,16 @@ def of_run(subject: Subject) -> dict[str, Any]:
     data, tested = Path(run.recipe.data).name, results.get("test_count") or subject.evaluation.count
     label, classes = short(model.schema.label, 60) or "a quantity", tables.classes(subject)
     aim = f"predict {label}" if model.is_regression else f"tell {len(model.classes):,} classes apart"
+    trained = f"trained on {data}" if data else "trained"
+    diagnoses = None if subject.missing else diagnose(model, subject.learnt_from, subject.test, run.recipe.optimizer)
     return {
         "name": run.folder.resolve().name,
-        "lead": f"{counted(model.parameters.count, 'parameter')}, trained{data and f' on {data}'} to {aim}, "
+        "lead": f"{counted(model.parameters.count, 'parameter')}, {trained} to {aim}, "
         f"and tested on {counted(tested, 'sample')}.",
         "results": results,
         "scores": _scores(subject) | _mean_recall(classes),
         "tested": tested,
-        "diagnoses": None
-        if subject.missing
-        else diagnose(model, subject.learnt_from, subject.test, run.recipe.optimizer),
+        "diagnoses": diagnoses,
         "data_summary": run.record.get("data_summary", ()),
         "network": model.network,
         "layers": _layers(model.network),

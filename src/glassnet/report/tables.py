@@ -57,11 +57,8 @@ def worst_rows(subject: Subject) -> list[Row]:
         return []
     inputs, evaluation, rows = subject.test.inputs, subject.evaluation, []
     for position in worst_samples(model, inputs, evaluation, WORST_ROWS).tolist():
-        row, true, predicted = (
-            inputs[position : position + 1],
-            evaluation.true[position],
-            evaluation.predicted[position],
-        )
+        row = inputs[position : position + 1]
+        true, predicted = evaluation.true[position], evaluation.predicted[position]
         if model.is_regression:
             shares = integrated_gradients(model, row).values * np.sign(predicted - true)
             texts = answer(true), answer(predicted)

@@ -3,8 +3,9 @@
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
-from glassnet.compute import Array, Shape
+from glassnet.compute import Array
 from glassnet.data.samples import counted
+from glassnet.studies.measures import Measure
 
 LONGEST_NAME = 22
 LONGEST_LABEL = 48
@@ -60,5 +61,10 @@ def first_of(shown: int, total: int, noun: str) -> str:
     return counted(total, noun) if shown == total else f"the first {shown:,} of {counted(total, noun)}"
 
 
-def dimensions(shape: Shape) -> str:
-    return "×".join(map(str, shape))
+def in_points(measure: Measure) -> str:
+    """What to say after a change in such a score. R² has no unit."""
+    return ", in points" if measure.is_share else ""
+
+
+def with_minus(number: str) -> str:
+    return number.replace("-", "−")

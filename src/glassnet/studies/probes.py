@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import unit_layers
 from glassnet.compute import Array, Rows, SparseRows
 from glassnet.data.split import Split
@@ -20,7 +21,6 @@ from glassnet.training.loop import descend
 
 MOST_SAMPLES = 20_000
 STEPS = 2000
-DEAD_BELOW = 0.001  # A unit is dead if it rises above its lowest output for less than this share of the samples.
 
 
 def linear_score(model: Model, inputs: Rows, true: Array, test_inputs: Rows, test_true: Array) -> float:
@@ -53,5 +53,5 @@ def probe(model: Model, train: Split, test: Split) -> dict[str, float]:
         position = layers[-2].output_position
         hidden, test_hidden = (model.output(split.inputs, position) for split in (train, test))
         found["linear_on_hidden"] = linear_score(model, Rows(hidden), true, Rows(test_hidden), test_true)
-        found["dead_share"] = float(((hidden > hidden.min(axis=0)).mean(axis=0) < DEAD_BELOW).mean())
+        found["dead_share"] = float(dead_units(model, train.inputs, position).mean())
     return found

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from glassnet.analysis.rates import unusual_rate
 from glassnet.model.history import History
 from glassnet.nn.optimizers import Optimizer
 
@@ -9,11 +10,8 @@ _FEWEST_STEPS = 100
 
 
 def before_training(optimizer: Optimizer) -> str | None:
-    low, high = optimizer.usual_rates
-    if low <= optimizer.lr <= high:
-        return None
-    name, direction = type(optimizer).__name__, "high" if optimizer.lr > high else "low"
-    return f"A rate of {optimizer.lr:g} is very {direction} for {name}. Try --lr {type(optimizer).lr:g}."
+    remark = unusual_rate(optimizer)
+    return f"{remark}. Try --lr {type(optimizer).lr:g}." if remark else None
 
 
 def after_training(optimizer: Optimizer, history: History, classes: int) -> str | None:

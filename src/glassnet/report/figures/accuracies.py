@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from glassnet.report.board import Board
-from glassnet.report.charts import Chart, Line, score_ticks, sheet_of_charts
+from glassnet.report.charts import Chart, Line, sheet_of_charts
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import BLUE, MOST_PENS, pens, styled
+from glassnet.report.ticks import round_ticks, score_ticks
 from glassnet.report.wording import first_of, widest
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.conditions import CLEAN, WHOLE_BATTERY, conditions
@@ -38,7 +38,7 @@ def cell_accuracies(subject: Results | Comparison) -> Sheet:
         axes.plot(part[:, 0], rows, "o", color=BLUE, markersize=size / 2)
         axes.set(xlim=(low - room, high + room), ylim=(down - 0.5, -0.5), yticks=[])
         axes.set_xlabel(f"clean test {board.measure.name}")
-        axes.xaxis.set_major_locator(MaxNLocator(8 // across, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(round_ticks(8 // across))
         axes.xaxis.set_major_formatter(score_ticks(board.measure))
         axes.grid(axis="x")
         axes.set_axisbelow(True)
@@ -53,7 +53,7 @@ def cell_accuracies(subject: Results | Comparison) -> Sheet:
     return sheet
 
 
-def level_name(board: Board, kind: str) -> str:
+def _level_name(board: Board, kind: str) -> str:
     """What the levels of a built-in test measure. They are known to start from clean images, unlike a user's own."""
     name = kind.partition("(")[0]
     if name == "noise":
@@ -72,7 +72,7 @@ def stress_curves(subject: Results | Comparison) -> Sheet:
     rows, chosen = board.shown(MOST_PENS)
     charts, starts_clean = [], False
     for kind, tests in board.kinds.items():
-        unit = level_name(board, kind)
+        unit = _level_name(board, kind)
         if unit and tests[0].level > 0:
             tests, starts_clean = [CLEAN, *tests], True
         levels = [test.level for test in tests]
@@ -82,15 +82,13 @@ def stress_curves(subject: Results | Comparison) -> Sheet:
         ]
         title = kind if len(board.kinds) > 1 else f"Test {board.measure.name} under {kind}"
         charts.append(Chart(title, unit or "level", lines, levels if len(levels) < 8 else (), measure=board.measure))
-    caption = (
-        f"Test {board.measure.name} as the test gets harder, with a line for each {board.noun}"
-        + (", which the key names by how it was trained" if isinstance(subject, Results) else "")
-        + ". The higher a line stays, the more robust the network."
-        + (" Level 0 is the clean test set." if starts_clean else "")
-        + (
-            " ε is the attack's largest change to a pixel, as a share of the range."
-            * any(c.x_label == "ε" for c in charts)
-        )
-    )
+    caption = f"Test {board.measure.name} as the test gets harder, with a line for each {board.noun}"
+    if isinstance(subject, Results):
+        caption += ", which the key names by how it was trained"
+    caption += ". The higher a line stays, the more robust the network."
+    if starts_clean:
+        caption += " Level 0 is the clean test set."
+    if any(chart.x_label == "ε" for chart in charts):
+        caption += " ε is the attack's largest change to a pixel, as a share of the range."
     # R² has no floor, so one harsh test would flatten every other chart on its scale.
     return sheet_of_charts(charts, f"{caption}{chosen} {board.method}", same_scale=board.measure.is_share)

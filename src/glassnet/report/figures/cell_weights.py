@@ -4,23 +4,23 @@ from collections.abc import Callable
 
 import numpy as np
 
-from glassnet.compute import Array, Shape
-from glassnet.report.board import spaced
+from glassnet.compute import Array
 from glassnet.report.cells import along
-from glassnet.report.figures.first_layer import CHANGE, pixel_layer, weight_views
+from glassnet.report.choosing import spaced
 from glassnet.report.mosaic import Grid
 from glassnet.report.panels import ROOM, Panel, sheet_of
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import colour_limit, weight_key, weight_tiles
+from glassnet.report.weight_views import CHANGE, unit_views
 from glassnet.report.wording import short
 from glassnet.studies.results import Results
 
 UNITS, MOST_ROWS = 12, 12
 
 
-def _changes(results: Results, key: str, name: Callable[[object], str]) -> tuple[dict[str, Array], Shape, int, str]:
-    """Each cell's (units, inputs) change since the start, all from one seed. Also the shape, that seed and a note."""
+def _changes(results: Results, key: str, name: Callable[[object], str]) -> tuple[dict[str, Array], int, str]:
+    """For each cell, pictures of its units' change since the start, all from one seed. Also that seed, and a note."""
     cells, held = along(results, key)
     trials = {
         name(cell[key]): {(run.recipe.seed, run.recipe.fold): run for run in runs}
@@ -32,23 +32,23 @@ def _changes(results: Results, key: str, name: Callable[[object], str]) -> tuple
     seeds = [seed for runs in trials.values() for seed in runs]
     seed = max(seeds, key=seeds.count)
     models = {label: runs[seed].model for label, runs in trials.items() if seed in runs}
-    changes = {label: weight_views(model, pixel_layer(model).weights).get(CHANGE) for label, model in models.items()}
+    changes = {label: unit_views(model).get(CHANGE) for label, model in models.items()}
     known = {label: change for label, change in changes.items() if change is not None}
     if not known:
         raise NothingToDraw("These models do not record their starting weights.")
-    return known, next(iter(models.values())).network.input_shape, seed[0], held
+    return known, seed[0], held
 
 
 @styled()
 def noise_weights(results: Results) -> Sheet:
     """The same first-layer units at each level of training noise, as their change since the start, on one scale."""
-    changes, shape, seed, held = _changes(results, "noise", "{:g}%".format)
+    changes, seed, held = _changes(results, "noise", "{:g}%".format)
     stack = np.array(list(changes.values()))
-    units = np.sort(np.argsort(-np.square(stack).sum(axis=(0, 2)), kind="stable")[:UNITS])
-    shown = stack[:, units].reshape(-1, stack.shape[2])
+    units = np.sort(np.argsort(-np.square(stack).sum(axis=(0, 2, 3, 4)), kind="stable")[:UNITS])
+    shown = np.concatenate(stack[:, units])
     limit = colour_limit(shown)
-    grid = Grid(weight_tiles(shown, shape, limit), ROOM, units.tolist(), list(changes))
-    colours, reading = weight_key(shape)
+    grid = Grid(weight_tiles(shown, limit), ROOM, units.tolist(), list(changes))
+    colours, reading = weight_key(shown.shape[3])
     sheet = sheet_of([[Panel(f"{CHANGE}, by training noise and unit", grid, limit, colours)]])
     sheet.caption = (
         f"The {len(units)} first-layer units that changed most, with seed {seed}. A column starts from the same "
@@ -61,14 +61,15 @@ def noise_weights(results: Results) -> Sheet:
 @styled()
 def width_weights(results: Results) -> Sheet:
     """The first units at each width, as their change since the start."""
-    changes, shape, seed, held = _changes(results, "hidden", short)
+    changes, seed, held = _changes(results, "hidden", short)
     count = min(UNITS, max(map(len, changes.values())))
     rows, names = [], []
     for name, change in changes.items():
-        tiles = weight_tiles(change[:count], shape, limit := colour_limit(change[:count]))
+        limit = colour_limit(change[:count])
+        tiles = weight_tiles(change[:count], limit)
         rows.append(np.pad(tiles, ((0, count - len(tiles)), (0, 0), (0, 0), (0, 0))))
         names.append(f"{name} (±{limit:g})")
-    _, reading = weight_key(shape)
+    _, reading = weight_key(change.shape[3])
     sheet = sheet_of([[Panel(f"{CHANGE}, by width and unit", Grid(np.concatenate(rows), ROOM, range(count), names))]])
     sheet.caption = (
         f"The change in the first layer's first units at each width, with seed {seed}. {reading} Each row has its "

@@ -1,17 +1,18 @@
 """A last layer that reads flattened maps, whose weights are clearer as maps than as thousands of bars."""
 
-from glassnet.analysis.units import UnitLayer
+from glassnet.analysis.units import WeightedLayer
 from glassnet.compute import Array, Shape
+from glassnet.display import dimensions
 from glassnet.model.model import Model
 from glassnet.report.figures.maps import CHANNELS_ACROSS, MAP_SIZE
 from glassnet.report.mosaic import Grid
 from glassnet.report.panels import ROOM, Panel, sheet_of
 from glassnet.report.sheet import Sheet
 from glassnet.report.tiles import colour_limit, signed_tiles
-from glassnet.report.wording import class_names, dimensions, first_of
+from glassnet.report.wording import class_names, first_of
 
 
-def class_maps(model: Model, last: UnitLayer, shape: Shape, shown: Array) -> Sheet:
+def class_maps(model: Model, last: WeightedLayer, shape: Shape, shown: Array) -> Sheet:
     """A row for each of the classes at the positions `shown`, and a column for each channel of maps of this shape."""
     height, width, total = shape
     maps = model.parameters[last.weights].reshape(*shape, -1)[:, :, :CHANNELS_ACROSS, shown]

@@ -8,7 +8,7 @@ from glassnet.model.model import Model
 from glassnet.report.bars import sheet_of_bars
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import ORANGE, styled
-from glassnet.report.wording import LONGEST_LABEL, short
+from glassnet.report.wording import LONGEST_LABEL, in_points, short, with_minus
 from glassnet.studies.measures import MEASURES
 
 MOST_BARS = 20
@@ -22,10 +22,10 @@ def column_importance(model: Model, samples: Split) -> Sheet:
     found, measure = importance.column_importance(model, samples), MEASURES[model.history.measure]
     drops, total = found.drops[:MOST_BARS], len(model.scaling.names)
     sheet = sheet_of_bars(
-        f"Fall in {measure.name}{', in points,' * measure.is_share} when the column is shuffled",
+        f"Fall in {measure.name} when the column is shuffled{in_points(measure)}",
         [short(name, LONGEST_LABEL) for name in found.names[:MOST_BARS]],
         drops,
-        [measure.number(round(drop, 9) + 0, 1).replace("-", "−") for drop in drops],
+        [with_minus(measure.number(round(drop, 9) + 0, 1)) for drop in drops],
         ORANGE,
         found.spreads[:MOST_BARS],
     )

@@ -2,18 +2,23 @@
 
 import numpy as np
 
-from glassnet.report.board import Board, spaced
+from glassnet.compute import Array
+from glassnet.report.board import Board
+from glassnet.report.choosing import spaced
 from glassnet.report.heat import HeatMap
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import INK, MUTED, styled
-from glassnet.report.wording import first_of, short
+from glassnet.report.wording import first_of, in_points, short, with_minus
 from glassnet.studies.conditions import CLEAN
 from glassnet.studies.results import Results
 from glassnet.studies.statistics import estimate
 
 MOST_ROWS, MOST_COLUMNS = 24, 26
 _NO_RESULT = "–"
-_DIVERGED = " A dash means that trials diverged."
+
+
+def _on_dashes(means: Array) -> str:
+    return " A dash means that trials diverged." if np.isnan(means).any() else ""
 
 
 @styled()
@@ -36,10 +41,11 @@ def noise_map(results: Results) -> Sheet:
     for (row, column), mean in np.ndenumerate(means):
         heat.write(row, column, _NO_RESULT if np.isnan(mean) else measure.number(mean, 1), size)
     heat.scale((1, 0), measure.text(low, 1), measure.text(high, 1))
+    unit = ", in percent" if measure.is_share else ""
     heat.sheet.caption = (
-        f"Mean test {measure.name}{', in percent' * measure.is_share}. The stronger the orange, the lower it is. "
+        f"Mean test {measure.name}{unit}. The stronger the orange, the lower it is. "
         "Read along a row for what noise does to one way of training, and down a column for the best way at that "
-        f"level.{chosen}{_DIVERGED * bool(np.isnan(means).any())}"
+        f"level.{chosen}{_on_dashes(means)}"
     )
     return heat.sheet
 
@@ -70,12 +76,15 @@ def transfer_map(results: Results) -> Sheet:
     for column, kind in enumerate(kinds):
         heat.write(0, column, measure.text(estimate(baselines[kind]).mean, 1), size)
     for (row, column), mean in np.ndenumerate(means):
-        text, is_clear = measure.number(mean, 1, "+").replace("-", "−"), clear[row, column]
-        text = _NO_RESULT if np.isnan(mean) else text if is_clear else f"({text})"
+        text = with_minus(measure.number(mean, 1, "+"))
+        if np.isnan(mean):
+            text = _NO_RESULT
+        elif not clear[row, column]:
+            text = f"({text})"
         heat.write(row + 1, column, text, size, INK if coloured[row, column] else MUTED)
     if coloured.any():
         heat.scale((1, -1), f"−{measure.number(limit, 0)}", f"+{measure.number(limit, 0)}", np.sqrt)
-    chosen = f" It shows {first_of(MOST_ROWS, len(board.names), 'cell')}." * (len(board.names) > MOST_ROWS)
+    chosen = f" It shows {first_of(MOST_ROWS, len(board.names), 'cell')}." if len(board.names) > MOST_ROWS else ""
     unclear = (
         "All are in brackets, as one seed cannot show a clear difference"
         if is_single
@@ -83,7 +92,7 @@ def transfer_map(results: Results) -> Sheet:
     )
     heat.sheet.caption = (
         f"The top row is the first cell's {measure.name}, averaged over each test's levels. The others are changes "
-        f"from it{', in points' * measure.is_share}: blue is better and orange worse. {unclear}.{chosen}"
-        f"{_DIVERGED * bool(np.isnan(means).any())} {board.method}"
+        f"from it{in_points(measure)}: blue is better and orange worse. {unclear}.{chosen}"
+        f"{_on_dashes(means)} {board.method}"
     )
     return heat.sheet

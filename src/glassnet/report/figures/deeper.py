@@ -4,42 +4,21 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 
-from glassnet.analysis.convolutions import stages
 from glassnet.analysis.excitement import Excitement, excitement
-from glassnet.analysis.units import class_layer, unit_layers
-from glassnet.checks import check_count
+from glassnet.analysis.units import class_layer, convolutions, unit_layers
 from glassnet.compute import Array
 from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.model.model import Model
-from glassnet.report.figures.first_layer import check_images
+from glassnet.report.choosing import probe_inputs
 from glassnet.report.mosaic import Mosaic
+from glassnet.report.needs import check_images
 from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MUTED, styled
 from glassnet.report.tiles import sample_tiles
-from glassnet.seeds import stream
 
-FEWEST_SAMPLES, MOST_SAMPLES = 200, 10_000
-MOST_MULTIPLY_ADDS = 20_000_000_000  # For one pass over the samples.
 MOST_AVERAGED = 50
-
-
-def sample_rows(model: Model, samples: Split | ArrayLike) -> Array:
-    rows = model.stored(samples.inputs if isinstance(samples, Split) else samples)
-    check_count("The number of samples", len(rows))
-    return rows
-
-
-def probe_inputs(model: Model, samples: Split | ArrayLike, most: int = MOST_SAMPLES) -> Array:
-    """The samples as rows, thinned if there are very many or the network is costly to run."""
-    rows = sample_rows(model, samples)
-    affordable = MOST_MULTIPLY_ADDS // max(model.network.multiply_adds, 1) // 100 * 100
-    count = min(max(affordable, FEWEST_SAMPLES), most)
-    if len(rows) <= count:
-        return rows
-    # At random, as every tenth sample could be all of one class.
-    return rows[np.sort(stream(0, "probing").choice(len(rows), count, replace=False))]
 
 
 def mean_tiles(model: Model, inputs: Array, position: int) -> tuple[Array, Excitement]:
@@ -67,9 +46,9 @@ def deeper_units(model: Model, samples: Split | ArrayLike) -> Sheet:
     """Each hidden dense unit that does not see pixels, as the mean of the `samples` that excite it most."""
     check_images(model)
     hidden = [layer for layer in unit_layers(model.network) if layer != class_layer(model.network)]
-    convolutions = stages(model.network)
+    has_convolutions = bool(convolutions(model.network))
     deeper = {number: layer for number, layer in enumerate(hidden, 1) if not layer.sees_inputs}
-    if not deeper and convolutions:
+    if not deeper and has_convolutions:
         raise NothingToDraw("This network has no hidden dense layer. gn.plots.feature_maps shows its convolutions.")
     if not deeper:
         raise NothingToDraw("This network has no second hidden layer. gn.plots.weights shows its first layer.")
@@ -77,9 +56,10 @@ def deeper_units(model: Model, samples: Split | ArrayLike) -> Sheet:
     panels, dead, rare = {}, 0, 0
     for number, layer in deeper.items():
         tiles, found = mean_tiles(model, inputs, layer.output_position)
-        title = f"Dense layer {number} ({layer.weights})" if convolutions else f"Hidden layer {number}"
+        title = f"Dense layer {number} ({layer.weights})" if has_convolutions else f"Hidden layer {number}"
         title += f": {counted(len(tiles), 'unit')}"
-        title += f", {found.dead.sum():,} dead" if found.dead.any() else ""
+        if found.dead.any():
+            title += f", {found.dead.sum():,} dead"
         panels[title] = Mosaic(tiles, ROOM, fewest_columns=20 if len(tiles) > 40 else 10)
         dead += int(found.dead.sum())
         rare += int(np.count_nonzero(~found.dead & (found.counts < _averaged(inputs))))
@@ -88,11 +68,11 @@ def deeper_units(model: Model, samples: Split | ArrayLike) -> Sheet:
         f"A deeper unit never sees pixels, so its picture is {describe_means(inputs)}. "
         "Look for sharp pictures, of units that answer to one shape, and blurred ones, of units that answer to several."
     )
-    if convolutions:
+    if has_convolutions:
         sheet.caption += " A unit that finds its shape anywhere in the image is blurred too."
     if rare:
         sheet.caption += f" For {counted(rare, 'unit')}, fewer images than that have any effect, and only those count."
     if dead:
         sheet.caption += " An empty square is a dead unit, whose output is the same for all these images."
-    sheet.caption += max(panel.numbering() for panel in panels.values())
+    sheet.caption += max(panels.values(), key=lambda mosaic: len(mosaic.rows)).numbering()
     return sheet

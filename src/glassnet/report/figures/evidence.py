@@ -4,20 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassnet.analysis.attribution import Attribution, integrated_gradients
+from glassnet.analysis.attribution import Attribution, attribute_each
 from glassnet.analysis.images import as_images
 from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.model.model import Model
-from glassnet.report.board import spaced
-from glassnet.report.figures.first_layer import check_images
-from glassnet.report.mosaic import INDEX_WIDTH, LABEL_HEIGHT, draw_strip
+from glassnet.report.choosing import spaced
+from glassnet.report.mosaic import INDEX_WIDTH, Strips
+from glassnet.report.needs import check_images
 from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import styled
-from glassnet.report.tiles import colour_limit, sample_tiles, signed_tiles
+from glassnet.report.tiles import colour_limit, sample_tiles, signed_tiles, thinned
 from glassnet.report.wording import answer, class_names, fitted
 
 IMAGES = 12
@@ -34,16 +34,6 @@ class _Group(NamedTuple):
     rows: list[tuple[Array, list[str]]]
 
 
-class _Strips:
-    def __init__(self, strips: list[tuple[Array, list[str]]]) -> None:
-        self.strips, self.height = strips, len(strips) * (_SIZE + LABEL_HEIGHT)
-
-    def draw(self, sheet: Sheet, x: float, y: float) -> None:
-        for row, (tiles, labels) in enumerate(self.strips):
-            labels = [fitted(label, _SIZE, 6.5) for label in labels]
-            draw_strip(sheet, x + INDEX_WIDTH, y + row * (_SIZE + LABEL_HEIGHT), _SIZE, tiles, labels)
-
-
 @styled()
 def attributions(model: Model, samples: Split, evaluation: Evaluation | Residuals | None = None) -> Sheet:
     """Integrated gradients for some right answers and the worst mistakes. The samples' `evaluation` saves time."""
@@ -52,20 +42,18 @@ def attributions(model: Model, samples: Split, evaluation: Evaluation | Residual
     steps = int(np.clip(MULTIPLY_ADDS // max(1, model.network.multiply_adds), *STEPS))
     worst = worst_samples(model, samples.inputs, evaluation, IMAGES)
     groups = _of_values(evaluation, worst) if isinstance(evaluation, Residuals) else _of_classes(evaluation, worst)
-    (baseline, origin), panels, every = _baseline(samples), [], []
-    for title, chosen, rows in (group for group in groups if len(group.samples)):
-        images = samples.inputs[chosen]
-        strips = [
-            (sample_tiles(images, shape, samples.inputs), [answer(each) for each in samples.labels[chosen].tolist()])
-        ]
+    baseline, origin = _baseline(samples)
+    panels, every = [], []
+    for title, chosen, rows in groups:
+        if not len(chosen):
+            continue
+        images, names = samples.inputs[chosen], [answer(each) for each in samples.labels[chosen].tolist()]
+        strips = [(sample_tiles(images, shape, samples.inputs), _fitted(names))]
         for targets, labels in rows:
-            found = [
-                integrated_gradients(model, *pair, steps, baseline)
-                for pair in zip(images, targets.tolist(), strict=True)
-            ]
-            strips.append((np.concatenate([_tile(each) for each in found]), labels))
+            found = attribute_each(model, images, targets, steps, baseline)
+            strips.append((np.concatenate([_tile(each) for each in found]), _fitted(labels)))
             every += found
-        panels.append(Panel(title, _Strips(strips)))
+        panels.append(Panel(title, Strips(_SIZE, *strips)))
     sheet = sheet_of(in_rows(panels))
     miss = sum(abs(each.total - each.change) for each in every) / (sum(abs(each.change) for each in every) or 1)
     output = "the answer" if model.is_regression else "the score of the class named below it"
@@ -78,6 +66,10 @@ def attributions(model: Model, samples: Split, evaluation: Evaluation | Residual
     return sheet
 
 
+def _fitted(labels: list[str]) -> list[str]:
+    return [fitted(label, _SIZE, 6.5) for label in labels]
+
+
 def _baseline(samples: Split) -> tuple[Array | None, str]:
     """From black, a light ground would outshine whatever is drawn on it."""
     some = samples.some(500).inputs
@@ -87,7 +79,7 @@ def _baseline(samples: Split) -> tuple[Array | None, str]:
 
 
 def _tile(found: Attribution) -> Array:
-    pixels = as_images(found.values[None], found.values.shape).sum(axis=3)
+    pixels = thinned(as_images(found.values[None], found.values.shape)).sum(axis=3)
     return signed_tiles(pixels, colour_limit(pixels))
 
 

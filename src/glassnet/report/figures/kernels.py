@@ -1,32 +1,28 @@
 """The filters of convolutions as pictures."""
 
-from glassnet.analysis.convolutions import Stage, stages
+from glassnet.analysis.units import WeightedLayer
 from glassnet.compute import Array
+from glassnet.display import dimensions
 from glassnet.model.model import Model
-from glassnet.report.figures.first_layer import RAW, SIDE_BY_SIDE, weight_views, what_to_look_for
 from glassnet.report.mosaic import Grid, Mosaic
+from glassnet.report.needs import checked_convolutions
 from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
-from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.sheet import Sheet
 from glassnet.report.style import styled
-from glassnet.report.tiles import GREYS, colour_limit, signed_colour_tiles, signed_tiles
-from glassnet.report.wording import dimensions, first_of
+from glassnet.report.tiles import colour_limit, signed_tiles, weight_key, weight_tiles
+from glassnet.report.weight_views import RAW, SIDE_BY_SIDE, filter_views, what_to_look_for
+from glassnet.report.wording import first_of
 
 MOST_FILTERS, MOST_CHANNELS = 32, 8
 _KERNEL_SIZE = 30  # Points.
 _GAP = 0.22  # Windows have no background to tell them apart, so they need a wide one.
 
 
-def checked_stages(model: Model) -> list[Stage]:
-    if not (found := stages(model.network)):
-        raise NothingToDraw("This network has no convolution, so no filters or feature maps. Try gn.plots.weights.")
-    return found
-
-
 @styled()
 def filters(model: Model) -> Sheet:
     """The first convolution's filters, as they are and as their change since the start, and part of each later one."""
-    first, *later = checked_stages(model)
-    views = weight_views(model, first.weights)
+    first, *later = checked_convolutions(model)
+    views = filter_views(model, first.weights)
     count, _, _, channels = views[RAW].shape
     is_whole = channels in (1, 3)  # Whether one picture can show all of a filter.
     across = len(views) if is_whole and count in SIDE_BY_SIDE else 1
@@ -35,9 +31,9 @@ def filters(model: Model) -> Sheet:
         title = _title(1, first, kernels) if view == RAW else view
         panels.append(_whole(title, kernels, ROOM / across) if is_whole else _by_channel(title, kernels))
     rows = in_rows(panels, across)
-    for number, stage in enumerate(later, 2):
-        kernels = weight_views(model, stage.weights)[RAW]
-        rows.append([_by_channel(_title(number, stage, kernels), kernels)])
+    for number, layer in enumerate(later, 2):
+        kernels = filter_views(model, layer.weights)[RAW]
+        rows.append([_by_channel(_title(number, layer, kernels), kernels)])
     sheet = sheet_of(rows)
     sheet.caption = "A filter is a small window of weights that slides over the image. " + _how_to_read(channels)
     sheet.caption += what_to_look_for(views, "edges and colour contrasts" if channels == 3 else "edges and spots")
@@ -51,15 +47,14 @@ def filters(model: Model) -> Sheet:
     return sheet
 
 
-def _title(number: int, stage: Stage, kernels: Array) -> str:
-    return f"Convolution {number} ({stage.weights}): {dimensions(kernels.shape[1:3])} filters"
+def _title(number: int, layer: WeightedLayer, kernels: Array) -> str:
+    return f"Convolution {number} ({layer.weights}): {dimensions(kernels.shape[1:3])} filters"
 
 
 def _whole(title: str, kernels: Array, width: float) -> Panel:
     limit = colour_limit(kernels)
-    if kernels.shape[3] == 3:
-        return Panel(title, Mosaic(signed_colour_tiles(kernels, limit), width, gap=_GAP), limit, GREYS)
-    return Panel(title, Mosaic(signed_tiles(kernels[..., 0], limit), width, gap=_GAP), limit)
+    colours, _ = weight_key(kernels.shape[3])
+    return Panel(title, Mosaic(weight_tiles(kernels, limit), width, gap=_GAP), limit, colours)
 
 
 def _by_channel(title: str, kernels: Array) -> Panel:

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from glassnet.analysis.convolutions import maps_before
+from glassnet.analysis.favourites import favourites
 from glassnet.analysis.images import is_image
 from glassnet.analysis.responses import dead_units
-from glassnet.analysis.units import UnitLayer, class_layer, favourites, unit_layers
+from glassnet.analysis.units import WeightedLayer, class_layer, maps_before, unit_layers
 from glassnet.checks import check_count
 from glassnet.compute import Array
 from glassnet.data.columns import Columns
@@ -20,13 +19,15 @@ from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.model import Model
+from glassnet.report.choosing import probe_inputs
 from glassnet.report.figures.class_maps import class_maps
-from glassnet.report.figures.deeper import describe_means, mean_tiles, probe_inputs
-from glassnet.report.figures.first_layer import CHANGE, RAW, weight_views
+from glassnet.report.figures.deeper import describe_means, mean_tiles
 from glassnet.report.mosaic import draw_strip
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import BLUE, ORANGE, RULE, styled
+from glassnet.report.ticks import round_ticks
 from glassnet.report.tiles import colour_limit, weight_tiles
+from glassnet.report.weight_views import CHANGE, RAW, unit_views
 from glassnet.report.wording import class_names, fitted, widest
 
 FAVOURITES, MOST_CLASSES = 4, 30
@@ -74,7 +75,7 @@ def class_units(model: Model, samples: Split | ArrayLike | None = None, classes:
     return sheet
 
 
-def _class_bars(model: Model, last: UnitLayer, shown: Array, units: _Units, noun: str) -> Sheet:
+def _class_bars(model: Model, last: WeightedLayer, shown: Array, units: _Units, noun: str) -> Sheet:
     matrix, names = model.parameters[last.weights], class_names(model.classes[shown])
     limit = float(np.abs(matrix).max()) or 1.0
     left, likes = MARGIN + widest(names, 10) + 44, WIDTH - 2 * _STRIP + MARGIN
@@ -100,7 +101,7 @@ def _class_bars(model: Model, last: UnitLayer, shown: Array, units: _Units, noun
     return sheet
 
 
-def _units_before(model: Model, last: UnitLayer, samples: Split | ArrayLike | None) -> _Units:
+def _units_before(model: Model, last: WeightedLayer, samples: Split | ArrayLike | None) -> _Units:
     position, shape = last.position - 1, model.network.input_shape
     inputs = None if samples is None else probe_inputs(model, samples)
     first = unit_layers(model.network)[0]
@@ -115,10 +116,10 @@ def _units_before(model: Model, last: UnitLayer, samples: Split | ArrayLike | No
     dead = None if inputs is None else dead_units(model, inputs, position)
     if not is_image(shape):
         return _Units(dead=dead)
-    views = weight_views(model, first.weights)
-    rows = views.get(CHANGE, views[RAW])
+    views = unit_views(model)
+    pictures = views.get(CHANGE, views[RAW])
     picture = "the change in its weights since the start" if CHANGE in views else "its weights"
-    return _Units(weight_tiles(rows, shape, colour_limit(rows)), dead, picture)
+    return _Units(weight_tiles(pictures, colour_limit(pictures)), dead, picture)
 
 
 def _draw_bars(sheet: Sheet, x: float, y: float, width: float, column: Array, limit: float) -> None:
@@ -126,7 +127,7 @@ def _draw_bars(sheet: Sheet, x: float, y: float, width: float, column: Array, li
     pitch, zero = width / len(column), y + _CHART_HEIGHT / 2
     middles = x + pitch * (np.arange(len(column)) + 0.5)
     half = max(0.4 * pitch, 0.2)
-    ticks = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(0, max(len(column) - 1, 1))
+    ticks = round_ticks(6, integer=True).tick_values(0, max(len(column) - 1, 1))
     marked = [int(tick) for tick in ticks if 0 <= tick < len(column)]
     sheet.boxes(middles[marked] - 0.25, y, 0.5, _CHART_HEIGHT, RULE)
     sheet.boxes(x, zero - 0.25, width, 0.5, RULE)

@@ -1,21 +1,18 @@
 """Loss and accuracy, or R², during training."""
 
-import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from glassnet.analysis.smoothing import Smoothed, smooth
-from glassnet.compute import Array
 from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.nn.dropout import Dropout
-from glassnet.report.charts import score_ticks
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import BLUE, GREEN, INK, ORANGE, Pen, styled
-from glassnet.studies.measures import MEASURES, Measure
+from glassnet.report.ticks import round_ticks
+from glassnet.report.zoom import OFF_THE_CHARTS, is_cut, scale_loss, scale_score
+from glassnet.studies.measures import MEASURES
 
 SPLITS = {"train": Pen(BLUE, "o"), "validation": Pen(GREEN, "^"), "test": Pen(ORANGE, "s")}
-OFF_THE_CHARTS = " Some values lie off the charts, to give room to the rest."
 _BLOCKS = 100
 _MOST_MARKERS = 25
 
@@ -65,12 +62,12 @@ def _draw_score(axes: Axes, history: History, score: str, kept_step: int | None)
         if len(steps):
             # Beside the batches' curve, a straight line from start to end would look like far slower learning.
             is_joined = len(steps) > (1 if _is_curve(history, "train") else 2)
+            style = "-" if len(steps) > _MOST_MARKERS else "--"  # Dashes admit that nothing is known in between.
             axes.plot(
                 steps,
                 values,
                 color=colour,
-                # Dashes admit that nothing is known between scores that are far apart.
-                linestyle="-" if len(steps) > _MOST_MARKERS else "--" if is_joined else "",
+                linestyle=style if is_joined else "",
                 marker=marker,
                 markersize=3.5 if is_joined else 5,
                 markevery=1 if len(steps) <= _MOST_MARKERS else [-1],
@@ -80,52 +77,13 @@ def _draw_score(axes: Axes, history: History, score: str, kept_step: int | None)
         axes.axvline(kept_step, color=INK, linestyle=":", linewidth=1, label=f"kept: step {kept_step:,}")
     axes.set_xlim(-0.02 * len(history), 1.02 * len(history))
     axes.set_xlabel("step")
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(round_ticks(5, integer=True))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.grid(axis="y")
 
 
 def _is_curve(history: History, split: str) -> bool:
     return len(history[f"{split}_loss"][0]) > 1
-
-
-def _points(axes: Axes) -> Array:
-    """The (step, value) rows of all the curves, without the line that marks the kept step."""
-    return np.concatenate([line.get_xydata() for line in axes.lines if line.get_transform() is axes.transData])
-
-
-def scale_loss(axes: Axes, steps: int) -> None:
-    values = _points(axes)[:, 1]
-    low, high = values[values > 0].min(initial=np.inf), values.max()
-    if high > 8 * low:
-        axes.set_yscale("log")
-        axes.set_ylim(low / 1.6, high * 1.3)
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=12))
-        axes.yaxis.set_minor_locator(NullLocator())
-    else:
-        _zoom(axes, steps)
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-
-
-def _zoom(axes: Axes, steps: int) -> None:
-    """Gives the room to what follows the first rush of learning, as that is where the curves part."""
-    when, values = _points(axes).T
-    later = values[when >= 0.08 * steps] if steps > _BLOCKS else values
-    span = max(np.ptp(later), 0.04)
-    low, high = max(later.min() - 0.5 * span, values.min()), min(later.max() + 0.5 * span, values.max())
-    room = max(0.06 * span, (span - (high - low)) / 2)
-    axes.set_ylim(low - room, high + room)
-    axes.yaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
-
-
-def scale_score(axes: Axes, steps: int, measure: Measure) -> None:
-    _zoom(axes, steps)
-    axes.yaxis.set_major_formatter(score_ticks(measure))
-
-
-def is_cut(axes: Axes) -> bool:
-    values, (low, high) = _points(axes)[:, 1], axes.get_ylim()
-    return bool(values.min() < low or values.max() > high)
 
 
 def _caption(model: Model, kept_step: int | None) -> str:

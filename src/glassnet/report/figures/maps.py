@@ -3,20 +3,21 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.analysis.convolutions import Stage
 from glassnet.analysis.images import is_image
+from glassnet.analysis.units import WeightedLayer
 from glassnet.checks import check_count
 from glassnet.compute import Array
 from glassnet.data.split import Split
+from glassnet.display import dimensions
 from glassnet.model.model import Model
-from glassnet.report.figures.deeper import sample_rows
-from glassnet.report.figures.kernels import checked_stages
-from glassnet.report.mosaic import INDEX_WIDTH, LABEL_HEIGHT, Grid, draw_strip
+from glassnet.report.choosing import sample_rows
+from glassnet.report.mosaic import Grid, Strips
+from glassnet.report.needs import checked_convolutions
 from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import colour_limit, sample_tiles, signed_tiles
-from glassnet.report.wording import dimensions, first_of
+from glassnet.report.wording import first_of
 
 MOST_IMAGES = 8
 CHANNELS_ACROSS = 16
@@ -27,17 +28,17 @@ MAP_SIZE = 56  # Points, at most.
 def feature_maps(model: Model, images: Split | ArrayLike, channels: int = CHANNELS_ACROSS) -> Sheet:
     """One image or a few, and the first `channels` maps of each convolution, after its activation and pooling."""
     check_count("channels", channels)
-    found, given, shape = checked_stages(model), sample_rows(model, images), model.network.input_shape
+    found, given, shape = checked_convolutions(model), sample_rows(model, images), model.network.input_shape
     inputs = given[:MOST_IMAGES]
     outputs = model.outputs(inputs)
-    tiles = sample_tiles(inputs, shape, inputs) if is_image(shape) else None
     panels = []
-    if tiles is not None:
-        panels.append(Panel(f"Input: {dimensions(shape)}", _Inputs(tiles)))
-    for number, stage in enumerate(found, 1):
-        maps = outputs[stage.output_position]
+    if is_image(shape):
+        strip = Strips(MAP_SIZE, (sample_tiles(inputs, shape, inputs), _letters(len(inputs))))
+        panels.append(Panel(f"Input: {dimensions(shape)}", strip))
+    for number, layer in enumerate(found, 1):
+        maps = outputs[layer.output_position]
         limit = colour_limit(maps[..., :channels])
-        panels.append(Panel(_title(model, number, stage), _Maps(maps, channels, limit), limit))
+        panels.append(Panel(_title(model, number, layer), _Maps(maps, channels, limit), limit))
     sheet = sheet_of(in_rows(panels))
     sheet.caption = (
         "A feature map is one filter's answer at each place in an image: orange is positive, pale is zero and blue is "
@@ -51,8 +52,8 @@ def feature_maps(model: Model, images: Split | ArrayLike, channels: int = CHANNE
     return sheet
 
 
-def _title(model: Model, number: int, stage: Stage) -> str:
-    links = model.network.links[stage.position : stage.output_position + 1]
+def _title(model: Model, number: int, layer: WeightedLayer) -> str:
+    links = model.network.links[layer.position : layer.output_position + 1]
     steps = [f"Convolution {number}", *(type(link.layer).__name__ for link in links[1:])]
     return f"{' → '.join(steps)}: {dimensions(links[-1].output_shape)}"
 
@@ -60,16 +61,6 @@ def _title(model: Model, number: int, stage: Stage) -> str:
 def _letters(count: int) -> list[str]:
     """Images go by letters, as numbers stand for channels."""
     return [chr(ord("A") + place) for place in range(count)]
-
-
-class _Inputs:
-    height = float(MAP_SIZE + LABEL_HEIGHT)
-
-    def __init__(self, tiles: Array) -> None:
-        self.tiles = tiles
-
-    def draw(self, sheet: Sheet, x: float, y: float) -> None:
-        draw_strip(sheet, x + INDEX_WIDTH, y, MAP_SIZE, self.tiles, _letters(len(self.tiles)))
 
 
 class _Maps:

@@ -3,9 +3,10 @@
 from glassnet.model.history import History
 from glassnet.report.board import Board
 from glassnet.report.charts import Chart, Line, sheet_of_charts
-from glassnet.report.figures.learning import OFF_THE_CHARTS, is_cut, scale_loss, scale_score, smoothed_batches
+from glassnet.report.figures.learning import smoothed_batches
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MOST_PENS, Pen, pens, styled
+from glassnet.report.zoom import OFF_THE_CHARTS, is_cut, scale_loss, scale_score
 from glassnet.studies.comparison import Comparison
 
 
@@ -54,5 +55,6 @@ def compared_curves(comparison: Comparison) -> Sheet:
             scale_score(axes, min(map(len, histories)), measure)
         if axes.get_yscale() == "log":
             axes.set_ylabel("logarithmic scale", labelpad=1)
-    sheet.caption += OFF_THE_CHARTS * any(map(is_cut, sheet.axes[1:]))
+    if any(map(is_cut, sheet.axes[1:])):
+        sheet.caption += OFF_THE_CHARTS
     return sheet

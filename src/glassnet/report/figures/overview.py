@@ -9,7 +9,7 @@ from glassnet.analysis.images import is_image, mean_images
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.report.bars import sheet_of_bars
-from glassnet.report.board import spaced
+from glassnet.report.choosing import spaced
 from glassnet.report.mosaic import draw_strip
 from glassnet.report.sheet import MARGIN, WIDTH, Sheet
 from glassnet.report.style import BLUE, RULE, styled
@@ -26,9 +26,8 @@ def data_overview(dataset: Dataset) -> Sheet:
         return _histogram(dataset)
     counts = dataset.class_counts
     is_whole = len(counts) <= MOST_CLASSES
-    shown = np.array(
-        range(len(counts)) if is_whole else spaced(np.argsort(-counts, kind="stable").tolist(), MOST_CLASSES)
-    )
+    order = np.arange(len(counts)) if is_whole else np.argsort(-counts, kind="stable")
+    shown = np.array(spaced(order.tolist(), MOST_CLASSES))
     if is_image(dataset.sample_shape):
         sheet = _mean_images(dataset, shown)
         sheet.caption = (

@@ -1,12 +1,12 @@
 """How far a regression's answers are from the truth."""
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from glassnet.compute import Array
 from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MUTED, ORANGE, styled
+from glassnet.report.ticks import round_ticks
 from glassnet.seeds import stream
 
 MOST_POINTS = 1500
@@ -44,6 +44,6 @@ def _scatter(axes: Axes, x: Array, y: Array, x_label: str, y_label: str) -> None
     axes.plot(x, y, "o", color=ORANGE, markersize=size, alpha=alpha, markeredgewidth=0)
     axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(round_ticks(6))
     axes.ticklabel_format(scilimits=(-3, 5))
     axes.grid()

@@ -11,10 +11,11 @@ from glassnet.errors import InputError
 from glassnet.model.parts import Plugins
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption, Noise
-from glassnet.report.board import Board, spaced
+from glassnet.report.board import Board
 from glassnet.report.cells import first_run, labels, require, samples_of
-from glassnet.report.figures.first_layer import check_images
-from glassnet.report.mosaic import INDEX_WIDTH, LABEL_HEIGHT, Grid, draw_strip
+from glassnet.report.choosing import spaced
+from glassnet.report.mosaic import Grid, Strips
+from glassnet.report.needs import check_images
 from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
@@ -25,14 +26,14 @@ from glassnet.studies.results import Results
 from glassnet.training.run import Run
 
 _IMAGES, _MOST_NOISES, _MOST_LEVELS = 12, 12, 5
+_SIZE = 54  # Points.
 
 
 def _tiles(run: Run, samples: Split, stresses: Sequence[Corruption | Attack | None]) -> Array:
     """The samples under each stress in turn."""
     images = [(samples if each is None else run.model.stressed(samples, each)).inputs for each in stresses]
-    return sample_tiles(
-        np.concatenate(images), run.model.network.input_shape, np.array(getattr(run.model.scaling, "high", 1))
-    )
+    white = np.array(getattr(run.model.scaling, "high", 1))
+    return sample_tiles(np.concatenate(images), run.model.network.input_shape, white)
 
 
 @styled()
@@ -63,17 +64,6 @@ def _stress(test: Test, plugins: Plugins) -> Corruption | Attack | None:
     return None
 
 
-class _Strip:
-    size = 54.0
-    height = size + LABEL_HEIGHT
-
-    def __init__(self, tiles: Array, levels: list[str]) -> None:
-        self.tiles, self.levels = tiles, levels
-
-    def draw(self, sheet: Sheet, x: float, y: float) -> None:
-        draw_strip(sheet, x + INDEX_WIDTH, y, self.size, self.tiles, self.levels)
-
-
 @styled()
 def corrupted_samples(results: Results) -> Sheet:
     """The first test image at the levels of each corruption and attack."""
@@ -84,8 +74,9 @@ def corrupted_samples(results: Results) -> Sheet:
             check_images(run.model)
             sample = samples_of(run)[:1]
             tiles = _tiles(run, sample, [None, *stresses.values()])
-            levels = [f"{test.level:g}" + "%" * (kind == "noise") for test in stresses]
-            panels.append(Panel(short(kind, 40), _Strip(tiles, ["clean", *levels])))
+            unit = "%" if kind == "noise" else ""
+            levels = ["clean", *(f"{test.level:g}{unit}" for test in stresses)]
+            panels.append(Panel(short(kind, 40), Strips(_SIZE, (tiles, levels))))
             has_attacks |= any(isinstance(stress, Attack) for stress in stresses.values())
     if not panels:
         raise NothingToDraw("This study has no corruptions or attacks to show.")

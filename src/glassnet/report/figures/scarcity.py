@@ -1,11 +1,11 @@
 """What training on noise does when there is less data."""
 
-from glassnet.report.board import spaced
 from glassnet.report.cells import require, varied
 from glassnet.report.charts import Chart, Line, sheet_of_charts
+from glassnet.report.choosing import spaced
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import MOST_PENS, pens, styled
-from glassnet.report.wording import distinct
+from glassnet.report.wording import distinct, in_points
 from glassnet.studies.findings import label
 from glassnet.studies.results import Results
 
@@ -22,8 +22,10 @@ def noise_by_size(results: Results) -> Sheet:
     for name, pen, start in zip(names, pens(len(shown)), shown, strict=True):
         cells = [start | {"train_size": size} for size in sizes]
         lines.append(Line(name, pen, sizes, [results.difference(cell | {"noise": most}, cell) for cell in cells]))
-    chosen = f" It shows {len(shown)} of the {len(starts)} settings of the other axes." * (len(shown) < len(starts))
-    title = f"Change in clean test {results.measure.name}{', in points' * results.measure.is_share}"
+    chosen = ""
+    if len(shown) < len(starts):
+        chosen = f" It shows {len(shown)} of the {len(starts)} settings of the other axes."
+    title = f"Change in clean test {results.measure.name}{in_points(results.measure)}"
     return sheet_of_charts(
         [Chart(title, "training samples", lines, sizes, differences=True, measure=results.measure)],
         f"Training at {most:g}% noise against training at {least:g}%. Above the zero line, the noise helped on clean "

@@ -8,8 +8,8 @@ from glassnet.compute import Array
 from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.model.model import Model
-from glassnet.report.board import spaced
-from glassnet.report.charts import draw_key, key_height
+from glassnet.report.choosing import spaced
+from glassnet.report.key import draw_key, key_height
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import PAPER, pens, styled, unordered_pens
 from glassnet.report.wording import answer, class_names, fitted, short
@@ -30,7 +30,7 @@ def layer_maps(model: Model, samples: Split) -> Sheet:
     if not model.is_regression:  # A single number makes no map.
         layers["Outputs"] = -1
     names, groups = _bands(samples.labels) if model.is_regression else _classes(samples.labels)
-    drawn = (pens if model.is_regression else unordered_pens)(len(names))
+    drawn = pens(len(names)) if model.is_regression else unordered_pens(len(names))
     size, key = (WIDTH - 2 * MARGIN) / max(len(layers), 3), list(zip(names, drawn, strict=True))
     sheet = Sheet(_TOP + size + key_height(names))
     for place, (title, position) in enumerate(layers.items()):

@@ -7,10 +7,9 @@ from glassnet.analysis.excitement import top_samples
 from glassnet.analysis.units import hidden_layers
 from glassnet.data.split import Split
 from glassnet.model.model import Model
-from glassnet.report.board import spaced
-from glassnet.report.figures.deeper import probe_inputs
-from glassnet.report.figures.first_layer import check_images
+from glassnet.report.choosing import probe_inputs, spaced
 from glassnet.report.mosaic import Grid
+from glassnet.report.needs import check_images
 from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
@@ -31,9 +30,9 @@ def top_images(model: Model, samples: Split | ArrayLike) -> Sheet:
         alive = [unit for unit, best in enumerate(found) if len(best)]
         if not (shown := alive[:UNITS]):
             continue
-        numbers = np.array(
-            [np.pad(found[unit], (0, IMAGES - len(found[unit])), constant_values=-1) for unit in shown]
-        ).T
+        numbers = np.full((IMAGES, len(shown)), -1)  # Fewer samples than that may excite a unit.
+        for column, unit in enumerate(shown):
+            numbers[: len(found[unit]), column] = found[unit]
         tiles = sample_tiles(inputs[numbers.ravel()], model.network.input_shape, inputs)
         tiles[numbers.ravel() < 0] = 0
         title = f"{layer.name} ({layer.weights}): {first_of(len(shown), len(alive), f'living {layer.noun}')}"

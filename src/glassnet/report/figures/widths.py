@@ -5,13 +5,13 @@ from functools import reduce
 
 import numpy as np
 
-from glassnet.report.board import spaced
 from glassnet.report.cells import along
 from glassnet.report.charts import Chart, Line, sheet_of_charts
+from glassnet.report.choosing import spaced
 from glassnet.report.figures.learning import SPLITS
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import INK, MOST_PENS, MUTED, PURPLE, Pen, pens, styled
-from glassnet.report.wording import short
+from glassnet.report.wording import in_points, short
 from glassnet.studies.findings import label
 from glassnet.studies.measures import ACCURACY, Measure
 from glassnet.studies.probes import MOST_SAMPLES
@@ -31,19 +31,22 @@ def _chart(title: str, lines: Sequence[Line], measure: Measure) -> Chart:
 
 
 def _gap_chart(lines: Sequence[Line], measure: Measure) -> Chart:
-    title = f"Train less test {measure.name}{', in points' * measure.is_share}"
+    title = f"Train less test {measure.name}{in_points(measure)}"
     return _chart(title, lines, measure)._replace(differences=True)
 
 
 def _measure(results: Results, name: str) -> Callable[[Cell], Estimate]:
-    return lambda cell: (ACCURACY if name == "dead_share" else results.measure).mean(results.measures(cell, name))
+    measure = ACCURACY if name == "dead_share" else results.measure
+    return lambda cell: measure.mean(results.measures(cell, name))
 
 
 def _learning(results: Results, cell: Cell) -> list[Line]:
     """Over the steps at which all the cell's trials were scored. Step 0, at chance, would flatten the rest."""
     runs, lines = results.runs(cell), []
+    if not runs:
+        return []
     seeds = np.array([run.recipe.seed for run in runs])
-    for split in ("train", "test") if runs else ():
+    for split in ("train", "test"):
         curves = [run.model.history[f"{split}_{results.measure.key}"] for run in runs]
         steps = np.setdiff1d(reduce(np.intersect1d, [when for when, _ in curves]), [0])
         values = np.array([scores[np.isin(when, steps)] for when, scores in curves])
@@ -118,6 +121,6 @@ def width_probes(results: Results) -> Sheet:
     return sheet_of_charts(
         [_chart(title, [hidden, inputs], results.measure), _chart("Dead units", [dead], ACCURACY)],
         "Where the hidden layer's line is the higher, the answers are easier to read from the last hidden layer "
-        "than from the inputs. A unit of it is dead if it fires for under 0.1% of the training samples tried, "
+        "than from the inputs. A unit of it is dead if its output is the same for all the training samples tried, "
         f"at most {MOST_SAMPLES:,}.{held} {results.method} {_SEEDS_ALONE}",
     )

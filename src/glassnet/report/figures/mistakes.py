@@ -1,9 +1,9 @@
-"""What a model gets wrong."""
+"""The commonest kinds of mistake, with their images."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.analysis.confusion import confused_pairs, most_confused_classes
+from glassnet.analysis.confusion import confused_pairs
 from glassnet.analysis.images import is_image
 from glassnet.checks import check_count
 from glassnet.compute import Array
@@ -11,65 +11,21 @@ from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation, Residuals
-from glassnet.report.heat import HeatMap
+from glassnet.report.figures.confusion import of_classes
 from glassnet.report.mosaic import LABEL_HEIGHT, draw_strip
-from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
-from glassnet.report.style import INK, MUTED, ORANGE, RULE, styled
+from glassnet.report.sheet import MARGIN, WIDTH, Sheet
+from glassnet.report.style import ORANGE, styled
 from glassnet.report.tiles import sample_tiles
 from glassnet.report.wording import class_names, widest
 
-MOST_CLASSES = 120
-_SMALLEST_CELL_WITH_COUNT = 20  # Points.
-_SAMPLE_SIZE = 36
-
-
-def _of_classes(evaluation: Evaluation | Residuals) -> Evaluation:
-    if isinstance(evaluation, Residuals):
-        raise NothingToDraw("A regression has no classes to confuse. gn.plots.predicted_against_true shows its errors.")
-    return evaluation
-
-
-@styled()
-def confusion(evaluation: Evaluation | Residuals) -> Sheet:
-    """The confusion matrix. Only mistakes are coloured, as the right answers would outshine them."""
-    evaluation = _of_classes(evaluation)
-    shown = most_confused_classes(evaluation, MOST_CLASSES)
-    counts, names = evaluation.confusion[np.ix_(shown, shown)], class_names(evaluation.classes[shown])
-    wrong = counts - np.diag(counts.diagonal())
-    cell = min(max(36.0, 160 / len(names)), (WIDTH - 140) / len(names))
-    heat = HeatMap(wrong / max(wrong.max(), 1), names, names, ("True class", "Predicted class"), cell)
-    heat.fill(np.arange(len(names)), np.arange(len(names)), RULE)
-    if cell >= _SMALLEST_CELL_WITH_COUNT:
-        size = heat.text_size([str(counts.max())])
-        for row, column in np.argwhere(counts + np.eye(len(names))):  # A zero on the diagonal is news.
-            heat.write(row, column, str(counts[row, column]), size, MUTED if row == column else INK)
-    elif wrong.any():
-        heat.scale((0, 1), "mistakes: 0", f"{wrong.max():,}")
-    heat.sheet.caption = _confusion_caption(evaluation)
-    return heat.sheet
-
-
-def _confusion_caption(evaluation: Evaluation) -> str:
-    pairs, names = confused_pairs(evaluation, 1), class_names(evaluation.classes)
-    if not pairs:
-        text = f"Every one of the {evaluation.count:,} samples is on the grey diagonal: the model made no mistakes."
-    else:
-        true, predicted, samples = pairs[0]
-        text = (
-            "Right answers lie on the grey diagonal, and every orange cell is a kind of mistake: look for the "
-            f"strongest. None is commoner than “{names[true]}” taken for “{names[predicted]}”, "
-            f"which happened {counted(len(samples), 'time')}."
-        )
-    if len(names) > MOST_CLASSES:
-        text += f" Of the {len(names):,} classes, these are the {MOST_CLASSES} involved in the most mistakes."
-    return text
+_SAMPLE_SIZE = 36  # Points.
 
 
 @styled()
 def mistakes(evaluation: Evaluation | Residuals, samples: Split | ArrayLike | None = None, pairs: int = 8) -> Sheet:
     """The most confused pairs of classes. If the `samples` that were evaluated are images, it shows those too."""
     check_count("pairs", pairs)
-    evaluation = _of_classes(evaluation)
+    evaluation = of_classes(evaluation)
     images = _evaluated_images(evaluation, samples)
     found, names = confused_pairs(evaluation, pairs), class_names(evaluation.classes)
     if not found:
@@ -98,7 +54,8 @@ def mistakes(evaluation: Evaluation | Residuals, samples: Split | ArrayLike | No
     else:
         sheet.caption += "Look for images that you would get wrong too, and for those that only the network finds hard."
         sheet.caption += " Under each is its position among the samples."
-        sheet.caption += f" A row shows at most its first {fitting}." if len(found[0].samples) > fitting else ""
+        if len(found[0].samples) > fitting:
+            sheet.caption += f" A row shows at most its first {fitting}."
     return sheet
 
 

@@ -1,0 +1,56 @@
+"""The confusion matrix."""
+
+import numpy as np
+
+from glassnet.analysis.confusion import confused_pairs, most_confused_classes
+from glassnet.data.samples import counted
+from glassnet.model.evaluation import Evaluation, Residuals
+from glassnet.report.heat import HeatMap
+from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
+from glassnet.report.style import INK, MUTED, RULE, styled
+from glassnet.report.wording import class_names
+
+MOST_CLASSES = 120
+_SMALLEST_CELL_WITH_COUNT = 20  # Points.
+
+
+def of_classes(evaluation: Evaluation | Residuals) -> Evaluation:
+    if isinstance(evaluation, Residuals):
+        raise NothingToDraw("A regression has no classes to confuse. gn.plots.predicted_against_true shows its errors.")
+    return evaluation
+
+
+@styled()
+def confusion(evaluation: Evaluation | Residuals) -> Sheet:
+    """The confusion matrix. Only mistakes are coloured, as the right answers would outshine them."""
+    evaluation = of_classes(evaluation)
+    shown = most_confused_classes(evaluation, MOST_CLASSES)
+    counts, names = evaluation.confusion[np.ix_(shown, shown)], class_names(evaluation.classes[shown])
+    wrong = counts - np.diag(counts.diagonal())
+    cell = min(max(36.0, 160 / len(names)), (WIDTH - 140) / len(names))
+    heat = HeatMap(wrong / max(wrong.max(), 1), names, names, ("True class", "Predicted class"), cell)
+    heat.fill(np.arange(len(names)), np.arange(len(names)), RULE)
+    if cell >= _SMALLEST_CELL_WITH_COUNT:
+        size = heat.text_size([str(counts.max())])
+        for row, column in np.argwhere(counts + np.eye(len(names))):  # A zero on the diagonal is news.
+            heat.write(row, column, str(counts[row, column]), size, MUTED if row == column else INK)
+    elif wrong.any():
+        heat.scale((0, 1), "mistakes: 0", f"{wrong.max():,}")
+    heat.sheet.caption = _confusion_caption(evaluation)
+    return heat.sheet
+
+
+def _confusion_caption(evaluation: Evaluation) -> str:
+    pairs, names = confused_pairs(evaluation, 1), class_names(evaluation.classes)
+    if not pairs:
+        text = f"Every one of the {evaluation.count:,} samples is on the grey diagonal: the model made no mistakes."
+    else:
+        true, predicted, samples = pairs[0]
+        text = (
+            "Right answers lie on the grey diagonal, and every orange cell is a kind of mistake: look for the "
+            f"strongest. None is commoner than “{names[true]}” taken for “{names[predicted]}”, "
+            f"which happened {counted(len(samples), 'time')}."
+        )
+    if len(names) > MOST_CLASSES:
+        text += f" Of the {len(names):,} classes, these are the {MOST_CLASSES} involved in the most mistakes."
+    return text
