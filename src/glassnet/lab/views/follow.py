@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.analysis.ablation import weighted_layers
+from glassnet.analysis.units import weighted_layers
 from glassnet.compute import Array
 from glassnet.data.columns import Columns
 from glassnet.lab import equations, pictures

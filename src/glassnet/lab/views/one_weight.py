@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.analysis.ablation import weighted_layers
 from glassnet.analysis.tracing import NUDGE
+from glassnet.analysis.units import weighted_layers
 from glassnet.lab import equations
 from glassnet.lab.equations import factor, figure
 from glassnet.lab.plans import HIGHEST_RATE, LOWEST_RATE

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.analysis.ablation import weighted_layers
 from glassnet.analysis.diagnoses import diagnose
 from glassnet.analysis.histograms import histogram
 from glassnet.analysis.responses import network_inputs
 from glassnet.analysis.smoothing import smooth
+from glassnet.analysis.units import weighted_layers
 from glassnet.errors import InputError
 from glassnet.lab import pictures, plans
 from glassnet.lab.bench import Bench

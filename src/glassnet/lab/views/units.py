@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.analysis.ablation import ablated, votes, weighted_layers
+from glassnet.analysis.ablation import ablated, votes
 from glassnet.analysis.excitement import class_means, top_samples
 from glassnet.analysis.layer_map import layer_map
-from glassnet.analysis.units import unit_layers
+from glassnet.analysis.units import unit_layers, weighted_layers
 from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.lab import pictures
