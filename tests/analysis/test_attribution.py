@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 import glassnet as gn
-from glassnet.analysis import attribution, importance, responses
-from glassnet.analysis.attribution import by_column, integrated_gradients
+from glassnet.analysis import attribution, importance
+from glassnet.analysis.attribution import attribute_each, by_column, integrated_gradients
 from glassnet.analysis.importance import column_importance
 
 
@@ -20,10 +20,9 @@ def houses():
     return gn.fit([gn.Dense(16), gn.Tanh(), gn.Dense()], dataset, steps=600, lr=0.01), dataset
 
 
-@pytest.mark.parametrize("slice_numbers", [9, 1000])
-def test_in_a_linear_model_each_input_gets_itself_times_its_weight(monkeypatch, slice_numbers):
-    monkeypatch.setattr(responses, "SLICE_NUMBERS", slice_numbers)
-    monkeypatch.setattr(attribution, "FEWEST_AT_ONCE", 1)
+@pytest.mark.parametrize("at_once", [3, 1000])
+def test_in_a_linear_model_each_input_gets_itself_times_its_weight(monkeypatch, at_once):
+    monkeypatch.setattr(attribution, "ROWS_AT_ONCE", at_once)
     network = gn.Network([gn.Dense(2)], 3)
     network.parameters = {"W1": [[1, 2], [3, -4], [5, 6]], "b1": [7, 8]}
     found = integrated_gradients(gn.Model(network, ["a", "b"]), [1, 0.5, 0], 1, steps=7)
@@ -41,6 +40,16 @@ def test_the_shares_add_up_to_the_change_in_the_logit(digits, layers):
     assert found.values.shape == (28, 28) and not found.values[image == 0].any()
     assert found.change == pytest.approx(seven - black, rel=1e-4)
     assert found.total == pytest.approx(found.change, rel=0.02)
+
+
+def test_samples_that_share_passes_are_explained_as_they_are_alone(digits):
+    model, images = gn.fit([gn.Dense(20), gn.Tanh(), gn.Dense()], digits, steps=40), digits.test.inputs[:3]
+    for found, image, target in zip(
+        attribute_each(model, images, np.array([7, 0, 7]), 20), images, [7, 0, 7], strict=True
+    ):
+        alone = integrated_gradients(model, image, target, 20)
+        assert found.values == pytest.approx(alone.values, abs=1e-6)
+        assert found.change == pytest.approx(alone.change, abs=1e-5)
 
 
 def test_a_regression_is_explained_by_column_in_its_own_unit(houses):

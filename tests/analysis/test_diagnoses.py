@@ -39,6 +39,19 @@ def test_a_run_built_to_have_a_fault_is_told_so(plenty, expected, keys):
     assert found_in(plenty, "relu-100", steps=400, **keys) == expected
 
 
+def test_the_cure_for_a_very_high_rate_is_a_usual_one(plenty):
+    optimizer = gn.Adam(1.0)
+    model = gn.fit("relu-100", plenty, optimizer=optimizer, steps=100)
+    assert diagnose(model, plenty.train, plenty.test, optimizer)[0].cure == "Try --lr 0.001."
+
+
+def test_being_wrong_on_every_new_sample_is_overfitting():
+    inputs = np.eye(10).repeat(5, axis=0)
+    train, test = gn.Split(inputs, inputs.argmax(axis=1)), gn.Split(inputs, (inputs.argmax(axis=1) + 1) % 10)
+    model = gn.fit([gn.Dense()], gn.Dataset(train, test), steps=200, lr=0.01)
+    assert [each.name for each in diagnose(model, train, test)] == ["Overfitting"]
+
+
 def test_learning_by_heart_is_overfitting(mnist):
     assert found_in(gn.Dataset(mnist.train[:200], mnist.test), "relu-100", steps=400) == ["Overfitting"]
 

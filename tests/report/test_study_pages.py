@@ -41,7 +41,7 @@ def sections(page):
 
 
 def texts(figure):
-    return [text.get_text() for text in figure.axes[0].texts]
+    return [text.get_text() for text in figure.texts]
 
 
 def lines(axes):

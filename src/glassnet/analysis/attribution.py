@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassnet.analysis.responses import network_inputs, slice_size
+from glassnet.analysis.responses import network_inputs
 from glassnet.checks import check_count
 from glassnet.compute import Array, Rows
 from glassnet.data.columns import Columns
@@ -16,7 +16,7 @@ from glassnet.nn.running import questions
 from glassnet.nn.running.sweeps import sweep
 from glassnet.nn.running.workspace import Workspace
 
-FEWEST_AT_ONCE = 32  # For fewer rows, reading a large network's weights takes longer than using them.
+ROWS_AT_ONCE = 32  # More would take much memory with large images, and fewer are not worth a pass over the weights.
 
 
 class Attribution(NamedTuple):
@@ -66,16 +66,12 @@ def _mean_gradients(network: Network, baseline: Array, rows: Array, targets: Arr
     owners, step_numbers = np.divmod(np.arange(len(rows) * steps), steps)
     fractions = ((step_numbers + 0.5) / steps).astype(network.dtype)
     differences, sums = rows - baseline, np.zeros(rows.shape)
-    size = max(FEWEST_AT_ONCE, slice_size(network.input_size))
-    for start in range(0, len(owners), size):
-        some = owners[start : start + size]
-        points = differences[some]
-        points *= fractions[start : start + size, None]
-        points += baseline
-        gradients = output_gradients(network, points, targets[some])
-        for owner in np.unique(some):
-            first, stop = np.searchsorted(some, [owner, owner + 1])
-            sums[owner] += gradients[first:stop].sum(axis=0)
+    for start in range(0, len(owners), ROWS_AT_ONCE):
+        part = slice(start, start + ROWS_AT_ONCE)
+        points = baseline + fractions[part, None] * differences[owners[part]]
+        gradients = output_gradients(network, points, targets[owners[part]])
+        for owner in np.unique(owners[part]):
+            sums[owner] += gradients[owners[part] == owner].sum(axis=0)
     return sums / steps
 
 

@@ -57,7 +57,7 @@ def _draw_digit(sheet: Sheet, character: Character, x: float, y: float) -> None:
         sheet.note(place + 3, y + 53, name if len(name) == 1 else "…", 6.5, ha="center")
 
 
-@styled()
+@styled
 def explanation(reading: Reading) -> Sheet:
     """Shows how `read_digits` came to its answer."""
     digits = [each for each in reading.characters if each.pixels is not None]

@@ -41,7 +41,7 @@ class Sheet(Figure):
     def write(self, x: float, y: float, text: str, size: float = 9, color: str = INK, **more: Any) -> None:
         """`y` is the middle of the line."""
         more = {"va": "center_baseline", "rotation_mode": "anchor"} | more
-        self._surface.text(x, y, text, size=size, color=color, **more)
+        self.text(x, y, text, transform=self._surface.transData, size=size, color=color, **more)
 
     def note(self, x: float, y: float, text: str, size: float = 7.5, **more: Any) -> None:
         self.write(x, y, text, size, MUTED, **more)
@@ -79,8 +79,9 @@ class Sheet(Figure):
         across, down = self._points
         return self.add_axes((x / across, 1 - (y + height) / down, width / across, height / down))
 
+    @styled
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        with styled(), warnings.catch_warnings():
+        with warnings.catch_warnings():
             if kwargs.get("format") == "svg" or (args and str(args[0]).lower().endswith(".svg")):
                 # The font only measures an SVG's text. The browser draws it.
                 warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")

@@ -1,11 +1,13 @@
 """The colours and matplotlib settings that all figures share."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
 
 import matplotlib
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Blue, orange and green stay apart for colour-blind readers. Blue is negative or training, orange positive or test.
 PAPER, INK, MUTED, RULE = "#ffffff", "#1f2429", "#626b75", "#e3e6ea"
@@ -77,8 +79,12 @@ _SETTINGS: dict[Any, Any] = {key: value for key, value in matplotlib.rcParamsDef
 _lock = threading.RLock()  # matplotlib's settings are global.
 
 
-@contextmanager
-def styled() -> Iterator[None]:
-    """Applies these settings in place of the user's, and puts theirs back. It also works as a decorator."""
-    with _lock, matplotlib.rc_context(_SETTINGS):
-        yield
+def styled(function: Function) -> Function:
+    """Applies these settings in place of the user's while the function runs, and then puts theirs back."""
+
+    @wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        with _lock, matplotlib.rc_context(_SETTINGS):
+            return function(*args, **kwargs)
+
+    return cast(Function, wrapper)

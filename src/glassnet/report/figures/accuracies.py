@@ -18,7 +18,7 @@ MOST_ROWS = 400
 _ONE_COLUMN = 30  # Rows.
 
 
-@styled()
+@styled
 def cell_accuracies(subject: Results | Comparison) -> Sheet:
     """Each cell's or run's accuracy on clean test samples, with its interval."""
     board = Board(subject)
@@ -63,7 +63,7 @@ def _level_name(board: Board, kind: str) -> str:
     return "severity" if any(test.name == name for test in conditions(WHOLE_BATTERY)) else ""
 
 
-@styled()
+@styled
 def stress_curves(subject: Results | Comparison) -> Sheet:
     """Accuracy against level, with a chart for each kind of test and a line for each cell or run."""
     board = Board(subject)

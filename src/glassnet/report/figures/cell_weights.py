@@ -39,7 +39,7 @@ def _changes(results: Results, key: str, name: Callable[[object], str]) -> tuple
     return known, seed[0], held
 
 
-@styled()
+@styled
 def noise_weights(results: Results) -> Sheet:
     """The same first-layer units at each level of training noise, as their change since the start, on one scale."""
     changes, seed, held = _changes(results, "noise", "{:g}%".format)
@@ -58,7 +58,7 @@ def noise_weights(results: Results) -> Sheet:
     return sheet
 
 
-@styled()
+@styled
 def width_weights(results: Results) -> Sheet:
     """The first units at each width, as their change since the start."""
     changes, seed, held = _changes(results, "hidden", short)

@@ -14,7 +14,7 @@ from glassnet.studies.measures import MEASURES
 MOST_BARS = 20
 
 
-@styled()
+@styled
 def column_importance(model: Model, samples: Split) -> Sheet:
     """By how much the score on these samples falls when each column is shuffled."""
     if not isinstance(model.scaling, Columns):

@@ -20,7 +20,7 @@ def of_classes(evaluation: Evaluation | Residuals) -> Evaluation:
     return evaluation
 
 
-@styled()
+@styled
 def confusion(evaluation: Evaluation | Residuals) -> Sheet:
     """The confusion matrix. Only mistakes are coloured, as the right answers would outshine them."""
     evaluation = of_classes(evaluation)

@@ -21,7 +21,7 @@ def _on_dashes(means: Array) -> str:
     return " A dash means that trials diverged." if np.isnan(means).any() else ""
 
 
-@styled()
+@styled
 def noise_map(results: Results) -> Sheet:
     """Each cell's mean accuracy at each level of test noise."""
     board = Board(results)
@@ -50,7 +50,7 @@ def noise_map(results: Results) -> Sheet:
     return heat.sheet
 
 
-@styled()
+@styled
 def transfer_map(results: Results) -> Sheet:
     """Each cell's change in accuracy from the first cell's, under each kind of test."""
     board = Board(results)

@@ -41,7 +41,7 @@ def _averaged(inputs: Array) -> int:
     return max(1, min(MOST_AVERAGED, len(inputs) // 20))
 
 
-@styled()
+@styled
 def deeper_units(model: Model, samples: Split | ArrayLike) -> Sheet:
     """Each hidden dense unit that does not see pixels, as the mean of the `samples` that excite it most."""
     check_images(model)

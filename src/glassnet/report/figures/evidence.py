@@ -34,7 +34,7 @@ class _Group(NamedTuple):
     rows: list[tuple[Array, list[str]]]
 
 
-@styled()
+@styled
 def attributions(model: Model, samples: Split, evaluation: Evaluation | Residuals | None = None) -> Sheet:
     """Integrated gradients for some right answers and the worst mistakes. The samples' `evaluation` saves time."""
     check_images(model)

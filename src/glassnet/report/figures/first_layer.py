@@ -13,7 +13,7 @@ from glassnet.report.weight_views import RAW, SIDE_BY_SIDE, unit_views, what_to_
 from glassnet.report.wording import class_names, widest
 
 
-@styled()
+@styled
 def weights(model: Model) -> Sheet:
     """Each first-layer unit's weights as a picture: as they are, and as their change since the start."""
     layer, views = pixel_layer(model), unit_views(model)

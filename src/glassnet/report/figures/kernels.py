@@ -18,7 +18,7 @@ _KERNEL_SIZE = 30  # Points.
 _GAP = 0.22  # Windows have no background to tell them apart, so they need a wide one.
 
 
-@styled()
+@styled
 def filters(model: Model) -> Sheet:
     """The first convolution's filters, as they are and as their change since the start, and part of each later one."""
     first, *later = checked_convolutions(model)

@@ -44,7 +44,7 @@ class _Units(NamedTuple):
     names: Sequence[str] = ()  # Of a table's inputs.
 
 
-@styled()
+@styled
 def class_units(model: Model, samples: Split | ArrayLike | None = None, classes: Sequence[Any] | None = None) -> Sheet:
     """For each class, its column of the last weights, beside the units that it likes and dislikes most.
 

@@ -17,7 +17,7 @@ _BLOCKS = 100
 _MOST_MARKERS = 25
 
 
-@styled()
+@styled
 def curves(model: Model, kept_step: int | None = None) -> Sheet:
     """Loss and accuracy, or R², by step. `kept_step` marks where early stopping took the parameters from."""
     history = model.history

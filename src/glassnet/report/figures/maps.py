@@ -24,7 +24,7 @@ CHANNELS_ACROSS = 16
 MAP_SIZE = 56  # Points, at most.
 
 
-@styled()
+@styled
 def feature_maps(model: Model, images: Split | ArrayLike, channels: int = CHANNELS_ACROSS) -> Sheet:
     """One image or a few, and the first `channels` maps of each convolution, after its activation and pooling."""
     check_count("channels", channels)

@@ -21,7 +21,7 @@ from glassnet.report.wording import class_names, widest
 _SAMPLE_SIZE = 36  # Points.
 
 
-@styled()
+@styled
 def mistakes(evaluation: Evaluation | Residuals, samples: Split | ArrayLike | None = None, pairs: int = 8) -> Sheet:
     """The most confused pairs of classes. If the `samples` that were evaluated are images, it shows those too."""
     check_count("pairs", pairs)

@@ -19,7 +19,7 @@ def _line(name: str, pen: Pen, history: History, split: str, score: str) -> Line
     return Line(name, pen, steps[first:], values[first:])
 
 
-@styled()
+@styled
 def compared_curves(comparison: Comparison) -> Sheet:
     """Each run's loss and accuracy by step, on its training batches and on the clean test set."""
     board = Board(comparison)

@@ -19,7 +19,7 @@ from glassnet.report.wording import class_names, fitted, short
 MOST_CLASSES = 30
 
 
-@styled()
+@styled
 def data_overview(dataset: Dataset) -> Sheet:
     """Each class's number of training samples and, for images, their mean. For regression, the values to learn."""
     if dataset.is_regression:

@@ -12,7 +12,7 @@ from glassnet.seeds import stream
 MOST_POINTS = 1500
 
 
-@styled()
+@styled
 def predicted_against_true(evaluation: Residuals | Evaluation) -> Sheet:
     """A regression's answers against the true values, and its errors against its answers."""
     if not isinstance(evaluation, Residuals):

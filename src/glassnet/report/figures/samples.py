@@ -36,7 +36,7 @@ def _tiles(run: Run, samples: Split, stresses: Sequence[Corruption | Attack | No
     return sample_tiles(np.concatenate(images), run.model.network.input_shape, white)
 
 
-@styled()
+@styled
 def noisy_samples(results: Results) -> Sheet:
     """The first test images at each level of training noise."""
     require(results, "noise")
@@ -64,7 +64,7 @@ def _stress(test: Test, plugins: Plugins) -> Corruption | Attack | None:
     return None
 
 
-@styled()
+@styled
 def corrupted_samples(results: Results) -> Sheet:
     """The first test image at the levels of each corruption and attack."""
     run, panels, has_attacks = first_run(results), [], False

@@ -10,7 +10,7 @@ from glassnet.studies.findings import label
 from glassnet.studies.results import Results
 
 
-@styled()
+@styled
 def noise_by_size(results: Results) -> Sheet:
     """The change in clean accuracy from the least training noise to the most, against the training set's size."""
     require(results, "noise", "train_size")

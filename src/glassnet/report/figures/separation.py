@@ -19,7 +19,7 @@ _TOP, _INSET = 24, 16  # Points.
 _BACKING = {"facecolor": PAPER, "alpha": 0.8, "linewidth": 0, "pad": 1}
 
 
-@styled()
+@styled
 def layer_maps(model: Model, samples: Split) -> Sheet:
     """A map of the samples as the inputs, some hidden layers and the outputs see them."""
     samples, note = _chosen(model, samples)

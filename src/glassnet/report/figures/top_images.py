@@ -20,7 +20,7 @@ MOST_LAYERS, UNITS, IMAGES, MOST_SAMPLES = 3, 20, 4, 2000
 _SIZE = 36  # Points, at most.
 
 
-@styled()
+@styled
 def top_images(model: Model, samples: Split | ArrayLike) -> Sheet:
     """For the first units or filters of each hidden layer, the images among the `samples` that excite each most."""
     check_images(model)

@@ -56,7 +56,7 @@ def _learning(results: Results, cell: Cell) -> list[Line]:
     return lines
 
 
-@styled()
+@styled
 def width_curves(results: Results) -> Sheet:
     """Train and test accuracy by step, with a chart for each width."""
     cells, held = along(results, "hidden")
@@ -74,7 +74,7 @@ def width_curves(results: Results) -> Sheet:
     return sheet_of_charts(charts, caption, same_scale=True)
 
 
-@styled()
+@styled
 def width_accuracy(results: Results) -> Sheet:
     """Final train and test accuracy against width, and the gap between them."""
     cells, held = along(results, "hidden")
@@ -90,7 +90,7 @@ def width_accuracy(results: Results) -> Sheet:
     )
 
 
-@styled()
+@styled
 def gap_by_size(results: Results) -> Sheet:
     """Test accuracy and the gap against width, with a line for each size of training set."""
     cells, held = along(results, "hidden", "train_size")
@@ -110,7 +110,7 @@ def gap_by_size(results: Results) -> Sheet:
     )
 
 
-@styled()
+@styled
 def width_probes(results: Results) -> Sheet:
     """A linear model's score on the last hidden layer and on the inputs, and the share of dead units."""
     cells, held = along(results, "hidden")
