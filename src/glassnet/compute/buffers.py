@@ -45,6 +45,7 @@ class Keeper:
 
     def __init__(self) -> None:
         self.arrays: list[Array] = []
+        self.jobs: list[Array] = []
         self._rooms: dict[tuple[int, int], Array] = {}
 
     def __call__(self, array: Array) -> int:
@@ -59,12 +60,12 @@ class Keeper:
 
     def words(self, numbers: Iterable[int]) -> int:
         """The address of these integers, followed by zeros."""
-        return self(self.job(numbers))
+        return address(self.job(numbers))
 
-    @staticmethod
-    def job(numbers: Iterable[int]) -> Array:
+    def job(self, numbers: Iterable[int]) -> Array:
         spare = [0] * 8  # A line at each end, as kernels on different cores write to their jobs.
-        return np.array([*spare, *numbers, *spare], np.int64)[8:]
+        self.jobs.append(job := np.array([*spare, *numbers, *spare], np.int64)[8:])
+        return job
 
 
 def _padded(shape: Shape, dtype: DTypeLike) -> Shape:

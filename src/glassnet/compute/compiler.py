@@ -1,4 +1,4 @@
-"""Compiles each kernel with Numba once, and keeps its machine code on disk.
+"""Compiles each kernel once, and keeps its machine code on disk.
 
 Numba's own cache needs Numba imported and warmed up, which takes longer than training a small network. So the
 object file is kept instead, and llvmlite, Numba's back end, loads it in about a millisecond.
@@ -14,6 +14,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -25,6 +26,13 @@ log = logging.getLogger("glassnet.compiling")
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+class Source(NamedTuple):
+    """A kernel in LLVM's language, and the name of its entry point there."""
+
+    text: str
+    entry: str
 
 
 @cache
@@ -94,19 +102,18 @@ def _engine() -> llvm.ExecutionEngine:
 
 
 def _compile(name: str, variant: tuple[Hashable, ...], symbol: str) -> bytes:
-    import numba
-
     module_name, function_name = name.split(".")
-    function = getattr(importlib.import_module(f"glassnet.compute.kernels.{module_name}"), function_name)(*variant)
-    compiled = numba.cfunc("void(int64)", error_model="numpy", boundscheck=False)(function)
-    module = llvm.parse_assembly(compiled.inspect_llvm())
+    source: Source = getattr(importlib.import_module(f"glassnet.compute.kernels.{module_name}"), function_name)(
+        *variant
+    )
+    module = llvm.parse_assembly(source.text)
+    module.triple, module.data_layout = host().triple, str((machine := _machine()).target_data)
     # With one entry point left, LLVM drops the error paths that would call back into Numba's runtime.
     for item in [*module.functions, *module.global_variables]:
-        if item.name == compiled.native_name:
+        if item.name == source.entry:
             item.name = symbol
         elif not item.is_declaration:
             item.linkage = llvm.Linkage.internal
-    machine = _machine()
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     options.loop_unrolling = False
     passes = llvm.create_pass_builder(machine, options)

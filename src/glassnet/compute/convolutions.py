@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import as_strided
 from glassnet.compute import products
 from glassnet.compute.buffers import Array
 from glassnet.compute.expression import Expression
-from glassnet.compute.products import Matrix
+from glassnet.compute.matrix import Matrix
 from glassnet.compute.sharing import Share
 from glassnet.compute.stages import Piece
 

@@ -17,7 +17,7 @@ from glassnet.compute.stages import Piece
 class Loop:
     """Stores each value in its destination, all in one pass, row by row in order.
 
-    The values hold no product, except `sums`: that one's groups of rows are handed over as they are finished.
+    The values hold no product, except `sums`: that one's tiles run the formula as they are finished.
     """
 
     def __init__(
@@ -28,8 +28,7 @@ class Loop:
         self.operands: list[Array] = []
         self.numbers: dict[int, int] = {}
         if sums is not None:
-            placeholder = np.broadcast_to(self.dtype.type(), sums.shape)
-            self.numbers[sums.key] = self._add("operand", self._operand(placeholder))
+            self.numbers[sums.key] = self._add("sums")
         steps = [self._step(value) for value in values]
         self.read_count = len(self.operands)
         self.written = list(map(self._operand, destinations))
@@ -38,7 +37,7 @@ class Loop:
         self.spills = padded and len(self.shape) > 2 and not self.needs_whole_rows
         kinds = tuple((self._kind(array), array.dtype.name) for array in self.operands)
         results = tuple(zip(self.written, steps, strict=True))
-        self.kernel = kernel("formula.loop", Formula(self.dtype.name, kinds, tuple(self.steps), results))
+        self.formula = Formula(self.dtype.name, kinds, tuple(self.steps), results)
 
     def _add(self, *step: object) -> int:
         self.steps.append(step)
@@ -94,12 +93,14 @@ class Loop:
             [part.reshape(*part.shape[:-2], -1) if array.ndim else part[..., 0, :] for part, array in joined]
         )
 
-    def piece(self, share: Share, keep: Keeper) -> Piece:
+    def bound(self, share: Share, keep: Keeper) -> tuple[int, list[Array], list[Array]]:
+        """The address of a `FormulaJob` for this share, and the arrays that it reads and writes."""
         parts = self._widened([self._part(array, share) for array in self.operands])
         places = [keep(each) for part in parts for each in (part, offsets(part.shape[:-1], part.strides[:-1]))]
         rows, columns = math.prod(parts[0].shape[:-1]), max(part.shape[-1] for part in parts)
         job = keep.words([*FormulaJob(0, rows, 0, columns), *places])
-        return Piece(share, self.kernel, job, parts[: self.read_count], [parts[each] for each in self.written])
+        return job, parts[: self.read_count], [parts[each] for each in self.written]
 
     def pieces(self, sharing: Sharing, keep: Keeper) -> list[Piece]:
-        return [self.piece(share, keep) for share in sharing.shares(self.shape, whole_rows=self.needs_whole_rows)]
+        loop, shares = kernel("formula.loop", self.formula), sharing.shares(self.shape, self.needs_whole_rows)
+        return [Piece(share, loop, *self.bound(share, keep)) for share in shares]

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 WORD = 8
 MASK_BITS = 64
-BLOCK_ROWS = 192  # A product takes its left operand in blocks of this many rows,
-GROUP_ROWS = 24  # and finishes its sums in groups of this many: a multiple of every tile's height.
+BLOCK_ROWS = 192  # A product takes its left operand in blocks of this many rows: a multiple of every tile's height.
 MASK_STRIDE = BLOCK_ROWS * WORD  # From the masks for 64 values of k to those for the next 64.
-SPARSE_VECTORS = 8  # The widest panel. A sparse tile is one row of it.
 
 
 class Formula(NamedTuple):
@@ -19,7 +17,7 @@ class Formula(NamedTuple):
 
     dtype: str
     operands: tuple[tuple[str, str], ...]  # (kind, dtype), with the kinds below.
-    steps: tuple[tuple, ...]  # ("operand", number), ("constant", value) or (operation, earlier steps...)
+    steps: tuple[tuple, ...]  # ("operand", number), ("constant", value), ("sums",) or (operation, earlier steps...)
     results: tuple[tuple[int, int], ...]  # (operand written, step)
 
 
@@ -35,38 +33,52 @@ class FormulaJob(NamedTuple):
 class ProductJob(NamedTuple):
     """C = start + A B, where A[i, k] is at `a + a_rows[i] + a_columns[k]` and row k of B is at `b + b_rows[k]`."""
 
+    top: int  # The block of rows that is being worked on,
+    bottom: int
+    non_zeros: int  # and what marking found in it.
     rows: int
     depth: int
     a: int
     a_rows: int
     a_columns: int
-    a_order: int  # One of the three below.
-    a_step: int  # From each entry of `a_columns` to the next, unless A is scattered.
-    b: int
+    a_step: int  # From each entry of `a_columns` to the next, where zeros may be skipped.
     b_rows: int
     b_step: int  # The same for `b_rows`, or 0 if it is uneven.
-    c: int
-    c_rows: int
-    panels: int  # A table of `Panel`.
-    panel_count: int
-    start: int  # The row that each sum starts from.
-    skips: int  # Whether zeros in A may be skipped.
-    adds: int  # Whether to add to what C holds. Then rows of C may overlap.
-    masks: int  # Room for the bits that mark a block's non-zeros.
-    finish: int  # If not 0, a formula kernel to run on each finished group. Then C is only room for a block's sums.
-    finish_job: int
-
-
-SCATTERED, ROW_MAJOR, COLUMN_MAJOR = range(3)
+    operands: int  # Of the tiles' formula.
+    mark: int  # The kernel that marks a block's non-zeros, or 0 if none are to be skipped.
+    masks: int  # Room for those marks.
+    few: int  # Skipping pays below this many non-zeros in a row.
+    dense_panels: int  # Two lists of (kernel, `Panel`), each of which covers all the columns.
+    sparse_panels: int
 
 
 class Panel(NamedTuple):
-    """Some adjacent columns of B and C."""
+    """The columns of B and C that one tile covers."""
 
-    b_offset: int
-    c_offset: int
+    product: int
     first_column: int
     stop_column: int
+    span: int  # How many values of k are taken at a time.
+    b: int
+    c: int
+    c_rows: int
+    start: int
+    b_run: int  # From one of the tile's runs to the next.
+    c_run: int
+
+
+class Tile(NamedTuple):
+    """The sums that stay in registers while they gather terms. Each distinct one is compiled once."""
+
+    dtype: str
+    height: int
+    vectors: int  # Side by side, in each of some runs.
+    runs: int
+    skips: bool  # Visits only the marked terms. Its height is then 1.
+    b_is_even: bool
+    adds: bool  # Adds to what C holds. Then rows of C may overlap.
+    finish: Formula | None  # Takes the finished sums, so that C is only room for them.
+    is_ragged: bool  # The formula may write only part of the last vector.
 
 
 class RunJob(NamedTuple):

@@ -12,7 +12,7 @@ from glassnet.compute import buffers, convolutions, products
 from glassnet.compute.buffers import Array, Shape
 from glassnet.compute.expression import ELEMENT_WISE, REDUCTIONS, WHOLE_ROW, Expression
 from glassnet.compute.formulas import Loop
-from glassnet.compute.products import Matrix
+from glassnet.compute.matrix import Matrix
 from glassnet.compute.sharing import Share
 from glassnet.compute.stages import Piece
 

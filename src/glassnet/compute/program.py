@@ -27,11 +27,19 @@ class Program:
         self.made: dict[Hashable, Expression] = {}  # What is made once, however often it is asked for.
         self._lowering = Lowering(self)
         self._salts = count()
+        self._buffers: list[Array] = []
+        self._scratch: list[Array] = []
         self._schedules: list[Schedule] = []
         self._calls: list[Callable[[], None]] | None = None
 
     def buffer(self, shape: Shape) -> Array:
-        return buffers.zeros(shape, self.dtype)
+        self._buffers.append(buffer := buffers.zeros(shape, self.dtype))
+        return buffer
+
+    def keep_only(self, answers: Iterable[Array]) -> None:
+        """Promises that of all that the program computes in its own buffers, the caller reads only these."""
+        kept = {id(buffers.allocation(answer)) for answer in answers}
+        self._scratch = [buffer for buffer in self._buffers if id(buffers.allocation(buffer)) not in kept]
 
     def wrap(self, value: Any) -> Expression:
         """An expression for a buffer or a view of one, or for a copy of any other number or array."""
@@ -104,9 +112,10 @@ class Program:
             call()
 
     def _bind(self) -> Iterator[Any]:
+        scratch = self._scratch if all(isinstance(step, list) for step in self._steps) else []
         for is_native, steps in groupby(self._steps, lambda step: isinstance(step, list)):
             if is_native:
-                self._schedules.append(Schedule(list(steps), self.keep))  # type: ignore[arg-type]
+                self._schedules.append(Schedule(list(steps), self.keep, scratch))  # type: ignore[arg-type]
                 yield self._schedules[-1].run
             else:
                 yield from steps

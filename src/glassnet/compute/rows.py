@@ -80,12 +80,13 @@ class RowLoader:
             if watch
             else Formula(dtype, operands, steps[:3], ((2, 2),))
         )
-        rows, self._jobs, pieces = keep(offsets((count,), loaded.strides[:1])), [], []
+        self._jobs, pieces = [], []
         for share in program.sharing.shares(self.value.shape):
-            header = FormulaJob(*share.rows.indices(count)[:2], *share.columns.indices(width)[:2])
-            peaks = self.peaks[share.thread]
-            job = keep.job([*header, 0, keep(self._chosen), keep(self._scale), 0, keep(loaded), rows, keep(peaks), 0])
-            written = [loaded[share.rows, share.columns], *[peaks] * watch]
+            own, peaks = loaded[share.rows], self.peaks[share.thread]
+            header = FormulaJob(0, len(own), *share.columns.indices(width)[:2])
+            chosen, rows = self._chosen[share.rows], offsets(own.shape[:1], own.strides[:1])
+            job = keep.job([*header, 0, keep(chosen), keep(self._scale), 0, keep(own), keep(rows), keep(peaks), 0])
+            written = [own[:, share.columns], peaks] if watch else [own[:, share.columns]]
             pieces.append(Piece(share, kernel("formula.loop", formula), keep(job), [], written))
             self._jobs.append(job)
         program.add(pieces)

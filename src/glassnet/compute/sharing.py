@@ -27,7 +27,8 @@ class Share(NamedTuple):
     thread: int
     rows: slice = slice(None)
     columns: slice = slice(None)
-    chunk: int = -1
+    chunk: int = -1  # Its number among the thread's chunks,
+    samples: int = 0  # and how many samples all the threads' chunks hold.
 
 
 def ranges(length: int, count: int, unit: int = 1) -> list[slice]:
@@ -63,7 +64,9 @@ class Sharing:
         for thread, own in enumerate(ranges(samples, self.threads)):
             count = own.stop - own.start
             for number, part in enumerate(ranges(count, min(MOST_CHUNKS, -(-count // self.chunk)))):
-                found.append(Share(thread, slice(own.start + part.start, own.start + part.stop), chunk=number))
+                found.append(
+                    Share(thread, slice(own.start + part.start, own.start + part.stop), chunk=number, samples=samples)
+                )
         return found
 
     def terms(self, a: Array, columns: int) -> list[slice]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from glassnet.compute import team
 from glassnet.compute.buffers import Array, Keeper, allocation
+from glassnet.compute.reuse import reuse_memory
 from glassnet.compute.sharing import MOST_CHUNKS, Share
 
 
@@ -48,7 +49,7 @@ def stages(operations: Sequence[Sequence[Piece]]) -> list[list[Piece]]:
     all_needs = list(_needs(pieces))
     latest: dict[tuple, int] = {}
     for number, piece in enumerate(pieces):
-        own = piece.share.thread, piece.share.rows.start, piece.share.rows.stop
+        own = piece.share.thread, piece.share.chunk, piece.share.samples
         if not all_needs[number] and piece.share.chunk >= 0 and own in latest:
             all_needs[number].add(latest[own])  # Clearing a buffer long before its use would fetch it twice.
         latest[own] = number
@@ -74,14 +75,16 @@ def stages(operations: Sequence[Sequence[Piece]]) -> list[list[Piece]]:
 
 
 class Schedule:
-    """Pieces of work, ready to run in one call."""
+    """Pieces of work, ready to run in one call. Nothing else reads or writes the buffers in `scratch`."""
 
-    def __init__(self, operations: Sequence[Sequence[Piece]], keep: Keeper) -> None:
+    def __init__(self, operations: Sequence[Sequence[Piece]], keep: Keeper, scratch: Sequence[Array] = ()) -> None:
         pieces = [piece for operation in operations for piece in operation]
         threads = 1 + max(piece.share.thread for piece in pieces)
         self.keep = keep
-        is_cut = threads > 1 or any(piece.share.chunk > 0 for piece in pieces)
-        self.stages = stages(operations) if is_cut else [pieces]
+        has_chunks = any(piece.share.chunk > 0 for piece in pieces)
+        self.stages = stages(operations) if threads > 1 or has_chunks else [pieces]
+        if has_chunks and scratch:
+            reuse_memory([piece for stage in self.stages for piece in stage], scratch, keep)
         self.run = team.runner(keep.words(map(self._encode, self.stages)), threads)
 
     def _encode(self, stage: list[Piece]) -> int:

@@ -55,6 +55,7 @@ class Descent:
                 self._update(program, gradients)
         for name, value in statistics.items():
             program.store([self.network.statistics[name]], [value])
+        program.keep_only([means])
         self._workspaces[batch.form] = workspace, means
         return workspace, means
 

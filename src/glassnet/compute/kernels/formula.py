@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute.buffers import CACHE_LINE
+from glassnet.compute.compiler import Source
 from glassnet.compute.jobs import WORD, Formula, FormulaJob
-from glassnet.compute.kernels import elementary, machine
-from glassnet.compute.kernels.vectors import Code, Value, Variable, emits
+from glassnet.compute.kernels import elementary
+from glassnet.compute.kernels.vectors import Code, Value, Variable, written
 
 ROWS_AHEAD = 8
 
@@ -50,45 +51,48 @@ _REDUCTIONS = {"sum": ("add", 0.0), "max": ("maximum", -math.inf), "min": ("mini
 _SCALAR, _COLUMN, _ROW = range(3)  # How often a step's value changes: never, with the row, or along it.
 
 
-class _Writer:
+class Writer:
+    """Writes a formula's instructions. `job` has the rows and columns to visit, and `operands` their addresses."""
+
     def __init__(self, code: Code, formula: Formula, job: Any, operands: Value) -> None:
         self.code, self.formula, self.job = code, formula, job
-        places = [operands + 2 * WORD * number for number in range(len(formula.operands))]
-        self.bases = [code.read(place) for place in places]
-        self.tables = [code.read(place + WORD) for place in places]
+        self.bases = [code.word(operands, 2 * number) for number in range(len(formula.operands))]
+        self.tables = [code.word(operands, 2 * number + 1) for number in range(len(formula.operands))]
+        self.results = [each for each in formula.results if formula.operands[each[0]][0].endswith("row")]
         self.levels: list[int] = []
         for name, *inputs in formula.steps:
             if name == "operand":
                 level = {"scalar": _SCALAR, "column": _COLUMN}.get(formula.operands[inputs[0]][0], _ROW)
-            elif name == "constant":
-                level = _SCALAR
+            elif name in ("constant", "sums"):
+                level = _SCALAR if name == "constant" else _ROW
             else:
                 level = _COLUMN if name in _REDUCTIONS else max(self.levels[step] for step in inputs)
             self.levels.append(level)
         self.known: dict[int, Value] = {}
         self.rows = self.bases
+        self.settle(_SCALAR)
 
     def write(self) -> None:
         code, job = self.code, self.job
-        self.settle(_SCALAR)
-        if any(kind == "distant row" for kind, _ in self.formula.operands):
-            with code.loop(job.first_row, (job.first_row + ROWS_AHEAD).call("smin", job.stop_row)) as row:
-                self.fetch(row)
+        with code.loop(job.first_row, (job.first_row + ROWS_AHEAD).call("smin", job.stop_row)) as row:
+            self.fetch(row)
         with code.loop(job.first_row, job.stop_row) as row:
-            self.rows = self.row_addresses(row)
             self.fetch((row + ROWS_AHEAD).call("smin", job.stop_row - 1))
-            self.settle(_COLUMN)
-            wide = [result for result in self.formula.results if self.formula.operands[result[0]][0].endswith("row")]
-            if wide:
-                self.along_row(partial(self.store, wide))
+            self.begin(row)
+            if self.results:
+                self.along_row(self.store)
             for operand, step in self.formula.results:
-                if (operand, step) not in wide:
+                if (operand, step) not in self.results:
                     code.store(self.rows[operand], self.known[step].first_lane())
+
+    def begin(self, row: Value) -> None:
+        self.rows = self.row_addresses(row)
+        self.settle(_COLUMN)
 
     def row_addresses(self, row: Value) -> list[Value]:
         places = zip(self.formula.operands, self.bases, self.tables, strict=True)
         return [
-            base if kind in ("scalar", "fixed row") else base + self.code.read(table + row * WORD)
+            base if kind in ("scalar", "fixed row") else base + self.code.word(table, row)
             for (kind, _), base, table in places
         ]
 
@@ -112,10 +116,10 @@ class _Writer:
         with code.when(left_over > 0):
             visit(job.stop_column - left_over, code.lanes_below(left_over))
 
-    def store(self, results: list[tuple[int, int]], column: Value, mask: Value | None) -> None:
-        known = dict(self.known)
-        values = [self.value(step, known, column, mask) for _, step in results]
-        for (operand, _), value in zip(results, values, strict=True):
+    def store(self, column: Value, mask: Value | None, sums: Any = None) -> None:
+        known = self.known | {number: sums for number, step in enumerate(self.formula.steps) if step == ("sums",)}
+        values = [self.value(step, known, column, mask) for _, step in self.results]
+        for (operand, _), value in zip(self.results, values, strict=True):
             self.code.store(self.rows[operand] + column * self.code.dtype.itemsize, value, mask)
 
     def value(
@@ -169,15 +173,8 @@ class _Writer:
         return total
 
 
-def loop(formula: Formula) -> Callable[[int], None]:
-    read_job = machine.reader(FormulaJob)
-    header = WORD * len(FormulaJob._fields)
+def loop(formula: Formula) -> Source:
+    def write(code: Code, job: Value) -> None:
+        Writer(code, formula, code.record(FormulaJob, job), job + WORD * len(FormulaJob._fields)).write()
 
-    @emits(formula.dtype)
-    def run(code: Code, job: FormulaJob, operands: Value) -> None:
-        _Writer(code, formula, job, operands).write()
-
-    def kernel(address: int) -> None:
-        run(read_job(address), address + header)
-
-    return kernel
+    return written(formula.dtype, write)

@@ -1,17 +1,40 @@
-"""What kernels need beyond arithmetic: jobs and tables by address, calls, atomic words, the CPU's own switches."""
+"""What Numba's kernels need beyond Python: jobs and tables by address, calls, atomic words, the CPU's switches."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from glassnet.compute.compiler import Source
 from glassnet.compute.jobs import WORD
-from glassnet.compute.kernels.vectors import INT32, INT64, Code, Value, emits
+from glassnet.compute.kernels.vectors import INT32, INT64, Code, Value, Variable
 from glassnet.compute.target import host
 
 _FLUSH_SUBNORMALS = 0x8040
+
+
+def translated(kernel: Callable[[int], None]) -> Source:
+    function = numba.cfunc("void(int64)", error_model="numpy", boundscheck=False)(kernel)
+    return Source(function.inspect_llvm(), function.native_name)
+
+
+def emits(write: Callable[..., Value | None]) -> Any:
+    """Makes `write(code, *integers)` callable from a Numba kernel as `write(*integers)`."""
+
+    def define(context: Any, *given: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            code, raw = Code(builder, "float32"), cgutils.unpack_tuple(builder, arguments[0])
+            integers = (context.cast(builder, *each, types.int64) for each in zip(raw, given, strict=True))
+            result = write(code, *(Value(code, each) for each in integers))
+            return INT64(0) if result is None else result.raw
+
+        return types.int64(types.StarArgTuple.from_types(given)), generate
+
+    return intrinsic(define)
 
 
 def reader(record: Any) -> Any:
@@ -28,39 +51,32 @@ def reader(record: Any) -> Any:
     return read
 
 
-@emits()
-def word(code: Code, table: Value, index: Value) -> Value:
-    return code.read(table + index * WORD)
+word = emits(Code.word)
 
 
-@emits()
+@emits
 def set_word(code: Code, table: Value, index: Value, value: Value) -> None:
     code.store(table + index * WORD, value)
 
 
-@emits()
-def count_bits(code: Code, bits: Value) -> Value:
-    return bits.call("ctpop")
-
-
-@emits()
+@emits
 def call(code: Code, kernel: Value, job: Value) -> None:
     code.builder.call(code.pointer(kernel, ir.FunctionType(ir.VoidType(), [INT64])), [job.raw])
 
 
-@emits()
+@emits
 def watch(code: Code, table: Value, index: Value) -> Value:
     """A word that another thread writes, and with it all that the thread wrote before."""
     return Value(code, code.builder.load_atomic(code.pointer(table + index * WORD), "acquire", WORD))
 
 
-@emits()
+@emits
 def publish(code: Code, table: Value, index: Value, value: Value) -> None:
     code.builder.store_atomic(value.raw, code.pointer(table + index * WORD), "release", WORD)
 
 
 def _atomic(operation: str) -> Any:
-    @emits()
+    @emits
     def change(code: Code, table: Value, index: Value, value: Value) -> Value:
         return Value(code, code.builder.atomic_rmw(operation, code.pointer(table + index * WORD), value.raw, "acq_rel"))
 
@@ -71,18 +87,18 @@ def _atomic(operation: str) -> Any:
 atomic_add, atomic_max = _atomic("add"), _atomic("max")
 
 
-@emits()
+@emits
 def pause(code: Code) -> None:
     if host().is_x86:
         code.call("llvm.x86.sse2.pause", ir.VoidType())
 
 
-@emits()
+@emits
 def flush_subnormals(code: Code) -> Value | None:
     """Makes this thread treat subnormal numbers, which are slow on x86, as 0. Gives the mode to restore."""
     if not host().is_x86:
         return None
-    slot = cgutils.alloca_once(code.builder, INT32)
+    slot = code.slot(INT32)
     code.call("llvm.x86.sse.stmxcsr", ir.VoidType(), slot)
     mode = Value(code, code.builder.load(slot)).cast("zext", "int64")
     _set_mode(code, mode | _FLUSH_SUBNORMALS)
@@ -91,11 +107,7 @@ def flush_subnormals(code: Code) -> Value | None:
 
 def _set_mode(code: Code, mode: Value) -> None:
     if host().is_x86:
-        code.call(
-            "llvm.x86.sse.ldmxcsr",
-            ir.VoidType(),
-            cgutils.alloca_once_value(code.builder, mode.cast("trunc", "int32").raw),
-        )
+        code.call("llvm.x86.sse.ldmxcsr", ir.VoidType(), Variable(mode.cast("trunc", "int32")).slot)
 
 
-restore_mode = emits()(_set_mode)
+restore_mode = emits(_set_mode)

@@ -1,21 +1,22 @@
 """Random numbers that are a function of a key and a position, so that any core can make any part of them."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from glassnet.compute.compiler import Source
 from glassnet.compute.jobs import SpeckleJob
-from glassnet.compute.kernels.machine import reader, set_word, word
-from glassnet.compute.kernels.vectors import Code, Value, emits
+from glassnet.compute.kernels.machine import emits, reader, set_word, translated, word
+from glassnet.compute.kernels.vectors import Code, Value, written
 
 
-@emits()
-def _draw(code: Code, key: Value, number: Value) -> Value:
+def _split_mix(code: Code, key: Value, number: Value) -> Value:
     """Output `number` of SplitMix64 from this key. Numba's own integers must not overflow, and these do."""
     bits = key + (number + 1) * (0x9E3779B97F4A7C15 - 2**64)
     bits = (bits ^ (bits >> 30 & 2**34 - 1)) * (0xBF58476D1CE4E5B9 - 2**64)
     bits = (bits ^ (bits >> 27 & 2**37 - 1)) * (0x94D049BB133111EB - 2**64)
     return bits ^ (bits >> 31 & 2**33 - 1)
+
+
+_draw = emits(_split_mix)
 
 
 def _mix(bits: Value) -> Value:
@@ -25,30 +26,27 @@ def _mix(bits: Value) -> Value:
     return bits ^ ((bits >> 16) & 0xFFFF)
 
 
-def uniform(dtype: str) -> Callable[[int], None]:
+def uniform(dtype: str) -> Source:
     """The job is (rows, columns, destination, its row offsets, first position, row length, key's address, salt)."""
 
-    @emits(dtype)
-    def fill_row(code: Code, row: Value, columns: Value, position: Value, key: Value) -> None:
+    def write(code: Code, job: Value) -> None:
+        rows, columns, destination, offsets, first, length, key, salt = (code.word(job, index) for index in range(8))
+        key = _split_mix(code, code.read(key), salt)
         low, high = (half.cast("trunc", "int32").splat() for half in (key, key >> 32))
-        with code.loop(code.integer(0), columns, code.lanes) as column:
-            positions = (position + column).cast("trunc", "int32").splat() + code.constant(range(code.lanes), "int32")
-            bits = _mix(_mix(positions ^ low) + high)
-            code.store(row + column * code.dtype.itemsize, (bits & 0xFFFFFF).cast("sitofp", code.dtype) * 2.0**-24)
+        with code.loop(code.integer(0), rows) as row, code.loop(code.integer(0), columns, code.lanes) as column:
+            position = (first + row * length + column).cast("trunc", "int32").splat()
+            bits = _mix(_mix((position + code.constant(range(code.lanes), "int32")) ^ low) + high)
+            place = destination + code.word(offsets, row) + column * code.dtype.itemsize
+            code.store(place, (bits & 0xFFFFFF).cast("sitofp", code.dtype) * 2.0**-24)
 
-    def kernel(job: int) -> None:
-        key = _draw(word(word(job, 6), 0), word(job, 7))
-        for row in range(word(job, 0)):
-            fill_row(word(job, 2) + word(word(job, 3), row), word(job, 1), word(job, 4) + row * word(job, 5), key)
-
-    return kernel
+    return written(dtype, write)
 
 
-def speckle(dtype: str) -> Callable[[int], None]:
+def speckle(dtype: str) -> Source:
     """Overwrites distinct random places in each row, by Floyd's way of drawing a subset."""
     read_job, size = reader(SpeckleJob), np.dtype(dtype).itemsize
 
-    @emits()
+    @emits
     def write(code: Code, place: Value, bits: Value, top: Value) -> None:
         fraction = bits & 0xFFFFFF
         if dtype == "uint8":
@@ -72,4 +70,4 @@ def speckle(dtype: str) -> Callable[[int], None]:
                 for channel in range(1, job.width):
                     write(start + channel * size, _draw(bits, channel), job.top)
 
-    return kernel
+    return translated(kernel)

@@ -4,10 +4,9 @@ The leader posts each stage on a board under a new ticket. Every thread then cla
 stays with one core, and after it any part still unclaimed, so that nobody waits for a helper that is asleep.
 """
 
-from collections.abc import Callable
-
 from numba.extending import register_jitable
 
+from glassnet.compute.compiler import Source
 from glassnet.compute.jobs import Board, RunJob
 from glassnet.compute.kernels import machine
 from glassnet.compute.kernels.machine import atomic_add, atomic_max, call, publish, watch, word
@@ -46,7 +45,7 @@ def _idle(board: int, spins: int) -> int:
     return spins + 1
 
 
-def lead() -> Callable[[int], None]:
+def lead() -> Source:
     read_job = machine.reader(RunJob)
 
     def kernel(address: int) -> None:
@@ -77,10 +76,10 @@ def lead() -> Callable[[int], None]:
             publish(board, RUNNING, 0)
         machine.restore_mode(mode)
 
-    return kernel
+    return machine.translated(kernel)
 
 
-def assist() -> Callable[[int], None]:
+def assist() -> Source:
     def kernel(address: int) -> None:
         board, member = word(address, 0), word(address, 1)
         mode = machine.flush_subnormals()
@@ -94,4 +93,4 @@ def assist() -> Callable[[int], None]:
                 seen, spins = ticket, 0
         machine.restore_mode(mode)
 
-    return kernel
+    return machine.translated(kernel)

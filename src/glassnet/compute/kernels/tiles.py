@@ -1,135 +1,124 @@
 """The innermost loops of a product: a tile of sums that stays in registers while it gathers terms."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
-from glassnet.compute.jobs import MASK_BITS, MASK_STRIDE, SPARSE_VECTORS, WORD, ProductJob
-from glassnet.compute.kernels.vectors import Code, Value, Variable
-from glassnet.compute.target import host
+from glassnet.compute.compiler import Source
+from glassnet.compute.jobs import MASK_BITS, FormulaJob, Panel, ProductJob, Tile
+from glassnet.compute.kernels.formula import Writer
+from glassnet.compute.kernels.marks import mask_address
+from glassnet.compute.kernels.vectors import Code, Value, Variable, written
 
-
-class Patch(NamedTuple):
-    """A few rows of one panel, and the range of k to add to their sums."""
-
-    first_row: Any
-    stop_row: Any
-    first_k: Any
-    stop_k: Any
-    vectors: Any
-    b: Any  # The panel's address in B, to which a row's offset is added.
-    c: Any  # The same in C,
-    c_rows: Any  # and the table of those offsets.
-    start: Any  # The panel's part of the row that sums start from.
-    masks: Any  # The word for row 0 and k = 0.
+ROWS_AHEAD = 3
 
 
-def dense_vectors() -> int:
-    """The widest dense tile."""
-    return 4 if host().registers == 32 else 3
+class _PanelWriter:
+    def __init__(self, code: Code, tile: Tile, address: Value) -> None:
+        self.code, self.tile = code, tile
+        self.panel: Any = code.record(Panel, address)
+        self.job: Any = code.record(ProductJob, self.panel.product)
+        self.a_rows: list[Value] = []
+        self.sums: list[list[Variable]] = []
 
+    def write(self) -> None:
+        code, job, panel, tile = self.code, self.job, self.panel, self.tile
+        block = FormulaJob(job.top, job.bottom, panel.first_column, panel.stop_column)
+        formula = tile.finish and Writer(code, tile.finish, block, job.operands)
+        with code.loop(code.integer(0), job.depth, panel.span) as first_k:
+            stop_k = (first_k + panel.span).call("smin", job.depth)
+            is_last = stop_k.compare("==", job.depth)
+            with code.loop(job.top, job.bottom, tile.height) as top:
+                if formula:
+                    with code.when(is_last):
+                        self.fetch(formula, top)
+                rows = [self.within_block(top + row) for row in range(tile.height)]
+                self.begin(rows, first_k)
+                if tile.skips:
+                    self.add_marked_terms(top, first_k, stop_k)
+                else:
+                    with code.loop(first_k, stop_k) as k:
+                        self.add_term(k, code.word(job.a_columns, k))
+                self.store(top, rows)
+                if formula:
+                    with code.when(is_last):
+                        self.finish(formula, top)
 
-def _dense_rows(vectors: int) -> int:
-    # Beside the sums, registers hold a row of B and one number of A. More than 8 rows would run out of pointers.
-    room = (host().registers - vectors - 1) // vectors
-    return max(rows for rows in (4, 6, 8) if rows <= room)
+    def within_block(self, row: Value) -> Value:
+        """Rows past the last repeat it."""
+        return row.call("smin", self.job.bottom - 1)
 
+    def tile_rows(self, top: Value) -> AbstractContextManager[Value]:
+        if self.tile.height == 1:
+            return nullcontext(self.within_block(top))
+        return self.code.loop(top, (top + self.tile.height).call("smin", self.job.bottom))
 
-class _Tile:
-    def __init__(self, code: Code, job: ProductJob, patch: Patch, rows: list[Value], vectors: int) -> None:
-        self.code, self.job, self.patch = code, job, patch
-        self.columns = [vector * code.vector_bytes for vector in range(vectors)]
-        self.a_rows = [code.read(row * WORD + job.a_rows) + job.a for row in rows]
-        self.rows = rows
-        self.sums = [[Variable(code.load(patch.start + column)) for column in self.columns] for _ in rows]
+    def places(self, first: Value, run_step: Value | int) -> list[Value]:
+        """The address of each vector in one row of the tile."""
+        starts = [first + run_step * run for run in range(self.tile.runs)]
+        return [start + vector * self.code.vector_bytes for start in starts for vector in range(self.tile.vectors)]
+
+    def c_row(self, row: Value) -> Value:
+        return self.code.word(self.panel.c_rows, row) + self.panel.c
+
+    def begin(self, rows: list[Value], first_k: Value) -> None:
+        code, panel = self.code, self.panel
+        self.a_rows = [code.word(self.job.a_rows, row) + self.job.a for row in rows]
+        if self.tile.adds:
+            self.sums = [[Variable(code.constant(0)) for _ in range(self.tile.runs * self.tile.vectors)] for _ in rows]
+            return
         # Going on from the stored sums, in the order of k, gives the same bits however the work is cut up.
-        with code.when((patch.first_k > 0) & (job.adds < 1)):
-            for row in range(len(rows)):
-                for place, total in self._places(row):
-                    total.set(code.load(place))
+        goes_on = first_k > 0
+        sources = [
+            self.places(goes_on.choose(self.c_row(row), panel.start), goes_on.choose(panel.c_run, 0)) for row in rows
+        ]
+        self.sums = [[Variable(code.load(place)) for place in places] for places in sources]
 
-    def _places(self, row: int) -> list[tuple[Value, Variable]]:
-        c_row = self.code.read(self.rows[row] * WORD + self.patch.c_rows) + self.patch.c
-        return [(c_row + column, total) for column, total in zip(self.columns, self.sums[row], strict=True)]
-
-    def add_term(self, a_column: Value, b_row: Value) -> None:
+    def add_marked_terms(self, row: Value, first_k: Value, stop_k: Value) -> None:
+        """Visits only the k whose bit says that A[row, k] is not zero."""
         code = self.code
-        b = [code.load(b_row + column) for column in self.columns]
+        with code.loop(first_k, stop_k, MASK_BITS) as base:
+            bits = Variable(code.read(mask_address(self.job, row, base)))
+            with code.repeat(lambda: bits.get().compare("!=", 0)):
+                k = base + bits.get().lowest_bit()
+                self.add_term(k, k * self.job.a_step)
+                bits.set(bits.get() & (bits.get() - 1))
+
+    def add_term(self, k: Value, a_column: Value) -> None:
+        code, job = self.code, self.job
+        # Loads are what limits these loops, so where B's rows are evenly spaced they multiply, and read no table.
+        b_row = self.panel.b + (k * job.b_step if self.tile.b_is_even else code.word(job.b_rows, k))
+        b = [code.load(place) for place in self.places(b_row, self.panel.b_run)]
         for a_row, sums in zip(self.a_rows, self.sums, strict=True):
             a = code.read(a_row + a_column, code.dtype).splat()
             for b_part, total in zip(b, sums, strict=True):
                 total.set(a.call("fmuladd", b_part, total.get()))
 
-    def store(self, row: int, adds: bool) -> None:
-        for place, total in self._places(row):
-            self.code.store(place, total.get() + self.code.load(place) if adds else total.get())
+    def store(self, top: Value, rows: list[Value]) -> None:
+        code, adds = self.code, self.tile.adds
+        for number, (row, sums) in enumerate(zip(rows, self.sums, strict=True)):
+            # Storing the last row again does no harm, but adding it would.
+            with code.when(top + number < self.job.bottom) if adds else nullcontext():
+                for place, total in zip(self.places(self.c_row(row), self.panel.c_run), sums, strict=True):
+                    code.store(place, total.get() + code.load(place) if adds else total.get())
 
-    def finish(self, is_real: Callable[[int], Value]) -> None:
-        """Rows past the last repeat it. Storing those again does no harm, but adding them would."""
-        code, adds = self.code, self.code.integer(0) < self.job.adds
-        with code.when(adds):
-            for row in range(len(self.rows)):
-                with code.when(is_real(row)):
-                    self.store(row, adds=True)
-        with code.when(adds ^ 1):
-            for row in range(len(self.rows)):
-                self.store(row, adds=False)
+    def fetch(self, formula: Writer, top: Value) -> None:
+        """Asks for the arrays that the formula will change, so that they arrive while terms are being added."""
+        with self.tile_rows(top + ROWS_AHEAD if self.tile.height == 1 else top) as row:
+            starts = formula.row_addresses(row)
+            for operand, _ in formula.results:
+                for place in self.places(starts[operand] + self.panel.first_column * self.code.dtype.itemsize, 0):
+                    self.code.prefetch(place)
 
-
-def _for_each_variant(code: Code, job: ProductJob, patch: Patch, widest: int, write: Callable[..., None]) -> None:
-    # Loads are what limits these loops, so where B's rows are evenly spaced they multiply, and read no table.
-    for relation, b_offset in (("!=", lambda k: k * job.b_step), ("==", lambda k: code.read(k * WORD + job.b_rows))):
-        with code.when(code.integer(0).compare(relation, job.b_step)):
-            for vectors in range(1, widest + 1):
-                with code.when(patch.vectors.compare("==", vectors)):
-                    write(b_offset, vectors)
-
-
-def dense(code: Code, job: ProductJob, patch: Patch) -> None:
-    """Several rows at a time, so that each vector loaded from B serves them all."""
-
-    def write(b_offset: Callable[[Value], Value], vectors: int) -> None:
-        height = _dense_rows(vectors)
-        with code.loop(patch.first_row, patch.stop_row, height) as top:
-            rows = [(top + row).call("smin", patch.stop_row - 1) for row in range(height)]
-            tile = _Tile(code, job, patch, rows, vectors)
-            with code.loop(patch.first_k, patch.stop_k) as k:
-                tile.add_term(code.read(k * WORD + job.a_columns), b_offset(k) + patch.b)
-            tile.finish(lambda row: top + row < patch.stop_row)
-
-    _for_each_variant(code, job, patch, dense_vectors(), write)
+    def finish(self, formula: Writer, top: Value) -> None:
+        code, panel = self.code, self.panel
+        with self.tile_rows(top) as row:
+            formula.begin(row)
+            for vector, sums in enumerate([code.load(place) for place in self.places(self.c_row(row), 0)]):
+                column = panel.first_column + vector * code.lanes
+                is_partial = self.tile.is_ragged and vector == self.tile.vectors - 1
+                formula.store(column, code.lanes_below(panel.stop_column - column) if is_partial else None, sums)
 
 
-def sparse(code: Code, job: ProductJob, patch: Patch) -> None:
-    """One row at a time, visiting only the k whose bit says that A[row, k] is not zero."""
-
-    def write(b_offset: Callable[[Value], Value], vectors: int) -> None:
-        with code.loop(patch.first_row, patch.stop_row) as row:
-            tile = _Tile(code, job, patch, [row], vectors)
-            with code.loop(patch.first_k, patch.stop_k, MASK_BITS) as base:
-                bits = Variable(code.read(patch.masks + row * WORD + (base >> 6) * MASK_STRIDE))
-                with code.repeat(lambda: bits.get().compare("!=", 0)):
-                    k = base + bits.get().lowest_bit()
-                    tile.add_term(k * job.a_step, b_offset(k) + patch.b)
-                    bits.set(bits.get() & (bits.get() - 1))
-            tile.finish(lambda _: row < patch.stop_row)
-
-    _for_each_variant(code, job, patch, SPARSE_VECTORS, write)
-
-
-def mark_row(code: Code, first: Value) -> Value:
-    """A word with a bit for each non-zero among 64 adjacent numbers."""
-    bits = code.integer(0)
-    for lane in range(0, MASK_BITS, code.lanes):
-        bits = bits | (code.load(first + lane * code.dtype.itemsize).compare("!=", 0.0).bits() << lane)
-    return bits
-
-
-def mark_columns(code: Code, first: Value, offsets: Value, count: Value, words: Value) -> None:
-    """Stores a word for each lane, with bit k set if that lane is not zero in the vector at `first + offsets[k]`."""
-    marks = Variable(code.constant(0, "int64"))
-    bit = Variable(code.constant(1, "int64"))
-    with code.loop(code.integer(0), count) as k:
-        is_set = code.load(first + code.read(offsets + k * WORD)).compare("!=", 0.0)
-        marks.set(is_set.choose(marks.get() | bit.get(), marks.get()))
-        bit.set(bit.get() << 1)
-    code.store(words, marks.get())
+def panel(tile: Tile) -> Source:
+    """The kernel for the present block of rows in one panel."""
+    return written(tile.dtype, lambda code, address: _PanelWriter(code, tile, address).write())

@@ -1,11 +1,10 @@
 """Explicit vectors from Python: the one module that writes LLVM instructions for arithmetic.
 
-Numba keeps no tile of sums in registers by itself. So a function marked `@emits` runs while Numba compiles its
-caller, and each operation on a `Value` appends one instruction to that caller. Python's own `for` therefore unrolls,
-and `with code.loop(...)` makes a real loop. Memory is reached by integer addresses.
+Numba keeps no tile of sums in registers by itself, so the inner loops are written for its back end directly. Each
+operation on a `Value` appends one instruction to the kernel. Python's own `for` therefore unrolls, and
+`with code.loop(...)` makes a real loop. Memory is reached by integer addresses.
 """
 
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partialmethod
@@ -13,10 +12,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
+from glassnet.compute.compiler import Source
+from glassnet.compute.jobs import WORD
 from glassnet.compute.target import host
 
 INT64, INT32 = ir.IntType(64), ir.IntType(32)
@@ -110,7 +108,7 @@ class Variable:
 
     def __init__(self, initial: Value) -> None:
         self.code = initial.code
-        self.slot = cgutils.alloca_once(self.code.builder, initial.raw.type)
+        self.slot = self.code.slot(initial.raw.type)
         self.set(initial)
 
     def get(self) -> Value:
@@ -141,8 +139,16 @@ class Code:
 
     def call(self, name: str, returns: Any, *arguments: Any) -> Value:
         signature = ir.FunctionType(returns, [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        function = self.builder.module.globals.get(name) or ir.Function(self.builder.module, signature, name)
         return Value(self, self.builder.call(function, arguments))
+
+    def slot(self, kind: Any) -> Any:
+        """Room on the stack."""
+        block = self.builder.block
+        self.builder.position_at_start(self.builder.function.entry_basic_block)
+        slot = self.builder.alloca(kind)
+        self.builder.position_at_end(block)
+        return slot
 
     def pointer(self, address: Value, kind: Any = INT64) -> Any:
         return self.builder.inttoptr(address.raw, kind.as_pointer())
@@ -150,6 +156,13 @@ class Code:
     def read(self, address: Value, dtype: Any = "int64") -> Value:
         """The one number at an address."""
         return Value(self, self.builder.load(self.pointer(address, _element(dtype)), align=1))
+
+    def word(self, table: Value, index: Value | int) -> Value:
+        return self.read(table + index * WORD)
+
+    def record(self, kind: Any, address: Value) -> Any:
+        """The named tuple of words at an address."""
+        return kind(*(self.word(address, index) for index in range(len(kind._fields))))
 
     def load(self, address: Value, mask: Value | None = None, dtype: Any = None) -> Value:
         """The vector at an address. Lanes outside the mask are not touched, and give 0."""
@@ -200,7 +213,7 @@ class Code:
         builder.position_at_end(end)
 
     @contextmanager
-    def loop(self, start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
+    def loop(self, start: Value, stop: Value, step: Value | int = 1) -> Iterator[Value]:
         counter = Variable(start)
         with self.repeat(lambda: counter.get() < stop):
             yield counter.get()
@@ -213,25 +226,10 @@ class _SelfReferring(ir.MDValue):
     __hash__ = object.__hash__
 
 
-def emits(dtype: str = "float32") -> Callable[[Callable[..., Value | None]], Any]:
-    """Makes `write(code, *integers)` callable from a kernel as `write(*integers)`. A job arrives as a job of Values."""
-
-    def decorate(write: Callable[..., Value | None]) -> Any:
-        def define(context: Any, *given: Any) -> Any:
-            def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-                code = Code(builder, dtype)
-
-                def wrap(raw: Any, kind: Any) -> Any:
-                    if isinstance(kind, types.BaseNamedTuple):
-                        return kind.instance_class(*map(wrap, cgutils.unpack_tuple(builder, raw), kind))
-                    return Value(code, context.cast(builder, raw, kind, types.int64))
-
-                result = write(code, *map(wrap, cgutils.unpack_tuple(builder, arguments[0]), given))
-                return INT64(0) if result is None else result.raw
-
-            inspect.signature(write).bind(None, *given)
-            return types.int64(types.StarArgTuple.from_types(given)), generate
-
-        return intrinsic(define)
-
-    return decorate
+def written(dtype: str, write: Callable[[Code, Value], None]) -> Source:
+    """The kernel whose body `write(code, job)` writes."""
+    function = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), [INT64]), "kernel")
+    code = Code(ir.IRBuilder(function.append_basic_block()), dtype)
+    write(code, Value(code, function.args[0]))
+    code.builder.ret_void()
+    return Source(str(function.module), function.name)

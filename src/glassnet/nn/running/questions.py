@@ -109,7 +109,7 @@ def check_parameters(network: "Network") -> None:
 
 def _workspace(network: "Network", question: Question, batch: Batch, training: bool) -> tuple[Workspace, list[Array]]:
     workspace = Workspace(network, batch, training)
-    return workspace, [workspace.program.array(workspace.program.wrap(answer)) for answer in question(workspace)]
+    return workspace, workspace.answers(question(workspace))
 
 
 def ask(network: "Network", question: Question, batch: Batch, step: int | None = None) -> list[Array]:

@@ -32,7 +32,7 @@ def chunk_size(network: "Network") -> int:
 class _Sweeper:
     def __init__(self, network: "Network", question: Question, first: Batch, is_whole: bool) -> None:
         self.workspace = workspace = Workspace(network, first, training=False, sweeping=True)
-        self.answers = [workspace.program.array(answer) for answer in question(workspace)]
+        self.answers = workspace.answers(question(workspace))
         # A single chunk can be over in microseconds, so its checks go in the same call.
         self.checks = checks = workspace.program if is_whole else Program(network.dtype)
         peaks, self.found = workspace.loader.peaks, checks.buffer((1, 2))

@@ -1,7 +1,8 @@
 """The buffers and the compiled program for batches of one size."""
 
+from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -82,6 +83,12 @@ class Workspace:
         each = self.program.buffer((self.size, 2))
         self.program.store([each[:, :1], each[:, 1:]], [self.losses * self._shares, self.is_right * self._shares])
         return self.program.array(self.program.wrap(each).sum(axis=0))
+
+    def answers(self, values: Iterable[Any]) -> list[Array]:
+        """The buffers that will hold these values. No others may then be read."""
+        answers = [self.program.array(self.program.wrap(value)) for value in values]
+        self.program.keep_only(answers)
+        return answers
 
     def run(self, batch: Batch) -> None:
         self.loader.choose(batch.source, batch.indices)

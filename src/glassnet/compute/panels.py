@@ -1,0 +1,85 @@
+"""Cuts a product's columns into panels, and chooses the tile of each to suit the CPU's registers and cache."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from glassnet.compute import buffers
+from glassnet.compute.buffers import Array, Keeper
+from glassnet.compute.compiler import kernel
+from glassnet.compute.jobs import BLOCK_ROWS, MASK_BITS, Formula, Panel, Tile
+from glassnet.compute.matrix import Matrix, even_step
+from glassnet.compute.sharing import ranges
+from glassnet.compute.target import host
+
+FEW_ROWS = 4  # Fewer than this are taken one at a time.
+ROW_VECTORS = 8  # Enough sums in one row to keep the CPU's multipliers busy.
+CACHED_BYTES = 32 * 1024
+
+
+class Panels:
+    """The columns of B and C come in contiguous runs, along their last axis. A formula for C takes the sums itself."""
+
+    def __init__(self, rows: int, b: Matrix, c: Matrix | Formula, adds: bool, skips: bool) -> None:
+        self.rows, self.b, self.c, self.adds, self.skips = rows, b, c, adds, skips
+        self.is_one_row = skips or rows < FEW_ROWS
+        self.dtype, self.length, self.depth = b.array.dtype, b.array.shape[-1], len(b.rows)
+        self.lanes = host().vector_bytes // self.dtype.itemsize
+
+    def cuts(self) -> Iterator[tuple[slice, slice]]:
+        """The runs and the columns of each panel."""
+        runs = len(self.b.columns) // self.length
+        if not self.is_one_row:
+            widest = 4 if host().registers == 32 else 3
+        else:  # A window's row has so few terms that starting and ending its sums is much of the work.
+            widest = ROW_VECTORS if runs == 1 else host().registers - 4
+        parts = ranges(self.length, -(-self.length // (self.lanes * widest)), self.lanes)
+        runs_at_once = widest // self._vectors(parts[0]) if self.is_one_row else 1
+        for some_runs in ranges(runs, -(-runs // runs_at_once)):
+            for columns in parts:
+                yield some_runs, columns
+
+    def tile(self, runs: slice, columns: slice) -> Tile:
+        vectors, finish = self._vectors(columns), None if isinstance(self.c, Matrix) else self.c
+        # Beside the sums, registers hold a row of B and one number of A. More than 8 rows would run out of pointers.
+        room = 1 if self.is_one_row else (host().registers - vectors - 1) // vectors
+        return Tile(
+            dtype=self.dtype.name,
+            height=max(rows for rows in (1, 4, 6, 8) if rows <= room),
+            vectors=vectors,
+            runs=runs.stop - runs.start,
+            skips=self.skips,
+            b_is_even=even_step(self.b.rows) != 0,
+            adds=self.adds,
+            finish=finish,
+            is_ragged=finish is not None and self.length % self.lanes > 0,
+        )
+
+    def listed(self, product: int, start: Array, keep: Keeper) -> int:
+        """The address of a list of (kernel, `Panel`)."""
+        words: list[int] = []
+        for runs, columns in self.cuts():
+            span = self._span(tile := self.tile(runs, columns))
+            b, (c, c_rows) = self.b.part(runs, columns), self._destination(runs, columns, tile, span)
+            places = keep(b), keep(c), keep(c_rows), keep(start[columns])
+            panel = Panel(product, columns.start, columns.stop, span, *places, b.strides[-2], c.strides[-2])
+            words += kernel("tiles.panel", tile), keep.words(panel)
+        return keep.words(words)
+
+    def _vectors(self, columns: slice) -> int:
+        return -(-(columns.stop - columns.start) // self.lanes)
+
+    def _span(self, tile: Tile) -> int:
+        """As many rows of B as stay in the first-level cache while all a block's rows use them."""
+        span = max(1, CACHED_BYTES // (tile.runs * tile.vectors * host().vector_bytes * MASK_BITS)) * MASK_BITS
+        if not tile.b_is_even:
+            span *= 2  # Rows of B that are windows overlap, and so take far less room.
+        return span if self.depth > 2 * span else self.depth
+
+    def _destination(self, runs: slice, columns: slice, tile: Tile, span: int) -> tuple[Array, Array]:
+        """Where the sums go, and the offsets of its rows."""
+        if isinstance(self.c, Matrix):
+            return self.c.part(runs, columns), self.c.rows
+        # Sums that are finished in one go can all use the same few rows of room.
+        room = buffers.zeros((tile.height if span == self.depth else BLOCK_ROWS, tile.vectors * self.lanes), self.dtype)
+        return room, np.arange(self.rows) % len(room) * room.strides[0]
