@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from glassnet.compute import Program, RowLoader, Rows, Sharing
+from glassnet.compute import Program, RowLoader, Rows, Sharing, Windows
 
 SIZES = [1, 2, 3, 7, 15, 16, 17, 25, 63, 64, 65, 100, 129, 193, 300, 530]
 GUARD = 777.0
@@ -166,3 +166,42 @@ def test_a_store_reads_its_destination_as_it_was(function):
     program.store([buffer], [function(program.wrap(buffer))])
     program.run()
     assert_allclose(buffer, function(x))
+
+
+def test_a_short_range_is_filled_up_with_its_first_row():
+    rows, program = Rows(np.arange(12.0).reshape(6, 2)), Program(np.float64)
+    loader = RowLoader(program, 4, (2,), rows.values.dtype)
+    for chosen, expected in ((range(4, 6), [4, 5, 4, 4]), (range(1, 5), [1, 2, 3, 4]), (range(5, 6), [5, 5, 5, 5])):
+        loader.choose(rows, chosen)
+        program.run()
+        assert_array_equal(program.array(loader.value), rows.values[expected])
+    for chosen in (range(5, 7), range(5), range(2, 2), range(-1, 2)):
+        with pytest.raises(IndexError):
+            loader.choose(rows, chosen)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_chunks_that_share_memory_give_the_same_bits(seed):
+    rng = np.random.default_rng(seed)
+    n, channels, filters, threads, chunk = (
+        int(rng.integers(*each)) for each in [(7, 20), (1, 20), (1, 40), (1, 4), (1, 3)]
+    )
+    images, weights = rng.normal(size=(n, 7, 6, channels)), rng.normal(size=(9 * channels, filters))
+    windows, source = Windows((3, 3), (1, 1), (1, 1)), Rows(images)
+
+    def computed(shares_memory):
+        program = Program(np.float32, Sharing(threads, chunk=chunk))
+        loader, W = RowLoader(program, n, images.shape[1:], images.dtype), program.wrap(weights)
+        between = program.computed(np.maximum(program.computed(windows.unfold(loader.value) @ W), 0))
+        answer = program.array(2 * windows.fold(between @ W.T, images.shape))
+        if shares_memory:
+            program.keep_only([answer])
+        loader.choose(source, range(n))
+        program.run()
+        program.run()
+        return answer, program.array(between)
+
+    (shared, between), (apart, all_between) = computed(True), computed(False)
+    assert_array_equal(shared, apart)
+    if threads == 1:  # More threads would wait for W.T between the two uses.
+        assert all_between[-1].any() and not between[-1].any()

@@ -28,7 +28,8 @@ def test_the_cache_is_used_follows_edits_and_survives_damage(python, tmp_path):
     first, second = run(), run()
     assert (first.stdout, "Compiling" in first.stderr) == ("[[3.0, 6.0]] True\n", True)
     assert (second.stdout, second.stderr) == ("[[3.0, 6.0]] False\n", "")
-    assert run("+ 1").stdout == "[[4.0, 7.0]] True\n"
+    edited = run("+ 1")
+    assert (edited.stdout, "Compiling" in edited.stderr) == ("[[4.0, 7.0]] False\n", True)
     for file in (tmp_path / "c").iterdir():
         file.write_bytes(file.read_bytes()[:-100])
     assert run().stdout == "[[3.0, 6.0]] True\n"

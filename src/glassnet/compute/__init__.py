@@ -5,7 +5,7 @@ arrays. What it does to them becomes a `Program` of compiled kernels, which then
 """
 
 from glassnet.compute.buffers import Array, Layout, Shape
-from glassnet.compute.expression import Expression, compiled
+from glassnet.compute.expression import Expression, compiled, remembered
 from glassnet.compute.program import Program
 from glassnet.compute.rows import RowLoader, Rows, SparseRows
 from glassnet.compute.sharing import Sharing
@@ -24,6 +24,7 @@ __all__ = [
     "SparseRows",
     "Windows",
     "compiled",
+    "remembered",
     "thread_count",
     "threads",
 ]

@@ -38,6 +38,11 @@ def compiled(function: Function) -> Function:
     return function
 
 
+def remembered(value: Any) -> Any:
+    """The same value, but worked out as soon as it can be, so that what it is made from need not be kept."""
+    return value.program.computed(value) if isinstance(value, Expression) else value
+
+
 class Untraceable(TypeError):
     """A function does something that cannot be compiled."""
 

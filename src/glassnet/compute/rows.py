@@ -67,7 +67,7 @@ class RowLoader:
         width, dtype, keep = math.prod(shape), program.dtype.name, program.keep
         self._count, self._form = count, (stored, width * stored.itemsize)
         self._in_order = offsets((count,), self._form[1:])
-        self._chosen, self._is_in_order = self._in_order.copy(), True
+        self._chosen, self._rows_in_order = self._in_order.copy(), count
         self._source: Rows | None = None
         self._place = self._factor = 0.0
         self._scale, loaded = program.buffer(()), program.buffer((count, width))
@@ -92,7 +92,7 @@ class RowLoader:
         program.add(pieces)
 
     def choose(self, source: Rows, indices: Array | range) -> None:
-        """A range must have the step 1."""
+        """A range must have the step 1. If it is short, its first row fills the places that are left."""
         if source is not self._source:
             if isinstance(source, SparseRows):
                 source, indices = source.dense(indices), range(len(indices))
@@ -105,13 +105,15 @@ class RowLoader:
                 self._scale[...] = self._factor = source.scale
         place = source.address
         if isinstance(indices, range):
-            if not 0 <= indices.start <= len(source.values) - self._count:
+            count = len(indices)
+            if not (0 <= indices.start < indices.stop <= len(source.values) and count <= self._count):
                 raise IndexError(indices)
             place += indices.start * source.row_bytes
-            if not self._is_in_order:
-                self._chosen[:], self._is_in_order = self._in_order, True
+            if count != self._rows_in_order:
+                self._chosen[:count], self._chosen[count:] = self._in_order[:count], 0
+                self._rows_in_order = count
         else:
-            self._is_in_order = False
+            self._rows_in_order = 0
             source.offsets.take(indices, out=self._chosen)
         if place != self._place:
             self._place = place

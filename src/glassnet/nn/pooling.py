@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from glassnet.compute import Array, Shape, Windows, compiled
+from glassnet.compute import Array, Shape, Windows, compiled, remembered
 from glassnet.errors import InputError
 from glassnet.nn.images import Pair, pair, windows_in
 from glassnet.nn.layer import Layer
@@ -51,11 +51,11 @@ class MaxPool(Pool):
     @compiled
     def backward(self, X: Array, Y: Array, dY: Array) -> Array:
         """Only the largest pixel had any effect, so it gets all the gradient. In a tie, the first one does."""
-        shares = []
-        for cell in self.windows.cells(X):
-            shares.append(np.where(cell == Y, dY, 0))
-            dY = np.where(cell == Y, 0, dY)
-        return self.windows.place(shares, X.shape)
+        winner: Array | int = 0
+        for number, cell in reversed(list(enumerate(self.windows.cells(X)))):
+            winner = np.where(cell == Y, number, winner)
+        winner = remembered(winner)
+        return self.windows.place([np.where(winner == number, dY, 0) for number in range(self.cell_count)], X.shape)
 
 
 class AvgPool(Pool):

@@ -38,14 +38,15 @@ class InputGradient:
 
     def __init__(self, network: Network) -> None:
         self._network = (network if network.dtype == np.float32 else network.copy(np.float32)).with_loss(Margin())
-        self._workspaces: dict[int, tuple[Workspace, tuple[Array, Array]]] = {}
+        self._workspaces: dict[int, tuple[Workspace, list[Array]]] = {}
 
     def __call__(self, images: Rows, targets: Array) -> tuple[Array, Array]:
         batch = Batch(images, range(len(targets)), targets)
         if len(targets) not in self._workspaces:
             workspace = Workspace(self._network, batch, training=False)
-            (dX,), array = questions.input_gradient(workspace), workspace.program.array
-            self._workspaces[len(targets)] = workspace, (array(dX.reshape(len(dX), -1)), array(1 - workspace.is_right))
-        workspace, found = self._workspaces[len(targets)]
+            (dX,) = questions.input_gradient(workspace)
+            answers = workspace.answers([dX.reshape(len(dX), -1), 1 - workspace.is_right])
+            self._workspaces[len(targets)] = workspace, answers
+        workspace, (gradient, is_fooled) = self._workspaces[len(targets)]
         workspace.run(batch)
-        return found
+        return gradient, is_fooled

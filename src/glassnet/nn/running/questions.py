@@ -65,23 +65,22 @@ def statistics(workspace: Workspace) -> list[Any]:
 
 class _PerThread(threading.local):
     def __init__(self) -> None:
-        self.kept: WeakKeyDictionary[Network, dict[tuple, Any]] = WeakKeyDictionary()
+        self.kept: WeakKeyDictionary[Network, dict[Callable, dict[tuple, Any]]] = WeakKeyDictionary()
 
 
 _per_thread = _PerThread()
 
 
-def kept(network: "Network", key: tuple, make: Callable[..., Any], *arguments: Any) -> Any:
-    """What `make(network, *arguments)` gives, made once for each thread and key."""
-    own = _per_thread.kept.get(network)
-    if own is None:
-        own = _per_thread.kept[network] = {}
-    found = own.get(key)
-    if found is None:
-        if len(own) >= KEPT_WORKSPACES:
-            del own[next(iter(own))]
-        found = own[key] = make(network, *arguments)
-    return found
+def kept(network: "Network", key: tuple, most: int, make: Callable[..., Any], *arguments: Any) -> Any:
+    """What `make(network, *arguments)` gives, made once for each thread and key. The latest `most` are kept."""
+    try:
+        return _per_thread.kept[network][make][key]
+    except KeyError:
+        own = _per_thread.kept.setdefault(network, {}).setdefault(make, {})
+    if len(own) >= most:
+        del own[next(iter(own))]
+    own[key] = make(network, *arguments)
+    return own[key]
 
 
 def zero_if_finite(program: Program, vector: Array) -> Expression:
@@ -97,7 +96,7 @@ def _finite_check(network: "Network") -> tuple[Program, Array]:
 
 def non_finite(network: "Network") -> str | None:
     """The name of a parameter that holds a NaN or an infinity."""
-    program, zero = kept(network, (non_finite,), _finite_check)
+    program, zero = kept(network, (), 1, _finite_check)
     program.run()
     return None if zero.item() == 0 else next(k for k, v in network.parameters.items() if not np.isfinite(v).all())
 
@@ -115,8 +114,8 @@ def _workspace(network: "Network", question: Question, batch: Batch, training: b
 def ask(network: "Network", question: Question, batch: Batch, step: int | None = None) -> list[Array]:
     check_parameters(network)
     training = step is not None
-    key = (ask, question, batch.form, training, thread_count())
-    workspace, answers = kept(network, key, _workspace, question, batch, training)
+    key = (question, batch.form, training, thread_count())
+    workspace, answers = kept(network, key, KEPT_WORKSPACES, _workspace, question, batch, training)
     workspace.key[0] = step or 0
     workspace.run(batch)
     return [answer.copy() for answer in answers]

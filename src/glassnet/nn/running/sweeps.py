@@ -1,6 +1,7 @@
 """Predictions for any number of samples, a chunk at a time, in working memory that does not grow with them."""
 
 import math
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,22 +16,33 @@ from glassnet.nn.running.workspace import Batch, Workspace
 if TYPE_CHECKING:
     from glassnet.nn.network import Network
 
-CACHED_NUMBERS = 150_000  # A thread takes as many samples at a time as keep all their layers' outputs in its cache,
+CACHED_NUMBERS = 200_000  # A thread takes as many samples at a time as keep all their rows of outputs in its cache,
 USUAL_SAMPLES = (24, 192)  # within these bounds, which make reading the weights worth while,
-MOST_NUMBERS = 4_000_000  # and never more than this.
+MOST_NUMBERS = 4_000_000  # and never more than this, with their images.
+KEPT_SWEEPERS = 40
 
 
 def chunk_size(network: "Network") -> int:
     numbers = sum(map(math.prod, network.shapes))
-    samples = int(np.clip(CACHED_NUMBERS // numbers // 24 * 24, *USUAL_SAMPLES))
-    samples = (
-        USUAL_SAMPLES[1] if network.parameters.count > 2 * CACHED_NUMBERS and not network.image_numbers else samples
-    )
+    if network.parameters.count > 1.5 * CACHED_NUMBERS and not network.image_numbers:
+        samples = USUAL_SAMPLES[1]
+    else:
+        in_rows = max(1, numbers - network.image_numbers)
+        samples = int(np.clip(CACHED_NUMBERS // in_rows // 24 * 24, *USUAL_SAMPLES))
     return max(1, min(samples, MOST_NUMBERS // numbers))
 
 
+@lru_cache(maxsize=1024)
+def _batch_size(total: int, most: int) -> int:
+    """Equal batches, rounded up to one of four sizes for each power of two, as each size needs its own workspace."""
+    size = math.ceil(total / math.ceil(total / most))
+    unit = 1 << max(0, size.bit_length() - 3)
+    return min(most, math.ceil(size / unit) * unit)
+
+
 class _Sweeper:
-    def __init__(self, network: "Network", question: Question, first: Batch, is_whole: bool) -> None:
+    def __init__(self, network: "Network", question: Question, size: int, first: Batch, is_whole: bool) -> None:
+        first = first._replace(indices=range(size))
         self.workspace = workspace = Workspace(network, first, training=False, sweeping=True)
         self.answers = workspace.answers(question(workspace))
         # A single chunk can be over in microseconds, so its checks go in the same call.
@@ -52,23 +64,22 @@ def sweep(
     total, threads = len(source), thread_count()
     if not total:
         raise InputError("There are no samples.")
-    # Powers of two make for few workspaces. The last chunk reaches back into the one before it.
-    size = min(threads * network.chunk_size, 1 << total.bit_length() - 1)
-    batch = Batch(source, range(size), None if targets is None else targets[:size])
-    key = (question, size, source.values.dtype, size == total, threads)
-    sweeper = questions.kept(network, key, _Sweeper, question, batch, size == total)
+    size = _batch_size(total, threads * network.chunk_size)
+    batch, is_whole = Batch(source, range(total), targets), size >= total
+    key = (question, size, source.values.dtype, is_whole, threads)
+    sweeper = questions.kept(network, key, KEPT_SWEEPERS, _Sweeper, question, size, batch, is_whole)
     workspace = sweeper.workspace
-    if size == total:
+    if is_whole:
         workspace.run(batch)
-        results = [answer.copy() for answer in sweeper.answers]
+        results = [answer[:total].copy() for answer in sweeper.answers]
     else:
         workspace.loader.peaks[:] = 0  # An earlier sweep may have been interrupted.
         results = [np.empty((total, *answer.shape[1:]), answer.dtype) for answer in sweeper.answers]
-        for start in (*range(0, total - size, size), total - size):
-            stop = start + size
+        for start in range(0, total, size):
+            stop = min(start + size, total)
             workspace.run(Batch(source, range(start, stop), None if targets is None else targets[start:stop]))
             for result, answer in zip(results, sweeper.answers, strict=True):
-                result[start:stop] = answer
+                result[start:stop] = answer[: stop - start]
         sweeper.checks.run()
     workspace.loader.release()
     ((largest, zero),) = sweeper.found.tolist()

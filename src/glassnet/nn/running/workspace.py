@@ -93,7 +93,7 @@ class Workspace:
     def run(self, batch: Batch) -> None:
         self.loader.choose(batch.source, batch.indices)
         if batch.targets is not None:
-            self._targets[...] = batch.targets
+            self._targets[: len(batch.indices)] = batch.targets
         if batch.weights is not None or self._weighted:
             self._weighted = batch.weights is not None
             weights = np.ones(self.size) if batch.weights is None else batch.weights
