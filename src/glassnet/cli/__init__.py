@@ -48,6 +48,8 @@ class _CompileNotice(logging.Handler):
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # glassnet's own threads have the cores.
+    if "--plugin" not in " ".join(sys.argv):  # Kernels are optimised after Numba. A plugin's own may not be.
+        os.environ.setdefault("NUMBA_OPT", "0")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Output may be redirected in a legacy code page.

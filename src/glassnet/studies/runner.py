@@ -118,7 +118,8 @@ def _carried_out(orders: list[Order], dataset: Dataset, jobs: int | None, schedu
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     _ = dataset.scaling, dataset.overlap  # Worked out once, these travel with it.
-    calls = [joblib.delayed(carry_out)(cloudpickle.dumps(order), dataset) for order in orders]
+    # Grids mostly run from light to heavy, and a heavy trial that began last would leave the other cores idle.
+    calls = [joblib.delayed(carry_out)(cloudpickle.dumps(order), dataset) for order in reversed(orders)]
     for module in modules:
         cloudpickle.unregister_pickle_by_value(module)
     count = -1 if scheduler and not jobs else min(jobs or thread_count(), len(orders))
