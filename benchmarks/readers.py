@@ -123,9 +123,11 @@ def write_files(folder):
         folder / "mnist.npz", x_train=train.inputs, y_train=train.labels, x_test=test.inputs, y_test=test.labels
     )
     for number, (image, label) in enumerate(zip(train.inputs, train.labels, strict=True)):
-        for count in (6000, 60_000)[number >= 6000 :]:
-            (place := folder / f"pictures-{count}" / str(label)).mkdir(parents=True, exist_ok=True)
-            Image.fromarray(image).save(place / f"{number}.png")
+        for count in (6000, 60_000):
+            if number < count:
+                place = folder / f"pictures-{count}" / str(label)
+                place.mkdir(parents=True, exist_ok=True)
+                Image.fromarray(image).save(place / f"{number}.png")
 
 
 def rows(wanted):

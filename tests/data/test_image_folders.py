@@ -133,3 +133,19 @@ def test_the_folders_of_a_split_are_not_classes(tmp_path, digits, train, test):
     (tmp_path / "pred").mkdir()
     data = gn.load_dataset(tmp_path)
     assert (len(data.classes), len(data.test)) == (10, 7)
+
+
+@pytest.mark.parametrize("shape", [(5, 7), (5, 7, 3)])
+def test_a_bare_png_is_what_pillow_opens_and_any_damage_is_refused_or_harmless(shape):
+    pixels = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    content, refused = encoded(pixels), 0
+    assert_array_equal(np.asarray(open_picture(content)), pixels, strict=True)
+    for place in range(len(content)):
+        damaged = content[:place] + bytes([content[place] ^ 4]) + content[place + 1 :]
+        try:
+            found = np.asarray(open_picture(damaged))
+        except gn.InputError:
+            refused += 1
+        else:
+            assert_array_equal(found, np.asarray(Image.open(io.BytesIO(damaged))))
+    assert refused > 40

@@ -354,3 +354,26 @@ def test_true_and_false_survive_a_change_of_format(load, tmp_path):
         assert (
             model.evaluate(frame).accuracy == model.evaluate(frame.astype(str).replace("True", "TRUE")).accuracy > 0.9
         )
+
+
+@pytest.mark.parametrize(
+    ("spelling", "value"),
+    [
+        ("1,23,45{}.5", 123_450.5),
+        ("1.23{},5 €", 1230.5),
+        ("1'23{}.25", 1230.25),
+        ("1 23{},5", 1230.5),
+        ("($1{}.50)", -10.5),
+        ("−1,{}e3", -1000),
+        ("5{},5 %", 0.505),
+    ],
+)
+def test_numbers_as_people_write_them(load, spelling, value):
+    rows = [[spelling.format(n % 10), n % 7, "ab"[n % 2]] for n in range(30)]
+    assert value in [row[0] for row in rows_of(load(text([["a", "b", "label"], *rows], ";")))]
+
+
+def test_a_class_that_first_comes_late(load):
+    rows = [[n / 4, "bc"[n % 2] if n < 1500 else "ad"[n % 2]] for n in range(1520)]
+    data = load(text([["x", "label"], *rows]))
+    assert data.classes.tolist() == list("abcd") and data.class_counts.tolist() == [8, 600, 600, 8]

@@ -31,11 +31,8 @@ class Columns:
 
     def __post_init__(self) -> None:
         numbers = len({*self.names} - {*self.categories})
-        if (len(self.means), len(self.deviations), len(self.names)) != (
-            numbers,
-            numbers,
-            numbers + len(self.categories),
-        ):
+        is_whole = len(self.names) == numbers + len(self.categories)
+        if not is_whole or not len(self.means) == len(self.deviations) == numbers:
             raise ValueError("Each column needs its categories, or a mean and a deviation.")
 
     @classmethod
@@ -52,11 +49,8 @@ class Columns:
     @cached_property
     def _numbers(self) -> tuple[Array, Array, Array]:
         places = np.flatnonzero([name not in self.categories for name in self.names])
-        return (
-            places,
-            np.array(self.means, float),
-            np.array([1 / each if each > 1e-300 else 0 for each in self.deviations]),
-        )
+        factors = [1 / deviation if deviation > 1e-300 else 0 for deviation in self.deviations]
+        return places, np.array(self.means, float), np.array(factors)
 
     @cached_property
     def input_names(self) -> list[str]:
@@ -105,8 +99,8 @@ def _moments(cells: Array, places: list[int]) -> tuple[Array, Array]:
     """The mean and the standard deviation of each column's filled cells."""
     step = 1 + _BLOCK // cells.shape[1]
     blocks = [cells[start : start + step] for start in range(0, len(cells), step)]
-    counts = np.maximum(1, sum((block == block).sum(axis=0) for block in blocks))
+    counts = np.maximum(1, sum(np.count_nonzero(~np.isnan(block), axis=0) for block in blocks))
     means = sum(np.nansum(block, axis=0, dtype=float) for block in blocks) / counts
     variances = sum(np.nansum((block - means) ** 2, axis=0) for block in blocks) / counts
     varies = np.fmax.reduce(cells) > np.fmin.reduce(cells)  # Rounding leaves a constant column a tiny variance.
-    return np.asarray(means)[places], (np.sqrt(variances) * varies)[places]
+    return np.asarray(means)[places], np.where(varies, np.sqrt(variances), 0)[places]

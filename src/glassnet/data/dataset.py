@@ -51,7 +51,7 @@ class Dataset:
                 f"The training labels must name from 2 to {MOST_CLASSES:,} classes, not {len(self.classes):,}."
             )
         else:
-            class_numbers(self.test.labels, self.classes)
+            class_numbers(self.test.classes, self.classes)
 
     @classmethod
     def from_arrays(cls, inputs: Any, labels: Any, test: tuple[Any, Any] | None = None, **reading: Any) -> "Dataset":
@@ -97,19 +97,15 @@ class Dataset:
         """As a network gets it, with an input for each category."""
         return (len(self.scaling.input_names),) if isinstance(self.scaling, Columns) else self.sample_shape
 
-    @cached_property
-    def _tally(self) -> tuple[Array, Array]:
-        return np.unique(self.train.labels[: 0 if self.is_regression else None], return_counts=True)
-
     @property
     def classes(self) -> Array:
         """In order. Regression has none."""
-        return self._tally[0]
+        return self.train.labels[:0] if self.is_regression else self.train.classes
 
     @property
     def class_counts(self) -> Array:
         """In the training split."""
-        return self._tally[1]
+        return np.zeros(0, np.intp) if self.is_regression else np.bincount(self.train.ranks)
 
     @cached_property
     def scaling(self) -> Scaling | Columns:
@@ -126,6 +122,21 @@ class Dataset:
 
     @cached_property
     def checksum(self) -> str:
-        arrays = [array for split in (self.train, self.test) for array in (split.inputs, split.labels)]
-        arrays += [np.array(repr((each.names, each.words))) for each in arrays if isinstance(each, Table)]
-        return "".join(f"{zlib.crc32(np.ascontiguousarray(array).view(np.uint8).data):08x}" for array in arrays)
+        (train, train_names), (test, test_names) = _checksums(self.train), _checksums(self.test)
+        return train + test + train_names + test_names
+
+
+def is_test_split(split: Split, checksum: str) -> bool:
+    """Whether this is the test split of the data set with that checksum."""
+    return _checksums(split) == (checksum[16:32], checksum[40:])
+
+
+def _checksums(split: Split) -> tuple[str, str]:
+    """16 digits for the inputs and the labels, and for a table 8 more for its names and words."""
+    inputs = split.inputs
+    names = _crc(np.array(repr((inputs.names, inputs.words)))) if isinstance(inputs, Table) else ""
+    return _crc(inputs) + _crc(split.labels), names
+
+
+def _crc(array: Array) -> str:
+    return f"{zlib.crc32(np.ascontiguousarray(array).view(np.uint8).data):08x}"

@@ -1,8 +1,6 @@
 """What is to be learnt: a class for each sample, or a quantity."""
 
 import re
-import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +9,7 @@ from numpy.typing import ArrayLike
 from glassnet.checks import check_finite
 from glassnet.compute import Array
 from glassnet.data.schema import Schema
+from glassnet.data.words import is_missing, tidy
 from glassnet.errors import InputError
 
 CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
@@ -27,34 +26,21 @@ def as_labels(labels: ArrayLike, count: int) -> Array:
         if gaps:
             raise InputError(f"Row {gaps[0]} has no label. Fill it in, or drop the row.")
         array = np.array(array.tolist())
-    array = np.char.decode(array, "utf-8", "replace") if array.dtype.kind == "S" else array
+    if array.dtype.kind == "S":
+        array = np.strings.decode(array, "utf-8", "replace")
     if array.ndim == 2 and array.shape[1] > 1 and np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all():
         array = array.argmax(axis=1)
     if array.shape not in ((count,), (count, 1)) or array.dtype.kind not in "buifU":
         raise InputError(f"Expected {count} labels, as numbers, text or one-hot rows, not {array.dtype} {array.shape}.")
     if array.dtype.kind == "f":
         check_finite(array, "labels")
-        array = array.astype(np.int64) if (array == array.round()).all() and np.abs(array).max() < 2**63 else array
+        if (array == array.round()).all() and np.abs(array).max() < 2**63:
+            array = array.astype(np.int64)
     return array.reshape(count)
 
 
-def is_missing(value: object) -> bool:
-    return str(value) in ("None", "nan", "<NA>", "NaT")
-
-
-def tidy(text: str) -> str:
-    """Text that looks the same is the same: macOS writes é as two characters."""
-    return unicodedata.normalize("NFC", text.strip())
-
-
-def near_twins(words: Iterable[str]) -> tuple[str, str] | None:
-    """Two words that differ only in case, width or a full stop. Short ones, such as a and A, are meant to."""
-    seen: dict[str, str] = {}
-    for word in words:
-        twin = seen.setdefault(unicodedata.normalize("NFKC", word).casefold().rstrip("."), word)
-        if len(word) > 2 and tidy(twin) != tidy(word):
-            return twin, word
-    return None
+def are_text(labels: Array | None) -> bool:
+    return labels is not None and labels.dtype.kind in "SU"
 
 
 def from_words(words: list[str], known: Schema | None) -> Array:
@@ -66,23 +52,25 @@ def from_words(words: list[str], known: Schema | None) -> Array:
 
 
 def distinct(values: Array) -> Array:
-    """In order. Plain np.unique first spends 20 ms importing numpy.ma."""
-    return np.unique(values, return_counts=True)[0]
+    """In order. Labels repeat, and looking one up among the first thousand is quicker than sorting them all."""
+    # Without the counts, np.unique first spends 15 ms importing numpy.ma.
+    early = np.unique(values[:1000], return_counts=True)[0]
+    is_new = early.take(np.searchsorted(early, values), mode="clip") != values
+    return np.unique(np.concatenate([early, values[is_new]]), return_counts=True)[0]
 
 
 def class_numbers(labels: Array, classes: Array) -> Array:
     """Each label's position among the classes."""
-    positions = {label: number for number, label in enumerate(classes.tolist())}
-    truths = {str(label).lower(): number for label, number in positions.items()} if len(classes) == 2 else {}
-    if truths.keys() == {"true", "false"}:  # Each format spells these in its own way.
-        positions = {
-            each: truths[str(each).lower()] for each in distinct(labels).tolist() if str(each).lower() in truths
-        }
-    found, inverse = np.unique(labels, return_inverse=True)
-    unseen = [label for label in found.tolist() if label not in positions]
-    if unseen:
-        raise InputError(f"The label {unseen[0]!r} is not among the classes that are learnt: {classes.tolist()[:30]}.")
-    return np.array([positions[label] for label in found.tolist()], np.intp)[inverse]
+    found = distinct(labels)
+    names, known = found.tolist(), classes.tolist()
+    if len(known) == 2 and {str(name).lower() for name in known} == {"true", "false"}:
+        # Each format spells these in its own way.
+        spellings = {str(name).lower(): name for name in known}
+        names = [spellings.get(str(name).lower(), name) for name in names]
+    positions = {name: number for number, name in enumerate(known)}
+    if unseen := [name for name in names if name not in positions]:
+        raise InputError(f"The label {unseen[0]!r} is not among the classes that are learnt: {known[:30]}.")
+    return np.array([positions[name] for name in names], np.intp)[np.searchsorted(found, labels)]
 
 
 def task_for(labels: Array, expects_classes: bool) -> str:
@@ -93,14 +81,11 @@ def task_for(labels: Array, expects_classes: bool) -> str:
         return REGRESSION
     values, counts = np.unique(labels, return_counts=True)
     repeats = len(labels) / len(values)
-    is_numbering = (
-        values[0] in (0, 1)
-        and values[-1] <= 1.1 * len(values)
-        and counts.max() <= 20 * np.sort(counts)[len(counts) // 2]
-    )
+    is_numbering = values[0] in (0, 1) and values[-1] <= 1.1 * len(values)
+    is_balanced = counts.max() <= 20 * np.sort(counts)[len(counts) // 2]
     is_level = counts[-len(values) // 10 :].mean() >= counts.mean() / 10  # Counts of things tail off. Classes do not.
     are_few = len(values) <= (FEW if repeats > 1.2 else FEW // 2)
-    if are_few or (repeats >= 2 and (expects_classes or (is_numbering and is_level))):
+    if are_few or (repeats >= 2 and (expects_classes or (is_numbering and is_balanced and is_level))):
         return CLASSIFICATION
     return REGRESSION
 

@@ -1,6 +1,6 @@
 """A data set from a name, a path, a data frame or arrays, and later samples read in the same way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -12,11 +12,11 @@ import numpy as np
 from glassnet.compute import Shape
 from glassnet.data import catalogue, reading
 from glassnet.data.dataset import TEST_SHARE, Dataset
-from glassnet.data.labels import CLASSIFICATION, REGRESSION, as_labels, distinct, task_for
+from glassnet.data.labels import CLASSIFICATION, REGRESSION, are_text, as_labels, task_for
 from glassnet.data.pixels import grounds, shaped
 from glassnet.data.readers import parts_of
 from glassnet.data.reading import Reading
-from glassnet.data.samples import Parts, Request, Samples
+from glassnet.data.samples import Part, Parts, Request, Samples
 from glassnet.data.schema import Schema
 from glassnet.data.split import Split
 from glassnet.errors import InputError, unknown
@@ -39,15 +39,16 @@ def load_dataset(data: Any = "mnist", **settings: Any) -> Dataset:
     if strangers := [key for key in settings if key not in reading.KEYS]:
         raise unknown("setting", strangers[0], reading.KEYS)
     test = settings.pop("test", None)
-    test_path, source = (locate(each) if isinstance(each, str | PathLike) and each else "" for each in (test, data))
-    request, parts = Request(Reading(test_path, **settings)), _parts(data)
+    if isinstance(test, str) and not test:
+        test = None
+    request, parts = Request(Reading(_source(test), **settings)), _parts(data)
     train = _labelled(parts["train"](request), data)
-    has_test = test is not None and not (isinstance(test, str) and not test)
-    tests = [parts[role] for role in ("test", "validation") if role in parts]
-    if has_test:
-        tests = [lambda request: _labelled(_test_part(test)(request), test)]
-    dataset = _dataset(train, tests, request)
-    return replace(dataset, source=source if test_path or not has_test else "")
+    if test is None:
+        tests = [parts[role] for role in ("test", "validation") if role in parts]
+    else:
+        tests = [partial(_labelled_test_part, test)]
+    can_reload = test is None or _source(test)
+    return _dataset(train, tests, request, _source(data) if can_reload else "")
 
 
 def from_arrays(inputs: Any, labels: Any, test: tuple[Any, Any] | None, settings: Reading) -> Dataset:
@@ -59,13 +60,22 @@ def samples_like(
     data: Any, schema: Schema, shape: Shape, settings: Reading | None = None, notes: list[str] | None = None
 ) -> Samples:
     """Inputs for a model, from anything that `load_dataset` reads. Of data in two parts, they are the test part."""
-    return _test_part(data)(Request(settings or Reading(), schema, shape, False, [] if notes is None else notes))
+    notes = [] if notes is None else notes
+    return _test_part(data, Request(settings or Reading(), schema, shape, needs_labels=False, notes=notes))
 
 
 def split_like(data: Any, schema: Schema, shape: Shape, settings: Reading, notes: list[str]) -> Split:
     """The same with their labels."""
-    samples = _labelled(_test_part(data)(Request(settings, schema, shape, notes=notes)), data)
+    samples = _labelled_test_part(data, Request(settings, schema, shape, notes=notes))
     return Split(samples.inputs, samples.labels)  # type: ignore[arg-type]
+
+
+def has_test_part(data: Any) -> bool:
+    return len(_parts(data)) > 1
+
+
+def _source(data: Any) -> str:
+    return locate(data) if isinstance(data, str | PathLike) else ""
 
 
 def _parts(data: Any) -> Parts:
@@ -83,9 +93,14 @@ def _parts(data: Any) -> Parts:
     return parts_of(Path(source))
 
 
-def _test_part(data: Any) -> Callable[[Request], Samples]:
+def _test_part(data: Any, request: Request) -> Samples:
     parts = _parts(data)
-    return parts.get("test") or parts.get("validation") or parts["train"]
+    read = parts.get("test") or parts.get("validation") or parts["train"]
+    return read(request)
+
+
+def _labelled_test_part(data: Any, request: Request) -> Samples:
+    return _labelled(_test_part(data, request), data)
 
 
 def _pair(inputs: Any, labels: Any, request: Request) -> Samples:
@@ -94,7 +109,7 @@ def _pair(inputs: Any, labels: Any, request: Request) -> Samples:
 
         return read_frame(inputs, request, as_labels(labels, len(inputs)))
     split = Split(inputs, labels)
-    samples = Samples(split.inputs, np.asarray(labels), Schema(labels_are_text=split.labels.dtype.kind == "U"))
+    samples = Samples(split.inputs, np.asarray(labels), Schema(labels_are_text=are_text(split.labels)))
     return shaped(samples, request) if request.reading.size else samples
 
 
@@ -107,7 +122,7 @@ def _labelled(samples: Samples, data: Any) -> Samples:
     return samples
 
 
-def _dataset(train: Samples, tests: Sequence[Callable[[Request], Samples]], request: Request) -> Dataset:
+def _dataset(train: Samples, tests: Sequence[Part], request: Request, source: str = "") -> Dataset:
     """The first of `tests` that has labels is the test split."""
     whole, notes = Split(train.inputs, train.labels), request.notes  # type: ignore[arg-type]
     expects_classes = len(whole.inputs.shape) > 2 or train.schema.label.lower() in _CLASS_NAMES
@@ -116,7 +131,8 @@ def _dataset(train: Samples, tests: Sequence[Callable[[Request], Samples]], requ
     is_on_black = len(whole.inputs.shape) > 2 and bool(grounds(whole.inputs).max() < 0.25)
     schema = replace(train.schema, is_on_black=is_on_black, has_classes=task != REGRESSION)
     for read in tests:
-        test = read(later := Request(replace(request.reading, task=task), schema, whole.inputs.shape[1:]))
+        later = Request(replace(request.reading, task=task), schema, whole.inputs.shape[1:])
+        test = read(later)
         if test.labels is not None:
             notes += [f"In the test data: {note}" for note in later.notes]
             splits = whole, Split(test.inputs, test.labels)
@@ -125,19 +141,17 @@ def _dataset(train: Samples, tests: Sequence[Callable[[Request], Samples]], requ
     else:
         _check_divisible(whole, task)
         splits = whole.hold_out(TEST_SHARE, has_classes=task != REGRESSION)
-        notes.append(f"Held out a random fifth{' of each class' * (task != REGRESSION)} for testing.")
-    return Dataset(*splits, reading=request.reading, task=task, schema=schema, notes=tuple(notes))
+        share = "a random fifth" if task == REGRESSION else "a random fifth of each class"
+        notes.append(f"Held out {share} for testing.")
+    return Dataset(*splits, source=source, reading=request.reading, task=task, schema=schema, notes=tuple(notes))
 
 
 def _check_divisible(split: Split, task: str) -> None:
     if len(split) * TEST_SHARE < 1:
         raise InputError(f"{len(split)} samples are too few to hold any out. Give the same data again as --test.")
-    if (
-        task != REGRESSION
-        and len(split) > 20
-        and len(found := distinct(some := split.labels[:50_000])) > 0.9 * len(some)
-    ):
+    if task != REGRESSION and len(split) > 20 and len(split.classes) > 0.9 * len(split):
+        example = split.classes[0].item()
         raise InputError(
-            f"Nearly every sample has a label of its own, such as {found[0].item()!r:.40}, so they are not classes. "
+            f"Nearly every sample has a label of its own, such as {example!r:.40}, so they are not classes. "
             "Check --label, or for numbers give --task regression."
         )

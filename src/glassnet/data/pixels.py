@@ -20,17 +20,10 @@ def pixel_shape(rows: Array, size: tuple[int, int] | None, are_named: bool) -> t
     """
     count, some = rows.shape[1], rows[:: 1 + len(rows) // 500].astype(np.float32)
     is_given = size is not None and count in (math.prod(size), 3 * math.prod(size))
-    side = next(
-        (
-            math.isqrt(each)
-            for each in (count, count // 3)
-            if count in (math.isqrt(each) ** 2, 3 * math.isqrt(each) ** 2)
-        ),
-        0,
-    )
-    height, width = size if size and is_given else (side, side)
+    side = _square_side(count)
     if not is_given and (not side or count < FEWEST_PIXELS):
         return None
+    height, width = size if size and is_given else (side, side)
 
     def likeness(step: int) -> float:
         below, along = (np.abs(some[:, lag:] - some[:, :-lag]).mean() for lag in (step * width, step * (width // 2)))
@@ -43,13 +36,22 @@ def pixel_shape(rows: Array, size: tuple[int, int] | None, are_named: bool) -> t
     return ((height, width), False) if is_grey else ((height, width, 3), in_planes < mixed)
 
 
+def _square_side(count: int) -> int:
+    """Of a square image of this many numbers, in grey or in colour. 0, if there is none."""
+    for channels in (1, 3):
+        side = math.isqrt(count // channels)
+        if channels * side * side == count:
+            return side
+    return 0
+
+
 def as_square(shape: Shape) -> Shape:
     """A flat row as a square image, if it can be one."""
     side = math.isqrt(shape[0])
     return (side, side) if shape == (side * side,) else shape
 
 
-def as_images(rows: Array, shape: Shape, has_planes: bool) -> Array:
+def _as_images(rows: Array, shape: Shape, has_planes: bool) -> Array:
     if has_planes:
         return np.ascontiguousarray(np.moveaxis(rows.reshape(len(rows), shape[2], *shape[:2]), 1, -1))
     return rows.reshape(len(rows), *shape)
@@ -67,16 +69,12 @@ def shaped(samples: Samples, request: Request, keeps_rows: bool = False) -> Samp
     inputs, schema = samples.inputs, request.schema or samples.schema
     if inputs.ndim == 4 and inputs.shape[1] in (1, 3) and inputs.shape[3] > 4 and inputs.shape[1:] != request.shape:
         inputs = np.ascontiguousarray(np.moveaxis(inputs, 1, -1))
-    if (
-        inputs.ndim == 2
-        and request.schema is None
-        and not schema.pixel_shape
-        and (request.reading.size or not keeps_rows)
-    ):
+    may_be_images = request.schema is None and not schema.pixel_shape and (request.reading.size or not keeps_rows)
+    if inputs.ndim == 2 and may_be_images:
         shape, has_planes = pixel_shape(inputs, request.reading.size, are_named=False) or ((), False)
         schema = replace(schema, pixel_shape=shape, has_planes=has_planes)
     if inputs.ndim == 2 and schema.pixel_shape and inputs.shape[1] == math.prod(schema.pixel_shape):
-        inputs = as_images(inputs, tuple(schema.pixel_shape), schema.has_planes)
+        inputs = _as_images(inputs, tuple(schema.pixel_shape), schema.has_planes)
     if request.schema is None and inputs.ndim > 2:
         schema = replace(schema, pixel_shape=inputs.shape[1:])
     size = request.shape[:2] if request.schema else request.reading.size

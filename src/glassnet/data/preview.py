@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 
 import numpy as np
 from PIL import Image
@@ -15,7 +16,7 @@ _SAMPLES, _COLUMNS, _HEIGHT = 10, 12, 56
 
 
 def preview(split: Split) -> display.Markup:
-    some = split[:: -(-len(split) // _SAMPLES)]
+    some = split[:: math.ceil(len(split) / _SAMPLES)]
     shape, labels = some.inputs.shape[1:], [_brief(label) for label in some.labels.tolist()]
     if len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3)):
         low, high = float(some.inputs.min()), float(some.inputs.max())

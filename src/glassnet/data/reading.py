@@ -30,11 +30,7 @@ class Reading:
     def __post_init__(self) -> None:
         for key in KEYS:
             value = getattr(self, key)
-            if key == "image_size" and isinstance(value, list | tuple):
-                value = "x".join(map(str, value))
-            if key != "columns" and not isinstance(value, str | int | PathLike | None):
-                raise InputError(f"{key} must be text, not {type(value).__name__}.")
-            vars(self)[key] = _kinds(value) if key == "columns" else "" if value is None else str(value)
+            vars(self)[key] = _kinds(value) if key == "columns" else _text(key, value)
         if self.task not in ("", *TASKS):
             raise unknown("task", self.task, TASKS)
         if self.decimal not in ("", ".", ","):
@@ -62,6 +58,14 @@ class Reading:
 
 
 KEYS = tuple(each.name for each in fields(Reading))
+
+
+def _text(key: str, value: Any) -> str:
+    if key == "image_size" and isinstance(value, list | tuple):
+        return "x".join(map(str, value))
+    if not isinstance(value, str | int | PathLike | None):
+        raise InputError(f"{key} must be text, not {type(value).__name__}.")
+    return "" if value is None else str(value)
 
 
 def _kinds(columns: Any) -> dict[str, str]:

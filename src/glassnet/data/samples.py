@@ -30,8 +30,9 @@ class Samples(NamedTuple):
     ids: tuple[str, list[Any]] | None = None  # A heading, and what each sample is called.
 
 
+Part = Callable[[Request], Samples]
 # The ways to read a path's "train", "test" and "validation" samples. A path with one lot has it under "train".
-Parts = dict[str, Callable[[Request], Samples]]
+Parts = dict[str, Part]
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

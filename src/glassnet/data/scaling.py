@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet.compute import Array, Rows
+from glassnet.data.pixels import FEWEST_PIXELS
 from glassnet.errors import InputError
 
 
@@ -20,10 +21,8 @@ class Scaling:
         if inputs.dtype == np.uint8 and (inputs[0].max() >= 128 or inputs.max() >= 128):
             return cls(255.0, is_pixels=True)
         low, high = float(inputs.min()), float(inputs.max())
-        return cls(
-            max(high, -low) or 1.0,
-            is_pixels=low >= 0 and (inputs.ndim > 2 or (high in (1, 255) and inputs.shape[1] >= 64)),
-        )
+        are_flat_images = high in (1, 255) and inputs.shape[1] >= FEWEST_PIXELS
+        return cls(max(high, -low) or 1.0, is_pixels=low >= 0 and (inputs.ndim > 2 or are_flat_images))
 
     def __str__(self) -> str:
         return f"inputs up to {self.high:g}"

@@ -10,6 +10,7 @@ from glassnet.checks import as_numbers, check_finite
 from glassnet.compute import Array
 from glassnet.data.labels import as_labels, distinct
 from glassnet.data.table import Table
+from glassnet.display import dimensions
 from glassnet.errors import InputError
 from glassnet.seeds import stream
 
@@ -36,18 +37,22 @@ class Split:
 
     def __repr__(self) -> str:
         kind = "columns" if isinstance(self.inputs, Table) else self.inputs.dtype
-        return f"Split({len(self):,} samples of {'×'.join(map(str, self.inputs.shape[1:]))} {kind})"
+        return f"Split({len(self):,} samples of {dimensions(self.inputs.shape[1:])} {kind})"
 
     def by_class(self, seed: int) -> Array:
         """The samples' numbers, class by class, in random order within each."""
         shuffled = stream(seed, "hold out").permutation(len(self))
-        return shuffled[np.argsort(self._ranks[shuffled], kind="stable")]
+        return shuffled[np.argsort(self.ranks[shuffled], kind="stable")]
 
     @cached_property
-    def _ranks(self) -> Array:
-        """Each label's place in their order. Small whole numbers are far quicker to sort than text."""
-        found = distinct(self.labels)
-        return np.searchsorted(found, self.labels).astype(np.min_scalar_type(len(found)))
+    def classes(self) -> Array:
+        """Its different labels, in order."""
+        return distinct(self.labels)
+
+    @cached_property
+    def ranks(self) -> Array:
+        """Each label's place among `classes`. Small whole numbers are far quicker to sort than text."""
+        return np.searchsorted(self.classes, self.labels).astype(np.min_scalar_type(len(self.classes)))
 
     def some(self, count: int, seed: int = 0) -> "Split":
         """`count` random samples, with the classes in proportion."""
@@ -58,16 +63,16 @@ class Split:
     def hold_out(self, share: float, seed: int = 0, has_classes: bool = True) -> tuple["Split", "Split"]:
         """The rest, and a random `share` of each class. Every class keeps at least one sample in the rest."""
         order = self.by_class(seed) if has_classes else stream(seed, "hold out").permutation(len(self))
-        firsts = np.unique(self._ranks[order], return_index=True)[1] if has_classes else np.zeros(1, int)
+        firsts = np.unique(self.ranks[order], return_index=True)[1] if has_classes else np.zeros(1, int)
         held = np.diff(np.floor(np.arange(len(self) + 1) * share + 1e-9)) > 0
         for first in firsts[held[firsts]]:
             held[first] = False
             if first + 1 < len(self) and first + 1 not in firsts:
                 held[first + 1] = True
         if not held.any():
-            reason = ": no class has several. If the labels are a quantity, give --task regression" * (
-                has_classes and len(self) * share >= 1
-            )
+            reason = ""
+            if has_classes and len(self) * share >= 1:
+                reason = ": no class has several. If the labels are a quantity, give --task regression"
             raise InputError(f"{len(self):,} samples are too few to hold out {share:.0%} of them{reason}.")
         is_held = np.zeros(len(self), bool)
         is_held[order[held]] = True

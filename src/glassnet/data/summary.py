@@ -2,9 +2,10 @@
 
 from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
-from glassnet.data.labels import near_twins
 from glassnet.data.samples import counted, listed
 from glassnet.data.table import Table
+from glassnet.data.words import near_twins
+from glassnet.display import dimensions
 
 
 def summary(dataset: Dataset) -> list[str]:
@@ -14,25 +15,29 @@ def summary(dataset: Dataset) -> list[str]:
 def _answers(dataset: Dataset) -> str:
     label, values, counts = dataset.schema.label, dataset.train.labels, dataset.class_counts
     if dataset.is_regression:
-        doubt = " If these are classes, give --task classification." * (values.dtype.kind != "f")
-        return f"Regression{label and f' on {label}'}, from {values.min():.6g} to {values.max():.6g}.{doubt}"
+        doubt = "" if values.dtype.kind == "f" else " If these are classes, give --task classification."
+        task = f"Regression on {label}" if label else "Regression"
+        return f"{task}, from {values.min():.6g} to {values.max():.6g}.{doubt}"
     sizes = f"{counts.min():,} to {counts.max():,}" if counts.min() < counts.max() else f"{counts[0]:,}"
-    names = listed(dataset.classes, 10)
-    return f"{len(counts):,} classes{label and f' in {label}'}, with {sizes} to train on in each: {names}."
+    classes = f"classes in {label}" if label else "classes"
+    return f"{len(counts):,} {classes}, with {sizes} to train on in each: {listed(dataset.classes, 10)}."
 
 
 def _inputs(dataset: Dataset) -> str:
     scaling = dataset.scaling
     if not isinstance(scaling, Columns):
         kind = "Images" if len(dataset.sample_shape) > 1 else "Rows"
-        return f"{kind} of {'×'.join(map(str, dataset.sample_shape))}, divided by {scaling.high:g}."
-    categories = listed(f"{name} ({len(words):,})" for name, words in scaling.categories.items())
-    said = [f"Standardised {counted(len(scaling.means), 'column')} of numbers."] * bool(scaling.means)
-    said += [f"One input for each category of {categories}."] * bool(categories)
-    twins = {name: pair for name, words in scaling.categories.items() if (pair := near_twins(words))}
-    return " ".join(
-        said + [f"In {name}, {one!r} and {other!r} are kept apart." for name, (one, other) in twins.items()]
-    )
+        return f"{kind} of {dimensions(dataset.sample_shape)}, divided by {scaling.high:g}."
+    said = []
+    if scaling.means:
+        said.append(f"Standardised {counted(len(scaling.means), 'column')} of numbers.")
+    if scaling.categories:
+        categories = listed(f"{name} ({len(words):,})" for name, words in scaling.categories.items())
+        said.append(f"One input for each category of {categories}.")
+    for name, words in scaling.categories.items():
+        if twins := near_twins(words):
+            said.append(f"In {name}, {twins[0]!r} and {twins[1]!r} are kept apart.")
+    return " ".join(said)
 
 
 def unseen(scaling: object, inputs: object) -> list[str]:

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array, Shape
+from glassnet.data.samples import listed
+
+_CACHED_ROWS = 2048  # Of those that are filled column by column.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,14 @@ class Table:
         """Plain rows of numbers get the names "column 1", "column 2" and so on."""
         return inputs if isinstance(inputs, Table) else cls(numbered(inputs.shape[1]), inputs)
 
+    @classmethod
+    def of_columns(cls, columns: Mapping[str, Array], words: Mapping[str, tuple[str, ...]]) -> "Table":
+        cells = np.empty((len(next(iter(columns.values()))), len(columns)))
+        for start in range(0, len(cells), _CACHED_ROWS):
+            rows = slice(start, start + _CACHED_ROWS)
+            np.stack([column[rows] for column in columns.values()], axis=1, out=cells[rows])
+        return cls(tuple(columns), cells, words)
+
     def __len__(self) -> int:
         return len(self.cells)
 
@@ -32,7 +43,7 @@ class Table:
         return np.array(self.cells, dtype, copy=copy)
 
     def __repr__(self) -> str:
-        return f"Table({len(self):,} rows of {', '.join(self.names[:12])}{', …' * (len(self.names) > 12)})"
+        return f"Table({len(self):,} rows of {listed(self.names, 12)})"
 
     @property
     def shape(self) -> Shape:

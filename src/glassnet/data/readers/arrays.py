@@ -4,8 +4,9 @@ import io
 import math
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO
@@ -14,9 +15,10 @@ from numpy.lib import format as npy
 
 from glassnet.checks import as_numbers
 from glassnet.compute import Array
+from glassnet.data.labels import are_text
 from glassnet.data.pixels import shaped
-from glassnet.data.readers import BEST_COMPRESSION, opened
 from glassnet.data.readers.folders import in_words, role_of
+from glassnet.data.readers.unzipping import BEST_COMPRESSION, opened, read_ahead
 from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples, listed
 from glassnet.data.schema import Schema
 from glassnet.errors import InputError
@@ -64,16 +66,20 @@ def _check_header(file: IO[bytes], path: Path) -> None:
 
 def named_parts(loaders: Loaders, place: Path) -> Parts:
     """Arrays named as Keras names them (x_train, y_train, x_test, y_test), or in words such as images and labels."""
-    groups = {
-        role: {name: each for name, each in loaders.items() if role_of(name) == role}
-        for role in ("train", "test", "validation", None)
-    }
-    found = {role: group for role, group in groups.items() if role and group}
-    if "train" not in found:
-        found["train"] = groups[None] or found.pop("test", {}) or found.pop("validation", {})
-    if not found["train"]:
+    groups: dict[str | None, dict[str, Callable[[], Array]]] = defaultdict(dict)
+    for name, load in loaders.items():
+        groups[role_of(name)][name] = cache(load)
+    if not groups:
         raise InputError(f"{place} holds no arrays.")
-    return {role: partial(_read_named, group, place) for role, group in found.items()}
+    first = next(role for role in ("train", None, "test", "validation") if role in groups)
+    train = groups.pop(first)
+
+    def read_train(request: Request) -> Samples:
+        arrays = train | groups.get("test", {})  # The test inputs will be wanted next.
+        read_ahead(load for name, load in arrays.items() if _INPUTS.search(in_words(name)))
+        return _read_named(train, place, request)
+
+    return {"train": read_train} | {role: partial(_read_named, group, place) for role, group in groups.items() if role}
 
 
 def _read_named(loaders: Loaders, place: Path, request: Request) -> Samples:
@@ -100,12 +106,14 @@ def _read_one(path: Path, request: Request) -> Samples:
 
 
 def _samples(inputs: Array, labels: Array | None, request: Request, path: Path) -> Samples:
-    if inputs.shape == request.shape or inputs.ndim == 1:
-        inputs = inputs[None] if inputs.shape == request.shape else inputs[:, None]
+    if inputs.shape == request.shape:
+        inputs = inputs[None]
+    elif inputs.ndim == 1:
+        inputs = inputs[:, None]
     has_columns = bool(request.schema and request.schema.kinds)
     if inputs.ndim == 2 and ((labels is None and request.needs_labels) or has_columns):
         from glassnet.data.tables.frames import read_frame
 
         return read_frame(inputs, request, labels, str(path))
-    schema = Schema(labels_are_text=labels is not None and labels.dtype.kind in "SU")
+    schema = Schema(labels_are_text=are_text(labels))
     return shaped(Samples(as_numbers(inputs, "inputs"), labels, schema), request)

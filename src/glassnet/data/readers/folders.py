@@ -6,13 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from glassnet.data.readers import idx, parts_of
+from glassnet.data.readers import idx, is_named_as_data, parts_of
 from glassnet.data.samples import Parts, Request, Samples, listed
 from glassnet.errors import InputError
 
 _ROLES = {"train": "train|training", "test": "test|testing", "validation": "val|valid|validation"}
 _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir", "system volume information"}
-_DATA_FILE = re.compile(r"\.(csv|tsv|txt|data?|xlsx|parquet|np[yz])(\.gz)?$", re.IGNORECASE)
 PICTURE_FILE = re.compile(r"\.(png|jpe?g|jfif|bmp|gif|p[bgpn]m|webp|tiff?|avif|hei[cf])$", re.IGNORECASE)
 
 
@@ -30,10 +29,8 @@ def in_words(name: str) -> str:
 
 
 def role_of(name: str) -> str | None:
-    words = re.findall("[a-z]+", in_words(name))
-    return next(
-        (role for role, spelling in _ROLES.items() if any(re.fullmatch(spelling, word) for word in words)), None
-    )
+    words = set(re.findall("[a-z]+", in_words(name)))
+    return next((role for role, spellings in _ROLES.items() if words & set(spellings.split("|"))), None)
 
 
 def parts(folder: Path) -> Parts:
@@ -41,8 +38,9 @@ def parts(folder: Path) -> Parts:
     if any(idx.NAME.search(each.name) for each in entries):
         return idx.folder_parts(folder)
     inner = [Path(each) for each in entries if each.is_dir()]
-    files = [Path(each) for each in entries if each.is_file() and _DATA_FILE.search(each.name)]
-    has_pictures = any(PICTURE_FILE.search(each.name) for each in entries)
+    others = [each for each in entries if not PICTURE_FILE.search(each.name)]
+    files = [Path(each) for each in others if each.is_file() and is_named_as_data(each.name)]
+    has_pictures = len(others) < len(entries)
     if found := _by_role(inner, _part_folder):
         return found
     if len(inner) < 2 and (found := _file_parts(files, folder, may_guess=not (inner or has_pictures))):

@@ -1,10 +1,10 @@
 """IDX, the format of MNIST: two zero bytes, a type, a number of dimensions, their sizes, then big-endian data."""
 
+import gzip
 import math
 import re
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import IO
@@ -12,10 +12,10 @@ from typing import IO
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.data.labels import from_words
+from glassnet.data.labels import are_text, from_words
 from glassnet.data.nature import nature
 from glassnet.data.pixels import shaped
-from glassnet.data.readers import BEST_COMPRESSION, opened
+from glassnet.data.readers.unzipping import BEST_COMPRESSION, opened, read_ahead
 from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples, listed
 from glassnet.data.schema import Schema
 from glassnet.errors import InputError
@@ -29,7 +29,8 @@ def read_idx(path: str | Path) -> Array:
     """The array in an IDX file, gzipped or not, whatever its name."""
     path = Path(path)
     with opened(path) as file:
-        return _parse(file, path.stat().st_size * (1 if hasattr(file, "raw") else BEST_COMPRESSION), path)
+        swelling = BEST_COMPRESSION if isinstance(file, gzip.GzipFile) else 1
+        return _parse(file, path.stat().st_size * swelling, path)
 
 
 def _parse(file: IO[bytes], room: int, path: Path) -> Array:
@@ -57,16 +58,9 @@ def _parse(file: IO[bytes], room: int, path: Path) -> Array:
 
 def _find(folder: Path, split: str, content: str) -> Path | None:
     pattern = re.compile(rf"(^|[-_]){split}[-_]{content}[-_.]idx\d", re.IGNORECASE)
-    # Some archives unpack each file into a folder of its own name.
-    inside = [
-        file
-        for entry in folder.iterdir()
-        if pattern.search(entry.name)
-        for file in (entry, entry / entry.name, *entry.glob("*"))
-    ]
-    found = sorted(
-        {file for file in inside if file.is_file() and pattern.search(file.name) and not file.name.startswith(".")}
-    )
+    entries = [entry for entry in folder.iterdir() if pattern.search(entry.name)]
+    entries += [inner for entry in entries for inner in entry.glob("*")]  # Some archives unpack each into a folder.
+    found = sorted(file for file in entries if file.is_file() and pattern.search(file.name) and file.name[0] != ".")
     if len({pattern.split(file.name)[0] for file in found}) > 1:
         names = listed(file.name for file in found)
         raise InputError(f"{folder} holds several data sets. Name one of {names}.")
@@ -104,15 +98,26 @@ def folder_parts(folder: Path, classes: tuple[str, ...] = ()) -> Parts:
 
 def _read_pairs(pairs: Mapping[str, tuple[Path, Path | None]], classes: tuple[str, ...]) -> Parts:
     paths = [path for pair in pairs.values() for path in pair if path]
-    with ThreadPoolExecutor(2) as pool:
-        arrays = dict(zip(paths, pool.map(read_idx, paths), strict=True))
-    return {role: partial(_samples, arrays, *pair, classes) for role, pair in pairs.items()}
+    readers = {path: cache(partial(read_idx, path)) for path in paths}
+
+    def read(role: str, request: Request) -> Samples:
+        if role == "train":  # The test files will be wanted next.
+            read_ahead(readers.values())
+        path, labels_path = pairs[role]
+        labels = readers[labels_path]() if labels_path else None
+        return _samples(readers[path](), labels, path, labels_path, classes, request)
+
+    return {role: partial(read, role) for role in pairs}
 
 
 def _samples(
-    arrays: dict[Path, Array], path: Path, labels_path: Path | None, classes: tuple[str, ...], request: Request
+    images: Array,
+    labels: Array | None,
+    path: Path,
+    labels_path: Path | None,
+    classes: tuple[str, ...],
+    request: Request,
 ) -> Samples:
-    images, labels = arrays[path], arrays[labels_path] if labels_path else None
     if images.ndim < 2:
         raise InputError(f"{path} holds only labels. Name the file of images, or their folder.")
     if labels is not None and len(images) != len(labels):
@@ -126,8 +131,7 @@ def _samples(
     if labels is not None and names and (request.schema is None or request.schema.labels_are_text):
         found, places = np.unique(labels, return_inverse=True)
         labels = from_words([names.get(number, str(number)) for number in found.tolist()], request.schema)[places]
-    schema = Schema(labels_are_text=labels is not None and labels.dtype.kind == "U")
-    return shaped(Samples(images, labels, schema), request, keeps_rows=True)
+    return shaped(Samples(images, labels, Schema(labels_are_text=are_text(labels))), request, keeps_rows=True)
 
 
 def _emnist_names(folder: Path, split: str) -> dict[int, str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from glassnet.data.labels import MOST_CLASSES, from_words
+from glassnet.data.labels import MOST_CLASSES, are_text, from_words
 from glassnet.data.pixels import grounds
 from glassnet.data.readers.folders import PICTURE_FILE, visible
 from glassnet.data.samples import Parts, Request, Samples, counted, listed
@@ -67,4 +67,4 @@ def _labelled(classes: dict[str, list[str]], request: Request) -> Samples:
     images, kept = stack_pictures([file for files in classes.values() for file in files], request)
     names = from_words(list(classes), request.schema)
     labels = np.repeat(names, [len(files) for files in classes.values()])[kept]
-    return Samples(images, labels, Schema(labels_are_text=labels.dtype.kind == "U"))
+    return Samples(images, labels, Schema(labels_are_text=are_text(labels)))

@@ -11,19 +11,21 @@ import numpy as np
 import polars as pl
 
 from glassnet.data.pixels import FEWEST_PIXELS
-from glassnet.data.readers import opened
+from glassnet.data.readers.unzipping import opened
 from glassnet.data.samples import Parts, Request, Samples
 from glassnet.data.schema import INPUT_KINDS, NUMBER, PIXEL
+from glassnet.data.tables.clutter import file_grid
 from glassnet.data.tables.conversion import read_grid
 from glassnet.data.tables.dialect import NO_SEPARATOR, find_separator, regular, rows_of
-from glassnet.data.tables.grid import Grid, check_size
+from glassnet.data.tables.grid import MOST_CELLS, Grid, check_size
 from glassnet.data.tables.label import is_label_name
-from glassnet.data.tables.layout import HEAD_ROWS, Layout, find_layout
+from glassnet.data.tables.layout import Layout, Row, find_layout, head_of
 from glassnet.errors import InputError
 
 MOST_TEXT_BYTES = 4 << 30
 _SPARE_COLUMNS = 4  # A row that is too long shows in them.
-_LEAST_READ = 1 << 24
+_BYTES = {str(number) for number in range(256)}
+_PLAIN_DECIMAL = set("0123456789+-.e ")
 
 
 def parts(path: Path) -> Parts:
@@ -32,24 +34,27 @@ def parts(path: Path) -> Parts:
 
 def _read(path: Path, request: Request) -> Samples:
     try:
-        grid = _grid(_content(path, request.reading.encoding), str(path), request)
+        grid = _grid(_as_utf8(_content(path), request.reading.encoding, path), str(path), request)
     except (csv.Error, pl.exceptions.PolarsError) as error:
         raise InputError(f"Cannot read {path} as a table: {str(error).splitlines()[0]}.") from error
     return read_grid(grid, request)
 
 
-def _content(path: Path, encoding: str) -> bytes:
-    """As UTF-8, with no byte-order mark."""
+def _content(path: Path) -> bytes:
+    size, pieces = path.stat().st_size, list[bytes]()
     with opened(path) as file:
-        size, pieces = path.stat().st_size, list[bytes]()
-        while max(size, sum(map(len, pieces))) <= MOST_TEXT_BYTES and (piece := file.read(max(size, _LEAST_READ))):
+        while size <= MOST_TEXT_BYTES and (piece := file.read(size)):  # A gzipped file takes several turns.
             pieces.append(piece)
-    if max(size, sum(map(len, pieces))) > MOST_TEXT_BYTES:
+            size = max(size, sum(map(len, pieces)))
+    if size > MOST_TEXT_BYTES:
         raise InputError(
             f"{path} is over the limit for a table as text, {MOST_TEXT_BYTES:,} bytes. Save it as parquet."
         )
-    content = b"".join(pieces)
-    pieces.clear()
+    return b"".join(pieces)
+
+
+def _as_utf8(content: bytes, encoding: str, path: Path) -> bytes:
+    """With no byte-order mark."""
     cure = "Name its encoding, such as --encoding cp1252 (Excel on Windows), shift-jis or utf-16."
     try:
         if encoding or not content.isascii():
@@ -60,81 +65,92 @@ def _content(path: Path, encoding: str) -> bytes:
         raise InputError(f"{path} is of no format that glassnet reads, or is not {encoding or 'UTF-8'} text. {cure}")
     if b"\r" in content and re.search(rb"\r(?!\n)", content):  # Line ends from an old Mac, or doubled on Windows.
         content = re.sub(rb"\r+\n?", b"\n", content)
-    return content.rstrip(b"\x1a")
+    return content
 
 
 def _grid(content: bytes, name: str, request: Request) -> Grid:
-    inputs = request.schema.named(*INPUT_KINDS) if request.schema else []
-    is_one_column = len(inputs) == 1 and content[:1000].splitlines()[:1] == [
-        inputs[0].encode()
-    ]  # Then 1,5 is a number.
-    separator = NO_SEPARATOR if is_one_column else find_separator(content)
+    separator = NO_SEPARATOR if _is_one_column(content, request) else find_separator(content)
     content = regular(content, separator, name)
-    rows = list(islice(rows_of(content, separator), HEAD_ROWS))
-    layout = find_layout(rows, name, request)
-    pieces = np.array_split(np.frombuffer(content, np.uint8), 1 + len(content) // 500_000)  # Quicker than count().
-    check_size(name, layout.width, sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces))
-
-    def parse(types: dict[str, pl.DataType]) -> pl.DataFrame:
-        schema = {str(place): pl.String() for place in range(layout.width + _SPARE_COLUMNS)}
-        return pl.read_csv(
-            content,
-            has_header=False,
-            separator=separator,
-            skip_rows=layout.start,
-            schema=schema | types,
-            missing_columns="insert",
-            extra_columns="ignore",
-            truncate_ragged_lines=True,
-            raise_if_empty=False,
-        )
-
+    head = head_of(rows_of(content, separator))
+    layout = find_layout(head, name, request)
+    if layout.width * len(content) > MOST_CELLS:  # Otherwise it cannot have too many lines.
+        check_size(name, layout.width, _line_count(content))
     try:
-        cells = parse(_types(rows, layout, separator, request))
-    except pl.exceptions.ComputeError:
-        cells = parse({})
-    grid = Grid.of(cells[:, : layout.width], layout, name, request, separator)
-    may_be_long = any(each.count() and each.str.strip_chars().ne("").any() for each in cells[:, layout.width :])
-    if may_be_long or (layout.width > 1 and grid.cells[:, grid.needed_cells - 1].has_nulls()):
+        cells = _parse(content, separator, layout, _types(head, layout, separator, request))
+    except pl.exceptions.ComputeError:  # A later cell is not such a number as the first were.
+        cells = _parse(content, separator, layout, {})
+    spares = [cells.drop_in_place(name) for name in cells.columns[layout.width :]]
+    grid = file_grid(cells, layout, name, request, separator)
+    may_be_long = any(spare.count() and spare.str.strip_chars().ne("").any() for spare in spares)
+    may_be_short = layout.width > 1 and grid.empty_cells[grid.names[grid.used[-1]]]
+    if may_be_long or may_be_short:
         _check_lengths(rows_of(content, separator), separator, layout, grid)
     return grid
 
 
-def _types(rows: list[list[str]], layout: Layout, separator: str, request: Request) -> dict[str, pl.DataType]:
+def _is_one_column(content: bytes, request: Request) -> bool:
+    """Whether it is headed by the model's only input. Then 1,5 is a number, and not two."""
+    inputs = request.schema.named(*INPUT_KINDS) if request.schema else []
+    return len(inputs) == 1 and content[:1000].splitlines()[:1] == [inputs[0].encode()]
+
+
+def _line_count(content: bytes) -> int:
+    """Several times as quick as bytes.count."""
+    pieces = np.array_split(np.frombuffer(content, np.uint8), 1 + len(content) // 500_000)
+    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
+
+
+def _parse(content: bytes, separator: str, layout: Layout, types: dict[int, pl.DataType]) -> pl.DataFrame:
+    return pl.read_csv(
+        content,
+        has_header=False,
+        separator=separator,
+        skip_rows=layout.start,
+        schema={str(place): types.get(place, pl.String()) for place in range(layout.width + _SPARE_COLUMNS)},
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+        raise_if_empty=False,
+    )
+
+
+def _types(head: list[Row], layout: Layout, separator: str, request: Request) -> dict[int, pl.DataType]:
     """Columns that begin with plain decimals, or with bytes among many such, are quicker to parse straight to numbers.
 
-    Whole numbers may turn out to be codes, such as 007, and labels keep their spelling, so both are left as text.
+    Whole numbers may turn out to be codes, such as 007, so they are left as text.
     """
-    known, body = request.schema, [row for row in rows[layout.start :][:20] if len(row) >= layout.width]
-    has_commas = "," in (request.reading.decimal, known and known.decimal) or (
-        separator != "," and any("," in "".join(row) for row in body)
-    )
-    found: dict[str, pl.DataType] = {}
-    for place, column in enumerate(islice(zip(*body, strict=False), layout.width)):
-        name, cells = layout.names[place], " ".join(column) + " "
-        is_named = is_label_name(name) or request.reading.label.casefold() in (name.casefold(), str(place + 1))
-        is_known = known is None or known.kinds.get(name, NUMBER) in (NUMBER, PIXEL)
-        may_be_label = place in (0, layout.width - 1) and (request.reading.label or not layout.has_header)
-        if may_be_label or is_named or not is_known or request.reading.columns:
+    body = [row for row in head[layout.start :][:20] if len(row) >= layout.width]
+    marks = request.reading.decimal, request.schema.decimal if request.schema else ""
+    has_commas = "," in marks or (separator != "," and any("," in "".join(row) for row in body))
+    found: dict[int, pl.DataType] = {}
+    for place, cells in enumerate(islice(zip(*body, strict=False), layout.width)):
+        if _keeps_spelling(place, layout, request):
             continue
-        if re.fullmatch(r"((0|[1-9]\d?|1\d\d|2[0-4]\d|25[0-5]) )+", cells) and layout.width > FEWEST_PIXELS:
-            found[str(place)] = pl.UInt8()
-        elif "." in cells and re.fullmatch(r"[-+.e\d ]+", cells) and not has_commas:
-            found[str(place)] = pl.Float64()
+        if layout.width > FEWEST_PIXELS and _BYTES.issuperset(cells):
+            found[place] = pl.UInt8()
+        elif not has_commas and "." in (text := "".join(cells)) and _PLAIN_DECIMAL.issuperset(text):
+            found[place] = pl.Float64()
     return found
 
 
-def _check_lengths(rows: Iterator[list[str]], separator: str, layout: Layout, grid: Grid) -> None:
+def _keeps_spelling(place: int, layout: Layout, request: Request) -> bool:
+    """Whether this column may hold labels or categories."""
+    name, label = layout.names[place], request.reading.label
+    if request.reading.columns or is_label_name(name) or label.casefold() in (name.casefold(), str(place + 1)):
+        return True
+    if place in (0, layout.width - 1) and (label or not layout.has_header):
+        return True
+    return request.schema is not None and request.schema.kinds.get(name, NUMBER) not in (NUMBER, PIXEL)
+
+
+def _check_lengths(rows: Iterator[Row], separator: str, layout: Layout, grid: Grid) -> None:
     """A short or long row has lost or gained a cell somewhere, which would put the rest in the wrong columns."""
-    kept, needed = set(grid.rows.tolist()), grid.needed_cells
+    kept, needed = set(grid.rows.tolist()), grid.used.stop
     for number, row in enumerate(rows, 1):
         if number in kept and (len(row) < needed or "".join(row[layout.width :]).strip()):
-            is_cut = number == grid.rows[-1] and len(row) < needed
-            cure = (
-                "The file may be cut short."
-                if is_cut
-                else f"Mend it, and put quotes round any text with {separator!r}."
-            )
+            cure = f"Mend it, and put quotes round any text with {separator!r}."
+            if number == grid.rows[-1] and len(row) < needed:
+                cure = "The file may be cut short."
             raise InputError(
                 f"In {grid.name}, row {number:,} has {len(row):,} cells, and the others {needed:,}. {cure}"
             )

@@ -9,9 +9,9 @@ import fastexcel
 import polars as pl
 
 from glassnet.data.samples import Parts, Request, Samples, listed
+from glassnet.data.tables.clutter import file_grid
 from glassnet.data.tables.conversion import read_grid
-from glassnet.data.tables.grid import Grid
-from glassnet.data.tables.layout import HEAD_ROWS, find_layout
+from glassnet.data.tables.layout import find_layout, head_of
 from glassnet.errors import InputError, unknown
 
 MOST_UNZIPPED_BYTES = 4 << 30
@@ -30,12 +30,12 @@ def _read(path: Path, request: Request) -> Samples:
         sheets = {name: load(name, dtypes="string") for name in book.sheet_names}
         name = _chosen({name: sheet for name, sheet in sheets.items() if sheet.height}, path, request)
         texts = sheets[name].to_polars()
-        layout = find_layout([[cell or "" for cell in row] for row in texts.head(HEAD_ROWS).rows()], str(path), request)
+        layout = find_layout(head_of([cell or "" for cell in row] for row in texts.iter_rows()), str(path), request)
         numbers = load(name, dtypes="float").to_polars()
     except fastexcel.FastExcelError as error:
         raise InputError(f"{path} is damaged, or is not a workbook: {str(error).splitlines()[0]}.") from error
     cells = pl.DataFrame([_exact(*pair) for pair in zip(texts, numbers, strict=True)])[layout.start :, : layout.width]
-    return read_grid(Grid.of(cells, layout, str(path), request), request)
+    return read_grid(file_grid(cells, layout, str(path), request), request)
 
 
 def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
@@ -53,10 +53,10 @@ def _chosen(sheets: dict[str, fastexcel.ExcelSheet], path: Path, request: Reques
         raise unknown("sheet", asked, sheets)
     sizes = {name: sheet.height * sheet.width for name, sheet in sheets.items() if sheet.visible == "visible"}
     tables = [name for name, size in sizes.items() if 10 * size > max(sizes.values())]  # The rest are covers and notes.
-    if len(tables) != 1:
-        raise InputError(
-            f"{path} has {f'the sheets {listed(tables)}. Choose one with --sheet' if tables else 'no cells'}."
-        )
+    if not tables:
+        raise InputError(f"{path} has no cells.")
+    if len(tables) > 1:
+        raise InputError(f"{path} has the sheets {listed(tables)}. Choose one with --sheet.")
     if len(sheets) > 1:
         request.notes.append(f"Read the sheet {tables[0]}.")
     return tables[0]
@@ -71,9 +71,16 @@ def _check_size(path: Path) -> None:
             )
         for member in filter(re.compile(r"xl/worksheets/[^/]+\.xml").match, archive.namelist()):
             corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(member).read(4000))
-            columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1])) if corner else 0
-            if corner and columns * int(corner[2]) > MOST_SHEET_CELLS:
+            if corner and _column_number(corner[1]) * int(corner[2]) > MOST_SHEET_CELLS:
                 raise InputError(
                     f"A sheet of {path} reaches to {corner[1].decode()}{corner[2].decode()}, over the limit of "
                     f"{MOST_SHEET_CELLS:,} cells. Delete any stray cell, or save it as CSV."
                 )
+
+
+def _column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,44 +9,52 @@ from itertools import islice
 
 import polars as pl
 
-from glassnet.data.tables.layout import HEAD_ROWS, is_number
+from glassnet.data.tables.layout import HEAD_ROWS, Row, head_of
+from glassnet.data.tables.spelling import is_number
 from glassnet.errors import InputError
 
 NO_SEPARATOR = "\x1f"  # For a single column.
 SEPARATORS = ",\t;| "  # The earlier wins a tie.
-_SEVERAL_NUMBERS = re.compile(r"[-+.,\deE]*\d\.?\s+[-+.]?\d[-+.,\deE]*(\s|$)")
 
 
-def rows_of(content: bytes, separator: str, forgiving: bool = False) -> Iterator[list[str]]:
+def rows_of(content: bytes, separator: str, forgiving: bool = False) -> Iterator[Row]:
     """Slowly. If `forgiving`, blanks before a cell are passed over, so columns may be lined up with them."""
-    content = content.replace(b"\t", b" ") if forgiving and separator == " " else content
+    if forgiving and separator == " ":
+        content = content.replace(b"\t", b" ")
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8")
     return csv.reader(lines, delimiter=separator, skipinitialspace=forgiving)
 
 
 def find_separator(content: bytes) -> str:
     """The one that cuts the most rows into the same number of cells, and leaves the most of them numbers."""
-    head, merits = b"".join(islice(io.BytesIO(content), HEAD_ROWS)), {NO_SEPARATOR: 0.0}
+    lines = b"".join(islice(io.BytesIO(content), HEAD_ROWS))
+    cuts: dict[str, list[Row]] = {NO_SEPARATOR: []}
     for separator in SEPARATORS:
         with suppress(csv.Error):  # Under a wrong one, a line is one cell, which may be too long.
-            if separator.encode() in head:
-                merits[separator] = _merit([row for row in rows_of(head, separator, True) if "".join(row).strip()])
+            if separator.encode() in lines:
+                head = head_of(rows_of(lines, separator, forgiving=True))
+                cuts[separator] = [row for row in head if "".join(row).strip()]
+    merits = {separator: _merit(rows) for separator, rows in cuts.items()}
     best = max((each for each in merits if each != " "), key=merits.__getitem__)
-    if merits[best] and not _hides_numbers(head, best):
+    if merits[best] and not _hides_numbers(cuts[best]):
         return best  # Blanks are then only those within words, as in "Site 1".
     return max(merits, key=merits.__getitem__)
 
 
-def _hides_numbers(head: bytes, separator: str) -> bool:
+def _hides_numbers(rows: list[Row]) -> bool:
     """Whether most rows are left with a cell that is several numbers, with blanks between them."""
-    rows = [row for row in rows_of(head, separator, forgiving=True) if row]
-    return 2 * sum(any(_SEVERAL_NUMBERS.match(cell) for cell in row[:20]) for row in rows) > len(rows)
+    return 2 * sum(any(map(_is_several_numbers, row[:20])) for row in rows) > len(rows)
 
 
-def _merit(rows: list[list[str]]) -> float:
+def _is_several_numbers(cell: str) -> bool:
+    words = cell.split()
+    return len(words) > 1 and is_number(words[0]) and is_number(words[1]) and words[0][-1] != ","
+
+
+def _merit(rows: list[Row]) -> float:
     rows = rows[-40:]
     with_trailing = Counter(len(row) for row in rows if len(row) > 1)
-    without = Counter(len(row) - (not row[-1].strip()) for row in rows if len(row) > 1)
+    without = Counter(len(row) if row[-1].strip() else len(row) - 1 for row in rows if len(row) > 1)
     alike = max([0, *with_trailing.values(), *without.values()])
     if 2 * alike <= len(rows):
         return 0

@@ -7,53 +7,43 @@ import numpy as np
 import polars as pl
 
 from glassnet.data.labels import FEW
-from glassnet.data.pixels import FEWEST_PIXELS
 from glassnet.data.samples import Request, listed
 from glassnet.data.schema import CATEGORY, DROP, ID, LABEL, NUMBER
 from glassnet.data.tables.grid import Grid, as_words
 from glassnet.data.tables.label import column_called
-from glassnet.data.tables.numbers import NumberReader, has_codes
+from glassnet.data.tables.numbers import NumberReader, has_codes, has_only_words
 from glassnet.errors import InputError
 
 MOST_CATEGORIES = 10_000
+_GLANCE = 100  # Rows, which is enough to see that most columns vary.
+_FRACTION = r"^-?[0-9]*[.,][0-9]+$"
 _ID_NAME = re.compile(r"(?i:(.*[ _.])?id|id[ _.].*|index|row|#|no\.?|unnamed: 0|__index_level_0__)|.*[a-z](Id|ID)")
-_PIXEL_NAME = re.compile(r"(?i:pixel|pix|px|p)[ _.-]?\d+([_x.-]\d+)*|\d+x\d+")
-
-
-def pixel_names(names: list[str]) -> list[str]:
-    """Columns named such as pixel7 or 3x12, in the order of their numbers, if there are enough for an image."""
-    found = [name for name in names if _PIXEL_NAME.fullmatch(name)]
-    return sorted(found, key=lambda name: [*map(int, re.findall(r"\d+", name))]) if len(found) >= FEWEST_PIXELS else []
 
 
 def is_id(grid: Grid, name: str) -> bool:
     """Whether each row has its own value, and the column is named as an id, or counts the rows."""
-    column, is_first = grid.cells[name], name == grid.cells.columns[0]
-    is_named = _ID_NAME.fullmatch(name) or (is_first and grid.has_header and name == "column 1")
+    column = grid.cells[name]
     if not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical)):
         return False
-    if not is_named and [str(cell).removesuffix(".0") for cell in column.head(3)] not in (
-        ["0", "1", "2"],
-        ["1", "2", "3"],
-    ):
+    if _ID_NAME.fullmatch(name) or (grid.has_header and name == grid.names[0] == "column 1"):
+        return column.n_unique() >= 0.9 * len(column) and not as_words(column).str.contains(_FRACTION).any()
+    if len(column) <= FEW or grid.cells.width <= 2:
         return False
-    words = as_words(column)
-    if is_named:
-        return column.n_unique() >= 0.9 * len(column) and not words.str.contains(r"^-?\d*[.,]\d+$").any()
-    numbers = words.cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
-    return bool(len(numbers) > FEW and grid.cells.width > 2 and (np.diff(numbers) == 1).all())
+    if [str(column[row]).removesuffix(".0") for row in range(3)] not in (["0", "1", "2"], ["1", "2", "3"]):
+        return False
+    numbers = as_words(column).cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
+    return bool((np.diff(numbers) == 1).all())
 
 
 def asked_kinds(grid: Grid, request: Request) -> dict[str, str]:
     """What --column says. A later table need not have the columns that were dropped."""
     asked = {name: kind for name, kind in request.reading.columns.items() if kind == NUMBER or not request.schema}
-    return {column_called(name, grid.cells.columns, "--column"): kind for name, kind in asked.items()}
+    return {column_called(name, grid.names, "--column"): kind for name, kind in asked.items()}
 
 
 def find_kinds(grid: Grid, label: str, request: Request, numbers: NumberReader) -> dict[str, str]:
-    names, asked = grid.cells.columns, asked_kinds(grid, request)
-    kinds, dropped = {}, defaultdict(list)
-    for name in names:
+    asked, kinds, dropped = asked_kinds(grid, request), {}, defaultdict(list)
+    for name in grid.names:
         kind, reason = (LABEL, "") if name == label else _kind(grid, name, asked.get(name), numbers)
         kinds[name] = kind
         if reason:
@@ -75,11 +65,11 @@ def _kind(grid: Grid, name: str, asked: str | None, numbers: NumberReader) -> tu
         return asked, "as asked" if asked == DROP else ""
     if not asked and is_id(grid, name):
         return ID, "an id"
-    if not asked and column.eq_missing(column[:1]).all():
+    if not asked and _is_constant(column):
         return DROP, "the same in every row" if column.count() else "empty"
     if not asked and _holds_numbers(grid, name, numbers):
         return NUMBER, ""
-    distinct = column.n_unique()
+    distinct = grid.spellings.get(name, column).n_unique()
     if not asked and (distinct > max(FEW, column.count() / 2) or distinct == len(column)):
         return DROP, "text that seldom repeats, such as names, codes or dates"
     if distinct > MOST_CATEGORIES:
@@ -90,11 +80,15 @@ def _kind(grid: Grid, name: str, asked: str | None, numbers: NumberReader) -> tu
     return CATEGORY, ""
 
 
+def _is_constant(column: pl.Series) -> bool:
+    return column.head(_GLANCE).n_unique() == 1 and column.n_unique() == 1
+
+
 def _holds_numbers(grid: Grid, name: str, numbers: NumberReader) -> bool:
     column = grid.cells[name]
     if column.dtype != pl.String:
         return column.dtype.is_numeric()
-    if has_codes(grid, name) or grid.matching(name, "[0-9]").is_empty():
+    if has_only_words(grid, name) or has_codes(grid, name):
         return False
     strays = numbers[name].strays
     if numbers[name].has_slips:

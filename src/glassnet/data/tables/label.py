@@ -6,20 +6,21 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
-from glassnet.data.labels import CLASSIFICATION, FEW, REGRESSION, distinct, from_words, near_twins, tidy
+from glassnet.data.labels import CLASSIFICATION, FEW, REGRESSION, distinct, from_words
 from glassnet.data.pixels import FEWEST_PIXELS
 from glassnet.data.samples import Request, listed
-from glassnet.data.tables.grid import Grid, as_words
-from glassnet.data.tables.numbers import NumberReader, Numbers, has_codes
+from glassnet.data.tables.grid import Grid, as_words, factorized
+from glassnet.data.tables.numbers import NumberReader, has_codes, has_only_words
+from glassnet.data.words import near_twins, tidy
 from glassnet.errors import InputError
 
 _PLAIN_NAMES = {"label", "labels", "target", "targets"}
 _USUAL_NAMES = {*_PLAIN_NAMES, "class", "y", "outcome", "digit", "species", "diagnosis", "survived"}
+_BETWEEN_WORDS = re.compile(r"[ _.-]")
 
 
 def is_label_name(name: str) -> bool:
-    words = set(re.split(r"[ _.-]", name.casefold()))
-    return words <= _USUAL_NAMES
+    return _USUAL_NAMES.issuperset(_BETWEEN_WORDS.split(name.casefold()))
 
 
 def column_called(asked: str, names: list[str], flag: str) -> str:
@@ -32,7 +33,7 @@ def column_called(asked: str, names: list[str], flag: str) -> str:
 
 
 def clear_label(grid: Grid) -> str | None:
-    names = grid.cells.columns
+    names = grid.names
     if not grid.has_header:
         found = [name for name in dict.fromkeys((names[0], names[-1])) if _may_be_classes(grid.cells[name], len(names))]
     else:
@@ -45,13 +46,13 @@ def clear_label(grid: Grid) -> str | None:
 
 def find_label(grid: Grid, request: Request) -> str:
     if request.reading.label:
-        return column_called(request.reading.label, grid.cells.columns, "--label")
+        return column_called(request.reading.label, grid.names, "--label")
     if found := clear_label(grid):
         if not grid.has_header and not request.schema:
             request.notes.append(f"With no header, took {found} for the labels. --label chooses another.")
         return found
-    names = grid.cells.columns
-    likely = [each.name for each in grid.cells[:, [0, *range(1, len(names))[-200:]]] if _may_be_classes(each, 0)]
+    names = grid.names
+    likely = [name for name in (names[0], *names[-200:]) if _may_be_classes(grid.cells[name], 0)]
     ordered = sorted(dict.fromkeys([names[-1], *likely, *names]), key=lambda name: not is_label_name(name))
     example = ordered[0] if grid.has_header else ordered[0].split()[-1]
     raise InputError(
@@ -62,15 +63,18 @@ def find_label(grid: Grid, request: Request) -> str:
 
 def _may_be_classes(column: pl.Series, width: int) -> bool:
     """Whether it holds words that come again, or a few whole numbers."""
-    if column.dtype.is_nested() or not len(column := column.drop_nulls()):
+    if column.dtype.is_nested() or not column.count():
         return False
+    column = column.drop_nulls()
     counts = column.cast(pl.String).unique_counts()
     numbers = column.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
     if 2 * numbers.null_count() > len(column):
         return 1 < len(counts) <= min(len(column) - 1, max(FEW, len(column) / 4))
+    if not (numbers % 1 == 0).all():
+        return False
     if width > FEWEST_PIXELS:  # At the other end is an image's corner, which is nearly always blank.
-        return bool((numbers % 1 == 0).all()) and len(counts) <= 5 * FEW and counts.to_numpy().max() < 0.8 * len(column)
-    return bool((numbers % 1 == 0).all()) and 1 < len(counts) <= min(FEW, len(column) - 1)
+        return len(counts) <= 5 * FEW and bool((counts < 0.8 * len(column)).all())
+    return 1 < len(counts) <= min(FEW, len(column) - 1)
 
 
 def read_labels(grid: Grid, name: str, request: Request, numbers: NumberReader) -> tuple[Array, Array]:
@@ -82,21 +86,23 @@ def read_labels(grid: Grid, name: str, request: Request, numbers: NumberReader) 
     is_filled = column.is_not_null().to_numpy()
     if (column.dtype.is_integer() or column.dtype == pl.Boolean) and not must_be_text:
         return column.drop_nulls().to_numpy(), is_filled
-    if not must_be_text and _are_numbers(grid, name, numbers[name], request.reading.task):
+    if not must_be_text and _are_numbers(grid, name, numbers, request.reading.task):
         values = numbers[name].values
         return values[~np.isnan(values)], ~np.isnan(values)
-    spelt = as_words(column.filter(is_filled))
-    words = spelt.unique(maintain_order=True)
+    words, places = factorized(as_words(column.drop_nulls()))
     if not request.reading.task and not request.schema and (twins := near_twins(words)):
-        row = np.flatnonzero(is_filled)[(spelt == twins[1]).arg_true()[0]]
+        row = np.flatnonzero(is_filled)[np.argmax(places == words.index(twins[1]))]
         raise grid.fault(
             name, row, f", and others {twins[0]!r}. Mend it, or if both are classes give --task classification."
         )
-    return from_words(words.to_list(), request.schema)[spelt.cast(pl.Enum(words)).to_physical().to_numpy()], is_filled
+    return from_words(words, request.schema).take(places), is_filled
 
 
-def _are_numbers(grid: Grid, name: str, numbers: Numbers, task: str) -> bool:
+def _are_numbers(grid: Grid, name: str, reader: NumberReader, task: str) -> bool:
     """Not if they would lose their spelling: 007, 5 mg, or the classes 1.1 and 1.10."""
+    if has_only_words(grid, name) and task != REGRESSION:
+        return False
+    numbers = reader[name]
     values, strays, column = numbers.values, numbers.strays, grid.cells[name]
     if len(strays) and (task == REGRESSION or (not task and numbers.has_slips)):
         raise grid.fault(name, strays[0], ", among numbers. Mend it, or give --task classification.")

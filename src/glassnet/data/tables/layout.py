@@ -1,22 +1,21 @@
 """Where a table begins, under any titles, and whether it has a header. Its first rows decide."""
 
-import re
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import islice, pairwise
 from typing import NamedTuple
 
-from glassnet.data.labels import FEW, tidy
+from glassnet.data.labels import FEW
 from glassnet.data.samples import Request, counted
 from glassnet.data.table import numbered
 from glassnet.data.tables.grid import check_size, column_names
 from glassnet.data.tables.label import is_label_name
-from glassnet.data.tables.numbers import MISSING
+from glassnet.data.tables.spelling import is_number, is_text
+from glassnet.data.words import tidy
 from glassnet.errors import InputError
 
 HEAD_ROWS = 120
-_NUMBER = re.compile(
-    r"\(?[-+−]?[$€£¥]?\s?[-+−]?([.,]?\d+|\d+[.,]\d*|\d{1,3}([.,'’\s]\d{2,3})+([.,]\d+)?)([eE][-+]?\d+)?\s?[%$€£]?\)?"
-)
+_MOST_TITLES = 30
 
 Row = list[str]
 
@@ -31,16 +30,17 @@ class Layout(NamedTuple):
         return len(self.names)
 
 
-def is_number(cell: str) -> bool:
-    return cell.isdigit() or _NUMBER.fullmatch(cell.strip()) is not None
-
-
-def _is_text(cell: str) -> bool:
-    return not is_number(cell) and cell.lower() not in MISSING
+def head_of(rows: Iterable[Row]) -> list[Row]:
+    """Enough of the first rows to judge a table by. Fewer will do if they are long."""
+    head: list[Row] = []
+    for row in islice(rows, HEAD_ROWS):
+        head.append(row)
+        if len(head) > _MOST_TITLES + 10_000 // (1 + len(row)):
+            break
+    return head
 
 
 def find_layout(head: list[Row], name: str, request: Request) -> Layout:
-    head = head[: 30 + 10_000 // (1 + max(map(len, head), default=0))]  # Fewer will do if they are long.
     rows = {place: [cell.strip() for cell in row] for place, row in enumerate(head) if "".join(row).strip()}
     if not rows:
         raise InputError(f"{name} has no rows.")
@@ -49,35 +49,38 @@ def find_layout(head: list[Row], name: str, request: Request) -> Layout:
     check_size(name, width, 1)
     used = sum(any(column) for column in zip(*(row for row in later if len(row) >= width), strict=False))
     full = {place: row for place, row in rows.items() if 2 * sum(map(bool, row)) > used and len(row) >= used - 1}
-    numeric = [
-        place
-        for place in range(width)
-        if _holds_numbers([row[place] for row in later[-(20 if width < 100 else 5) :] if len(row) > place])
-    ]
     header = _named_header(rows, request)
-    header = _header(full, numeric, request) if header is None else header
+    if header is None:
+        header = _header(full, _numeric_columns(later, width), request)
     if header is None:
         start = min(
-            place for place, row in rows.items() if place in full or not any(map(_is_text, row)) or row is later[-1]
+            place for place, row in rows.items() if place in full or not any(map(is_text, row)) or row is later[-1]
         )
         layout = Layout(start, list(numbered(width)), has_header=False)
     else:
         layout = Layout(header + 1, _names(rows[header], width, later, name), has_header=True)
-    if titles := sum(place < layout.start - layout.has_header for place in rows):
+    top = layout.start if header is None else header
+    if titles := sum(place < top for place in rows):
         request.notes.append(f"Skipped {counted(titles, 'title row')}.")
     return layout
 
 
-def _holds_numbers(cells: list[str]) -> bool:
-    return sum(map(is_number, cells)) > sum(map(_is_text, cells))
+def _numeric_columns(rows: list[Row], width: int) -> list[int]:
+    rows = rows[-20:] if width < 100 else rows[-5:]
+    found = []
+    for place in range(width):
+        cells = [row[place] for row in rows if place < len(row)]
+        if sum(map(is_number, cells)) > sum(map(is_text, cells)):
+            found.append(place)
+    return found
 
 
 def _named_header(rows: dict[int, Row], request: Request) -> int | None:
     """The row with most of the names that the model learnt from."""
-    names = (
-        {name.casefold() for name in request.schema.kinds} if request.schema and request.schema.has_header else set()
-    )
-    for place, row in list(rows.items())[:30] if names else ():
+    if request.schema is None or not request.schema.has_header:
+        return None
+    names = {name.casefold() for name in request.schema.kinds}
+    for place, row in islice(rows.items(), _MOST_TITLES):
         if 2 * len(names & {tidy(cell).casefold() for cell in row}) > len(names):
             return place
     return None
@@ -90,13 +93,9 @@ def _header(rows: dict[int, Row], numeric: list[int], request: Request) -> int |
     found = None
     for place, row in rows.items():
         cells = [row[column] for column in numeric if column < len(row)]
-        numbers, texts = [cell for cell in cells if is_number(cell)], sum(map(_is_text, cells))
-        if (
-            found is None
-            and numbers
-            and len(rows) > 1
-            and (_names_a_label(row, rows) or _are_names(numbers, texts > 0))
-        ):
+        numbers, texts = [cell for cell in cells if is_number(cell)], sum(map(is_text, cells))
+        may_be_numbered_names = found is None and numbers and len(rows) > 1
+        if may_be_numbered_names and (_names_a_label(row, rows) or _are_names(numbers, texts > 0)):
             return place
         if not texts or len(numbers) > texts or (found is not None and numbers):
             break
@@ -109,17 +108,17 @@ def _header(rows: dict[int, Row], numeric: list[int], request: Request) -> int |
 def _names_a_label(row: Row, rows: dict[int, Row]) -> bool:
     """Whether a cell is a word such as "label" that does not come again in its column. A lone Y may be a yes."""
     others = [other for other in rows.values() if other != row]
-    return any(
-        is_label_name(cell)
-        and (len(cell) > 1 or len(others) > FEW)
-        and all(other[column : column + 1] != [cell] for other in others)
-        for column, cell in enumerate(row)
-    )
+    names = {column: cell for column, cell in enumerate(row) if len(cell) > 1 or len(others) > FEW}
+    return any(is_label_name(cell) and not _is_in_column(cell, column, others) for column, cell in names.items())
+
+
+def _is_in_column(cell: str, column: int, rows: list[Row]) -> bool:
+    return any(column < len(row) and row[column] == cell for row in rows)
 
 
 def _are_names(numbers: list[str], is_beside_a_name: bool) -> bool:
     """Columns may be called 0, 1, 2, or by years or wavelengths."""
-    if not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in numbers) or len(numbers) < 2:
+    if len(numbers) < 2 or not all(cell.replace(".", "", 1).isdecimal() for cell in numbers):
         return False
     steps = {round(float(second) - float(first), 6) for first, second in pairwise(numbers)}
     is_numbering = len(steps) == 1 and (len(numbers) >= 8 or numbers[:3] == ["0", "1", "2"])
@@ -131,13 +130,8 @@ def _header_of_words(rows: dict[int, Row]) -> int | None:
     if not rows:
         return None
     (place, first), *rest = rows.items()
-    again = {
-        column
-        for _, row in rest
-        if row != first
-        for column, cell in enumerate(row[: len(first)])
-        if cell == first[column] != ""
-    }
+    others = [row for _, row in rest if row != first]
+    again = [cell for column, cell in enumerate(first) if cell and _is_in_column(cell, column, others)]
     return place if 4 * len(again) <= len(first) - 1 or _names_a_label(first, rows) else None
 
 

@@ -6,21 +6,25 @@ from dataclasses import replace
 from glassnet.data.labels import FEW
 from glassnet.data.samples import Request, listed
 from glassnet.data.schema import DROP, ID, INPUT_KINDS, LABEL, NUMBER, PIXEL, Schema
-from glassnet.data.tables.grid import Grid
-from glassnet.data.tables.kinds import is_id, pixel_names
+from glassnet.data.tables.grid import Grid, renamed
+from glassnet.data.tables.kinds import is_id
 from glassnet.data.tables.label import clear_label, column_called, find_label
+from glassnet.data.tables.pixel_columns import pixel_names
 from glassnet.errors import InputError
 
 
 def match(grid: Grid, schema: Schema, request: Request) -> tuple[Grid, dict[str, str]]:
     """The grid under the model's names, and the kinds of those that it has, with the inputs in the model's order."""
     is_by_name = grid.has_header and schema.has_header
-    found = (_by_name(grid, schema) if is_by_name else _by_place(grid, schema, request)) if schema.kinds else None
-    missing = [name for name in schema.named(*INPUT_KINDS) if not found or name not in found.cells]
+    found = None
+    if schema.kinds:
+        found = _by_name(grid, schema) if is_by_name else _by_place(grid, schema, request)
+    present = set(found.names if found else ())
+    missing = [name for name in schema.named(*INPUT_KINDS) if name not in present]
     if found and not missing:
-        kinds = {name: kind for name, kind in schema.kinds.items() if name in found.cells}
+        kinds = {name: kind for name, kind in schema.kinds.items() if name in present}
         if request.reading.label and LABEL not in kinds.values() and request.needs_labels:
-            kinds[column_called(request.reading.label, found.cells.columns, "--label")] = LABEL
+            kinds[column_called(request.reading.label, found.names, "--label")] = LABEL
         return found, kinds
     if not schema.named(*INPUT_KINDS) or (schema.named(PIXEL) and len(missing) == len(schema.named(PIXEL))):
         return _by_count(grid.trimmed(), request)
@@ -34,10 +38,10 @@ def match(grid: Grid, schema: Schema, request: Request) -> tuple[Grid, dict[str,
 
 def _by_name(grid: Grid, schema: Schema) -> Grid:
     """A name may differ in case, unless that would make two the same."""
-    own, cells = set(grid.cells.columns), grid.cells.clone()
+    own = set(grid.names)
     wanted = {name.casefold(): name for name in schema.kinds if name not in own}
-    cells.columns = [name if name in schema.kinds else wanted.pop(name.casefold(), name) for name in cells.columns]
-    return replace(grid, cells=cells)
+    names = [name if name in schema.kinds else wanted.pop(name.casefold(), name) for name in grid.names]
+    return grid if names == grid.names else replace(grid, cells=renamed(grid.cells, names))
 
 
 def _by_place(grid: Grid, schema: Schema, request: Request) -> Grid | None:
@@ -46,22 +50,22 @@ def _by_place(grid: Grid, schema: Schema, request: Request) -> Grid | None:
         return None
     unlabelled, inputs = schema.named(*INPUT_KINDS, ID, DROP), schema.named(*INPUT_KINDS)
     for each in (grid.trimmed(), grid):
-        cells = each.cells.clone()
+        cells = each.cells
         if not schema.named(ID) and cells.width > len(inputs) and is_id(each, cells.columns[0]):
             cells = cells[:, 1:]
         if schema.label and cells.width == len(schema.kinds):
             place = _label_place(replace(each, cells=cells), schema, request)
-            cells.columns = [*unlabelled[:place], schema.label, *unlabelled[place:]]
+            names = [*unlabelled[:place], schema.label, *unlabelled[place:]]
         elif cells.width in (len(unlabelled), len(inputs)):
-            cells.columns = unlabelled if cells.width == len(unlabelled) else inputs
+            names = unlabelled if cells.width == len(unlabelled) else inputs
         else:
             continue
-        return replace(each, cells=cells)
+        return replace(each, cells=renamed(cells, names))
     return None
 
 
 def _label_place(grid: Grid, schema: Schema, request: Request) -> int:
-    names, before = grid.cells.columns, list(schema.kinds).index(schema.label)
+    names, before = grid.names, list(schema.kinds).index(schema.label)
     if request.reading.label and request.reading.label.casefold() != schema.label.casefold():
         return names.index(column_called(request.reading.label, names, "--label"))
     found = clear_label(grid) if grid.has_header or (schema.has_classes and len(grid.rows) > FEW) else None
@@ -77,17 +81,14 @@ def _label_place(grid: Grid, schema: Schema, request: Request) -> int:
 
 def _by_count(grid: Grid, request: Request) -> tuple[Grid, dict[str, str]]:
     """For a model that knows only how many numbers a sample has."""
-    names, size = grid.cells.columns, math.prod(request.shape)
+    names, size = grid.names, math.prod(request.shape)
     raw_size = math.prod(request.schema.pixel_shape) if request.schema and request.schema.pixel_shape else size
     kinds = {name: ID for name in names[:1] if len(names) not in (size, raw_size) and is_id(grid, name)}
     if len(names) - len(kinds) not in (size, raw_size):
         has_spare = len(names) - len(kinds) - 1 in (size, raw_size) and not pixel_names(names)
-        label = (
-            find_label(grid, request)
-            if has_spare or (request.reading.label and request.needs_labels)
-            else clear_label(grid)
-        )
-        kinds |= {label: LABEL} if label else {}
+        is_needed = has_spare or (request.reading.label and request.needs_labels)
+        if label := find_label(grid, request) if is_needed else clear_label(grid):
+            kinds[label] = LABEL
     inputs = pixel_names(names) or [name for name in names if name not in kinds]
     if len(inputs) not in (size, raw_size):
         raise InputError(f"{grid.name} has {len(inputs):,} columns of inputs, but the model takes {raw_size:,}.")
