@@ -41,4 +41,6 @@ def rows(wanted):
                 run([*GLASSNET, "train", "--recipe", recipe, "--out", saved, "--no-report"])
                 run([*GLASSNET, "export", saved, exported])
             for job, title in titles.items():
-                yield harness.Row(title, "s", *against_script([job, saved, *jobs[job][0]], jobs[job][1]))
+                flags, peers = jobs[job]
+                rounds = 9 if job == "evaluate" else 3  # A quarter of a second is easily disturbed.
+                yield harness.Row(title, "s", *against_script([job, saved, *flags], peers, rounds))

@@ -120,3 +120,18 @@ def test_gradcheck_passes_the_built_in_and_fails_the_wrong(glassnet, tmp_path):
 def test_ctrl_c_ends_any_command_with_130(python):
     script = "import glassnet.cli as c, glassnet.model.storage as s, signal as g\ns.load = lambda *_: g.raise_signal(2)"
     assert python("-c", f"{script}\nc.main()", "evaluate", "run").returncode == 130
+
+
+def test_evaluate_needs_only_the_test_files_and_notices_a_change_in_them(glassnet, idx_folder, idx_bytes, digits):
+    def write(kind, array):
+        (idx_folder / f"t10k-{kind}-ubyte.gz").write_bytes(idx_bytes(array))
+
+    write("images-idx3", np.concatenate([digits.train.inputs[:3], digits.test.inputs[3:]]))
+    trained = json.loads(glassnet("train", idx_folder, "--steps", 20, "--out", "r", "--no-report", "--json").stdout)
+    (idx_folder / "train-images-idx3-ubyte.gz").write_bytes(b"")
+    scored = json.loads(glassnet("evaluate", "r", "--json").stdout)
+    assert (scored["accuracy"], scored["overlap"]) == (trained["test_accuracy"], 3)
+    (idx_folder / "train-images-idx3-ubyte.gz").write_bytes(idx_bytes(digits.train.inputs))
+    write("images-idx3", digits.test.inputs)
+    assert "no longer what" in glassnet("evaluate", "r").stderr
+    assert json.loads(glassnet("evaluate", "r", idx_folder, "--json").stdout)["overlap"] is None

@@ -1,5 +1,7 @@
 """The `glassnet` command. Each command's module imports the library only when it runs, so that --help is quick."""
 
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -46,7 +48,16 @@ class _CompileNotice(logging.Handler):
         self.said = True
 
 
+def _put_off_collecting_garbage() -> None:
+    """Imports make many objects and no garbage. Searching them, then and at exit, is a quarter of a short command."""
+    usual = gc.get_threshold()
+    gc.callbacks.append(lambda *_: gc.set_threshold(*usual))  # From the first collection on.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _put_off_collecting_garbage()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # glassnet's own threads have the cores.
     if "--plugin" not in " ".join(sys.argv):  # Kernels are optimised after Numba. A plugin's own may not be.
         os.environ.setdefault("NUMBA_OPT", "0")

@@ -7,26 +7,34 @@ import click
 
 from glassnet.errors import InputError
 
-_FLAGS = {
-    "--test": ("DATA", "The test samples. Otherwise they are the data's own, or a fifth of it."),
-    "--label": ("COLUMN", "The column to predict, by its name or its number from 1."),
-    "--task": ("classification|regression", "By default, the labels decide."),
-    "--column": ("NAME=number|category|drop", "How to take a column."),
-    "--image-size": ("N|HxW", "Resize images to this. By default their common size, up to 64."),
-    "--encoding": ("NAME", "Of a text file that is not UTF-8, such as cp1252 or shift-jis."),
-    "--decimal": (".|,", "The decimal mark, where a file does not show it."),
-    "--sheet": ("NAME", "Which sheet of a workbook."),
+_OPTIONS = {
+    "test": click.option(
+        "--test",
+        type=click.Path(),
+        metavar="DATA",
+        help="The test samples. Otherwise they are the data's own, or a fifth of it.",
+    ),
+    "label": click.option("--label", metavar="COLUMN", help="The column to predict, by its name or its number from 1."),
+    "task": click.option("--task", metavar="classification|regression", help="By default, the labels decide."),
+    "columns": click.option(
+        "--column", "columns", multiple=True, metavar="NAME=number|category|drop", help="How to take a column."
+    ),
+    "image_size": click.option(
+        "--image-size", metavar="N|HxW", help="Resize images to this. By default their common size, up to 64."
+    ),
+    "encoding": click.option(
+        "--encoding", metavar="NAME", help="Of a text file that is not UTF-8, such as cp1252 or shift-jis."
+    ),
+    "decimal": click.option("--decimal", metavar=".|,", help="The decimal mark, where a file does not show it."),
+    "sheet": click.option("--sheet", metavar="NAME", help="Which sheet of a workbook."),
 }
 
 
 def data_options(*leave_out: str) -> Callable[[Any], Any]:
     def add(command: Any) -> Any:
-        for flag, (metavar, help) in reversed(_FLAGS.items()):
-            if flag not in leave_out:
-                kind = click.Path() if metavar == "DATA" else str
-                command = click.option(flag, type=kind, metavar=metavar, help=help, multiple=flag == "--column")(
-                    command
-                )
+        for key, option in reversed(_OPTIONS.items()):
+            if key not in leave_out:
+                command = option(command)
         return command
 
     return add
@@ -34,9 +42,14 @@ def data_options(*leave_out: str) -> Callable[[Any], Any]:
 
 def take_data_keys(options: dict[str, Any]) -> dict[str, Any]:
     """Takes those flags out of a command's options, and gives the ones that were set as recipe keys."""
-    keys = {name: options.pop(name, None) for name in (flag[2:].replace("-", "_") for flag in _FLAGS)}
-    pairs = [pair.rpartition("=") for pair in keys.pop("column") or ()]
-    if wrong := [kind for name, _, kind in pairs if not name]:
-        raise InputError(f"--column takes NAME=KIND, such as zip=category, not {wrong[0]!r}.")
-    keys["columns"] = {name: kind for name, _, kind in pairs}
-    return {key: value for key, value in keys.items() if value}
+    keys = {key: value for key in _OPTIONS if (value := options.pop(key, None))}
+    if "columns" in keys:
+        keys["columns"] = dict(map(_name_and_kind, keys["columns"]))
+    return keys
+
+
+def _name_and_kind(text: str) -> tuple[str, str]:
+    name, _, kind = text.rpartition("=")
+    if not name:
+        raise InputError(f"--column takes NAME=KIND, such as zip=category, not {text!r}.")
+    return name, kind

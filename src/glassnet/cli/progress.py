@@ -46,11 +46,9 @@ def _introduce(run: Run, trainer: Trainer) -> None:
 
 
 def _status(trainer: Trainer, step: Step) -> str:
-    scores = "".join(
-        f"  {name} {'RMSE ' * trainer.model.is_regression}{brief(result.scores)}"
-        for name, result in trainer.latest.items()
-        if trainer.scored_step
-    )
+    measure = "RMSE " if trainer.model.is_regression else ""
+    latest = trainer.latest if trainer.scored_step else {}
+    scores = "".join(f"  {name} {measure}{brief(result.scores)}" for name, result in latest.items())
     return f"step {step.number:,}/{trainer.total_steps:,}  loss {step.loss:.3f}{scores}"
 
 

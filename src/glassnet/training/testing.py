@@ -3,7 +3,8 @@
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from glassnet.data.loading import locate, split_like
+from glassnet.data.dataset import is_test_split
+from glassnet.data.loading import has_test_part, locate, split_like
 from glassnet.data.overlap import shared_samples
 from glassnet.data.reading import Reading
 from glassnet.data.split import Split
@@ -23,15 +24,31 @@ class TestSet(NamedTuple):
 def test_set(run: Run, model: Model, data: str | None = None, **settings: Any) -> TestSet:
     """Of the run's own data, that is the part held out. Of other data, it is its test part, or else all of it."""
     data = settings.pop("test", None) or data
-    own = None
     if run.has_begun and data is None:
-        own = run.dataset
-    elif run.has_begun:
-        with suppress(InputError, OSError):
-            own = run.dataset
-    if own and (data is None or (locate(data) == own.source and not own.reading.test)):
-        return TestSet(own.test, own.reading.test or own.source, own.overlap, [])
+        return _own(run, model)
+    data = data or "mnist"
+    with suppress(InputError, OSError):  # The run's own data may have changed, or gone.
+        if run.has_begun and locate(data) == run.recipe.data and not run.recipe.reading.test:
+            return _own(run, model)
     notes: list[str] = []
-    samples = split_like(data or "mnist", model.schema, model.sample_shape, Reading(**settings), notes)
-    overlap = shared_samples(own.train.inputs, samples.inputs) if own else None
-    return TestSet(samples, str(data or "mnist"), overlap, notes + unseen(model.scaling, samples.inputs))
+    samples = split_like(data, model.schema, model.sample_shape, Reading(**settings), notes)
+    return TestSet(samples, str(data), _overlap(run, samples), notes + unseen(model.scaling, samples.inputs))
+
+
+def _overlap(run: Run, samples: Split) -> int | None:
+    with suppress(InputError, OSError):
+        if run.has_begun:
+            return shared_samples(run.dataset.train.inputs, samples.inputs)
+    return None
+
+
+def _own(run: Run, model: Model) -> TestSet:
+    """A test part that is stored apart, and is unchanged, is all that need be read: the run has counted the overlap."""
+    recipe, record = run.recipe, run.record
+    source, overlap = recipe.reading.test or recipe.data, record.get("results", {}).get("overlap")
+    if recipe.data and overlap is not None and not recipe.fold and (recipe.reading.test or has_test_part(source)):
+        with suppress(InputError):  # Such as a test part with no labels, in whose place a fifth was held out.
+            samples = split_like(source, model.schema, model.sample_shape, recipe.reading, [])
+            if is_test_split(samples, record["data_checksum"]):
+                return TestSet(samples, source, overlap, [])
+    return TestSet(run.dataset.test, source, run.dataset.overlap, [])

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,9 @@ from glassnet.cli.common import json_option, plugin_option, run_argument, say, t
 from glassnet.cli.data import data_options, take_data_keys
 from glassnet.cli.scores import brief, overlap_note
 from glassnet.errors import InputError
+
+if TYPE_CHECKING:
+    from glassnet.model.evaluation import Evaluation
 
 
 def _stresses(
@@ -24,9 +27,14 @@ def _stresses(
         raise InputError("--attack and --epsilon go together, such as --attack pgd --epsilon 0.1.")
     if attack != "pgd" and settings.keys() - {"epsilon"}:
         raise InputError("--attack-steps and --restarts need --attack pgd.")
-    found: list[Any] = [parse(corruption, Corruption, plugins)] if corruption else []
-    found += [Noise(noise)] if noise else []
-    return found + ([{"fgsm": FGSM, "pgd": PGD}[attack](**settings)] if attack else [])
+    found: list[Any] = []
+    if corruption:
+        found.append(parse(corruption, Corruption, plugins))
+    if noise:
+        found.append(Noise(noise))
+    if attack:
+        found.append(PGD(**settings) if attack == "pgd" else FGSM(**settings))
+    return found
 
 
 @click.command()
@@ -41,7 +49,7 @@ def _stresses(
 @click.option("--attack-steps", "--steps", "steps", type=int, metavar="N", help="PGD's steps (40).")
 @click.option("--restarts", type=int, metavar="N", help="PGD's random starts (1).")
 @click.option("--source", type=click.Path(path_type=Path), metavar="RUN", help="Attack that model, and score this one.")
-@data_options("--task", "--image-size")
+@data_options("task", "image_size")
 @threads_option
 @plugin_option
 @json_option
@@ -79,16 +87,21 @@ def evaluate(
         say(note)
     if as_json:
         found = result.scores | {"loss": result.loss, "count": result.count, "overlap": overlap}
-        tables = (
-            {} if model.is_regression else {"classes": result.classes.tolist(), "confusion": result.confusion.tolist()}
-        )
-        print(json.dumps(found | tables))
+        if not model.is_regression:
+            found |= {"classes": result.classes.tolist(), "confusion": result.confusion.tolist()}
+        print(json.dumps(found))
         return
     under = "".join(f", under {each}" for each in stresses) + (f" against {source}" if source else "")
     score = f"{'RMSE' if model.is_regression else 'Accuracy'}: {brief(result.scores)}"
     doubt = overlap_note(overlap, result.count)
     print(f"{score} on {result.count:,} test samples of {name}{under} (loss {result.loss:.4f}){doubt}")
-    names = [str(name) for name in model.classes.tolist()]
-    for number, row in enumerate(result.confusion if names else ()):
+    if not model.is_regression:
+        _print_classes(result)
+
+
+def _print_classes(result: "Evaluation") -> None:
+    names = [str(name) for name in result.classes.tolist()]
+    width = max(map(len, names))
+    for number, row in enumerate(result.confusion):
         if row.sum():
-            print(f"  {names[number]:>{max(map(len, names))}}  {row[number] / row.sum():7.2%}  of {row.sum():,}")
+            print(f"  {names[number]:>{width}}  {row[number] / row.sum():7.2%}  of {row.sum():,}")

@@ -17,7 +17,7 @@ from glassnet.cli.data import data_options, take_data_keys
     "--out", type=click.Path(path_type=Path, dir_okay=False), metavar="FILE.csv", help="Write the answers here."
 )
 @click.option("--probabilities", is_flag=True, help="Add each class's probability to --out or --json.")
-@data_options("--test", "--task", "--image-size")
+@data_options("test", "task", "image_size")
 @threads_option
 @plugin_option
 @json_option
@@ -51,9 +51,8 @@ def predict(
         out = files.replace_table(out, found.to_csv(probabilities))
     if as_json:
         answers = {"ids": found.ids, "labels": found.labels.tolist(), "confidences": found.confidences}
-        more = (
-            {"classes": model.classes.tolist(), "probabilities": found.probabilities.tolist()} if probabilities else {}
-        )
-        print(json.dumps(answers | more))
+        if probabilities:
+            answers |= {"classes": model.classes.tolist(), "probabilities": found.probabilities.tolist()}
+        print(json.dumps(answers))
     else:
         print(f"Wrote {len(found.ids):,} answers to {out}" if out else found)

@@ -90,14 +90,14 @@ def train(
         print(f"Report: {page}" if page else f"Run: {run.folder}")
 
 
+def _has(results: dict[str, Any], split: str) -> bool:
+    return f"{split}_accuracy" in results or f"{split}_r2" in results
+
+
 def _summary(results: dict[str, Any]) -> str:
-    others = [
-        f"{name} {brief(results, f'{name}_')}"
-        for name in ("train", "validation")
-        if results.keys() & {f"{name}_accuracy", f"{name}_r2"}
-    ]
+    others = [f"{name} {brief(results, f'{name}_')}" for name in ("train", "validation") if _has(results, name)]
     text = f"Test {'RMSE' if 'test_rmse' in results else 'accuracy'}: {brief(results, 'test_')} ({'; '.join(others)})"
-    if results.keys() & {"noisy_test_accuracy", "noisy_test_r2"}:
+    if _has(results, "noisy_test"):
         text += f", and {brief(results, 'noisy_test_')} on test samples as noisy as in training"
     seconds = results["train_seconds"]
     text += f", after {results['steps']:,} steps in {seconds:,.{1 if seconds >= 1 else 3}f} s"

@@ -1,0 +1,44 @@
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+import glassnet as gn
+from glassnet.training import testing
+
+
+def write(path, numbers, columns=("x", "town", "label")):
+    table = {
+        "x": [n / 4 for n in numbers],
+        "town": ["ab"[n % 3 > 0] for n in numbers],
+        "label": np.remainder(numbers, 2),
+    }
+    pl.DataFrame(table).select(columns).write_csv(path)
+
+
+@pytest.mark.parametrize(
+    ("test_columns", "keys", "count"),
+    [(("x", "town", "label"), {}, 12), (("x", "town", "label"), {"fold": [1, 2]}, 26), (("x", "town"), {}, 8)],
+    ids=["its own test file", "a fold", "a test file with no labels"],
+)
+def test_a_run_is_scored_on_the_samples_that_tested_it(tmp_path, test_columns, keys, count):
+    (tmp_path / "data").mkdir()
+    write(tmp_path / "data" / "train.csv", range(40))
+    write(tmp_path / "data" / "test.csv", range(36, 48), test_columns)
+    trained = gn.train(tmp_path / "data", out=tmp_path / "run", steps=1, **keys)
+    found = testing.test_set(gn.Run(trained.folder), trained.model)
+    assert (len(found.samples), found.overlap) == (count, trained.dataset.overlap)
+    assert_array_equal(found.samples.inputs, trained.dataset.test.inputs)
+
+
+def test_a_renamed_category_in_the_test_file_is_noticed(tmp_path):
+    train, test = tmp_path / "a.csv", tmp_path / "b.csv"
+    write(train, range(40))
+    write(test, range(36, 48))
+    trained = gn.train(train, test=test, out=tmp_path / "run", steps=1)
+    train.rename(tmp_path / "aside")
+    assert testing.test_set(gn.Run(trained.folder), trained.model).overlap == 4
+    (tmp_path / "aside").rename(train)
+    test.write_text(test.read_text().replace(",b,", ",c,"))
+    with pytest.raises(gn.InputError, match="no longer what"):
+        testing.test_set(gn.Run(trained.folder), trained.model)
