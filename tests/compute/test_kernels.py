@@ -205,3 +205,13 @@ def test_chunks_that_share_memory_give_the_same_bits(seed):
     assert_array_equal(shared, apart)
     if threads == 1:  # More threads would wait for W.T between the two uses.
         assert all_between[-1].any() and not between[-1].any()
+
+
+@pytest.mark.parametrize("name", ["max", "min", "sum"])
+@pytest.mark.parametrize("width", [2, 16, 37])
+def test_a_nan_anywhere_in_a_row_wins_its_reduction(name, width):
+    x, program = np.random.default_rng(0).normal(size=(width + 2, width)), Program(np.float64)
+    x[np.arange(width), np.arange(width)], x[-1, 0] = np.nan, np.inf
+    result = program.array(getattr(program.wrap(x), name)(axis=-1, keepdims=True))
+    program.run()
+    assert_allclose(result, getattr(x, name)(axis=-1, keepdims=True))

@@ -47,7 +47,12 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "not_equal": partial(_truth, "!="),
     "where": lambda condition, yes, no: condition.compare("!=", 0.0).choose(yes, no),
 }
-_REDUCTIONS = {"sum": ("add", 0.0), "max": ("maximum", -math.inf), "min": ("minimum", math.inf)}
+# A lane's largest is one quick instruction if it may pass over a NaN, so a reduction looks for those separately.
+_REDUCTIONS: dict[str, tuple[Callable[..., Value], float]] = {
+    "sum": (operator.add, 0.0),
+    "max": (lambda a, b: (a > b).choose(a, b), -math.inf),
+    "min": (lambda a, b: (a < b).choose(a, b), math.inf),
+}
 _SCALAR, _COLUMN, _ROW = range(3)  # How often a step's value changes: never, with the row, or along it.
 
 
@@ -158,19 +163,20 @@ class Writer:
         return self.code.gather(self.rows[operand], (places < last).choose(places, last).cast("fptosi", "int32"))
 
     def reduce(self, name: str, step: int) -> Value:
-        operation, neutral = _REDUCTIONS[name]
-        combine = _OPERATIONS[operation]
-        running = Variable(self.code.constant(neutral))
+        code, (combine, neutral) = self.code, _REDUCTIONS[name]
+        running, nans = Variable(code.constant(neutral)), Variable(code.integer(0))
 
         def visit(column: Value, mask: Value | None) -> None:
             value = self.value(step, dict(self.known), column, mask)
-            running.set(combine(running.get(), value if mask is None else mask.choose(value, neutral)))
+            value = value if mask is None else mask.choose(value, neutral)
+            running.set(combine(running.get(), value))
+            nans.set(nans.get() | value.compare("!=", value).bits())
 
         self.along_row(visit)
-        total, lanes = running.get(), self.code.lanes
-        for bit in range(lanes.bit_length() - 1):
-            total = combine(total, total.shuffle(total, [lane ^ (1 << bit) for lane in range(lanes)]))
-        return total
+        total = running.get()
+        for bit in range(code.lanes.bit_length() - 1):
+            total = combine(total, total.shuffle(total, [lane ^ (1 << bit) for lane in range(code.lanes)]))
+        return total if name == "sum" else nans.get().compare("==", 0).choose(total, math.nan)
 
 
 def loop(formula: Formula) -> Source:
