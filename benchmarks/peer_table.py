@@ -1,4 +1,4 @@
-"""A table as scikit-learn's users handle it: `python peer_table.py train|evaluate|predict FILE.csv MODEL [SETTINGS]`"""
+"""A table as scikit-learn's users handle it: `python peer_table.py JOB FILE.csv MODEL [SETTINGS]`"""
 
 import json
 import sys
@@ -25,14 +25,39 @@ def single(table):
     return table.astype(dict.fromkeys(table.select_dtypes("number"), np.float32))
 
 
+def noisy(table, percent, rng):
+    """Some cells are swapped for those of random other rows."""
+    inputs = table.columns.drop("label")
+    swapped = {
+        name: np.where(rng.random(len(table)) < percent / 100, rng.choice(table[name], len(table)), table[name])
+        for name in inputs
+    }
+    return pd.DataFrame(swapped | {"label": table["label"].to_numpy()})
+
+
+def trial(train, tests, percent, seed, settings):
+    model = trained(noisy(train, percent, np.random.default_rng(seed)), **settings)
+    return [model.score(test, test["label"]) for test in tests]
+
+
+def noise_study(train, test, settings):
+    """It scores one draw of each level of noise, where glassnet scores up to twenty, and writes no files."""
+    tests = [single(noisy(test, percent, np.random.default_rng(0))) for percent in range(26)]
+    trials = [(percent, seed) for percent in range(0, 26, 5) for seed in range(3)]
+    return joblib.Parallel(-1)(joblib.delayed(trial)(train, tests, *each, settings) for each in trials)
+
+
 def main(job, file, model, settings="{}"):
     table = pd.read_csv(file)
-    if job == "train":
+    if job in ("train", "study"):
         from sklearn.model_selection import train_test_split
 
         train, test = train_test_split(table, test_size=0.2, stratify=table["label"])
-        joblib.dump(fitted := trained(train, **json.loads(settings)), model)
-        print(fitted.score(single(test), test["label"]))
+        if job == "study":
+            print(noise_study(train, test, json.loads(settings)))
+        else:
+            joblib.dump(fitted := trained(train, **json.loads(settings)), model)
+            print(fitted.score(single(test), test["label"]))
     elif job == "evaluate":
         print(joblib.load(model).score(single(table), table["label"]))
     else:

@@ -40,19 +40,33 @@ class Seat:
 
         frame, new = table(2000), table(count, seed=1).drop(columns="label")
         if name == "glassnet":
-            cls.predict = partial(gn.fit("auto", gn.load_dataset(frame)).predict, new)
+            cls.call = partial(gn.fit("auto", gn.load_dataset(frame)).predict, new)
         else:
-            cls.predict = partial(peer_table.trained(frame, **settings(frame)).predict, peer_table.single(new))
-        return cls.predict()
+            cls.call = partial(peer_table.trained(frame, **settings(frame)).predict, peer_table.single(new))
+        return cls.call()
+
+    @classmethod
+    def take_fitting(cls, name, count):
+        import glassnet as gn
+
+        frame = table(count)
+        chosen = settings(frame)
+        if name == "glassnet":
+            cls.call = lambda: gn.fit("auto", gn.load_dataset(frame))
+        else:
+            cls.call = lambda: peer_table.trained(frame[: count * 4 // 5], **chosen)
+        cls.call()
 
     @classmethod
     def time(cls):
-        return 1000 * harness.seconds_each(cls.predict)
+        return 1000 * harness.seconds_each(cls.call)
 
 
 def rows(wanted):
     for count in (150, 5000, 50_000):
         titles = {job: f"`{job}`: a CSV of {count:,} rows" for job in ("train", "evaluate", "predict")}
+        if count < 50_000:
+            titles["study"] = f"`study noise`: a CSV of {count:,} rows"
         if any(map(wanted, titles.values())):
             with tempfile.TemporaryDirectory() as scratch:
                 yield from _commands(Path(scratch), count, {job: each for job, each in titles.items() if wanted(each)})
@@ -62,6 +76,11 @@ def rows(wanted):
                 ours, theirs = (call(name, Seat.take, name, count) for name in NAMES)
                 assert len(ours) == count and (count == 1 or (ours == theirs).mean() > 0.7)
                 yield harness.Row(title, "ms", harness.medians(lambda name: call(name, Seat.time), NAMES, 5))
+        for count in (150, 5000):
+            if wanted(title := f"`gn.fit`: a data frame of {count:,}"):
+                for name in NAMES:
+                    call(name, Seat.take_fitting, name, count)
+                yield harness.Row(title, "ms", harness.medians(lambda name: call(name, Seat.time), NAMES, 3))
 
 
 def _commands(folder, count, titles):
@@ -75,6 +94,8 @@ def _commands(folder, count, titles):
         "train": (["train", old, "--no-report"], ["train", old, "model", json.dumps(chosen)]),
         "evaluate": (["evaluate", ours, new], ["evaluate", new, theirs]),
         "predict": (["predict", ours, new, "--out", "answers.csv"], ["predict", new, theirs]),
+        "study": (["study", "noise", old, "--no-report"], ["study", old, "", json.dumps(chosen)]),
     }
     for job, title in titles.items():
-        yield harness.Row(title, "s", *against_script(commands[job][0], {"sklearn": [*PEER, *commands[job][1]]}))
+        flags, peers = commands[job][0], {"sklearn": [*PEER, *commands[job][1]]}
+        yield harness.Row(title, "s", *against_script(flags, peers, 1 if job == "study" else 3))

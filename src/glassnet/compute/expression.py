@@ -167,7 +167,7 @@ class Expression(NDArrayOperatorsMixin):
     def sum(self, axis: Any = None, keepdims: bool = False) -> Expression:
         if axis not in range(self.ndim - 1):
             return self._reduce("sum", axis, keepdims)
-        shape = (*self.shape[:axis], *[1] * keepdims, *self.shape[axis + 1 :])
+        shape = self.shape[:axis] + ((1,) if keepdims else ()) + self.shape[axis + 1 :]
         if axis > 0:
             return Expression(self.program, "inner sum", (self, axis), shape)
         matrix = self.reshape(len(self), -1)

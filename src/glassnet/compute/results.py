@@ -47,7 +47,7 @@ def checked(function: Callable[..., Any], shapes: Any, returned: Any, convert: C
     found = {name: value.shape for name, value in values.items()}
     if found != named(shapes):
         is_turned = any(shape != named(shapes).get(name) == shape[::-1] for name, shape in found.items())
-        hint = " That is its transpose." * is_turned
+        hint = " That is its transpose." if is_turned else ""
         raise InputError(
             f"{function.__qualname__} must return the shape {shapes}, not {arranged(returned, found)}.{hint}"
         )

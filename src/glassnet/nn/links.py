@@ -46,6 +46,10 @@ def _as_taken(shape: Shape, takes: str) -> Shape:
     return (*shape, 1) if takes == "images" and len(shape) == 2 else shape
 
 
+def _numbered(name: str, number: int) -> str:
+    return f"{name}_{number}" if name[-1].isdigit() else f"{name}{number}"
+
+
 def link_layers(
     layers: Sequence[Layer], shape: Shape, seed: int, saved: Mapping[str, Array] | None = None
 ) -> tuple[list[Link], dict[str, Array], dict[str, Array]]:
@@ -70,7 +74,7 @@ def link_layers(
         except InputError as error:
             raise InputError(f"Layer {position}, {layer}, does not fit its input of shape {shape}. {error}") from error
         number = next(numbers) if any(own) else 0
-        names = [{name: f"{name}{'_' * name[-1].isdigit()}{number}" for name in arrays} for arrays in own]
+        names = [{name: _numbered(name, number) for name in arrays} for arrays in own]
         parameters |= {names[0][name]: value for name, value in own[0].items()}
         statistics |= {names[1][name]: value for name, value in own[1].items()}
         links.append(Link(layer, shape, output_shape, names[0], names[1]))

@@ -23,7 +23,8 @@ class Test(NamedTuple):
     level: float
 
     def __str__(self) -> str:
-        return self.name if self == CLEAN else f"{self.name} {self.level:g}" + "%" * (self.name == "noise")
+        unit = "%" if self.name == "noise" else ""
+        return self.name if self == CLEAN else f"{self.name} {self.level:g}{unit}"
 
 
 CLEAN = Test("clean", 0)

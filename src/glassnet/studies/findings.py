@@ -13,9 +13,8 @@ from glassnet.studies.suiting import left_out_lines
 
 def label(cell: Cell) -> str:
     """A cell in a few words, such as "hidden 100, noise 10%"."""
-    words = [
-        str(value) if key == "variant" else f"{key} {value}" + "%" * (key == "noise") for key, value in cell.items()
-    ]
+    patterns = {"variant": "{value}", "noise": "{key} {value}%"}
+    words = [patterns.get(key, "{key} {value}").format(key=key, value=value) for key, value in cell.items()]
     return ", ".join(words) or "the recipe"
 
 
@@ -28,8 +27,7 @@ def in_words(measure: Measure, change: Estimate, more: str = "higher", less: str
         return f"{mean}{measure.unit} with one seed, which is too few to show a clear difference"
     if not change.is_clear:
         return f"no clear difference ({mean}{measure.unit}; {spread})"
-    size = measure.number(abs(change.mean)) + " points" * measure.is_share
-    return f"{size} {more if change.mean > 0 else less} ({spread})"
+    return f"{measure.number(abs(change.mean))}{measure.unit_of_size} {more if change.mean > 0 else less} ({spread})"
 
 
 def _slices(results: Results, *axes: str) -> Iterator[tuple[Cell, str]]:
@@ -86,7 +84,7 @@ def _width(results: Results) -> Iterator[str]:
         change = in_words(measure, estimate(gaps[0] - gaps[1]), "more", "less")
         yield (
             f"{where}Do wider networks overfit more? Train less test {measure.name} is "
-            f"{a}{' points' * measure.is_share} at width {last} and {b} at width {first}: {change}."
+            f"{a}{measure.unit_of_size} at width {last} and {b} at width {first}: {change}."
         )
         for cell in (narrow, wide) if not rest else ():
             names = ("linear_on_hidden", "linear_on_inputs", "dead_share")
@@ -139,7 +137,8 @@ def findings(results: Results) -> list[str]:
         found = list(_width(results))
     else:
         found = list(_against_first(results))
-    found += _scarcity(results) if {"train_size", "noise"} <= varied else ()
+    if {"train_size", "noise"} <= varied:
+        found += _scarcity(results)
     found += left_out_lines(results.record["left_out"])
     if overlap := results.record.get("overlap"):
         found.append(f"{overlap:,} of the data's test samples are also training samples, which flatters every score.")

@@ -25,12 +25,17 @@ class Measure(NamedTuple):
         """What follows the number of a change."""
         return " points" if self.is_share else " in R²"
 
+    @property
+    def unit_of_size(self) -> str:
+        """The same, in a sentence that has already named the measure."""
+        return " points" if self.is_share else ""
+
     def number(self, value: float, digits: int = 2, sign: str = "") -> str:
         """With no unit. `digits` are those after the point of a percentage."""
         return f"{100 * value:{sign}.{digits}f}" if self.is_share else f"{value:{sign}.{max(3, digits + 1)}f}"
 
     def text(self, value: float, digits: int = 2) -> str:
-        return self.number(value, digits) + "%" * self.is_share
+        return self.number(value, digits) + ("%" if self.is_share else "")
 
     def mean(self, outcomes: Array) -> Estimate:
         """From (seeds, samples) scores. R² is at most 1, but has no floor."""

@@ -24,6 +24,11 @@ from glassnet.training.run import Run
 
 RECORD, TABLE, TRIALS = "study.json", "results.csv", "trials"
 _SHOWN_TESTS = 6
+_ONE_SEED = "With one seed, the spread between seeds is unknown. "
+_FOLDS = (
+    "Each sample is tested once, in one of {} stratified folds. Their training sets overlap, so the "
+    "intervals leave out how much another training set would change the result. "
+)
 Cell = Mapping[str, Any]  # A value for each axis, such as {"noise": 10}.
 
 
@@ -41,10 +46,8 @@ class Results:
         self.axes: dict[str, list[Any]] = self.record["axes"]
         self.cells = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
         self.tests = [Test(*test) for test in self.record["tests"]]
-        self.measure, self.is_table = (
-            MEASURES[self.record.get("measure", "accuracy")],
-            self.record.get("is_table", False),
-        )
+        self.measure = MEASURES[self.record.get("measure", "accuracy")]
+        self.is_table = self.record.get("is_table", False)
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r}: {len(self.record['trials'])} trials, {len(self.tests)} test conditions)"
@@ -68,16 +71,15 @@ class Results:
     def method(self) -> str:
         """How the intervals are made, for a caption."""
         repeats, folds = self.record["repeats"], self.record["folds"]
-        text = (
-            f"Means over {repeats} seeds. " if repeats > 1 else "With one seed, the spread between seeds is unknown. "
-        )
+        text = f"Means over {repeats} seeds. " if repeats > 1 else _ONE_SEED
         if folds > 1:
-            text += (
-                f"Each sample is tested once, in one of {folds} stratified folds. Their training sets overlap, so the "
-            )
-            text += "intervals leave out how much another training set would change the result. "
-        text += statistics.METHOD + statistics.R2_METHOD * (not self.measure.is_share)
-        return text + DRAWS_METHOD * (self.is_table and len(self.tests) > 1)
+            text += _FOLDS.format(folds)
+        text += statistics.METHOD
+        if not self.measure.is_share:
+            text += statistics.R2_METHOD
+        if self.is_table and len(self.tests) > 1:
+            text += DRAWS_METHOD
+        return text
 
     @cached_property
     def _scores(self) -> list[tuple[dict[str, Any], dict[str, Array], dict[str, Any]]]:

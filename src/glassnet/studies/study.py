@@ -125,7 +125,7 @@ class Study:
             recipe = base.with_keys(keys, plugins)
             for seed, fold in itertools.product(range(base.seed, base.seed + self.repeats), range(1, self.folds + 1)):
                 own = dataclasses.replace(recipe, seed=seed, fold=(fold, self.folds) if self.folds > 1 else recipe.fold)
-                found.append(Trial(number, seed, fold * (self.folds > 1), own))
+                found.append(Trial(number, seed, fold if self.folds > 1 else 0, own))
         return found
 
 

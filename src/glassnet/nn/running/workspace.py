@@ -37,7 +37,7 @@ class Workspace:
     def __init__(self, network: "Network", batch: Batch, training: bool, sweeping: bool = False) -> None:
         self.loss, self.parameter_names = network.loss_function, list(network.parameters)
         self.size = n = len(batch.indices)
-        work = n * network.multiply_adds + UPDATE_WORK * network.parameters.count * training
+        work = n * network.multiply_adds + (UPDATE_WORK * network.parameters.count if training else 0)
         self.program = program = Program(network.dtype, Sharing.for_work(work, not training, network.image_numbers))
         # For one sample, skipping zeros saves less than it then costs to look for a NaN in what was skipped.
         program.skips_zeros = n > 1 or not sweeping
