@@ -104,6 +104,7 @@ def test_a_wrong_gradient_fails_by_name_with_a_hint(subject, wrong, hint):
     check = gn.check_gradients(subject)
     assert check.wrong == list(wrong)
     assert type(subject).__name__ in repr(check) and "FAIL" in repr(check) and hint in repr(check)
+    assert "object at" not in repr(check)
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,13 @@ def test_a_script_may_be_edited_to_resume(python, idx_folder, tmp_path):
     assert python(script).stdout == "5\n"
 
 
+def test_a_notebooks_other_variables_may_change(train):
+    text = PLUGIN.replace("FACTOR * X", "FACTOR * X.T.T")
+    with pytest.raises(KeyboardInterrupt):
+        train(as_in_a_notebook(text + "T = 1"), watcher=interrupt)
+    assert train(as_in_a_notebook(text + "T = 2"), resume=True).is_finished
+
+
 def test_a_run_that_noted_no_code_resumes(train, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train(as_in_a_notebook(PLUGIN), watcher=interrupt)

@@ -63,7 +63,7 @@ def test_nothing_is_overwritten_unasked(digits, tmp_path, monkeypatch):
     first, second = (gn.train(digits, steps=2) for _ in range(2))
     assert (first.folder, second.folder) == (Path("runs/mlp-1"), Path("runs/mlp-2"))
     before = contents(first)
-    with pytest.raises(gn.InputError, match="--resume"):
+    with pytest.raises(gn.InputError, match="Replace it with --overwrite"):
         gn.train(digits, out=first.folder, steps=3)
     assert contents(first) == before
     (first.folder / "notes.txt").write_text("mine")

@@ -88,7 +88,7 @@ def _aims(subject: Subject, test: Split) -> list[Aim]:
     model = subject.model
     check_suits(FGSM(0), model.scaling, model.sample_shape, model.is_regression)
     rows, targets = model.rows(test.inputs), model.targets(test.labels)
-    gradient = questions.kept(model.network, (InputGradient, thread_count()), InputGradient)
+    gradient = questions.kept(model.network, key=(thread_count(),), most=1, make=InputGradient)
     size, aims = thread_count() * model.network.chunk_size, []
     for start in range(0, len(test), size):
         images, true = rows.values[start : start + size], targets[start : start + size]

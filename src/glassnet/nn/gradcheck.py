@@ -1,7 +1,7 @@
 """The gradient check: backpropagation against central differences, in float64, through the same layer code."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -109,6 +109,11 @@ class _WeightedSum(Loss):
         return T
 
 
+def _title(part: Layer | Loss) -> str:
+    """A class that is no dataclass would show as an address."""
+    return repr(part) if is_dataclass(part) else f"{type(part).__name__}()"
+
+
 def check_gradients(
     subject: Layer | Loss | Network,
     X: ArrayLike | None = None,
@@ -132,8 +137,8 @@ def check_gradients(
         network = Network([Identity()], shape, subject, dtype=np.float64)
         one_hot = np.eye(network.output_size)[rng.integers(network.output_size, size=len(X))]
         batch = network.batch(X, one_hot if T is None else T)
-        return _check(repr(subject), network, batch, 0, {"X": "Z"})
+        return _check(_title(subject), network, batch, 0, {"X": "Z"})
     network = Network([subject], shape, _WeightedSum(), dtype=np.float64)
     batch = network.batch(X)._replace(targets=rng.standard_normal((len(X), network.output_size)))
     own_names = {name: own for own, name in network.links[0].names.items()}
-    return _check(repr(subject), network, batch, 0.1, {"X": "X"} | own_names)
+    return _check(_title(subject), network, batch, 0.1, {"X": "X"} | own_names)

@@ -28,5 +28,5 @@ def after_training(optimizer: Optimizer, history: History, classes: int) -> str 
         return None
     return f"The network hardly learnt: its loss went from {first:.3g} to {last:.3g}. " + (
         before_training(optimizer)
-        or f"Try a --lr ten times lower or higher than {optimizer.lr:g}, more steps, or init=he."
+        or f"Try a rate (--lr) ten times lower or higher than {optimizer.lr:g}, more steps, or init=he."
     )

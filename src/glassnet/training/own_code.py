@@ -1,5 +1,6 @@
 """The code behind the user's own layers and the like, so that an edit to it can be noticed."""
 
+import dis
 import hashlib
 import inspect
 import site
@@ -78,9 +79,9 @@ def _parts(value: Any) -> list[Any]:
         members = {name: each for name, each in vars(value).items() if callable(each) or not name.startswith("__")}
         return [*value.__bases__, members]
     if isinstance(value, FunctionType):
-        used = inspect.getclosurevars(value).nonlocals
-        used = {**used, **{name: value.__globals__.get(name) for name in _names(value.__code__)}}
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, used]
+        used = {name: value.__globals__.get(name) for name in _globals_in(value.__code__)}
+        enclosed = inspect.getclosurevars(value).nonlocals
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, used, enclosed]
     if isinstance(value, CodeType):
         return [value.co_code, *value.co_names, *value.co_consts]
     if isinstance(value, property):
@@ -94,6 +95,7 @@ def _parts(value: Any) -> list[Any]:
     return [type(value), getattr(value, "__wrapped__", None)]
 
 
-def _names(code: CodeType) -> list[str]:
+def _globals_in(code: CodeType) -> list[str]:
+    names = [each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"]
     inner = [each for each in code.co_consts if isinstance(each, CodeType)]
-    return [*code.co_names, *(name for each in inner for name in _names(each))]
+    return names + [name for each in inner for name in _globals_in(each)]

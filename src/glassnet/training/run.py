@@ -118,10 +118,8 @@ class Run:
     def check_free(self, overwrite: bool, more_files: Iterable[str] = ()) -> None:
         """Refuses a folder in which a new run, which also writes `more_files`, would destroy something."""
         if self.has_begun and not overwrite:
-            raise InputError(
-                f"{self.folder} already holds a run. Go on with it with `glassnet train --resume`, replace it with "
-                "--overwrite, or choose another --out."
-            )
+            cures = "Replace it" if self.is_finished else "Go on with it with --resume, replace it"
+            raise InputError(f"{self.folder} already holds a run. {cures} with --overwrite, or choose another --out.")
         if (self.folder / RECORD).exists():
             return  # What is there is a run's, if only one that was killed while it claimed the folder.
         for name in (RECIPE, *_RESULTS, FIGURES, *more_files):

@@ -3,9 +3,9 @@
 const root = document.documentElement;
 const darkRule = [...document.styleSheets[0].cssRules].find((rule) => rule.conditionText?.includes("dark"));
 const PENS = ["blue", "orange", "green", "purple", "gold", "sky", "ink", "muted"];
-export const SHADES = 64; // On each side of zero.
+const SHADES = 64; // On each side of zero.
 
-export const isDark = () => matchMedia(darkRule.media.mediaText).matches;
+const isDark = () => matchMedia(darkRule.media.mediaText).matches;
 export const colour = (name) => getComputedStyle(root).getPropertyValue(`--${name}`).trim();
 export const pen = (number) => PENS[number % PENS.length];
 
