@@ -57,6 +57,15 @@ def test_a_far_or_sloping_minus_is_kept_or_doubted(sheet, gap, turn):
     assert str(read_digits(turned)).replace(" ", "") in ("-26", "[-?]26", "[2?]6")
 
 
+@pytest.mark.parametrize(("text", "gap", "drop"), [(" 95", 8, 0.1), (" 26", 2, 0.1), ("  5", 100, -0.6)])
+def test_a_minus_that_a_slope_has_raised_is_kept_or_doubted(sheet, text, gap, drop):
+    picture, pen, (first, *_) = sheet(f"\n{text}")
+    x, y = first[0] - gap, first[1] + drop * 80
+    pen.line((x - 28, y - 4, x, y), INK, 6)
+    reading = read_digits(picture)
+    assert reading.text.startswith("-") or reading.doubtful
+
+
 @pytest.mark.parametrize("text", ["4072", "71", "3\n8", "-7", "7"])
 def test_single_doubts_when_it_leaves_writing_out(photo, text):
     reading = read_digits(photo(text), single=True)

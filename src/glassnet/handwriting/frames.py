@@ -13,10 +13,10 @@ _ANGLES = np.radians(np.arange(-20, 20.5, 0.5))
 
 def _enclosed(piece: Piece, shape: tuple[int, ...]) -> Array:
     """The piece and all that it surrounds. The picture's edge closes a box that it cuts off."""
-    walls = piece.ink > 0
+    walls = piece.is_ink.copy()
     if piece.edges_touched(shape) == 1:
-        rooms = (piece.top, piece.left, shape[0] - piece.bottom, shape[1] - piece.right)
-        np.rot90(walls, -int(np.argmin(rooms)))[:2] = True
+        side = int(np.argmin(piece.margins(shape)))
+        np.rot90(walls, -side)[:2] = True  # A view, turned so that this side is its top.
     regions, _ = ndimage.label(np.pad(~walls, 1, constant_values=True))
     return regions[1:-1, 1:-1] != regions[0, 0]
 
@@ -42,13 +42,13 @@ def frames_among(pieces: list[Piece], shape: tuple[int, ...]) -> Array:
     for piece in pieces:
         shorter = min(piece.height, piece.width)
         if (
-            piece.is_maze
-            or shorter < 16
+            shorter < 16
             or shorter < 9 * piece.pen
+            or piece.is_maze
             or piece.length < 1.1 * (piece.height + piece.width)
         ):
             continue
         body = grown(shrunk(_enclosed(piece, shape), shorter // 12), shorter // 12)  # Less any stroke that sticks out.
         if np.count_nonzero(body) > max(2 * piece.mass, 0.3 * body.size) and _fills_a_rectangle(body):
-            found[piece.place] |= _wall(piece.ink > 0, body)
+            found[piece.place] |= _wall(piece.is_ink, body)
     return found

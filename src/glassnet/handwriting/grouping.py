@@ -1,20 +1,19 @@
 """Decides which ink in a line makes each digit: strokes are joined and neighbours parted as the network reads best."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from glassnet.handwriting.judge import strangeness
 from glassnet.handwriting.lines import Line
-from glassnet.handwriting.marks import is_comma, is_dash
+from glassnet.handwriting.marks import is_comma, is_dash, is_low_dot
 from glassnet.handwriting.pieces import Piece, joined
 from glassnet.handwriting.seams import slices
 
 # Costs, on the scale of `strangeness`.
 CUT = 1.2
-SWALLOWING = 1.5  # For taking what could be a minus sign as part of a digit.
+SWALLOWING = 1.5  # For taking what could be a sign as part of a digit.
 LEAVING_OUT = 4.0  # For a stroke as long as a digit is high.
 STRANGEST = 4.0  # For a shape of a digit's width. Past this, an odd shape is better kept whole and doubted.
 # Shares of the line's height.
@@ -31,6 +30,16 @@ class Part(NamedTuple):
 class Group(NamedTuple):
     piece: Piece
     is_cut: bool
+    may_hold_sign: bool = False
+
+
+class Step(NamedTuple):
+    """A way past the parts from `start` to just before `stop`: as one digit or, with None, by leaving a part out."""
+
+    start: int
+    stop: int
+    cost: float
+    digit: Piece | None
 
 
 def _stacked(pieces: list[Piece], height: float) -> list[Piece]:
@@ -81,42 +90,67 @@ def _spans(parts: list[Part], height: float) -> Iterator[tuple[int, int, Piece, 
 
 
 def find_digits(line: Line, most_cuts: int) -> tuple[list[Group], list[Group]]:
-    """The cheapest way through the line, by dynamic programming: its digits, and the pieces that are in none."""
+    """The cheapest way through the line: its digits, and the pieces that are in none."""
     height = line.height
     specks = [each for each in line.scraps if each.size < 0.2 * height or is_comma(each, line)]
-    parts = _parts(
-        _stacked([each for each in line.bodies + line.scraps if each not in specks], height), height, most_cuts
-    )
+    strokes = _stacked([each for each in line.bodies + line.scraps if each not in specks], height)
+    parts = _parts(strokes, height, most_cuts)
+    # Whether a cut lies before each part, and after the last.
     is_cut = [False, *(before.origin is after.origin for before, after in pairwise(parts)), False]
-    spans = list(_spans(parts, height))
-    steps: list[list[tuple[int, float, Piece | None]]] = [
-        [(start, _leaving_out(part, line, height), None)] for start, part in enumerate(parts)
-    ]
+    digits, rest = [], [Group(each, False) for each in specks]
+    for start, stop, _, digit in _cheapest_route(_steps(parts, is_cut, line), len(parts)):
+        was_cut = is_cut[start] or is_cut[stop]
+        if digit:
+            digits.append(Group(digit, was_cut, _may_hold_sign(parts[start:stop], line)))
+        else:
+            rest.append(Group(parts[start].piece, was_cut))
+    return digits, rest
+
+
+def _may_hold_sign(parts: list[Part], line: Line) -> bool:
+    """Whether a digit begins with a short, straight, loose stroke that lies clear of the rest of it."""
+    first, *others = parts
+    if not others or first.piece is not first.origin:
+        return False
+    stroke = first.piece
+    is_short_and_straight = stroke.size < 0.6 * line.height and stroke.length < 1.3 * stroke.size
+    return is_short_and_straight and stroke.x < min(each.piece.left for each in others)
+
+
+def _steps(parts: list[Part], is_cut: list[bool], line: Line) -> list[Step]:
+    """Each part may be left out, and each span may be read."""
+    steps = [Step(start, start + 1, _leaving_out(part, line), None) for start, part in enumerate(parts)]
+    spans = list(_spans(parts, line.height))
     for (start, stop, whole, cost), odd in zip(spans, strangeness([each[2] for each in spans]), strict=True):
         ends = {parts[start].origin, parts[stop - 1].origin}
-        cost += SWALLOWING * (len(ends) > 1 and any(is_dash(each, line) for each in ends))
-        most = STRANGEST * max(1, whole.width / height) ** 2
-        steps[stop - 1].append((start, cost + min(odd, most) + CUT * is_cut[stop], whole))
-    totals, routes = [0.0], []
-    for ways in steps:
-        start, cost, last = min(ways, key=lambda way: totals[way[0]] + way[1])
-        totals.append(totals[start] + cost)
-        routes.append((start, last))
-    digits: list[Group] = []
-    rest, stop = [Group(each, False) for each in specks], len(parts)
-    while stop:
-        start, last = routes[stop - 1]
-        (digits if last else rest).append(Group(last or parts[start].piece, is_cut[start] or is_cut[stop]))
-        stop = start
-    return digits[::-1], rest
+        if len(ends) > 1 and any(is_dash(each, line) or is_low_dot(each, line) for each in ends):
+            cost += SWALLOWING
+        if is_cut[stop]:
+            cost += CUT
+        most = STRANGEST * max(1, whole.width / line.height) ** 2
+        steps.append(Step(start, stop, cost + min(odd, most), whole))
+    return steps
 
 
-def _leaving_out(part: Part, line: Line, height: float) -> float:
+def _cheapest_route(steps: list[Step], end: int) -> list[Step]:
+    """From 0 to the end, by dynamic programming."""
+    totals, last_steps = [0.0] + [math.inf] * end, {}
+    for step in sorted(steps, key=lambda each: each.stop):
+        if (total := totals[step.start] + step.cost) < totals[step.stop]:
+            totals[step.stop], last_steps[step.stop] = total, step
+    route = []
+    while end:
+        route.append(last_steps[end])
+        end = last_steps[end].start
+    return route[::-1]
+
+
+def _leaving_out(part: Part, line: Line) -> float:
     """It is cheap for a point, a comma or a minus sign, but not for a stroke at the top, which a digit would miss."""
-    piece = part.piece
+    piece, height = part.piece, line.height
     if piece is not part.origin:
         return CUT + LEAVING_OUT * piece.length / height
     if piece.height < 0.6 * height and piece.y > line.middle_at(piece.x) - 0.25 * height:
         is_mark = piece.height < 0.3 * height or piece.y > line.middle_at(piece.x) + 0.3 * height
         return 0.25 if is_mark else 1.5 * piece.length / height
-    return float(LEAVING_OUT * np.maximum(piece.length / height, piece.height / height * 1.2))
+    return LEAVING_OUT * max(piece.length, 1.2 * piece.height) / height

@@ -34,7 +34,7 @@ class Ink:
         """Where the pieces are, with their blurred rims."""
         found = np.zeros(self.darkness.shape, bool)
         for piece in self.pieces:
-            found[piece.place] |= piece.ink > 0
+            found[piece.place] |= piece.is_ink
         return grown(found, 2)
 
     def clutter(self, piece: Piece) -> float:

@@ -28,9 +28,10 @@ def probabilities(pieces: Sequence[Piece]) -> Array:
     return np.array([_known[each] for each in pieces]).reshape(-1, NOT_A_DIGIT + 1)
 
 
-def are_plain_digits(pieces: Sequence[Piece]) -> Array:
-    """Which are surely digits. A 1 never counts, as any scratch looks like one."""
-    return np.delete(probabilities(pieces), [1, NOT_A_DIGIT], axis=1).max(axis=1) > 0.8
+def plain_digits(pieces: Sequence[Piece]) -> list[Piece]:
+    """Those that are surely digits. A 1 never counts, as any scratch looks like one."""
+    best = np.delete(probabilities(pieces), [1, NOT_A_DIGIT], axis=1).max(axis=1)
+    return [piece for piece, chance in zip(pieces, best, strict=True) if chance > 0.8]
 
 
 def strangeness(pieces: Sequence[Piece]) -> Array:

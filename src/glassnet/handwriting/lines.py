@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from operator import mul
-from statistics import median
+from statistics import fmean, median
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -32,7 +31,7 @@ class Line:
         nearest = sorted(self.bodies, key=lambda each: abs(each.x - x))[:3]
         levels = [each.y + self.slope * (x - each.x) for each in nearest]
         weights = [each.height**2 for each in nearest]
-        return sum(map(mul, levels, weights)) / sum(weights)
+        return fmean(levels, weights)
 
 
 def _slope(bodies: list[Piece]) -> float:
@@ -126,6 +125,6 @@ def find_lines(bodies: list[Piece], scraps: list[Piece], strays: list[Piece]) ->
             miss = abs(line.middle_at(piece.x) - piece.y) / line.height
             if are_scraps and miss < 0.85:
                 line.scraps.append(piece)
-            elif miss < (0.85 if len(line.bodies) > 2 else 1.5):  # A short line may slope unnoticed.
+            elif miss < (0.85 if len(line.bodies) > 2 else 2):  # A short line may slope unnoticed.
                 line.strays.append(piece)
     return sorted(lines, key=lambda line: line.level)

@@ -27,10 +27,15 @@ def is_dash(piece: Piece, line: Line) -> bool:
     return piece.width > max(1.8 * piece.height, 0.2 * line.height) and abs(_drop(piece, line)) < 0.3
 
 
+def is_low_dot(piece: Piece, line: Line) -> bool:
+    """It could be a large point, or a stubby comma."""
+    return piece.size < 0.3 * line.height and _drop(piece, line) > 0.2
+
+
 def _may_be_minus(piece: Piece, following: Piece, line: Line) -> bool:
     """A short line's slope is unknown, so the further off a stroke is, the higher or lower it may lie."""
     is_flat = piece.width > max(1.2 * piece.height, 0.15 * line.height, 2.5 * piece.pen)
-    is_level = abs(_drop(piece, line)) < 0.35 + 0.35 * (following.x - piece.x) / line.height
+    is_level = abs(_drop(piece, line)) < 0.35 + 0.55 * (following.x - piece.x) / line.height
     return is_flat and is_level and piece.gap_to(following) < FARTHEST_MINUS * line.height
 
 

@@ -35,9 +35,9 @@ def _row(line: Line, most_cuts: int) -> list[Glyph]:
     digits = [each.piece for each in groups]
     if not digits:
         return []
-    glyphs = [Glyph(each.piece, "", line.slope, each.is_cut) for each in groups]
+    glyphs = [Glyph(each.piece, "", line.slope, each.is_cut, each.may_hold_sign) for each in groups]
     unread = [each for each in line.strays if mark_of(each, digits, line)]
-    for piece, is_cut in rest:
+    for piece, is_cut, _ in rest:
         mark = mark_of(piece, digits, line)
         if mark and mark.text:
             glyphs.append(Glyph(piece, mark.text, is_doubtful=mark.is_doubtful or is_cut))

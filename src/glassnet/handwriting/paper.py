@@ -31,8 +31,9 @@ def lightness_odds(picture: Image.Image) -> float:
         excess = np.asarray(grey, np.float32) - resized(paper, grey.height, grey.width)
         steps = resized(ndimage.morphological_gradient(paper, 3), grey.height, grey.width)  # Of shadows and edges.
         evidence += [(np.maximum(sign * excess - steps, 0) * sharpness).sum() for sign in (-1, 1)]
-    evidence[int(np.median(coarse) < 90)] *= 1.5  # People mostly write dark on light, or light on dark.
-    return float(evidence[1] / evidence[0])
+    for_dark, for_light = evidence
+    habit = 1.5 if np.median(coarse) < 90 else 1 / 1.5  # People mostly write light on dark, or dark on light.
+    return float(habit * for_light / for_dark)
 
 
 def _against_paper(picture: Image.Image, radius: int, is_light: bool) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """Patches of ink, each with its place on the page."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,6 +61,10 @@ class Piece:
         return np.s_[self.top : self.bottom, self.left : self.right]
 
     @cached_property
+    def is_ink(self) -> Array:
+        return self.ink > 0
+
+    @cached_property
     def mass(self) -> float:
         return float(self.ink.sum())
 
@@ -82,7 +87,8 @@ class Piece:
 
     def mean_of(self, page: Array) -> float:
         """The mean of a map of the whole page, under this ink."""
-        return float(page[self.place][self.ink > 0].mean())
+        values = page[self.place][self.is_ink]
+        return float(values.sum()) / len(values)
 
     def around(self, room: int) -> tuple[slice, slice]:
         return np.s_[max(0, self.top - room) : self.bottom + room, max(0, self.left - room) : self.right + room]
@@ -93,11 +99,15 @@ class Piece:
 
     def distance_to(self, other: "Piece") -> float:
         down = max(self.top, other.top) - min(self.bottom, other.bottom)
-        return float(np.hypot(max(self.gap_to(other), 0), max(down, 0)))
+        return math.hypot(max(self.gap_to(other), 0), max(down, 0))
+
+    def margins(self, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
+        """The room above, left of, below and right of it, on a page of this shape."""
+        return self.top, self.left, shape[0] - self.bottom, shape[1] - self.right
 
     def edges_touched(self, shape: tuple[int, ...]) -> int:
         near = 0.01 * min(shape)
-        return sum(room <= near for room in (self.top, self.left, shape[0] - self.bottom, shape[1] - self.right))
+        return sum(margin <= near for margin in self.margins(shape))
 
 
 def pieces_of(ink: Array) -> list[Piece]:
@@ -112,15 +122,21 @@ def pieces_of(ink: Array) -> list[Piece]:
     ]
 
 
+def painted(pieces: Sequence[Piece], shape: tuple[int, ...], top: int = 0, left: int = 0) -> Array:
+    """Their ink on one map, whose corner lies at (top, left) on the page."""
+    ink = np.zeros(shape, np.float32)
+    for each in pieces:
+        place = ink[each.top - top : each.bottom - top, each.left - left : each.right - left]
+        np.maximum(place, each.ink, out=place)
+    return ink
+
+
 def joined(pieces: Sequence[Piece]) -> Piece:
     if len(pieces) == 1:
         return pieces[0]
     top, left = min(each.top for each in pieces), min(each.left for each in pieces)
-    ink = np.zeros((max(each.bottom for each in pieces) - top, max(each.right for each in pieces) - left), np.float32)
-    for each in pieces:
-        place = ink[each.top - top : each.bottom - top, each.left - left : each.right - left]
-        np.maximum(place, each.ink, out=place)
-    return Piece(ink, top, left)
+    bottom, right = max(each.bottom for each in pieces), max(each.right for each in pieces)
+    return Piece(painted(pieces, (bottom - top, right - left), top, left), top, left)
 
 
 def weighted_median(values: Sequence[float], weights: Sequence[float]) -> float:

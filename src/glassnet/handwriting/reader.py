@@ -11,7 +11,7 @@ from glassnet.handwriting.naming import answers, image_format
 from glassnet.handwriting.normalise import like_mnist
 from glassnet.handwriting.page import Glyph
 from glassnet.handwriting.photo import Source, as_picture, at_working_size
-from glassnet.handwriting.pieces import Piece
+from glassnet.handwriting.pieces import Piece, painted
 from glassnet.handwriting.reading import Box, Character, Reading, TextLine
 from glassnet.handwriting.search import find_writing
 from glassnet.model.model import Model
@@ -25,31 +25,25 @@ def read_digits(source: Source, single: bool = False, model: Model | Path | str 
     """
     model = load(model) if isinstance(model, Path | str) else model
     if model:
-        image_format(model)
+        image_format(model)  # Refuses an unsuitable model before any work.
     whole = as_picture(source)
     picture = at_working_size(whole)
     ink, rows = find_writing(picture, single)
     digits = [glyph for row in rows for glyph in row if not glyph.mark]
-    images = [_upright(glyph) for glyph in digits]
-    named = dict(
-        zip(
-            digits,
-            zip(images, answers(np.array(images), [glyph.is_cut for glyph in digits], model), strict=True),
-            strict=True,
-        )
-    )
-    kept = np.zeros(ink.darkness.shape, np.float32)
+    images = {glyph: _upright(glyph) for glyph in digits}
+    found = answers(np.array([*images.values()]), [glyph.is_cut for glyph in digits], model)
+    named = dict(zip(digits, found, strict=True))
 
     def character(glyph: Glyph) -> Character:
-        kept[glyph.piece.place] = np.maximum(kept[glyph.piece.place], glyph.piece.ink)
         box = _box(glyph.piece, whole.width / picture.width, whole.height / picture.height)
         if glyph.mark:
             return Character(glyph.mark, box, 0.5 if glyph.is_doubtful else 1.0, glyph.is_doubtful)
-        image, answer = named[glyph]
+        answer = named[glyph]
         is_doubtful = answer.doubtful or glyph.is_doubtful
-        return Character(answer.text, box, answer.confidence, is_doubtful, image, answer.probabilities)
+        return Character(answer.text, box, answer.confidence, is_doubtful, images[glyph], answer.probabilities)
 
     lines = [TextLine([character(glyph) for glyph in row]) for row in rows]
+    kept = painted([glyph.piece for row in rows for glyph in row], ink.darkness.shape)
     return Reading(lines, picture, whole.size, ink.darkness, kept)
 
 

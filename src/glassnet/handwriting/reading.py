@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
-from statistics import median
+from statistics import median, median_low
 from typing import Any, NamedTuple
 
 from PIL import Image
@@ -37,24 +37,26 @@ class TextLine:
 
     @property
     def text(self) -> str:
-        return self._spelt("{}")
+        return self._spelt(marks_doubt=False)
 
     @property
     def doubtful(self) -> bool:
         return any(each.doubtful for each in self.characters)
 
     def __str__(self) -> str:
-        return self._spelt("[{}?]")
+        return self._spelt(marks_doubt=True)
 
-    def _spelt(self, doubted: str) -> str:
+    def _spelt(self, marks_doubt: bool) -> str:
         """A space stands for a gap that is wider than a digit is high, and far wider than the line's narrow gaps."""
         gaps = [after.box.left - before.box.right for before, after in pairwise(self.characters)]
         height = median(each.box.bottom - each.box.top for each in self.characters if each.pixels is not None)
-        wide = max(height, 3 * sorted(gaps)[(len(gaps) - 1) // 2]) if gaps else 0
-        return "".join(
-            " " * (gap > wide) + (doubted if each.doubtful else "{}").format(each.text)
-            for gap, each in zip([0, *gaps], self.characters, strict=True)
-        )
+        wide = max(height, 3 * median_low(gaps)) if gaps else 0
+        text = ""
+        for gap, character in zip([0, *gaps], self.characters, strict=True):
+            if gap > wide:
+                text += " "
+            text += f"[{character.text}?]" if marks_doubt and character.doubtful else character.text
+        return text
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ import numpy as np
 from glassnet.compute import Array
 from glassnet.handwriting.filters import closed, grown, shrunk, straight_runs, taller
 from glassnet.handwriting.frames import frames_among
-from glassnet.handwriting.judge import are_plain_digits, strangeness
+from glassnet.handwriting.judge import plain_digits, strangeness
 from glassnet.handwriting.pieces import Piece, digit_height, pieces_of
 
 STEEPEST = 0.36  # The slope of a page that is turned by 20 degrees.
@@ -42,9 +42,9 @@ def _uprights(darkness: Array, is_ruled: Array, height: float) -> Array:
     walls = _lines_across(np.ascontiguousarray(darkness.T), 0.9 * height).T * ~is_ruled
     found, near = np.zeros_like(darkness), grown(is_ruled, 2)
     for wall in pieces_of(walls > 0.5 * np.median(darkness[is_ruled])):
-        ends = near[wall.place] & (wall.ink > 0)
+        ends = near[wall.place] & wall.is_ink
         if wall.height > 0.9 * height and ends[:2].any() and ends[-2:].any() and wall.height > 10 * wall.pen:
-            found[wall.place] |= grown(wall.ink > 0, 1) * np.uint8(255)
+            found[wall.place] |= grown(wall.is_ink, 1) * np.uint8(255)
     return np.minimum(darkness, grown(found, 1))
 
 
@@ -75,11 +75,6 @@ def _largest(pieces: list[Piece]) -> list[Piece]:
     return sorted(pieces, key=lambda each: -each.mass)[:24]
 
 
-def _plain(pieces: list[Piece]) -> list[Piece]:
-    largest = _largest(pieces)
-    return [each for each, is_plain in zip(largest, are_plain_digits(largest), strict=True) if is_plain]
-
-
 def _is_tangle(piece: Piece, shape: tuple[int, ...], is_ruled: bool) -> bool:
     """A wide, thin shape that is no digit: ruling, perhaps with digits stuck to it."""
     is_vast = piece.width > 0.8 * shape[1] or piece.height > (0.7 if is_ruled else 0.9) * shape[0]
@@ -106,7 +101,10 @@ def without_ruling(darkness: Array, floor: Array) -> tuple[Array, Array]:
             break
         main = _largest(pieces)[0]
         is_tangle = _is_tangle(main, shape, bool((lines > floor).any()))
-        if plain := _plain(pieces) or (_plain(_pieces_above(rest, floor, 0.75)) if is_tangle else []):
+        plain = plain_digits(_largest(pieces))
+        if is_tangle and not plain:  # The darkest ink may stand free of it.
+            plain = plain_digits(_largest(_pieces_above(rest, floor, 0.75)))
+        if plain:
             found = digit_height(plain)
         else:
             found = min(digit_height(_largest(pieces)), main.size / 4 if is_tangle else height or math.inf)
@@ -116,7 +114,8 @@ def without_ruling(darkness: Array, floor: Array) -> tuple[Array, Array]:
             break
         height = max(found, 0.02 * min(shape), 10)
         across = np.maximum(frames, _lines_across(darkness, min(LONGER_ACROSS * height, reach * columns)))
-        reach = min(reach, 0.9) if (across > floor).any() else reach  # On ruled paper, a tall line is seldom a 1.
+        if (across > floor).any():
+            reach = min(reach, 0.9)  # On ruled paper, a tall line is seldom a 1.
         down = _lines_across(np.ascontiguousarray(darkness.T), min(LONGER_DOWN * height, reach * rows)).T
         lines = np.maximum(across, down)
         rest = _erased(darkness, lines)

@@ -23,10 +23,8 @@ def _cheapest_paths(ink: Array) -> tuple[Array, Array]:
     costs, paths = (1 + THROUGH_INK) * ink[0], columns[None]
     for above, row in pairwise(ink):
         offers = costs[choices] + [[0], [SIDESTEP], [SIDESTEP]] + np.maximum(row - above[choices], 0)
-        costs, paths = (
-            offers.min(axis=0) + THROUGH_INK * row,
-            np.vstack([paths[:, choices[offers.argmin(axis=0), columns]], columns]),
-        )
+        costs = offers.min(axis=0) + THROUGH_INK * row
+        paths = np.vstack([paths[:, choices[offers.argmin(axis=0), columns]], columns])
     return costs, paths
 
 

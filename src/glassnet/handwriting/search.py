@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from glassnet.handwriting.ink import Ink, find_ink, find_ink_close_up
-from glassnet.handwriting.judge import are_plain_digits, strangeness
+from glassnet.handwriting.judge import plain_digits, strangeness
 from glassnet.handwriting.page import Glyph, Rows, find_rows
 from glassnet.handwriting.paper import lightness_odds
 from glassnet.handwriting.pieces import Piece
@@ -33,14 +33,15 @@ def find_writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
 def _in_shade(picture: Image.Image, is_light: bool, single: bool) -> tuple[Ink, Rows]:
     ink = find_ink(picture, is_light)
     rows = [] if single else find_rows(ink)
-    if (single or _may_be_fragments(ink, rows)) and (digit := the_digit(ink)) and (single or _unites(digit, rows)):
+    digit = the_digit(ink) if single or _may_be_fragments(ink, rows) else None
+    if digit and (single or _unites(digit, rows)):
         rows = [[Glyph(digit, is_doubtful=has_company(digit, ink))]]
     if _may_be_close_up(ink, rows):
         close_up = find_ink_close_up(picture, is_light)
         if (digit := the_digit(close_up)) and _fills_picture(digit, close_up):
             return close_up, [[Glyph(digit)]]
     digits = _digits(rows)
-    if not are_plain_digits(digits).any() and all(is_on_rough(each, ink) for each in digits):  # They may be scratches.
+    if not plain_digits(digits) and all(is_on_rough(each, ink) for each in digits):  # They may be scratches.
         rows = [[glyph._replace(is_doubtful=True) for glyph in row] for row in rows]
     return ink, rows
 
@@ -53,7 +54,7 @@ def _crisp_digits(ink: Ink, rows: Rows) -> int:
     """In the wrong shade, patches of light and the gaps between strokes take on shapes, but broad or hazy ones."""
     slender = [each for each in _digits(rows) if each.size > 4.5 * each.pen]
     crisp = [each for each in slender if each.mean_of(ink.darkness) > max(32, 14 * ink.clutter(each))]
-    return int(are_plain_digits(crisp).sum())
+    return len(plain_digits(crisp))
 
 
 def _clear_ink(ink: Ink, rows: Rows) -> float:
@@ -80,13 +81,8 @@ def _may_be_close_up(ink: Ink, rows: Rows) -> bool:
     shape, digits = ink.darkness.shape, _digits(rows)
     is_dark = ink.darkness > ink.darkness.max() // 2
     reach = max(is_dark.any(axis=0).mean(), is_dark.any(axis=1).mean())
-    if (
-        reach < 0.75
-        or shape[1] > 2 * shape[0]
-        or shape[0] > 20 * shape[1]
-        or len(digits) > 4
-        or len(ink.pieces) > MOST_STROKES
-    ):
+    is_shaped_like_a_digit = shape[1] <= 2 * shape[0] and shape[0] <= 20 * shape[1]
+    if reach < 0.75 or not is_shaped_like_a_digit or len(digits) > 4 or len(ink.pieces) > MOST_STROKES:
         return False
     return not any(
         odd < CLEAR and not each.edges_touched(shape) and each.height > 0.3 * shape[0]

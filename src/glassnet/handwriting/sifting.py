@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from glassnet.handwriting.ink import Ink
-from glassnet.handwriting.judge import are_plain_digits
+from glassnet.handwriting.judge import plain_digits
 from glassnet.handwriting.pieces import Piece, digit_height, weighted_median
 
 LEAST_PIXELS = 7  # No digit lower than this can be read.
@@ -21,12 +21,13 @@ class Sifted(NamedTuple):
 
 def is_edge(piece: Piece, shape: tuple[int, ...]) -> bool:
     """Lies along the picture's border, as the edge of a page or of a box does."""
-    if piece.pen > 0.15 * min(shape):
+    near = min(0.07 * min(shape), 0.2 * piece.size)
+    if min(piece.margins(shape)) >= near or piece.pen > 0.15 * min(shape):
         return False
     rows, columns = np.nonzero(piece.ink)
     rows, columns = rows + piece.top, columns + piece.left
     inwards = np.minimum(np.minimum(rows, shape[0] - 1 - rows), np.minimum(columns, shape[1] - 1 - columns))
-    return bool(np.percentile(inwards, 90) < min(0.07 * min(shape), 0.2 * piece.size))
+    return bool(np.percentile(inwards, 90) < near)
 
 
 def _outdoes_its_background(piece: Piece, ink: Ink) -> bool:
@@ -111,17 +112,21 @@ def _with_their_like(digits: list[Piece], pieces: list[Piece], ink: Ink) -> list
     for _ in range(3):
         tree, taken = KDTree([(each.x, 2 * each.y) for each in digits]), set(digits)
         rest = [each for each in pieces if each not in taken]
-        digits = digits + [each for each in rest if resembles(each, digits[tree.query((each.x, 2 * each.y))[1]], ink)]
+        _, nearest = tree.query(np.reshape([(each.x, 2 * each.y) for each in rest], (-1, 2)))
+        alike = [each for each, number in zip(rest, nearest, strict=True) if resembles(each, digits[number], ink)]
+        if not alike:
+            break
+        digits = digits + alike
     return digits
 
 
 def sifted(ink: Ink) -> Sifted:
     tall = [each for each in ink.pieces if each.height >= LEAST_PIXELS]
-    plain = [each for each, is_plain in zip(tall, are_plain_digits(tall), strict=True) if is_plain]
+    plain = plain_digits(tall)
     strokes = [each for each in tall if is_pen_stroke(each, ink)]
     if not plain and not strokes:
         return Sifted([], [], [])
-    height = digit_height(3 * plain + strokes)
+    height = digit_height([*plain, *plain, *plain, *strokes])  # A plain digit has more say than a mere stroke.
     if plain := _trusted([each for each in plain if each.height > 0.25 * height], ink):
         bodies = _with_their_like(plain, tall, ink)
     else:
@@ -136,6 +141,8 @@ def sifted(ink: Ink) -> Sifted:
         if piece in others and piece.height < 1.2 * height and piece.width < 3 * height:
             darkness = piece.mean_of(ink.darkness)
             if darkness > 0.7 * palest and not is_edge(piece, ink.darkness.shape):
-                is_scrap = darkness > palest and piece.height < 0.6 * height and piece.width < 2 * height
-                (scraps if is_scrap else strays).append(piece)
+                if darkness > palest and piece.height < 0.6 * height and piece.width < 2 * height:
+                    scraps.append(piece)
+                else:
+                    strays.append(piece)
     return Sifted(bodies, scraps, strays)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from glassnet.handwriting.ink import Ink
-from glassnet.handwriting.judge import are_plain_digits, strangeness
+from glassnet.handwriting.judge import plain_digits, strangeness
 from glassnet.handwriting.lines import Line
 from glassnet.handwriting.marks import mark_of
 from glassnet.handwriting.pieces import Piece, joined
@@ -47,11 +47,9 @@ def the_digit(ink: Ink) -> Piece | None:
     """The group of strokes that is most like a digit, while leaving out the least ink."""
     worth = {each: _worth(each, ink.darkness.shape) for each in ink.pieces}
     groups = _groups(sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_STROKES])
-    groups = {
-        group: whole
-        for (group, whole), is_plain in zip(groups.items(), are_plain_digits(list(groups.values())), strict=True)
-        if _could_be_written(group, whole) and (is_plain or is_pen_stroke(whole, ink))
-    }
+    groups = {group: whole for group, whole in groups.items() if _could_be_written(group, whole)}
+    plain = plain_digits(list(groups.values()))
+    groups = {group: whole for group, whole in groups.items() if whole in plain or is_pen_stroke(whole, ink)}
     if not groups:
         return None
     used = np.array([sum(worth[each] for each in group) for group in groups])
@@ -67,7 +65,7 @@ def has_company(digit: Piece, ink: Ink) -> bool:
     outside = [each for each in ink.pieces if digit.gap_to(each) > -each.width or digit.distance_to(each) > 0]
     others = [each for each in outside if each.mean_of(ink.darkness) > palest]
     tall = [each for each in others if each.height > max(0.5 * digit.height, LEAST_PIXELS)]
-    if any(resembles(each, digit, ink) for each in tall) or are_plain_digits(tall).any():
+    if any(resembles(each, digit, ink) for each in tall) or plain_digits(tall):
         return True
     marks = [mark_of(each, [digit], line) for each in others if each.size < digit.height]
     return any(mark and mark.text for mark in marks)
