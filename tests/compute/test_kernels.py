@@ -215,3 +215,26 @@ def test_a_nan_anywhere_in_a_row_wins_its_reduction(name, width):
     result = program.array(getattr(program.wrap(x), name)(axis=-1, keepdims=True))
     program.run()
     assert_allclose(result, getattr(x, name)(axis=-1, keepdims=True))
+
+
+@pytest.mark.parametrize("depth", [1, 70])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda old, sums: old - 0.3 * sums,
+        lambda old, sums: 0.9 * old - sums,
+        lambda old, sums: old - 0.3 * (sums + old),
+        lambda old, sums: sums - old,
+        lambda old, sums: old * sums,
+        lambda old, sums: sums,
+    ],
+)
+def test_rows_with_no_terms_are_passed_over_only_if_that_changes_nothing(rule, depth):
+    rng = np.random.default_rng(0)
+    a, b, old = rng.normal(size=(depth, 50)), rng.normal(size=(depth, 40)), rng.normal(size=(50, 40))
+    a[:, 5:], a[:-1, 3] = 0, 0
+    program = Program(np.float64)
+    updated = program.array(program.wrap(old))
+    program.store([updated], [rule(program.wrap(updated), program.wrap(a).T @ b)])
+    program.run()
+    assert_allclose(updated, rule(old, a.T @ b))

@@ -20,6 +20,20 @@ class Formula(NamedTuple):
     steps: tuple[tuple, ...]  # ("operand", number), ("constant", value), ("sums",) or (operation, earlier steps...)
     results: tuple[tuple[int, int], ...]  # (operand written, step)
 
+    @property
+    def needs_sums(self) -> bool:
+        """Whether it plainly changes nothing where the sums are 0, as in `C = C - x * sums`."""
+        zeros: set[int] = set()
+        same: dict[int, int] = {}  # Steps that then equal an operand.
+        for number, (name, *inputs) in enumerate(self.steps):
+            if name == "sums" or (name == "multiply" and zeros.intersection(inputs)):
+                zeros.add(number)
+            elif name == "operand":
+                same[number] = inputs[0]
+            elif name in ("add", "subtract") and inputs[0] in same and inputs[1] in zeros:
+                same[number] = same[inputs[0]]
+        return all(same.get(step) == operand for operand, step in self.results)
+
 
 class FormulaJob(NamedTuple):
     """Followed by each operand's address and the address of its table of row offsets."""
@@ -75,6 +89,7 @@ class Tile(NamedTuple):
     vectors: int  # Side by side, in each of some runs.
     runs: int
     skips: bool  # Visits only the marked terms. Its height is then 1.
+    skips_rows: bool  # Passes over a row that has none.
     b_is_even: bool
     adds: bool  # Adds to what C holds. Then rows of C may overlap.
     finish: Formula | None  # Takes the finished sums, so that C is only room for them.

@@ -39,7 +39,7 @@ class Matrix(NamedTuple):
         if self.column_axes == 1 and array.strides[-1] == array.itemsize:
             return "marks.along_rows"
         has_runs = self.column_axes == array.ndim - 1 and (array.strides[0] == array.itemsize or len(array) == 1)
-        return "marks.down_columns" if has_runs and even_step(self.columns) else None
+        return "marks.down_columns" if has_runs and (len(self.columns) == 1 or even_step(self.columns)) else None
 
     def part(self, runs: slice, columns: slice) -> Array:
         """Some columns in some of a row's runs of memory, with those two as its last axes."""

@@ -24,6 +24,7 @@ class Panels:
         self.rows, self.b, self.c, self.adds, self.skips = rows, b, c, adds, skips
         self.is_one_row = skips or rows < FEW_ROWS
         self.dtype, self.length, self.depth = b.array.dtype, b.array.shape[-1], len(b.rows)
+        self.b_is_even = even_step(b.rows) != 0
         self.lanes = host().vector_bytes // self.dtype.itemsize
 
     def cuts(self) -> Iterator[tuple[slice, slice]]:
@@ -43,13 +44,15 @@ class Panels:
         vectors, finish = self._vectors(columns), None if isinstance(self.c, Matrix) else self.c
         # Beside the sums, registers hold a row of B and one number of A. More than 8 rows would run out of pointers.
         room = 1 if self.is_one_row else (host().registers - vectors - 1) // vectors
+        is_one_span = self._span(runs, columns) == self.depth
         return Tile(
             dtype=self.dtype.name,
             height=max(rows for rows in (1, 4, 6, 8) if rows <= room),
             vectors=vectors,
             runs=runs.stop - runs.start,
             skips=self.skips,
-            b_is_even=even_step(self.b.rows) != 0,
+            skips_rows=self.skips and is_one_span and finish is not None and finish.needs_sums,
+            b_is_even=self.b_is_even,
             adds=self.adds,
             finish=finish,
             is_ragged=finish is not None and self.length % self.lanes > 0,
@@ -59,7 +62,7 @@ class Panels:
         """The address of a list of (kernel, `Panel`)."""
         words: list[int] = []
         for runs, columns in self.cuts():
-            span = self._span(tile := self.tile(runs, columns))
+            tile, span = self.tile(runs, columns), self._span(runs, columns)
             b, (c, c_rows) = self.b.part(runs, columns), self._destination(runs, columns, tile, span)
             places = keep(b), keep(c), keep(c_rows), keep(start[columns])
             panel = Panel(product, columns.start, columns.stop, span, *places, b.strides[-2], c.strides[-2])
@@ -69,10 +72,11 @@ class Panels:
     def _vectors(self, columns: slice) -> int:
         return -(-(columns.stop - columns.start) // self.lanes)
 
-    def _span(self, tile: Tile) -> int:
+    def _span(self, runs: slice, columns: slice) -> int:
         """As many rows of B as stay in the first-level cache while all a block's rows use them."""
-        span = max(1, CACHED_BYTES // (tile.runs * tile.vectors * host().vector_bytes * MASK_BITS)) * MASK_BITS
-        if not tile.b_is_even:
+        row_bytes = (runs.stop - runs.start) * self._vectors(columns) * host().vector_bytes
+        span = max(1, CACHED_BYTES // (row_bytes * MASK_BITS)) * MASK_BITS
+        if not self.b_is_even:
             span *= 2  # Rows of B that are windows overlap, and so take far less room.
         return span if self.depth > 2 * span else self.depth
 

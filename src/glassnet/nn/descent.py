@@ -42,7 +42,7 @@ class Descent:
         return means.tolist()
 
     def _forward(self, batch: Batch) -> Workspace:
-        return Workspace(self.network, batch, training=True)
+        return Workspace(self.network, batch, training=True, moments=len(self.moments))
 
     def _prepare(self, batch: Batch) -> tuple[Workspace, Array]:
         workspace = self._forward(batch)

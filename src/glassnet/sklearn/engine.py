@@ -34,8 +34,8 @@ class Design(NamedTuple):
 class _PenalisedWorkspace(Workspace):
     """Its mean loss includes ½ · penalty · ΣW²."""
 
-    def __init__(self, network: Network, batch: Batch, penalty: Array) -> None:
-        super().__init__(network, batch, training=True)
+    def __init__(self, network: Network, batch: Batch, penalty: Array, moments: int) -> None:
+        super().__init__(network, batch, training=True, moments=moments)
         self._penalty = self.program.wrap(penalty)
 
     @property
@@ -68,7 +68,7 @@ class Engine(Descent):
         return Network(layers, design.widths[0], design.loss, dtype=design.dtype)
 
     def _forward(self, batch: Batch) -> Workspace:
-        return _PenalisedWorkspace(self.network, batch, self.settings["penalty"])
+        return _PenalisedWorkspace(self.network, batch, self.settings["penalty"], len(self.moments))
 
     def step(self, batch: Batch, lr: float) -> list[float]:
         total = total_weight(batch)

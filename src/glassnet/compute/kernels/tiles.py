@@ -26,11 +26,10 @@ class _PanelWriter:
         formula = tile.finish and Writer(code, tile.finish, block, job.operands)
         with code.loop(code.integer(0), job.depth, panel.span) as first_k:
             stop_k = (first_k + panel.span).call("smin", job.depth)
-            is_last = stop_k.compare("==", job.depth)
-            with code.loop(job.top, job.bottom, tile.height) as top:
-                if formula:
-                    with code.when(is_last):
-                        self.fetch(formula, top)
+            with (
+                code.loop(job.top, job.bottom, tile.height) as top,
+                code.when(self.has_terms(top)) if tile.skips_rows else nullcontext(),
+            ):
                 rows = [self.within_block(top + row) for row in range(tile.height)]
                 self.begin(rows, first_k)
                 if tile.skips:
@@ -40,8 +39,15 @@ class _PanelWriter:
                         self.add_term(k, code.word(job.a_columns, k))
                 self.store(top, rows)
                 if formula:
-                    with code.when(is_last):
-                        self.finish(formula, top)
+                    with code.when(stop_k.compare("==", job.depth)), self.tile_rows(top) as row:
+                        self.fetch(formula, self.within_block(row + max(ROWS_AHEAD, tile.height)))
+                        self.finish(formula, row)
+
+    def has_terms(self, row: Value) -> Value:
+        bits = Variable(self.code.integer(0))
+        with self.code.loop(self.code.integer(0), self.job.depth, MASK_BITS) as k:
+            bits.set(bits.get() | self.code.read(mask_address(self.job, row, k)))
+        return bits.get().compare("!=", 0)
 
     def within_block(self, row: Value) -> Value:
         """Rows past the last repeat it."""
@@ -49,7 +55,7 @@ class _PanelWriter:
 
     def tile_rows(self, top: Value) -> AbstractContextManager[Value]:
         if self.tile.height == 1:
-            return nullcontext(self.within_block(top))
+            return nullcontext(top)
         return self.code.loop(top, (top + self.tile.height).call("smin", self.job.bottom))
 
     def places(self, first: Value, run_step: Value | int) -> list[Value]:
@@ -101,22 +107,20 @@ class _PanelWriter:
                 for place, total in zip(self.places(self.c_row(row), self.panel.c_run), sums, strict=True):
                     code.store(place, total.get() + code.load(place) if adds else total.get())
 
-    def fetch(self, formula: Writer, top: Value) -> None:
-        """Asks for the arrays that the formula will change, so that they arrive while terms are being added."""
-        with self.tile_rows(top + ROWS_AHEAD if self.tile.height == 1 else top) as row:
-            starts = formula.row_addresses(row)
-            for operand, _ in formula.results:
-                for place in self.places(starts[operand] + self.panel.first_column * self.code.dtype.itemsize, 0):
-                    self.code.prefetch(place)
+    def fetch(self, formula: Writer, row: Value) -> None:
+        """Asks for what the formula will change in a later row, which then arrives while terms are being added."""
+        starts = formula.row_addresses(row)
+        for operand, _ in formula.results:
+            for place in self.places(starts[operand] + self.panel.first_column * self.code.dtype.itemsize, 0):
+                self.code.prefetch(place)
 
-    def finish(self, formula: Writer, top: Value) -> None:
+    def finish(self, formula: Writer, row: Value) -> None:
         code, panel = self.code, self.panel
-        with self.tile_rows(top) as row:
-            formula.begin(row)
-            for vector, sums in enumerate([code.load(place) for place in self.places(self.c_row(row), 0)]):
-                column = panel.first_column + vector * code.lanes
-                is_partial = self.tile.is_ragged and vector == self.tile.vectors - 1
-                formula.store(column, code.lanes_below(panel.stop_column - column) if is_partial else None, sums)
+        formula.begin(row)
+        for vector, sums in enumerate([code.load(place) for place in self.places(self.c_row(row), 0)]):
+            column = panel.first_column + vector * code.lanes
+            is_partial = self.tile.is_ragged and vector == self.tile.vectors - 1
+            formula.store(column, code.lanes_below(panel.stop_column - column) if is_partial else None, sums)
 
 
 def panel(tile: Tile) -> Source:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from glassnet.nn.network import Network
 
 
-UPDATE_WORK = 8  # Updating a parameter takes about as long as this many samples' work with it.
+UPDATE_WORK = 10  # Updating a parameter, or one of its moments, takes about as long as this many samples' work with it.
 
 
 class Batch(NamedTuple):
@@ -34,10 +34,13 @@ class Batch(NamedTuple):
 class Workspace:
     """Starts as the forward pass. Whatever is asked of it before it first runs is added to its program."""
 
-    def __init__(self, network: "Network", batch: Batch, training: bool, sweeping: bool = False) -> None:
+    def __init__(
+        self, network: "Network", batch: Batch, training: bool, sweeping: bool = False, moments: int = 0
+    ) -> None:
         self.loss, self.parameter_names = network.loss_function, list(network.parameters)
         self.size = n = len(batch.indices)
-        work = n * network.multiply_adds + (UPDATE_WORK * network.parameters.count if training else 0)
+        updated = network.parameters.count * (1 + moments) if training else 0
+        work = n * network.multiply_adds + UPDATE_WORK * updated
         self.program = program = Program(network.dtype, Sharing.for_work(work, not training, network.image_numbers))
         # For one sample, skipping zeros saves less than it then costs to look for a NaN in what was skipped.
         program.skips_zeros = n > 1 or not sweeping
