@@ -30,6 +30,7 @@ class Samples(NamedTuple):
     ids: tuple[str, list[Any]] | None = None  # A heading, and what each sample is called.
 
 
+UNLABELLED = Samples(None)  # What a reader gives, unread, when labels are needed and there are none.
 Part = Callable[[Request], Samples]
 # The ways to read a path's "train", "test" and "validation" samples. A path with one lot has it under "train".
 Parts = dict[str, Part]

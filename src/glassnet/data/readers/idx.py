@@ -104,24 +104,17 @@ def _read_pairs(pairs: Mapping[str, tuple[Path, Path | None]], classes: tuple[st
         if role == "train":  # The test files will be wanted next.
             read_ahead(readers.values())
         path, labels_path = pairs[role]
-        labels = readers[labels_path]() if labels_path else None
-        return _samples(readers[path](), labels, path, labels_path, classes, request)
+        images, labels = readers[path](), readers[labels_path]() if labels_path else None
+        if images.ndim < 2:
+            raise InputError(f"{path} holds only labels. Name the file of images, or their folder.")
+        if labels is not None and len(images) != len(labels):
+            raise InputError(f"{path} has {len(images):,} samples, but {labels_path} {len(labels):,} labels.")
+        return _samples(images, labels, path, classes, request)
 
     return {role: partial(read, role) for role in pairs}
 
 
-def _samples(
-    images: Array,
-    labels: Array | None,
-    path: Path,
-    labels_path: Path | None,
-    classes: tuple[str, ...],
-    request: Request,
-) -> Samples:
-    if images.ndim < 2:
-        raise InputError(f"{path} holds only labels. Name the file of images, or their folder.")
-    if labels is not None and len(images) != len(labels):
-        raise InputError(f"{path} has {len(images):,} samples, but {labels_path} {len(labels):,} labels.")
+def _samples(images: Array, labels: Array | None, path: Path, classes: tuple[str, ...], request: Request) -> Samples:
     if labels is not None and labels.shape[1:] == (8,):  # QMNIST has 8 columns.
         labels = labels[:, 0]
     names = dict(enumerate(classes))

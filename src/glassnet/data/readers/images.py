@@ -9,7 +9,7 @@ import numpy as np
 from glassnet.data.labels import MOST_CLASSES, are_text, from_words
 from glassnet.data.pixels import grounds
 from glassnet.data.readers.folders import PICTURE_FILE, visible
-from glassnet.data.samples import Parts, Request, Samples, counted, listed
+from glassnet.data.samples import UNLABELLED, Parts, Request, Samples, counted, listed
 from glassnet.data.schema import Schema
 from glassnet.data.stacking import stack_pictures
 from glassnet.errors import InputError
@@ -36,7 +36,7 @@ def _read(path: Path, request: Request) -> Samples:
     if not files:
         raise InputError(f"{path} holds no data: no IDX files, tables, arrays or images.")
     if request.needs_labels:
-        return Samples(np.zeros((0, 0)))
+        return UNLABELLED
     images, kept = stack_pictures(files, request)
     if request.schema and request.schema.is_on_black and grounds(images).min() > 0.5:
         raise InputError(

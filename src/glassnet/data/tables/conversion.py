@@ -9,7 +9,7 @@ from glassnet.checks import LARGEST
 from glassnet.compute import Array
 from glassnet.data.labels import are_text
 from glassnet.data.pixels import shaped
-from glassnet.data.samples import Request, Samples, counted, listed
+from glassnet.data.samples import UNLABELLED, Request, Samples, counted, listed
 from glassnet.data.schema import CATEGORY, ID, LABEL, NUMBER, PICTURE, PIXEL, Schema
 from glassnet.data.table import Table
 from glassnet.data.tables.grid import Grid, as_words, factorized
@@ -40,7 +40,7 @@ def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samp
     if label and labels is None and request.needs_labels:
         labels, is_labelled = read_labels(grid, label, request, numbers)
         if not is_labelled.any():
-            return Samples(np.zeros((0, 0)))
+            return UNLABELLED
         if not is_labelled.all():
             left_out = grid.rows[~is_labelled]
             request.notes.append(f"Left out {counted(len(left_out), 'row')} with no label, from row {left_out[0]:,}.")

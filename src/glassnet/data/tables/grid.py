@@ -90,7 +90,7 @@ class Grid:
         """For each column of text, enough of its cells to show every spelling. Where they repeat, that is far fewer."""
         found = {}
         for name, dtype in zip(self.names, self.cells.dtypes, strict=True):
-            if dtype == pl.String:
+            if isinstance(dtype, pl.String):
                 column = self.cells[name]
                 repeats = len(column) > 1000 and column.head(2000).n_unique() < 1000
                 found[name] = column.unique() if repeats else column
