@@ -136,7 +136,7 @@ def test_the_folders_of_a_split_are_not_classes(tmp_path, digits, train, test):
 
 
 @pytest.mark.parametrize("shape", [(5, 7), (5, 7, 3)])
-def test_a_bare_png_is_what_pillow_opens_and_any_damage_is_refused_or_harmless(shape):
+def test_damage_to_any_byte_of_a_png_is_refused_or_harmless(shape):
     pixels = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
     content, refused = encoded(pixels), 0
     assert_array_equal(np.asarray(open_picture(content)), pixels, strict=True)

@@ -44,7 +44,7 @@ class _CompileNotice(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if not self.said:
-            say("Compiling for this CPU. That takes a few seconds, and later runs load the result.")
+            say("Compiling for this CPU. Later runs load the result.")
         self.said = True
 
 
@@ -59,8 +59,6 @@ def _put_off_collecting_garbage() -> None:
 def main() -> None:
     _put_off_collecting_garbage()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # glassnet's own threads have the cores.
-    if "--plugin" not in " ".join(sys.argv):  # Kernels are optimised after Numba. A plugin's own may not be.
-        os.environ.setdefault("NUMBA_OPT", "0")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Output may be redirected in a legacy code page.

@@ -1,9 +1,6 @@
 """Opens an image file as people see it: upright, opaque, and with 8 bits of grey or of each colour."""
 
 import io
-import re
-import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +13,6 @@ MOST_PIXELS = 120_000_000
 MOST_FILE_BYTES = 1 << 30
 # Pillow knows more formats, but some start other programs, and trying them all on a stray file is slow.
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF")
-# The signature, a header for 8 bits of grey or colour with no interlacing, and at once the pixels.
-_BARE_PNG = re.compile(rb"\x89PNG\r\n\x1a\n\0\0\0\rIHDR.{8}\x08[\0\x02]\0\0\0.{8}IDAT", re.DOTALL)
-_PNG_START, _PNG_END = struct.Struct(">16xIIxB3xII4x"), b"\0\0\0\0IEND\xaeB`\x82"
 
 
 def open_picture(source: Path | str | bytes, name: str = "", least_side: int = 0) -> Image.Image:
@@ -31,8 +25,6 @@ def open_picture(source: Path | str | bytes, name: str = "", least_side: int = 0
             file.seek(0)
             source = file.read()
     try:
-        if image := _bare_png(source):
-            return image
         image = Image.open(io.BytesIO(source), formats=FORMATS)
         if image.width * image.height > MOST_PIXELS:
             raise Image.DecompressionBombError
@@ -47,18 +39,6 @@ def open_picture(source: Path | str | bytes, name: str = "", least_side: int = 0
         raise InputError(f"{name} is {found}.") from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise InputError(f"{name} is cut short or damaged ({error}).") from error
-
-
-def _bare_png(content: bytes) -> Image.Image | None:
-    """A PNG that is one block of pixels goes straight to Pillow's decoder. For a small one, opening costs more."""
-    if not _BARE_PNG.match(content):
-        return None
-    width, height, has_colour, checksum, length = _PNG_START.unpack_from(content)
-    end = _PNG_START.size + length
-    if content[end + 4 :] != _PNG_END or checksum != zlib.crc32(content[12:29]) or not 0 < width * height < 1 << 20:
-        return None
-    mode = "RGB" if has_colour else "L"
-    return Image.frombytes(mode, (width, height), content[_PNG_START.size : end], "zip", mode)
 
 
 def as_seen(image: Image.Image) -> Image.Image:
