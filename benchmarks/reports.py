@@ -42,7 +42,7 @@ def small_table(folder):
 def large_images(folder):
     images, labels = load(Case((), data="64×64×3", classes=1000))
     np.savez(folder / "images.npz", images=images.reshape(-1, 64, 64, 3), labels=labels)
-    return [folder / "images.npz", "--hidden", "200", "--epochs", "1"]
+    return [folder / "images.npz", "--hidden", "200", "--epochs", "1", "--lr", "0.0001"]
 
 
 # For each run, a function that makes its data in a folder and gives the flags of `train`, and its baseline.
