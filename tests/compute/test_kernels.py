@@ -238,3 +238,13 @@ def test_rows_with_no_terms_are_passed_over_only_if_that_changes_nothing(rule, d
     program.store([updated], [rule(program.wrap(updated), program.wrap(a).T @ b)])
     program.run()
     assert_allclose(updated, rule(old, a.T @ b))
+
+
+def test_sharing_memory_moves_addresses_and_no_number_that_looks_like_one():
+    program = Program(np.float32, Sharing(1, chunk=1))
+    between = program.array(program.wrap(np.ones((4, 2, 2, 3))) + 1)
+    program.keep_only([program.array(2 * program.wrap(between))])
+    place = program.keep(between[3])
+    job = program.keep.job([place, int(place)])
+    program.run()
+    assert job[:2].tolist() == [between[0].ctypes.data, between[3].ctypes.data]

@@ -40,17 +40,21 @@ def allocation(value: Any) -> Array | None:
     return value
 
 
+class _Address(int):
+    """An array's address, which a job can so tell from a mere number."""
+
+
 class Keeper:
     """Gives the addresses of arrays, and keeps those arrays alive."""
 
     def __init__(self) -> None:
         self.arrays: list[Array] = []
-        self.jobs: list[Array] = []
+        self.addresses: list[tuple[Array, int]] = []  # Each job and position that holds an array's address.
         self._rooms: dict[tuple[int, int], Array] = {}
 
     def __call__(self, array: Array) -> int:
         self.arrays.append(array)
-        return address(array)
+        return _Address(address(array))
 
     def room(self, thread: int, words: int) -> Array:
         """Scratch memory that all of a thread's calls share."""
@@ -64,7 +68,9 @@ class Keeper:
 
     def job(self, numbers: Iterable[int]) -> Array:
         spare = [0] * 8  # A line at each end, as kernels on different cores write to their jobs.
-        self.jobs.append(job := np.array([*spare, *numbers, *spare], np.int64)[8:])
+        words = list(numbers)
+        self.arrays.append(job := np.array([*spare, *words, *spare], np.int64)[8:])
+        self.addresses += [(job, position) for position, word in enumerate(words) if isinstance(word, _Address)]
         return job
 
 

@@ -39,7 +39,7 @@ def compiled(function: Function) -> Function:
 
 
 def remembered(value: Any) -> Any:
-    """The same value, but worked out as soon as it can be, so that what it is made from need not be kept."""
+    """The same value, in a buffer of its own. That is filled as soon as it can be, so its inputs need not be kept."""
     return value.program.computed(value) if isinstance(value, Expression) else value
 
 

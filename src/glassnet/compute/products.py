@@ -30,7 +30,6 @@ def product(
     marker = a.marker if skips and len(b.columns) > dense.lanes else None
     tile = sparse.tile(*next(sparse.cuts()))
     vectors = tile.runs * tile.vectors
-    address = keep(words := keep.job([0] * len(ProductJob._fields)))  # The panels and the job point to each other.
     job = ProductJob(
         top=0,
         bottom=0,
@@ -46,11 +45,15 @@ def product(
         operands=formula_job + WORD * len(FormulaJob._fields),
         mark=kernel(marker, dtype.name) if marker else 0,
         masks=keep(keep.room(share.thread, -(-depth // MASK_BITS) * BLOCK_ROWS)) if marker else 0,
-        few=-(-depth * vectors // (max(vectors, 4) + 6)),  # A sparse term also pays for its bookkeeping.
-        dense_panels=dense.listed(address, start, keep),
-        sparse_panels=sparse.listed(address, start, keep) if marker else 0,
+        # A dense term costs its vectors. A sparse one takes as long as 4 at least, and as 6 more to find.
+        few=-(-depth * vectors // (max(vectors, 4) + 6)),
+        dense_panels=0,
+        sparse_panels=0,
     )
-    words[: len(job)] = job
+    address = keep(words := keep.job(job))
+    words[ProductJob._fields.index("dense_panels")] = dense.listed(address, start, keep)  # Panels point back to it.
+    if marker:
+        words[ProductJob._fields.index("sparse_panels")] = sparse.listed(address, start, keep)
     return Piece(share, kernel("product.multiply"), address, [a.array, b.array, start, *reads], writes)
 
 

@@ -49,7 +49,7 @@ class Program:
             if value in (0, 0.5, 1, 2):
                 return Expression(self, "constant", (float(value),), ())
             # Other numbers are operands, so that a new setting needs no new kernel.
-            return self.made.setdefault(float(value), self.wrap(np.array(value)))
+            return self._constant(float(value), np.array(value))
         if buffers.allocation(value) is None or value.dtype != self.dtype:
             value, given = self.buffer(np.shape(value)), value
             value[...] = given
@@ -75,7 +75,12 @@ class Program:
         self._lowering.assign(destinations, list(map(self.wrap, values)), padded)
 
     def ones(self, length: int) -> Expression:
-        return self.made.setdefault(("ones", length), self.wrap(np.ones(length)))
+        return self._constant(("ones", length), np.ones(length))
+
+    def _constant(self, key: Hashable, values: Array) -> Expression:
+        if key not in self.made:
+            self.made[key] = self.wrap(values)
+        return self.made[key]
 
     def uniform(self, shape: Shape, key: Array) -> Expression:
         """Random numbers in [0, 1), which are new whenever `key`, an array of one int64, is."""
@@ -112,6 +117,7 @@ class Program:
             call()
 
     def _bind(self) -> Iterator[Any]:
+        # A step in plain NumPy reads whole buffers.
         scratch = self._scratch if all(isinstance(step, list) for step in self._steps) else []
         for is_native, steps in groupby(self._steps, lambda step: isinstance(step, list)):
             if is_native:

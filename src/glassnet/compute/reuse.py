@@ -1,11 +1,15 @@
-"""Lets a thread's chunks take turns in the same memory, which then stays in its cache."""
+"""Lets a thread's chunks use the same memory one after another, so that it stays in the thread's cache.
 
+Each chunk moves to the place of its thread's first, which `ranges` makes the largest. What a chunk reads and does not
+write, such as an image's border of zeros, is the same for every sample.
+"""
+
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from glassnet.compute.buffers import Array, Keeper, allocation
@@ -14,31 +18,39 @@ from glassnet.compute.sharing import Share
 if TYPE_CHECKING:
     from glassnet.compute.stages import Piece
 
+Use = tuple[Share, Array]
 
-class _Turn(NamedTuple):
-    """The addresses in one buffer that one chunk uses, while no other chunk of its thread does."""
+
+class _Stay(NamedTuple):
+    """The addresses in one buffer that a chunk uses, until its thread takes another chunk there."""
 
     low: int
     high: int
     thread: int
 
 
-def _turns(uses: list[tuple[Share, Array]]) -> Iterator[_Turn]:
-    by_thread = sorted(uses, key=lambda use: use[0].thread)
-    for share, own in groupby(by_thread, lambda use: use[0]):
-        lows, highs = zip(*(byte_bounds(array) for _, array in own), strict=True)
-        yield _Turn(min(lows), max(highs), share.thread)
+class _Move(NamedTuple):
+    low: int
+    high: int
+    to: int
 
 
-def _moves(uses: list[tuple[Share, Array]]) -> Iterator[tuple[int, int, int]]:
-    """(low, high, new low) for each chunk, if no chunk ever comes back to the buffer, or touches another's part."""
+def _stays(uses: list[Use]) -> Iterator[_Stay]:
+    for thread in {share.thread for share, _ in uses}:
+        in_order = (use for use in uses if use[0].thread == thread)
+        for _, one_chunk in groupby(in_order, lambda use: use[0]):
+            lows, highs = zip(*(byte_bounds(array) for _, array in one_chunk), strict=True)
+            yield _Stay(min(lows), max(highs), thread)
+
+
+def _moves(uses: list[Use]) -> Iterator[_Move]:
+    """There are none if a chunk comes back to the buffer later, or touches another's part: then two stays overlap."""
     if any(share.chunk < 0 for share, _ in uses):
         return
-    turns = sorted(_turns(uses))
-    if all(earlier.high <= later.low for earlier, later in pairwise(turns)):
-        for _, own in groupby(turns, lambda turn: turn.thread):
-            first, *others = own
-            yield from ((turn.low, turn.high, first.low) for turn in others)
+    stays = sorted(_stays(uses))
+    if all(earlier.high <= later.low for earlier, later in pairwise(stays)):
+        for _, (first, *others) in groupby(stays, lambda stay: stay.thread):
+            yield from (_Move(stay.low, stay.high, first.low) for stay in others)
 
 
 def reuse_memory(pieces: Sequence["Piece"], scratch: Sequence[Array], keep: Keeper) -> None:
@@ -46,14 +58,15 @@ def reuse_memory(pieces: Sequence["Piece"], scratch: Sequence[Array], keep: Keep
 
     A chunk's job must reach its samples by their own address, and not by an offset from the buffer's start.
     """
-    uses: dict[int, list[tuple[Share, Array]]] = defaultdict(list)
-    written = {id(allocation(array)) for piece in pieces for array in piece.writes}
+    uses: dict[int, list[Use]] = defaultdict(list)
     for piece in pieces:
         for array in (*piece.reads, *piece.writes):
             uses[id(allocation(array))].append((piece.share, array))
-    memories = written & {id(allocation(array)) for array in scratch}
-    if moves := sorted(move for memory in memories for move in _moves(uses[memory])):
-        lows, highs, new_lows = np.array(moves).T
-        for job in keep.jobs:
-            move = np.searchsorted(lows, job, "right") - 1
-            job += np.where((move >= 0) & (job < highs[move]), new_lows[move] - lows[move], 0)
+    written = {id(allocation(array)) for piece in pieces for array in piece.writes}
+    movable = written & {id(allocation(array)) for array in scratch}
+    moves = sorted(move for memory in movable for move in _moves(uses[memory]))
+    for job, position in keep.addresses if moves else ():
+        address = int(job[position])
+        move = moves[bisect_right(moves, address, key=lambda move: move.low) - 1]
+        if move.low <= address < move.high:
+            job[position] = move.to + (address - move.low)

@@ -113,7 +113,7 @@ class RowLoader:
                 self._chosen[:count], self._chosen[count:] = self._in_order[:count], 0
                 self._rows_in_order = count
         else:
-            self._rows_in_order = 0
+            self._rows_in_order = 0  # The next range must set them again.
             source.offsets.take(indices, out=self._chosen)
         if place != self._place:
             self._place = place

@@ -28,7 +28,7 @@ class Share(NamedTuple):
     rows: slice = slice(None)
     columns: slice = slice(None)
     chunk: int = -1  # Its number among the thread's chunks,
-    samples: int = 0  # and how many samples all the threads' chunks hold.
+    samples: int = 0  # and the batch's size, which tells its chunks from those of a 4-D parameter.
 
 
 def ranges(length: int, count: int, unit: int = 1) -> list[slice]:

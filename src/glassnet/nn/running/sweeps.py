@@ -1,4 +1,4 @@
-"""Predictions for any number of samples, a chunk at a time, in working memory that does not grow with them."""
+"""Predictions for any number of samples, a batch at a time, in working memory that does not grow with them."""
 
 import math
 from functools import lru_cache
@@ -16,19 +16,18 @@ from glassnet.nn.running.workspace import Batch, Workspace
 if TYPE_CHECKING:
     from glassnet.nn.network import Network
 
-CACHED_NUMBERS = 200_000  # A thread takes as many samples at a time as keep all their rows of outputs in its cache,
-USUAL_SAMPLES = (24, 192)  # within these bounds, which make reading the weights worth while,
-MOST_NUMBERS = 4_000_000  # and never more than this, with their images.
-KEPT_SWEEPERS = 40
+CACHED_NUMBERS = 200_000  # A thread takes as many samples at a time as keep all their layers' outputs in its cache,
+USUAL_SAMPLES = (48, 192)  # within these bounds, which make reading the weights worth while,
+MOST_NUMBERS = 4_000_000  # and never more than this.
+TILE_ROWS = 24  # A multiple of every tile's height.
+KEPT_SWEEPERS = 32
 
 
 def chunk_size(network: "Network") -> int:
     numbers = sum(map(math.prod, network.shapes))
-    if network.parameters.count > 1.5 * CACHED_NUMBERS and not network.image_numbers:
-        samples = USUAL_SAMPLES[1]
-    else:
-        in_rows = max(1, numbers - network.image_numbers)
-        samples = int(np.clip(CACHED_NUMBERS // in_rows // 24 * 24, *USUAL_SAMPLES))
+    samples = int(np.clip(CACHED_NUMBERS // numbers // TILE_ROWS * TILE_ROWS, *USUAL_SAMPLES))
+    if network.parameters.count > CACHED_NUMBERS and not network.image_numbers:
+        samples = USUAL_SAMPLES[1]  # The weights do not fit in the cache, so they are what costs.
     return max(1, min(samples, MOST_NUMBERS // numbers))
 
 
@@ -45,11 +44,12 @@ class _Sweeper:
         first = first._replace(indices=range(size))
         self.workspace = workspace = Workspace(network, first, training=False, sweeping=True)
         self.answers = workspace.answers(question(workspace))
-        # A single chunk can be over in microseconds, so its checks go in the same call.
+        # A single batch can be over in microseconds, so its checks go in the same call.
         self.checks = checks = workspace.program if is_whole else Program(network.dtype)
         peaks, self.found = workspace.loader.peaks, checks.buffer((1, 2))
         largest = checks.wrap(peaks).reshape(1, -1).max(axis=-1, keepdims=True)
         checks.store([self.found[:, :1]], [largest])
+        # A NaN weight shows in the outputs, unless a product that skips zeros has passed over it.
         suspects = (
             network.parameters.vector if workspace.program.skips_zeros else workspace.program.array(workspace.Z)[0]
         )

@@ -90,7 +90,7 @@ class Workspace:
     def answers(self, values: Iterable[Any]) -> list[Array]:
         """The buffers that will hold these values. No others may then be read."""
         answers = [self.program.array(self.program.wrap(value)) for value in values]
-        self.program.keep_only(answers)
+        self.program.keep_only([*answers, self.loader.peaks])
         return answers
 
     def run(self, batch: Batch) -> None:
