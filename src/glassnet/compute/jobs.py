@@ -89,11 +89,16 @@ class Tile(NamedTuple):
     vectors: int  # Side by side, in each of some runs.
     runs: int
     skips: bool  # Visits only the marked terms. Its height is then 1.
-    skips_rows: bool  # Passes over a row that has none.
+    is_one_span: bool
     b_is_even: bool
     adds: bool  # Adds to what C holds. Then rows of C may overlap.
     finish: Formula | None  # Takes the finished sums, so that C is only room for them.
     is_ragged: bool  # The formula may write only part of the last vector.
+
+    @property
+    def skips_rows(self) -> bool:
+        """Whether a row with no marked terms can be passed over."""
+        return self.skips and self.is_one_span and self.finish is not None and self.finish.needs_sums
 
 
 class RunJob(NamedTuple):

@@ -44,14 +44,13 @@ class Panels:
         vectors, finish = self._vectors(columns), None if isinstance(self.c, Matrix) else self.c
         # Beside the sums, registers hold a row of B and one number of A. More than 8 rows would run out of pointers.
         room = 1 if self.is_one_row else (host().registers - vectors - 1) // vectors
-        is_one_span = self._span(runs, columns) == self.depth
         return Tile(
             dtype=self.dtype.name,
             height=max(rows for rows in (1, 4, 6, 8) if rows <= room),
             vectors=vectors,
             runs=runs.stop - runs.start,
             skips=self.skips,
-            skips_rows=self.skips and is_one_span and finish is not None and finish.needs_sums,
+            is_one_span=self._span(runs, columns) == self.depth,
             b_is_even=self.b_is_even,
             adds=self.adds,
             finish=finish,

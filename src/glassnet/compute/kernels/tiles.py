@@ -73,7 +73,7 @@ class _PanelWriter:
             self.sums = [[Variable(code.constant(0)) for _ in range(self.tile.runs * self.tile.vectors)] for _ in rows]
             return
         # Going on from the stored sums, in the order of k, gives the same bits however the work is cut up.
-        goes_on = first_k > 0
+        goes_on = (first_k > 0) & int(not self.tile.is_one_span)
         sources = [
             self.places(goes_on.choose(self.c_row(row), panel.start), goes_on.choose(panel.c_run, 0)) for row in rows
         ]

@@ -33,9 +33,10 @@ def chunk_size(network: "Network") -> int:
 
 @lru_cache(maxsize=1024)
 def _batch_size(total: int, most: int) -> int:
-    """Equal batches, rounded up to one of four sizes for each power of two, as each size needs its own workspace."""
+    """Equal batches, rounded up to one of a few sizes for each power of two, as each size needs its own workspace."""
     size = math.ceil(total / math.ceil(total / most))
-    unit = 1 << max(0, size.bit_length() - 3)
+    leading_bits = 3 if total <= most else 4
+    unit = 1 << max(0, size.bit_length() - leading_bits)
     return min(most, math.ceil(size / unit) * unit)
 
 
