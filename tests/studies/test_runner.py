@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import glassnet as gn
+from glassnet.studies.conditions import conditions
 from glassnet.studies.findings import findings
 
 SMALL = gn.Study(
@@ -236,3 +237,15 @@ def test_a_dask_cluster_that_loses_a_worker(python, root, idx_folder, tmp_path):
             process.wait()
     assert models(tmp_path / "remote") == models(tmp_path / "local")
     assert (tmp_path / "remote" / "results.csv").read_text() == (tmp_path / "local" / "results.csv").read_text()
+
+
+def test_a_train_size_that_a_fold_cannot_fill_is_named(digits, tmp_path):
+    pooled = len(digits.train) + len(digits.test)
+    study = gn.Study({"train_size": [20, pooled]}, "relu-100", set={"steps": 2}, repeats=1, folds=2)
+    results = gn.run_study(study, digits, out=tmp_path, jobs=1)
+    assert results.shortfalls == {pooled: pooled // 2}
+    assert any(f"stands for {pooled // 2:,} samples" in line for line in findings(results))
+
+
+def test_a_bare_attack_has_five_severities_in_any_case():
+    assert list(conditions({"attacks": ["PGD"]}))[1:] == [("pgd", each) for each in (0.01, 0.03, 0.1, 0.2, 0.3)]

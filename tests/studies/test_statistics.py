@@ -41,3 +41,7 @@ def test_an_interval_of_r2_may_be_negative_but_ends_at_one():
     poor, good = R2.mean(np.array([[-3.0, -1, -2, -2]])), R2.mean(np.array([[1.0, 1, 1, 0.6]]))
     assert poor[:3] == pytest.approx((-2, -3.299, -0.701), abs=1e-3) and good.high == 1
     assert "-2.000 in R² with one seed" in in_words(R2, poor)
+
+
+def test_a_change_that_rounds_to_zero_has_no_minus():
+    assert [ACCURACY.number(change, 1, "+") for change in (-0.0001, -0.001)] == ["+0.0", "-0.1"]

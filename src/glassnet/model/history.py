@@ -55,10 +55,9 @@ class History:
         table = np.full((len(self) + 1, len(BATCH_COLUMNS) + len(SCORE_COLUMNS)), np.nan)
         table[0, 0] = 0
         table[1:, : len(BATCH_COLUMNS)] = np.reshape(self._batches, (-1, len(BATCH_COLUMNS)))
+        score_columns = self.columns[len(BATCH_COLUMNS) :]
         for step, scores in self._scores.items():
-            table[step, len(BATCH_COLUMNS) :] = [
-                scores.get(column, np.nan) for column in self.columns[len(BATCH_COLUMNS) :]
-            ]
+            table[step, len(BATCH_COLUMNS) :] = [scores.get(column, np.nan) for column in score_columns]
         return table
 
     @classmethod

@@ -35,6 +35,10 @@ from glassnet.perturb.corruptions import Corruption
 from glassnet.perturb.suiting import check_suits, corrupt
 
 
+def is_file_or_frame(data: Any) -> bool:
+    return isinstance(data, str | PathLike) or hasattr(data, "columns")
+
+
 @dataclass(eq=False, repr=False)
 class Model:
     """`inputs` are one sample or many: arrays, flat or in their own shape; a data frame or dicts; or a file's path.
@@ -96,10 +100,9 @@ class Model:
 
     def output(self, inputs: Any, position: int) -> Array:
         """The output of `network.layers[position]` alone, which takes far less memory."""
-        if not isinstance(position, Integral) or not -(count := len(self.network.layers)) <= position < count:
-            raise InputError(
-                f"The position must be that of one of the {len(self.network.layers)} layers, not {position}."
-            )
+        count = len(self.network.layers)
+        if not isinstance(position, Integral) or not -count <= position < count:
+            raise InputError(f"The position must be that of one of the {count} layers, not {position}.")
         return self._ask(questions.output(position), self.rows(inputs))[0]
 
     def evaluate(self, samples: Split | Any, labels: Any = None, under: Corruption | Attack | None = None) -> Any:
@@ -109,7 +112,7 @@ class Model:
         """
         if labels is not None:
             samples = Split(self.stored(samples), np.atleast_1d(labels))
-        elif isinstance(samples, str | PathLike) or hasattr(samples, "columns"):
+        elif is_file_or_frame(samples):
             samples = split_like(samples, self.schema, self.sample_shape, Reading(), [])
         elif not isinstance(samples, Split):
             raise InputError("Give evaluate a split, such as dataset.test, or inputs and their labels.")
@@ -152,7 +155,8 @@ class Model:
         if not isinstance(self.scaling, Columns):
             return as_samples(inputs, self.network.input_shape)
         if not isinstance(inputs, Table):
-            check_finite(inputs := as_samples(inputs, self.sample_shape), "inputs")
+            inputs = as_samples(inputs, self.sample_shape)
+            check_finite(inputs, "inputs")
         return inputs
 
     def _needs_reading(self, inputs: Any) -> bool:

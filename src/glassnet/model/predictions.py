@@ -1,7 +1,6 @@
 """A model's answers for files, with what each sample is called."""
 
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from glassnet.compute import Array
 from glassnet.data.loading import samples_like
 from glassnet.data.reading import Reading
 from glassnet.data.summary import unseen
-from glassnet.model.model import Model
+from glassnet.model.model import Model, is_file_or_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,22 +39,26 @@ class Predictions:
 
     def to_csv(self, probabilities: bool = False) -> str:
         """Two columns, as Kaggle takes them, and with `probabilities` one more for each class."""
-        label = "Label" if self.heading == "ImageId" else self.model.schema.has_header and self.model.schema.label
         classes = self.model.classes.tolist() if probabilities else []
         chances = self.probabilities[:, : len(classes)].astype(float).round(6).tolist()
-        header = [self.heading, label or "label", *(f"p({name})" for name in classes)]
+        header = [self.heading, self._label_heading(), *(f"p({name})" for name in classes)]
         rows = ([name, answer, *row] for name, answer, row in zip(self.ids, self.labels.tolist(), chances, strict=True))
         return files.csv_text([header]) + files.csv_text(rows)
 
-
-def _is_whole(data: Any) -> bool:
-    return isinstance(data, str | PathLike) or hasattr(data, "columns")
+    def _label_heading(self) -> str:
+        if self.heading == "ImageId":
+            return "Label"
+        schema = self.model.schema
+        return schema.label if schema.has_header and schema.label else "label"
 
 
 def predict_all(model: Model, inputs: Any, **settings: Any) -> Predictions:
     """What `glassnet predict` does, for a path, a frame or a list of those. `settings` are as for `load_dataset`."""
-    inputs = inputs if isinstance(inputs, list | tuple) and all(map(_is_whole, inputs)) and inputs else [inputs]
-    reading, notes, ids, answers = Reading(**settings), [], [], []  # type: ignore[var-annotated]
+    are_several = isinstance(inputs, list | tuple) and len(inputs) > 0 and all(map(is_file_or_frame, inputs))
+    inputs, reading = inputs if are_several else [inputs], Reading(**settings)
+    notes: list[str] = []
+    ids: list[Any] = []
+    answers: list[Array] = []
     for each in inputs:
         samples = samples_like(each, model.schema, model.sample_shape, reading, notes)
         notes += unseen(model.scaling, samples.inputs)

@@ -66,9 +66,12 @@ def load(path: str | Path, plugins: Plugins = ()) -> Model:
 
 def _model(network: Network, start: dict[str, Any], description: dict[str, Any]) -> Model:
     saved = description["scaling"]
-    if "names" not in saved:
+    scaling: Columns | Scaling
+    if "names" in saved:
+        scaling = restored(Columns, saved)
+    else:
         check_number("The scale", saved["high"], zero=False)
-    scaling = restored(Columns, saved) if "names" in saved else restored(Scaling, saved)
+        scaling = restored(Scaling, saved)
     schema = restored(Schema, description.get("schema", {}))  # Format 1 has neither this nor a quantity.
     if isinstance(scaling, Columns) and schema.kinds and tuple(schema.named(*INPUT_KINDS)) != scaling.names:
         raise ValueError("The columns are not those that were standardised")

@@ -1,4 +1,4 @@
-"""Corrupted and adversarial copies of a model's inputs."""
+"""Adversarial copies of a model's inputs."""
 
 from typing import TYPE_CHECKING
 
@@ -24,10 +24,11 @@ def attacked(model: "Model", attack: Attack, source: Rows, true: Array, seed: in
     size = min(len(source), thread_count() * min(96, model.network.chunk_size))
     climber, rng = Climber(InputGradient(model.network), size, source), stream(seed, "attack")
     remaining = np.arange(len(source))
-    for number in range(max(1, attack.plan()[2])):
+    _, _, restarts = attack.plan()
+    for number in range(max(1, restarts)):
         if number or not transfer:
-            predicted = sweep(model.network, questions.scores, Rows(result), true)[0][1][:, 0]
-            remaining = remaining[predicted[remaining] == true[remaining]]
+            (_, predicted), _ = sweep(model.network, questions.scores, Rows(result), true)
+            remaining = remaining[predicted[remaining, 0] == true[remaining]]
         for start in range(0, len(remaining), size):
             chosen = remaining[start : start + size]
             padded = np.resize(chosen, size)

@@ -27,8 +27,9 @@ class Chain:
     def forward(self, X: Expression) -> list[Expression]:
         """Every layer's output."""
         for link in self.links:
-            self._passed.append(layer := Visit(self.program, link, self.arrays, self.key))
-            X = layer.forward(X)
+            layer = Visit(self.program, link, self.arrays, self.key)
+            X = layer.forward(X)  # Its Y is the X of the layer above.
+            self._passed.append(layer)
         return [layer.scope["Y"] for layer in self._passed]
 
     def backward(self, dY: Expression) -> Iterator[dict[str, Expression]]:

@@ -33,13 +33,14 @@ class Conv(Layer):
         check_init(self.init)
         if self.padding == "same" and not all(side % 2 for side in self.windows.size):
             raise InputError(f"padding='same' needs an odd size, not {self.size}. Give the padding as a number.")
-        _ = self.windows
+        _ = self.windows  # This checks the size, the stride and the padding.
 
     @property
     def windows(self) -> Windows:
-        size = pair("size", self.size)
-        padding = (size[0] // 2, size[1] // 2) if self.padding == "same" else self.padding
-        return Windows(size, pair("stride", self.stride), pair("padding, unless it is 'same',", padding, least=0))  # type: ignore[arg-type]
+        size, stride = pair("size", self.size), pair("stride", self.stride)
+        if self.padding == "same":
+            return Windows(size, stride, (size[0] // 2, size[1] // 2))
+        return Windows(size, stride, pair("padding, unless it is 'same',", self.padding, least=0))  # type: ignore[arg-type]
 
     def output_shape(self, input_shape: Shape) -> Shape:
         return (*windows_in(input_shape, self.windows), self.filters)

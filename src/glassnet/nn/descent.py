@@ -26,7 +26,8 @@ class Descent:
         self.steps = 0
         self._first_key = int(stream(seed, "layers").integers(2**47))
         self._measured = Parameters(network.parameters.layout) if numerical else None
-        self._lr, self._t = (Program(network.dtype).buffer(()) for _ in range(2))  # Read by the compiled step.
+        self._lr = Program(network.dtype).buffer(())  # The compiled step reads the rate and its number from these.
+        self._t = Program(network.dtype).buffer(())
         self.settings: dict[str, Array] = {}  # More such numbers, for an `update` that asks for them by name.
         self._workspaces: dict[tuple, tuple[Workspace, Array]] = {}
 

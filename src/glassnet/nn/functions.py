@@ -37,7 +37,8 @@ def cross_entropy(y: ArrayLike, t: ArrayLike) -> float:
     Y, T = _with_target_rows(y, t)
     if Y.min() < 0 or Y.max() > 1.001:
         raise InputError("cross_entropy takes probabilities, from 0 to 1. For logits, apply softmax first.")
-    return float(losses.cross_entropy(np.log(np.maximum(Y, np.finfo(Y.dtype).tiny)), T).mean()) + 0.0
+    log_Y = np.log(np.maximum(Y, np.finfo(Y.dtype).tiny))  # Never the log of 0.
+    return float(losses.cross_entropy(log_Y, T).mean()) + 0.0  # A perfect answer then prints as 0.0, and not −0.0.
 
 
 def squared_error(y: ArrayLike, t: ArrayLike) -> float:

@@ -16,7 +16,9 @@ VARIANCES = {"xavier": lambda n: 1 / n, "he": lambda n: 2 / n}
 
 
 def check_init(init: str | float) -> None:
-    if not (init in VARIANCES if isinstance(init, str) else isinstance(init, Real) and 0 <= init < math.inf):
+    is_name = isinstance(init, str) and init in VARIANCES
+    is_deviation = isinstance(init, Real) and 0 <= init < math.inf
+    if not (is_name or is_deviation):
         raise InputError(f"init must be 'he', 'xavier' or a standard deviation such as 0.1, not {init!r}.")
 
 

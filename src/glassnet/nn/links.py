@@ -1,7 +1,7 @@
 """Joins layers in a row: works out each one's shapes, and names its arrays."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -46,8 +46,8 @@ def _as_taken(shape: Shape, takes: str) -> Shape:
     return (*shape, 1) if takes == "images" and len(shape) == 2 else shape
 
 
-def _numbered(name: str, number: int) -> str:
-    return f"{name}_{number}" if name[-1].isdigit() else f"{name}{number}"
+def _numbered(names: Iterable[str], number: int) -> dict[str, str]:
+    return {name: f"{name}_{number}" if name[-1].isdigit() else f"{name}{number}" for name in names}
 
 
 def link_layers(
@@ -70,13 +70,13 @@ def link_layers(
             if max(math.prod(shape), math.prod(output_shape)) > MOST_NUMBERS:
                 raise InputError(f"Its output would be {output_shape}, and the limit is {MOST_NUMBERS:,} numbers.")
             rng = stream(seed, "weights", len(parameters)) if saved is None else _Blank(saved)
-            own = layer.initial_parameters(shape, rng), layer.initial_statistics(shape)
+            own_parameters, own_statistics = layer.initial_parameters(shape, rng), layer.initial_statistics(shape)
         except InputError as error:
             raise InputError(f"Layer {position}, {layer}, does not fit its input of shape {shape}. {error}") from error
-        number = next(numbers) if any(own) else 0
-        names = [{name: _numbered(name, number) for name in arrays} for arrays in own]
-        parameters |= {names[0][name]: value for name, value in own[0].items()}
-        statistics |= {names[1][name]: value for name, value in own[1].items()}
-        links.append(Link(layer, shape, output_shape, names[0], names[1]))
+        number = next(numbers) if own_parameters or own_statistics else 0
+        link = Link(layer, shape, output_shape, _numbered(own_parameters, number), _numbered(own_statistics, number))
+        parameters |= {link.names[name]: value for name, value in own_parameters.items()}
+        statistics |= {link.statistics[name]: value for name, value in own_statistics.items()}
+        links.append(link)
         shape = output_shape
     return links, parameters, statistics

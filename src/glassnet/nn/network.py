@@ -103,8 +103,11 @@ class Network:
 
     def __repr__(self) -> str:
         rows = self._table()
-        a, b, c, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
-        return "\n".join(f"{row[0]:<{a}}  {row[1]:>{b}}  {row[2]:>{c}}  {row[3]}".rstrip() for row in rows)
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join(
+            f"{layer:<{widths[0]}}  {output:>{widths[1]}}  {count:>{widths[2]}}  {names}".rstrip()
+            for layer, output, count, names in rows
+        )
 
     def _repr_html_(self) -> display.Markup:
         header, *rows = self._table()
@@ -155,8 +158,7 @@ class Network:
 
     def settle(self, X: ArrayLike) -> None:
         """Sets the running statistics, which predictions use, from these samples and the present parameters."""
-        batch = self.batch(X)
-        questions.settle(self, batch.source)
+        questions.settle(self, self.batch(X).source)
 
     def batch(self, X: ArrayLike, T: ArrayLike | None = None, weights: ArrayLike | None = None) -> Batch:
         """These samples, checked, in the form that a workspace takes."""

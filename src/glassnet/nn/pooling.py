@@ -54,7 +54,7 @@ class MaxPool(Pool):
         winner: Array | int = 0
         for number, cell in reversed(list(enumerate(self.windows.cells(X)))):
             winner = np.where(cell == Y, number, winner)
-        winner = remembered(winner)
+        winner = remembered(winner)  # The same numbers. It only asks the compiler to keep them.
         return self.windows.place([np.where(winner == number, dY, 0) for number in range(self.cell_count)], X.shape)
 
 

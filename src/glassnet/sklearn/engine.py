@@ -80,7 +80,8 @@ class Engine(Descent):
             return batch
         weights = np.zeros(len(self._places))
         weights[: len(batch.indices)] = 1 if batch.weights is None else batch.weights
-        indices, targets = (np.asarray(each).take(self._places, axis=0, mode="clip") for each in batch[1:3])
+        indices = np.asarray(batch.indices).take(self._places, mode="clip")  # The last sample is repeated.
+        targets = np.asarray(batch.targets).take(self._places, axis=0, mode="clip")
         return Batch(batch.source, indices, targets, weights)
 
     def seed_dropout(self, key: int) -> None:

@@ -1,5 +1,6 @@
 """Training by SciPy's L-BFGS, on the loss and gradient of all the samples."""
 
+import math
 import warnings
 from functools import cache
 from typing import TYPE_CHECKING
@@ -50,7 +51,7 @@ def minimise(mlp: "BaseMLP", samples: Samples) -> list[Array]:
     """Gives the weights, which SciPy keeps in float64."""
     design, start, count = mlp._design(samples), mlp._weights(), len(samples.targets)
     size = SPARSE_ROWS if design.is_very_sparse else max(FEWEST_ROWS, CHUNK_NUMBERS // sum(design.widths))
-    size = -(-count // -(-count // size))  # Equal chunks leave the least to fill up.
+    size = math.ceil(count / math.ceil(count / size))  # Equal chunks leave the least to fill up.
     batches = list(samples.batches(np.arange(count), size))
     total = sum(map(total_weight, batches))
     chunks = [(batch, total_weight(batch) / total) for batch in batches]

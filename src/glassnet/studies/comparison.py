@@ -43,7 +43,11 @@ class Comparison:
     @property
     def method(self) -> str:
         text = "Intervals are 95%, for the test set's size alone: each run has one seed."
-        return text + R2_METHOD * (not self.measure.is_share) + scoring.DRAWS_METHOD * self.is_table
+        if not self.measure.is_share:
+            text += R2_METHOD
+        if self.is_table:
+            text += scoring.DRAWS_METHOD
+        return text
 
     @property
     def differences(self) -> dict[str, list[Any]]:
@@ -68,7 +72,7 @@ def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins:
         raise InputError("Name at least one run to compare.")
     first = opened[0]
     for run in opened:
-        _ = run.results
+        _ = run.results  # Refuses one that is not finished.
         if (run.record["data_checksum"], run.recipe.fold) != (first.record["data_checksum"], first.recipe.fold):
             raise InputError(f"{first.folder} and {run.folder} have different test data, so they cannot be compared.")
         if run.model.is_regression != first.model.is_regression:
@@ -83,10 +87,6 @@ def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins:
     outcomes = np.array([scoring.outcomes(run.model, first.dataset, tests, owner) for run in opened])
     scoring.forget()
     names = [run.folder.resolve().name for run in opened]
-    return Comparison(
-        opened,
-        names if len(set(names)) == len(names) else [str(run.folder) for run in opened],
-        list(tests),
-        outcomes,
-        left_out,
-    )
+    if len(set(names)) < len(names):
+        names = [str(run.folder) for run in opened]
+    return Comparison(opened, names, list(tests), outcomes, left_out)

@@ -14,6 +14,7 @@ from glassnet.perturb.corruptions import Corruption, Noise
 from glassnet.perturb.suiting import check_suits
 
 EPSILONS = (0.01, 0.03, 0.1, 0.2, 0.3)  # An attack's five severities.
+_ATTACKS = {"fgsm": FGSM, "pgd": PGD}
 
 
 class Test(NamedTuple):
@@ -42,8 +43,8 @@ def _test(stress: Any) -> Test:
 
 def _severities(given: Any, kind: Any, plugins: Plugins) -> list[Any]:
     """A bare name stands for all five severities."""
-    if kind is Attack and given in ("fgsm", "pgd"):
-        return [FGSM(epsilon) if given == "fgsm" else PGD(epsilon) for epsilon in EPSILONS]
+    if kind is Attack and (attack := _ATTACKS.get(str(given).lower())):
+        return [attack(epsilon) for epsilon in EPSILONS]
     stress = parse(given, kind, plugins)
     if isinstance(given, str) and not re.search("[:(]", given) and hasattr(stress, "severity"):
         return [dataclasses.replace(stress, severity=severity) for severity in range(1, 6)]
@@ -59,11 +60,8 @@ def conditions(tests: Mapping[str, Iterable[Any]], plugins: Plugins = ()) -> Con
         if not isinstance(values, list | tuple | range):
             raise InputError(f"The tests' {key} must be a list, not {values!r}.")
         for value in values:
-            stresses = (
-                [Noise(value)]
-                if key == "noise"
-                else _severities(value, Attack if key == "attacks" else Corruption, plugins)
-            )
+            kind = Attack if key == "attacks" else Corruption
+            stresses = [Noise(value)] if key == "noise" else _severities(value, kind, plugins)
             found |= {_test(stress): stress for stress in stresses}
     return found
 

@@ -72,7 +72,7 @@ def _scarcity(results: Results) -> Iterator[str]:
 
 def _width(results: Results) -> Iterator[str]:
     first, last = results.axes["hidden"][0], results.axes["hidden"][-1]
-    measure, linear = results.measure, "classifier" if results.measure.is_share else "regression"
+    measure = results.measure
     for rest, where in _slices(results, "hidden"):
         if rest.get("noise"):
             continue
@@ -86,15 +86,20 @@ def _width(results: Results) -> Iterator[str]:
             f"{where}Do wider networks overfit more? Train less test {measure.name} is "
             f"{a}{measure.unit_of_size} at width {last} and {b} at width {first}: {change}."
         )
-        for cell in (narrow, wide) if not rest else ():
-            names = ("linear_on_hidden", "linear_on_inputs", "dead_share")
-            hidden, inputs, dead = (estimate(results.measures(cell, name)) for name in names)
-            if hidden.seeds:
-                yield (
-                    f"At width {cell['hidden']}, a linear {linear} scores {measure.text(hidden.mean, 1)} on the hidden "
-                    f"layer and {measure.text(inputs.mean, 1)} on the raw inputs, and {dead.mean:.1%} of the units are "
-                    "dead."
-                )
+        if not rest:
+            yield from _probes(results, narrow)
+            yield from _probes(results, wide)
+
+
+def _probes(results: Results, cell: Cell) -> Iterator[str]:
+    measure, linear = results.measure, "classifier" if results.measure.is_share else "regression"
+    names = ("linear_on_hidden", "linear_on_inputs", "dead_share")
+    hidden, inputs, dead = (estimate(results.measures(cell, name)) for name in names)
+    if hidden.seeds:
+        yield (
+            f"At width {cell['hidden']}, a linear {linear} scores {measure.text(hidden.mean, 1)} on the hidden "
+            f"layer and {measure.text(inputs.mean, 1)} on the raw inputs, and {dead.mean:.1%} of the units are dead."
+        )
 
 
 def overall(results: Results, cell: Cell, name: str) -> np.ndarray:
@@ -125,7 +130,8 @@ def _against_first(results: Results) -> Iterator[str]:
                 text += f" {title} {', '.join(listed)}."
         yield text
     if len(results.cells) > 1 and (names or len(results.cells) > 2):
-        note = f"Changes under a test are{measure.unit}, averaged over its levels. " if names else ""
+        unit = "points" if measure.is_share else measure.name
+        note = f"Changes under a test are in {unit}, averaged over its levels. " if names else ""
         yield f"{note}Each interval stands alone, so about one in twenty true ties will look like a difference."
 
 
@@ -139,6 +145,8 @@ def findings(results: Results) -> list[str]:
         found = list(_against_first(results))
     if {"train_size", "noise"} <= varied:
         found += _scarcity(results)
+    for wanted, had in results.shortfalls.items():
+        found.append(f"A train_size of {wanted:,} is more than there was to train on, and stands for {had:,} samples.")
     found += left_out_lines(results.record["left_out"])
     if overlap := results.record.get("overlap"):
         found.append(f"{overlap:,} of the data's test samples are also training samples, which flatters every score.")

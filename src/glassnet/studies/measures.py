@@ -32,7 +32,7 @@ class Measure(NamedTuple):
 
     def number(self, value: float, digits: int = 2, sign: str = "") -> str:
         """With no unit. `digits` are those after the point of a percentage."""
-        return f"{100 * value:{sign}.{digits}f}" if self.is_share else f"{value:{sign}.{max(3, digits + 1)}f}"
+        return f"{100 * value:{sign}z.{digits}f}" if self.is_share else f"{value:{sign}z.{max(3, digits + 1)}f}"
 
     def text(self, value: float, digits: int = 2) -> str:
         return self.number(value, digits) + ("%" if self.is_share else "")

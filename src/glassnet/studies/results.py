@@ -1,10 +1,10 @@
 """A finished study, read from its folder."""
 
-import itertools
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from glassnet.studies.conditions import CLEAN, Test
 from glassnet.studies.measures import MEASURES
 from glassnet.studies.scoring import DRAWS_METHOD
 from glassnet.studies.statistics import Estimate, estimate
+from glassnet.studies.study import cells_of
 from glassnet.studies.trials import SCORES
 from glassnet.training.run import Run
 
@@ -30,6 +31,25 @@ _FOLDS = (
     "intervals leave out how much another training set would change the result. "
 )
 Cell = Mapping[str, Any]  # A value for each axis, such as {"noise": 10}.
+
+
+class _Scored(NamedTuple):
+    """A trial as the study's record lists it, with what its own file holds."""
+
+    cell: int
+    seed: int
+    fold: int
+    folder: str
+    diverged: bool
+    samples: int | None
+    trained_on: int | None  # Known if the recipe has a train_size.
+    measures: dict[str, float]
+    arrays: dict[str, Array]
+
+    def sample_scores(self, row: int) -> Array:
+        if "right" in self.arrays:
+            return np.unpackbits(self.arrays["right"][row], count=self.samples)
+        return self.arrays["scores"][row]
 
 
 class Results:
@@ -44,7 +64,7 @@ class Results:
             raise InputError(f"{self.folder} holds no finished study. If it was stopped, give the same command again.")
         self.record = tensors.read_record(self.folder / RECORD)
         self.axes: dict[str, list[Any]] = self.record["axes"]
-        self.cells = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
+        self.cells = cells_of(self.axes)
         self.tests = [Test(*test) for test in self.record["tests"]]
         self.measure = MEASURES[self.record.get("measure", "accuracy")]
         self.is_table = self.record.get("is_table", False)
@@ -53,7 +73,7 @@ class Results:
         return f"Results({str(self.folder)!r}: {len(self.record['trials'])} trials, {len(self.tests)} test conditions)"
 
     def _repr_html_(self) -> str:
-        tests = self.tests[:: -(-len(self.tests) // _SHOWN_TESTS)]
+        tests = self.tests[:: math.ceil(len(self.tests) / _SHOWN_TESTS)]
         rows = [
             [*cell.values(), *(self._in_brief(cell, test) for test in tests)]
             for cell in self.cells[: display.MOST_ROWS]
@@ -82,30 +102,41 @@ class Results:
         return text
 
     @cached_property
-    def _scores(self) -> list[tuple[dict[str, Any], dict[str, Array], dict[str, Any]]]:
-        return [
-            (trial, *tensors.read(self.folder / TRIALS / trial["folder"] / SCORES, "trial"))
-            for trial in self.record["trials"]
-        ]
+    def _trials(self) -> list[_Scored]:
+        return [self._read(trial) for trial in self.record["trials"]]
 
-    def _of(self, cell: Cell) -> list[tuple[dict[str, Any], dict[str, Array], dict[str, Any]]]:
+    def _read(self, trial: dict[str, Any]) -> _Scored:
+        arrays, found = tensors.read(self.folder / TRIALS / trial["folder"] / SCORES, "trial")
+        place = trial["cell"], trial["seed"], trial["fold"], trial["folder"]
+        counts = found.get("samples"), found.get("trained_on")
+        return _Scored(*place, bool(found["diverged"]), *counts, found["measures"], arrays)
+
+    def _of(self, cell: Cell) -> list[_Scored]:
         cell = {key: list(value) if isinstance(value, tuple) else value for key, value in cell.items()}  # As in JSON.
         if cell not in self.cells:
             raise InputError(f"{cell} is not a cell of this study, whose axes are {self.axes}.")
         size = self.record["repeats"] * self.record["folds"]
-        return self._scores[self.cells.index(cell) * size :][:size]
+        return self._trials[self.cells.index(cell) * size :][:size]
 
     def runs(self, cell: Cell) -> list[Run]:
         """The cell's trials that did not diverge, each an ordinary run."""
-        folders = [
-            self.folder / TRIALS / trial["folder"] for trial, _, found in self._of(cell) if not found["diverged"]
-        ]
+        folders = [self.folder / TRIALS / trial.folder for trial in self._of(cell) if not trial.diverged]
         return [Run(folder, self._plugins, self._dataset) for folder in folders]
 
     @property
     def diverged(self) -> list[tuple[Cell, int]]:
         """The cell and seed of each trial that diverged."""
-        return [(self.cells[trial["cell"]], trial["seed"]) for trial, _, found in self._scores if found["diverged"]]
+        return [(self.cells[trial.cell], trial.seed) for trial in self._trials if trial.diverged]
+
+    @property
+    def shortfalls(self) -> dict[int, int]:
+        """Each `train_size` in the grid that is more than there was to train on, and the fewest that a trial had."""
+        found: dict[int, int] = {}
+        for trial in self._trials:
+            wanted = self.cells[trial.cell].get("train_size")
+            if wanted and trial.trained_on and trial.trained_on < found.get(wanted, wanted):
+                found[wanted] = trial.trained_on
+        return found
 
     def outcomes(self, cell: Cell, test: tuple[str, float] = CLEAN) -> Array:
         """(seeds, test samples), with any folds side by side. NaN if a trial diverged.
@@ -116,20 +147,17 @@ class Results:
         if test not in self.tests:
             raise unknown("test", str(Test(*test)), map(str, self.tests))
         row, folds = self.tests.index(Test(*test)), self.record["folds"]
-        samples = {trial["fold"]: found["samples"] for trial, _, found in self._scores if not found["diverged"]}
+        samples = {trial.fold: trial.samples for trial in self._trials if not trial.diverged}
         parts = [
-            np.full(samples.get(trial["fold"], 1), np.nan)
-            if found["diverged"]
-            else _sample_scores(arrays, row, found["samples"])
-            for trial, arrays, found in self._of(cell)
+            np.full(samples.get(trial.fold) or 1, np.nan) if trial.diverged else trial.sample_scores(row)
+            for trial in self._of(cell)
         ]
-        return np.array(
-            [np.concatenate(parts[start : start + folds]) for start in range(0, len(parts), folds)], np.float32
-        )
+        by_seed = [np.concatenate(parts[start : start + folds]) for start in range(0, len(parts), folds)]
+        return np.array(by_seed, np.float32)
 
     def measures(self, cell: Cell, name: str) -> Array:
         """(seeds, 1) of `train_accuracy` or `train_r2`, or of a probe: `dead_share`, `linear_on_hidden` and so on."""
-        values = np.array([found["measures"].get(name, np.nan) for _, _, found in self._of(cell)])
+        values = np.array([trial.measures.get(name, np.nan) for trial in self._of(cell)])
         return values.reshape(-1, self.record["folds"]).mean(axis=1, keepdims=True)
 
     def score(self, cell: Cell, test: tuple[str, float] = CLEAN) -> Estimate:
@@ -146,28 +174,20 @@ class Results:
 
     def rows(self) -> list[dict[str, Any]]:
         """A row for each trial and test condition, as in results.csv."""
-        names = list(dict.fromkeys(name for _, _, found in self._scores for name in found["measures"]))
+        names = list(dict.fromkeys(name for trial in self._trials for name in trial.measures))
         rows = []
-        for trial, arrays, found in self._scores:
+        for trial in self._trials:
             for row, test in enumerate(self.tests):
-                score = (
-                    None
-                    if found["diverged"]
-                    else _sample_scores(arrays, row, found["samples"]).mean(dtype=float).item()
-                )
+                score = None if trial.diverged else trial.sample_scores(row).mean(dtype=float).item()
                 rows.append(
-                    self.cells[trial["cell"]]
-                    | {"seed": trial["seed"], "fold": trial["fold"] or None, "test": test.name, "level": test.level}
-                    | {self.measure.key: score, "samples": found.get("samples")}
-                    | {name: found["measures"].get(name) for name in names}
-                    | {"status": "diverged" if found["diverged"] else "ok", "run": f"{TRIALS}/{trial['folder']}"}
+                    self.cells[trial.cell]
+                    | {"seed": trial.seed, "fold": trial.fold or None, "test": test.name, "level": test.level}
+                    | {self.measure.key: score, "samples": trial.samples}
+                    | {name: trial.measures.get(name) for name in names}
+                    | {"status": "diverged" if trial.diverged else "ok", "run": f"{TRIALS}/{trial.folder}"}
                 )
         return rows
 
     def to_csv(self) -> str:
         rows = self.rows()
         return files.csv_text([list(rows[0]), *(row.values() for row in rows)])
-
-
-def _sample_scores(arrays: dict[str, Array], row: int, samples: int) -> Array:
-    return np.unpackbits(arrays["right"][row], count=samples) if "right" in arrays else arrays["scores"][row]

@@ -20,13 +20,17 @@ from glassnet.model.parts import Plugins
 from glassnet.training import recipe_files
 from glassnet.training.default import AUTO
 from glassnet.training.recipe import Recipe, load_recipe
-from glassnet.training.recipe_files import read_toml
+from glassnet.training.recipe_files import find_file, read_toml
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "built_in").glob("*.toml"))}
 MOST_TRIALS = 10_000
 MNIST_RECIPE = "relu-100"
 FEWEST_SAMPLES = 10  # In a training set that is made scarce.
 _DATA_KEYS = ("data", "reading", *reading.KEYS)
+
+
+def cells_of(axes: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
 class Trial(NamedTuple):
@@ -95,7 +99,7 @@ class Study:
 
     @property
     def cells(self) -> list[dict[str, Any]]:
-        return [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
+        return cells_of(self.axes)
 
     def changed(self, set: Mapping[str, Any] | None = None, **fields: Any) -> "Study":
         """With more recipe keys set, and with any fields that are not None replaced."""
@@ -131,9 +135,7 @@ class Study:
 
 def load_study(name: str | Path) -> Study:
     """A built-in study, or a TOML file. A recipe file that it names is looked for beside it."""
-    path = BUILT_IN.get(name, Path(name)) if isinstance(name, str) else name
-    if not path.is_file():
-        raise InputError(f"{unknown('study', str(name), BUILT_IN)} No such file exists either.")
+    path = find_file("study", name, BUILT_IN)
     try:
         keys, known = read_toml(path), [each.name for each in dataclasses.fields(Study)]
         if strangers := [key for key in keys if key not in known]:
@@ -150,8 +152,6 @@ def with_scarce_data(study: Study, available: int) -> Study:
     """Adds a hundredth and a tenth of the training set as an axis, and fresh noise as another if none is there."""
     sizes = {min(available, max(FEWEST_SAMPLES, available // part)) for part in (100, 10, 1)}
     grid = {**study.grid, "train_size": sorted(sizes)}
-    return (
-        study.changed(grid=grid)
-        if "noise" in grid
-        else study.changed({"fresh_noise": True}, grid=grid | {"noise": [0, 10]})
-    )
+    if "noise" in grid:
+        return study.changed(grid=grid)
+    return study.changed({"fresh_noise": True}, grid=grid | {"noise": [0, 10]})

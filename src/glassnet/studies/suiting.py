@@ -9,12 +9,11 @@ from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
 from glassnet.model.parts import Plugins
-from glassnet.perturb.attacks import PGD
-from glassnet.perturb.suiting import check_suits
 from glassnet.studies.study import Study
 from glassnet.training.batches import steps_per_epoch
 from glassnet.training.default import AUTO, default_recipe
 from glassnet.training.recipe import Recipe
+from glassnet.training.splits import check_stresses
 
 
 def suited(study: Study, dataset: Dataset, plugins: Plugins = ()) -> tuple[Study, dict[str, str]]:
@@ -49,12 +48,8 @@ def _default_recipe(study: Study, dataset: Dataset) -> Recipe:
 
 
 def _unsuited(recipe: Recipe, dataset: Dataset) -> str:
-    data = dataset.scaling, dataset.sample_shape, dataset.is_regression
     try:
-        for corruption in recipe.corruptions:
-            check_suits(corruption, *data)
-        if recipe.adversarial:
-            check_suits(PGD(0), *data, "Adversarial training")
+        check_stresses(recipe, dataset)
     except InputError as error:
         return str(error)
     if recipe.augmentation and len(dataset.sample_shape) == 1:

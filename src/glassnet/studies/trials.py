@@ -18,7 +18,7 @@ from glassnet.studies.probes import probe
 from glassnet.studies.scoring import outcomes
 from glassnet.training.recipe import Recipe
 from glassnet.training.session import train
-from glassnet.training.splits import prepared
+from glassnet.training.splits import clean_splits, prepared
 
 SCORES = "scores.safetensors"
 
@@ -33,7 +33,7 @@ class Order(NamedTuple):
 
 
 def carry_out(pickled_order: bytes, dataset: Dataset) -> tuple[str, dict[str, bytes]]:
-    """The folder's name and its files. A trial that diverges has only its recipe and the reason."""
+    """The folder's name and its files. A trial that diverges has no model, and its scores hold only the reason."""
     order: Order = cloudpickle.loads(pickled_order)
     with tempfile.TemporaryDirectory() as scratch, compute.threads(1), threadpool_limits(1):
         folder = Path(scratch)
@@ -46,6 +46,8 @@ def carry_out(pickled_order: bytes, dataset: Dataset) -> tuple[str, dict[str, by
             if order.probe:
                 measures |= probe(model, prepared(order.recipe, run.dataset)["train"], run.dataset.test)
             description = {"samples": scores.shape[1], "measures": measures, "diverged": ""}
+            if order.recipe.train_size:
+                description["trained_on"] = len(clean_splits(order.recipe, run.dataset)["train"])
             are_truths = scores.dtype == bool
             arrays = {"right": np.packbits(scores, axis=1)} if are_truths else {"scores": scores.astype(np.float32)}
             tensors.write(folder / SCORES, "trial", arrays, description)

@@ -17,7 +17,9 @@ def attacked(drawn: Iterable[Batch], network: Network, recipe: Recipe, start: in
     climbers: dict[int, Climber] = {}
     for step, (source, indices, targets, weights) in enumerate(drawn, start):
         size = len(indices)
-        climber = climbers[size] = climbers.get(size) or Climber(gradient, size, source)
+        if size not in climbers:
+            climbers[size] = Climber(gradient, size, source)
+        climber = climbers[size]
         attack = PGD(recipe.adversarial * min(1, (step + 1) / (RAMP * total)), recipe.adversarial_steps)
         climber.climb(attack, source, indices, targets, first_key + step, stops=False)  # type: ignore[arg-type]
         yield Batch(climber.images, range(size), targets, weights)

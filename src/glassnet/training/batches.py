@@ -1,5 +1,6 @@
 """Which samples each step sees. That depends only on the seed and the step, so a run can begin again at any step."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -32,17 +33,17 @@ def batches(
 ) -> Iterator[Batch]:
     """Shuffling shows every sample once an epoch, ending in a smaller batch if need be. Replacement draws each anew."""
     per_epoch = steps_per_epoch(len(source), size)
-    for epoch in range(start // per_epoch, steps_per_epoch(stop, per_epoch)):
+    for epoch in range(start // per_epoch, math.ceil(stop / per_epoch)):
         rng = stream(seed, "batches", epoch)
-        order = (
-            rng.permutation(len(source)) if sampling == "shuffle" else rng.integers(len(source), size=per_epoch * size)
-        )
+        if sampling == "shuffle":
+            order = rng.permutation(len(source))
+        else:
+            order = rng.integers(len(source), size=per_epoch * size)
         ordered_targets = np.take(targets, order, axis=0)
         for number in range(max(0, start - epoch * per_epoch), min(per_epoch, stop - epoch * per_epoch)):
             chosen = slice(number * size, (number + 1) * size)
-            yield Batch(
-                source, order[chosen], ordered_targets[chosen], None if weights is None else weights[order[chosen]]
-            )
+            indices = order[chosen]
+            yield Batch(source, indices, ordered_targets[chosen], None if weights is None else weights[indices])
 
 
 def augmented(drawn: Iterable[Batch], augmenter: Augmenter, start: int) -> Iterator[Batch]:

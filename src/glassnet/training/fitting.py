@@ -22,23 +22,26 @@ def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset
     """Trains a list of layers, a recipe, or an existing network (in place). `keys` are any keys of a recipe."""
     if not isinstance(dataset, Dataset):
         raise InputError("fit takes a Dataset, from load_dataset(...) or Dataset.from_arrays(inputs, labels).")
-    earlier = layers if isinstance(layers, Model) else None
-    layers = layers.network if isinstance(layers, Model) else layers
-    network = layers if isinstance(layers, Network) else None
-    if network and "loss" in keys:
+    earlier = layers if isinstance(layers, Network | Model) else None
+    if earlier and "loss" in keys:
         raise InputError("A Network already has its loss. Pass loss= to Network(...) instead.")
-    if isinstance(layers, str) and layers == AUTO:
-        recipe = default_recipe(dataset, keys.get("hidden"))
-    elif isinstance(layers, Recipe | str | Path):
-        recipe = layers if isinstance(layers, Recipe) else load_recipe(layers)
-    else:
-        recipe = Recipe().with_keys({"layers": layers.layers if isinstance(layers, Network) else list(layers)})
+    recipe = _recipe_of(layers, dataset, keys.get("hidden"))
     if unused := [key for key in keys if key in reading.KEYS]:
         raise InputError(f"{unused[0]} says how to read the data, so give it to load_dataset or from_arrays.")
-    trainer = Trainer(recipe.with_keys(keys), dataset, earlier or network)
+    trainer = Trainer(recipe.with_keys(keys), dataset, earlier)
     for _ in display.with_progress(trainer, 0, trainer.total_steps):
         pass
     model = trainer.finish()
     if doubt := advice.after_training(trainer.recipe.optimizer, model.history, len(model.classes)):
         warnings.warn(doubt, stacklevel=2)
     return model
+
+
+def _recipe_of(given: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset: Dataset, hidden: Any) -> Recipe:
+    if isinstance(given, Recipe):
+        return given
+    if isinstance(given, str | Path):
+        return default_recipe(dataset, hidden) if given == AUTO else load_recipe(given)
+    if isinstance(given, Model):
+        given = given.network
+    return Recipe().with_keys({"layers": given.layers if isinstance(given, Network) else list(given)})

@@ -26,7 +26,7 @@ from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmentation
 from glassnet.perturb.corruptions import Corruption, Noise
 from glassnet.training.changes import Change, in_force, merged
-from glassnet.training.recipe_files import read_toml, recipe_path
+from glassnet.training.recipe_files import BUILT_IN, find_file, read_toml
 from glassnet.training.weighting import check_class_weights
 
 _DENSE_KEYS = ("hidden", "activation", "init", "dropout", "input_dropout")  # A short way to write `layers`.
@@ -210,8 +210,8 @@ class Recipe:
                 found[key] = describe(value, leave_out=_OPTIMIZER_KEYS)
                 found |= {name: getattr(value, name) for name in _OPTIMIZER_KEYS}
             else:
-                found[key] = list(map(_plain, value)) if isinstance(value, tuple) else _plain(value)
-        return {key: value if isinstance(value, list) else _plain(value) for key, value in found.items()}
+                found[key] = list(map(_plain, value)) if isinstance(value, tuple) else value
+        return {key: _plain(value) for key, value in found.items()}
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.keys())
@@ -239,7 +239,7 @@ def _plain(value: Any) -> Any:
 
 def load_recipe(name: str | Path, plugins: Plugins = ()) -> Recipe:
     """A built-in recipe, or a TOML file."""
-    path = recipe_path(name)
+    path = find_file("recipe", name, BUILT_IN)
     try:
         return Recipe().with_keys(read_toml(path), plugins)
     except InputError as error:

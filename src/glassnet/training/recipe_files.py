@@ -1,6 +1,7 @@
-"""Finding a recipe's file, and reading settings from TOML."""
+"""Finding a recipe's or a study's file, and reading settings from TOML."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,11 @@ BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes
 _LONGEST_FILE = 1 << 20
 
 
-def recipe_path(name: str | Path) -> Path:
-    """The file of a built-in recipe, or else the one at this path."""
-    path = BUILT_IN.get(name, Path(name)) if isinstance(name, str) else name
+def find_file(kind: str, name: str | Path, built_in: Mapping[str, Path]) -> Path:
+    """The built-in file of this name, or else the one at this path."""
+    path = built_in.get(name, Path(name)) if isinstance(name, str) else name
     if not path.is_file():
-        raise InputError(f"{unknown('recipe', str(name), BUILT_IN)} No such file exists either.")
+        raise InputError(f"{unknown(kind, str(name), built_in)} No such file exists either.")
     return path
 
 

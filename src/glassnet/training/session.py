@@ -1,10 +1,7 @@
 """Training into a run folder, in a way that survives being stopped at any moment."""
 
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +13,7 @@ from glassnet.errors import DivergedError, InputError
 from glassnet.model.parts import Plugins
 from glassnet.training import advice, checkpoint, resuming
 from glassnet.training.default import AUTO, default_recipe
+from glassnet.training.interrupts import deferred_interrupt
 from glassnet.training.loop import Step
 from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.results import results_of
@@ -123,7 +121,7 @@ def _complete(run: Run, trainer: Trainer, watcher: Watcher) -> None:
 
 def _train_and_save(run: Run, trainer: Trainer, watcher: Watcher) -> None:
     resumed_from, due = trainer.descent.steps, time.monotonic() + CHECKPOINT_SECONDS
-    with _deferred_interrupt() as interrupted:
+    with deferred_interrupt() as interrupted:
         for _ in watcher(run, trainer):
             if interrupted or time.monotonic() >= due:
                 began = time.monotonic()
@@ -155,25 +153,3 @@ def _finish(run: Run, trainer: Trainer, resumed_from: int) -> None:
         resumed_from=resumed_from,
     )
     run.end(model, trainer.latest["test"], results)
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[list[bool]]:
-    """The first Ctrl-C only fills the list, so that the step can end. A second one interrupts at once."""
-    interrupted: list[bool] = []
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
-        yield interrupted
-        return
-
-    def note(*_: Any) -> None:
-        interrupted.append(True)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -8,8 +8,17 @@ from glassnet.perturb.suiting import check_suits, corrupt
 from glassnet.training.recipe import Recipe
 
 
-def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
-    """Any corrupted copies stay in memory, in the stored type. The test split is always there clean."""
+def check_stresses(recipe: Recipe, dataset: Dataset) -> None:
+    """Refuses noise, a corruption or an attack that does not suit the data, at whatever step it comes in."""
+    data = dataset.scaling, dataset.sample_shape, dataset.is_regression
+    later = [Noise(change["noise"]) for change in recipe.changes if change.get("noise")]
+    for corruption in (*recipe.corruptions, *later):
+        check_suits(corruption, *data)
+    if recipe.adversarial:
+        check_suits(PGD(0), *data, "Adversarial training")
+
+
+def clean_splits(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
     splits = {"train": dataset.train, "test": dataset.test}
     if recipe.validation:
         splits["train"], splits["validation"] = dataset.train.hold_out(
@@ -17,12 +26,13 @@ def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
         )
     if recipe.train_size:
         splits["train"] = splits["train"].some(recipe.train_size, recipe.seed)
-    if recipe.adversarial:
-        check_suits(PGD(0), dataset.scaling, dataset.sample_shape, dataset.is_regression, "Adversarial training")
+    return splits
 
-    for change in recipe.changes:
-        if change.get("noise"):
-            check_suits(Noise(change["noise"]), dataset.scaling, dataset.sample_shape, dataset.is_regression)
+
+def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
+    """Any corrupted copies stay in memory, in the stored type. The test split is always there clean."""
+    check_stresses(recipe, dataset)
+    splits = clean_splits(recipe, dataset)
 
     def corrupted(name: str, seed: int) -> Split:
         inputs = splits[name].inputs

@@ -18,12 +18,11 @@ from glassnet.nn.running import questions
 from glassnet.nn.running.workspace import Batch
 from glassnet.nn.schedules import SCHEDULES
 from glassnet.perturb.augmentation import Augmenter
-from glassnet.perturb.suiting import check_suits
 from glassnet.training.adversarial import attacked
 from glassnet.training.batches import augmented, batches, corrupted, scrambled, steps_per_epoch
 from glassnet.training.loop import Step, descend, diverged
 from glassnet.training.recipe import Recipe
-from glassnet.training.splits import prepared
+from glassnet.training.splits import check_stresses, prepared
 from glassnet.training.stopping import EarlyStopping
 from glassnet.training.weighting import sample_weights
 
@@ -36,7 +35,8 @@ MOST_NUMERICAL_PARAMETERS = 100_000
 def _new_model(network: Network, dataset: Dataset, earlier: Model | None) -> Model:
     """A model that is trained further keeps the standardising that its weights have learnt."""
     first = next((link.names.values() for link in network.links if link.names), ())
-    start, scaling, schema = {name: network.parameters[name].copy() for name in first}, dataset.scaling, dataset.schema
+    start = {name: network.parameters[name].copy() for name in first}
+    scaling, schema = dataset.scaling, dataset.schema
     if earlier and isinstance(scaling, Columns):
         scaling = earlier.scaling
     if dataset.is_regression:
@@ -54,7 +54,9 @@ class Trainer:
     """
 
     def __init__(self, recipe: Recipe, dataset: Dataset, network: Network | Model | None = None) -> None:
-        earlier, network = (network, network.network) if isinstance(network, Model) else (None, network)
+        earlier = None
+        if isinstance(network, Model):
+            earlier, network = network, network.network
         self.recipe = recipe = recipe.for_task(dataset.is_regression)
         self.dataset = dataset = recipe.splits_of(dataset)
         network = network or Network(
@@ -71,8 +73,8 @@ class Trainer:
         self._check_limits()
         self.descent = Descent(network, recipe.optimizer, recipe.seed, recipe.gradients == "numerical")
         self.stopping = EarlyStopping(recipe.patience, network.parameters.copy()) if recipe.patience else None
-        changes, source = recipe.augmentation, self._splits["train"][0]
-        self._augmenter = Augmenter(changes, source, dataset.sample_shape, recipe.seed) if changes else None
+        augmentation, source = recipe.augmentation, self._splits["train"][0]
+        self._augmenter = Augmenter(augmentation, source, dataset.sample_shape, recipe.seed) if augmentation else None
         self.seconds = 0.0  # Spent on steps and scoring, without compiling.
         self.scored_step = 0
         self.latest: dict[str, Any] = {}
@@ -99,8 +101,7 @@ class Trainer:
     def change(self, **keys: float) -> None:
         """Sets `lr` or `noise` from the next step on. `self.recipe` notes it, and so still repeats the run."""
         recipe = self.recipe.with_keys({"changes": [*self.recipe.changes, {"step": self.descent.steps, **keys}]})
-        for corruption in recipe.after(self.descent.steps).corruptions:
-            check_suits(corruption, self.model.scaling, self.dataset.sample_shape, self.dataset.is_regression)
+        check_stresses(recipe, self.dataset)
         self.recipe = recipe
         self._follow_changes()
 
@@ -128,7 +129,8 @@ class Trainer:
                 self._watch(watched)
             if step.number in self._change_steps:
                 self._follow_changes()
-            began = began or time.perf_counter() - self.seconds  # The first step compiles.
+            if began is None:  # The clock starts after the first step, which compiles.
+                began = time.perf_counter() - self.seconds
             self.seconds = time.perf_counter() - began
             yield step
 
