@@ -7,7 +7,7 @@ import sys
 import harness
 from commands import GLASSNET, run
 
-SEEDS = {"relu-100": 5, "sigmoid-50": 5, "mlp": 5, "cnn": 3, "mlp-elastic": 3, "cnn-best": 3}
+SEEDS = {"relu-100": 5, "sigmoid-50": 5, "mlp": 5, "cnn": 8, "mlp-elastic": 3, "cnn-best": 3}
 DEFAULT_MLP_CLASSIFIER = """
 import sys, time; sys.path.insert(0, sys.argv[1])
 from cases import Case, as_floats, load

@@ -1,4 +1,5 @@
 import gzip
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 import glassnet as gn
 
 ROOT = Path(__file__).parents[1]
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores Ctrl-C for a job in the background.
 
 
 @pytest.fixture(scope="session")

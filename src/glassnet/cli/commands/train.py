@@ -98,7 +98,7 @@ def _summary(results: dict[str, Any]) -> str:
     others = [f"{name} {brief(results, f'{name}_')}" for name in ("train", "validation") if _has(results, name)]
     text = f"Test {'RMSE' if 'test_rmse' in results else 'accuracy'}: {brief(results, 'test_')} ({'; '.join(others)})"
     if _has(results, "noisy_test"):
-        text += f", and {brief(results, 'noisy_test_')} on test samples as noisy as in training"
+        text += f", and {brief(results, 'noisy_test_')} on test samples damaged as in training"
     seconds = results["train_seconds"]
     text += f", after {results['steps']:,} steps in {seconds:,.{1 if seconds >= 1 else 3}f} s"
     if results["kept_step"] != results["steps"]:
