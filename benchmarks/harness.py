@@ -34,7 +34,8 @@ class Row(NamedTuple):
 
     def __str__(self):
         ours, theirs = (f"{float(f'{self.times[name]:.3g}'):,g} {self.unit}" for name in ("glassnet", self.peer))
-        return f"| {self.title} | {ours} | {self.peer}: {theirs} | **{self.lead:.1f}×** | {self.note} |"
+        lead = f"{self.lead:.1f}" if self.lead >= 0.1 else f"{self.lead:.2f}"
+        return f"| {self.title} | {ours} | {self.peer}: {theirs} | **{lead}×** | {self.note} |"
 
 
 def prepare_environment(*packages):

@@ -20,27 +20,27 @@ print(time.perf_counter() - began, model.score(as_floats(test_x), test_t))
 
 
 def glassnet(recipe, seed):
-    seconds, _, printed = run([*GLASSNET, "train", "--recipe", recipe, "--seed", str(seed), "--no-report", "--json"])
+    seconds, peak, printed = run([*GLASSNET, "train", "--recipe", recipe, "--seed", str(seed), "--no-report", "--json"])
     results = json.loads(printed.splitlines()[-1])
-    return results["test_accuracy"], results["train_seconds"], seconds
+    return results["test_accuracy"], results["train_seconds"], seconds, peak
 
 
 def scikit_learn():
-    seconds, _, printed = run([sys.executable, "-c", DEFAULT_MLP_CLASSIFIER, sys.path[0]])
+    seconds, peak, printed = run([sys.executable, "-c", DEFAULT_MLP_CLASSIFIER, sys.path[0]])
     fitting, accuracy = map(float, printed.splitlines()[-1].split())
-    return accuracy, fitting, seconds
+    return accuracy, fitting, seconds, peak
 
 
 def print_row(title, runs):
-    accuracies, training, whole = zip(*runs, strict=True)
+    accuracies, training, whole, peaks = zip(*runs, strict=True)
     spread = f"{min(accuracies):.2%}–{max(accuracies):.2%}"
-    times = f"{statistics.median(training):.1f} | {statistics.median(whole):.1f}"
+    times = f"{statistics.median(training):.1f} | {statistics.median(whole):.1f} | {statistics.median(peaks):.0f}"
     print(f"| {title} | {len(runs)} | {statistics.mean(accuracies):.2%} | {spread} | {times} |", flush=True)
 
 
 if __name__ == "__main__":
     harness.prepare_environment("scikit-learn")
-    harness.print_header("recipe", "seeds", "mean test accuracy", "range", "training, s", "whole command, s")
+    harness.print_header("recipe", "seeds", "mean test accuracy", "range", "training, s", "whole command, s", "peak MB")
     for recipe in sys.argv[1:] or SEEDS:
         run([*GLASSNET, "train", "--recipe", recipe, "--steps", "2", "--no-report"])  # Fills the compile cache.
         ours, theirs = [], []
