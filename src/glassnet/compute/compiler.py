@@ -103,11 +103,10 @@ def _engine() -> llvm.ExecutionEngine:
 
 def _compile(name: str, variant: tuple[Hashable, ...], symbol: str) -> bytes:
     module_name, function_name = name.split(".")
-    source: Source = getattr(importlib.import_module(f"glassnet.compute.kernels.{module_name}"), function_name)(
-        *variant
-    )
-    module = llvm.parse_assembly(source.text)
-    module.triple, module.data_layout = host().triple, str((machine := _machine()).target_data)
+    define = getattr(importlib.import_module(f"glassnet.compute.kernels.{module_name}"), function_name)
+    source: Source = define(*variant)
+    module, machine = llvm.parse_assembly(source.text), _machine()
+    module.triple, module.data_layout = host().triple, str(machine.target_data)
     # With one entry point left, LLVM drops the error paths that would call back into Numba's runtime.
     for item in [*module.functions, *module.global_variables]:
         if item.name == source.entry:

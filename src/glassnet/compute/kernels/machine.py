@@ -7,7 +7,7 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from glassnet.compute.compiler import Source
 from glassnet.compute.jobs import WORD
@@ -62,6 +62,15 @@ def set_word(code: Code, table: Value, index: Value, value: Value) -> None:
 @emits
 def call(code: Code, kernel: Value, job: Value) -> None:
     code.builder.call(code.pointer(kernel, ir.FunctionType(ir.VoidType(), [INT64])), [job.raw])
+
+
+@register_jitable
+def call_each(calls: int) -> None:
+    """Runs a list of (kernel, job), which ends in 0."""
+    position = 0
+    while word(calls, position):
+        call(word(calls, position), word(calls, position + 1))
+        position += 2
 
 
 @emits

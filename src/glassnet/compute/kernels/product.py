@@ -2,7 +2,7 @@
 
 from glassnet.compute.compiler import Source
 from glassnet.compute.jobs import BLOCK_ROWS, ProductJob
-from glassnet.compute.kernels.machine import call, reader, set_word, translated, word
+from glassnet.compute.kernels.machine import call, call_each, reader, set_word, translated, word
 
 TOP, BOTTOM, NON_ZEROS = map(ProductJob._fields.index, ("top", "bottom", "non_zeros"))
 
@@ -23,9 +23,6 @@ def multiply() -> Source:
                 call(job.mark, address)
                 if word(address, NON_ZEROS) < (bottom - top) * job.few:
                     panels = job.sparse_panels
-            position = 0
-            while word(panels, position):
-                call(word(panels, position), word(panels, position + 1))
-                position += 2
+            call_each(panels)
 
     return translated(kernel)

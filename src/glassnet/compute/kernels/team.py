@@ -9,7 +9,7 @@ from numba.extending import register_jitable
 from glassnet.compute.compiler import Source
 from glassnet.compute.jobs import Board, RunJob
 from glassnet.compute.kernels import machine
-from glassnet.compute.kernels.machine import atomic_add, atomic_max, call, publish, watch, word
+from glassnet.compute.kernels.machine import atomic_add, atomic_max, call, call_each, publish, watch, word
 
 TICKET, STAGE, GIVE_WAY, DONE = Board.TICKET, Board.STAGE, Board.GIVE_WAY, Board.DONE
 RUNNING, CLAIMS, SPACING = Board.RUNNING, Board.CLAIMS, Board.SPACING
@@ -19,21 +19,13 @@ SPINS_BEFORE_SLEEP = 64 * SPINS_BEFORE_GIVING_WAY
 
 
 @register_jitable
-def _run_part(part: int) -> None:
-    position = 0
-    while word(part, position):
-        call(word(part, position), word(part, position + 1))
-        position += 2
-
-
-@register_jitable
 def _take_parts(board: int, ticket: int, member: int) -> None:
     parts = ticket & ((1 << PART_BITS) - 1)
     for turn in range(parts):
         part = (member + turn) % parts
         claim = CLAIMS + part * SPACING
         if watch(board, claim) < ticket and atomic_max(board, claim, ticket) < ticket:
-            _run_part(word(word(board, STAGE), part))
+            call_each(word(word(board, STAGE), part))
             atomic_add(board, DONE, 1)
 
 
@@ -62,7 +54,7 @@ def lead() -> Source:
                 parts += 1
             if board == 0 or parts == 1:
                 for part in range(parts):
-                    _run_part(word(stage, part))
+                    call_each(word(stage, part))
                 continue
             all_done = watch(board, DONE) + parts
             ticket = ((word(board, TICKET) >> PART_BITS) + 1 << PART_BITS) + parts
