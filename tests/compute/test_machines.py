@@ -78,7 +78,7 @@ print(thread_count())
     assert python("-c", script).stdout == "1\n"
 
 
-@pytest.mark.slow
+@pytest.mark.crosscheck
 @pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="These are x86 targets.")
 @pytest.mark.parametrize(("cpu", "features", "width"), [("haswell", "+avx,+avx2,+fma", 32), ("generic", "", 16)])
 def test_other_cpu_targets(python, root, cpu, features, width):

@@ -154,7 +154,7 @@ def test_shapes_that_do_not_fit_are_refused(layers, shape, message):
         gn.Network(layers, shape)
 
 
-@pytest.mark.slow
+@pytest.mark.crosscheck
 @pytest.mark.parametrize(
     ("layer", "theirs"),
     [

@@ -76,7 +76,7 @@ def test_a_step_on_any_threads_is_the_textbooks(digits, threads, hidden, size):
         assert_allclose(network.parameters[name], value, atol=2e-5)
 
 
-@pytest.mark.slow
+@pytest.mark.crosscheck
 @pytest.mark.parametrize(
     ("ours", "name", "settings"),
     [
