@@ -56,6 +56,7 @@ def python(tmp_path):
 
     def run(*arguments, **options):
         command = [sys.executable, *map(str, arguments)]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900, **options)
+        options = {"encoding": "utf-8", "errors": "backslashreplace"} | options
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=900, **options)
 
     return run

@@ -14,7 +14,7 @@ import click
 
 from glassnet.cli import commands
 from glassnet.cli.common import say
-from glassnet.errors import DivergedError, InputError
+from glassnet.errors import DivergedError, InputError, naming_flags
 
 
 class _Group(click.Group):
@@ -56,12 +56,19 @@ def _put_off_collecting_garbage() -> None:
     atexit.register(gc.freeze)
 
 
+def _write_utf8() -> None:
+    """A redirected stream would otherwise take the system's code page, which on Windows lacks most scripts."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
+@naming_flags()
 def main() -> None:
     _put_off_collecting_garbage()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # glassnet's own threads have the cores.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # Output may be redirected in a legacy code page.
+    os.environ["MPLBACKEND"] = "agg"  # Figures only go to files. A notebook exports a backend that may be missing here.
+    _write_utf8()
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
     compiling = logging.getLogger("glassnet.compiling")
     compiling.setLevel(logging.INFO)
