@@ -117,6 +117,12 @@ def test_class_weights_are_sample_weights():
     assert streamed.loss_ == small().partial_fit(X[:60], Y[:60], np.take([3, 1], Y[:60]), classes=[0, 1, 2]).loss_
 
 
+def test_balancing_counts_the_sample_weights():
+    given = np.take([0, 1, 3], Y)  # The classes weigh 0, 50 and 150 in all, and their mean is 200/3.
+    balanced, by_hand = small(class_weight="balanced").fit(X, Y, given), small().fit(X, Y, (Y > 0) * 4 / 3)
+    assert_allclose(balanced.loss_curve_, by_hand.loss_curve_)
+
+
 def test_a_batch_that_weighs_nothing():
     fitted = small(batch_size=50, shuffle=False).fit(X, Y, sample_weight=Y > 0)
     assert np.isfinite(fitted.loss_curve_).all() and fitted.loss_curve_[-1] < fitted.loss_curve_[0]

@@ -4,6 +4,7 @@ import inspect
 
 import numpy as np
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import datasets, neural_network
@@ -23,9 +24,13 @@ TASKS = {
     "quantities": ("MLPRegressor", np.column_stack([DIGITS / 3, X.sum(axis=1) / 20]), {}),
     "counts": ("MLPRegressor", DIGITS, {"loss": "poisson"}),
 }
+IS_OLD = sklearn.__version__.startswith("1.6.")
+needs_newer = pytest.mark.skipif(IS_OLD, reason="scikit-learn 1.6's MLP has no sample weights and no choice of loss.")
 
 
 def both(task, **settings):
+    if IS_OLD and task == "counts":
+        pytest.skip("scikit-learn 1.6's MLP has no Poisson loss.")
     kind, y, own = TASKS[task]
     settings = {"hidden_layer_sizes": (20,), "max_iter": 6, "alpha": 0.3, "random_state": 1} | own | settings
     return getattr(ours, kind)(**settings), getattr(neural_network, kind)(**settings), y
@@ -54,7 +59,7 @@ def assert_same(mine, theirs, inputs=X, tolerance=1e-8):
                 assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("kind", ["MLPClassifier", "MLPRegressor"])
+@pytest.mark.parametrize("kind", ["MLPClassifier", pytest.param("MLPRegressor", marks=needs_newer)])
 def test_parameters_have_the_same_defaults_and_places(kind):
     mine, theirs = (inspect.signature(getattr(module, kind)).parameters.values() for module in (ours, neural_network))
     assert {each.name: each.default for each in theirs}.items() <= {each.name: each.default for each in mine}.items()
@@ -64,10 +69,10 @@ def test_parameters_have_the_same_defaults_and_places(kind):
 
 @pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+@pytest.mark.parametrize("weights", [(), pytest.param((WEIGHTS,), marks=needs_newer)], ids=["plain", "weighted"])
 def test_every_task_and_solver(task, solver, weights):
     mine, theirs, y = both(task, solver=solver)
-    assert_same(mine.fit(X, y, weights), theirs.fit(X, y, weights))
+    assert_same(mine.fit(X, y, *weights), theirs.fit(X, y, *weights))
 
 
 @pytest.mark.parametrize(
@@ -89,6 +94,7 @@ def test_settings(settings):
 
 
 @pytest.mark.parametrize("task", TASKS)
+@needs_newer
 def test_early_stopping(task):
     mine, theirs, y = both(task, early_stopping=True, max_iter=60, n_iter_no_change=3, learning_rate_init=0.03)
     assert_same(mine.fit(X, y, WEIGHTS), theirs.fit(X, y, WEIGHTS))
@@ -116,6 +122,7 @@ def test_sparse_input(solver):
 
 @pytest.mark.parametrize("settings", [{}, {"solver": "lbfgs"}, {"early_stopping": True}, {"hidden_layer_sizes": ()}])
 @pytest.mark.parametrize("task", ["classes", "binary"])
+@needs_newer
 def test_very_sparse_input(task, settings):
     mine, theirs, y = both(task, **settings)
     inputs = sparse.random_array((len(y), 900), density=0.01, format="csr", rng=0)
@@ -128,6 +135,7 @@ def test_sparse_multilabel_targets():
     assert_array_equal(found.toarray(), expected.toarray())
 
 
+@needs_newer
 def test_lbfgs_adds_up_its_chunks():
     mine, theirs, y = both("classes", solver="lbfgs", hidden_layer_sizes=900, max_iter=3)
     assert_same(mine.fit(X[:449], y[:449], WEIGHTS[:449]), theirs.fit(X[:449], y[:449], WEIGHTS[:449]))
@@ -154,7 +162,7 @@ def test_warm_start_in_another_type(solver):
 
 
 def test_verbose_lines(capsys):
-    mine, theirs, y = both("classes", verbose=True, early_stopping=True, n_iter_no_change=1, tol=0.5)
+    mine, theirs, y = both("binary", verbose=True, early_stopping=True, n_iter_no_change=1, tol=0.5)
     mine.fit(X, y)
     said = capsys.readouterr().out
     theirs.fit(X, y)

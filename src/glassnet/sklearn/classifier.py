@@ -115,10 +115,12 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
             return
         if y.ndim == 2:
             raise InputError("class_weight needs one class for each sample. For multilabel targets, use sample_weight.")
-        setting = dict(self.class_weight) if isinstance(self.class_weight, Mapping) else self.class_weight
-        with np.errstate(divide="ignore", invalid="ignore"):  # All of a class's samples may weigh nothing.
-            found = compute_class_weight(setting, classes=self.classes_, y=y, sample_weight=weights)
-        self._class_weights = np.nan_to_num(found, posinf=0)
+        if isinstance(self.class_weight, Mapping):
+            self._class_weights = compute_class_weight(dict(self.class_weight), classes=self.classes_, y=y)
+            return
+        # compute_class_weight balances weighted samples only from scikit-learn 1.7 on.
+        totals = np.bincount(class_numbers(y, self.classes_), weights, len(self.classes_))
+        self._class_weights = np.divide(totals.mean(), totals, out=np.zeros(len(totals)), where=totals != 0)
 
     def _encoded(self, X: Any, y: Any, sample_weight: Any) -> Samples:
         weights = inputs.sample_weights(sample_weight, X.shape[0])
