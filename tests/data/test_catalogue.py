@@ -92,3 +92,7 @@ def test_emnist_is_upright_with_its_letters_named(served, digits, tmp_path):
     for data in (named, gn.load_dataset(tmp_path / "emnist/emnist-letters/emnist-letters-train-images-idx3-ubyte.gz")):
         assert_array_equal(data.test.inputs, digits.test.inputs)
         assert_array_equal(data.test.labels, np.array(list("ABCDEFGHIJ"))[digits.test.labels])
+
+
+def test_every_data_set_is_first_sought_over_https():
+    assert all(entry.mirrors[0].startswith("https://") for entry in catalogue.ENTRIES.values())

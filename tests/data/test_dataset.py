@@ -1,3 +1,5 @@
+from graphlib import TopologicalSorter
+
 import numpy as np
 import pytest
 
@@ -65,3 +67,12 @@ def test_overlap_is_counted_whatever_the_type(digits):
     test = np.concatenate([digits.test.inputs[:50], digits.train.inputs[[3, 3, 900]]]).astype(np.float32)
     test[-1, 5, 5] += 1
     assert gn.Dataset(digits.train, gn.Split(test, np.arange(53) % 10)).overlap == 2
+
+
+def test_the_data_package_has_no_import_cycle():
+    """The graph counts imports inside functions and under TYPE_CHECKING."""
+    graph = pytest.importorskip("grimp").build_graph("glassnet", cache_dir=None)
+    modules = graph.find_descendants("glassnet.data")
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in modules}
+    assert "glassnet.data.tables.frames" in imports["glassnet.data.loading"]
+    TopologicalSorter(imports).prepare()

@@ -377,3 +377,11 @@ def test_a_class_that_first_comes_late(load):
     rows = [[n / 4, "bc"[n % 2] if n < 1500 else "ad"[n % 2]] for n in range(1520)]
     data = load(text([["x", "label"], *rows]))
     assert data.classes.tolist() == list("abcd") and data.class_counts.tolist() == [8, 600, 600, 8]
+
+
+@pytest.mark.parametrize("name", ["x^2", "x\u0686", "x\x01y"])
+def test_a_header_that_begins_like_a_zlib_stream(tmp_path, name):
+    rows = "".join(f"{number * number},{'ab'[number % 2]}\n" for number in range(30))
+    (tmp_path / "squares.csv").write_text(f"{name},label\n{rows}", "utf-8")
+    data = gn.load_dataset(tmp_path / "squares.csv", test=tmp_path / "squares.csv")
+    assert data.train.inputs.column(name).tolist() == [number * number for number in range(30)]

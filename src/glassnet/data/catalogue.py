@@ -45,7 +45,7 @@ ENTRIES = {
     ),
     "kmnist": Entry(  # By CODH, adapted from NIJL's Kuzushiji Dataset, under CC BY-SA 4.0.
         "kmnist",
-        ("http://codh.rois.ac.jp/kmnist/dataset/kmnist/",),
+        ("https://codh.rois.ac.jp/kmnist/dataset/kmnist/", "http://codh.rois.ac.jp/kmnist/dataset/kmnist/"),
         _four(
             "51467d22d8cc72929e2a028a0428f2086b092bb31cfb79c69cc0a90ce135fde4",
             "e38f9ebcd0f3ebcdec7fc8eabdcdaef93bb0df8ea12bee65224341c8183d8e17",

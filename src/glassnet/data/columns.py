@@ -6,7 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from glassnet.compute import Array, Rows, SparseRows
+from glassnet.compute import Array, Rows, Shape, SparseRows
+from glassnet.data.labels import near_twins
+from glassnet.data.samples import counted, listed
 from glassnet.data.table import Table
 from glassnet.errors import InputError
 
@@ -83,10 +85,28 @@ class Columns:
             result[start : start + step] = np.minimum(np.maximum(block, -FURTHEST), FURTHEST)
         return result
 
-    def unseen(self, table: Table) -> dict[str, list[str]]:
-        """The categories in each column that the training rows did not have."""
-        found = {name: set(table.column(name)) - set(words) for name, words in self.categories.items()}
-        return {name: sorted(words) for name, words in found.items() if words}
+    def summary(self, sample_shape: Shape) -> str:
+        sentences = []
+        if self.means:
+            sentences.append(f"Standardised {counted(len(self.means), 'column')} of numbers.")
+        if self.categories:
+            categories = listed(f"{name} ({len(words):,})" for name, words in self.categories.items())
+            sentences.append(f"One input for each category of {categories}.")
+        for name, words in self.categories.items():
+            if twins := near_twins(words):
+                sentences.append(f"In {name}, {twins[0]!r} and {twins[1]!r} are kept apart.")
+        return " ".join(sentences)
+
+    def unseen(self, inputs: Table | Array) -> list[str]:
+        """A warning for each column that holds categories which the training rows did not have."""
+        if not isinstance(inputs, Table):
+            return []
+        found = {name: sorted(set(inputs.column(name)) - set(words)) for name, words in self.categories.items()}
+        return [
+            f"Not seen in training, and so taken as none of the categories of {name}: {listed(map(repr, words), 5)}."
+            for name, words in found.items()
+            if words
+        ]
 
     def require_pixels(self, what: object) -> None:
         raise InputError(f"{what} needs pixels, and this data is a table.")

@@ -1,8 +1,9 @@
-"""A training split and a test split, with all that is worked out from the first."""
+"""A data set: its two splits, its task and its input encoding, and how it is built from samples."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,20 @@ import numpy as np
 from glassnet import display
 from glassnet.compute import Array, Shape
 from glassnet.data.columns import Columns
-from glassnet.data.labels import MOST_CLASSES, REGRESSION, check_quantities, class_numbers, task_for
+from glassnet.data.labels import (
+    CLASSIFICATION,
+    MOST_CLASSES,
+    REGRESSION,
+    are_text,
+    as_labels,
+    check_quantities,
+    class_numbers,
+    task_for,
+)
 from glassnet.data.overlap import shared_samples
-from glassnet.data.pixels import FEWEST_PIXELS
+from glassnet.data.pixels import FEWEST_PIXELS, grounds, shaped
 from glassnet.data.reading import Reading
+from glassnet.data.samples import Part, Request, Samples, listed
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import Schema
 from glassnet.data.split import Split
@@ -21,6 +32,7 @@ from glassnet.data.table import Table, stacked
 from glassnet.errors import InputError
 
 TEST_SHARE = 0.2
+_CLASS_NAMES = ("label", "labels", "class", "digit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +71,9 @@ class Dataset:
 
         `reading` is as for `load_dataset`, such as `task="regression"`.
         """
-        from glassnet.data.loading import from_arrays  # It imports this module.
-
-        return from_arrays(inputs, labels, test, Reading(**reading))
+        request = Request(Reading(**reading))
+        tests = [partial(_array_samples, *test)] if test else []
+        return build_dataset(_array_samples(inputs, labels, request), tests, request)
 
     def __repr__(self) -> str:
         answers = "a quantity" if self.is_regression else f"{len(self.classes)} classes"
@@ -69,10 +81,14 @@ class Dataset:
 
     def _repr_html_(self) -> str:
         from glassnet.data.preview import preview
-        from glassnet.data.summary import summary  # It imports this module.
 
         title = f"{self.source or 'Data'}: {len(self.train):,} to train, {len(self.test):,} to test"
-        return display.card(title, *summary(self), preview(self.train))
+        return display.card(title, *self.summary(), preview(self.train))
+
+    def summary(self) -> list[str]:
+        """A few sentences on what was found in the data, and what was done with it."""
+        inputs = self.scaling.summary(self.sample_shape)
+        return [_label_summary(self), inputs, *self.notes, *self.scaling.unseen(self.test.inputs)]
 
     def fold(self, number: int, folds: int) -> "Dataset":
         """All the samples, dealt class by class into `folds` parts, with part `number` (from 0) as the test split."""
@@ -89,22 +105,22 @@ class Dataset:
 
     @property
     def sample_shape(self) -> Shape:
-        """As stored."""
+        """The shape of one sample, as it is stored."""
         return self.train.inputs.shape[1:]
 
     @property
     def input_shape(self) -> Shape:
-        """As a network gets it, with an input for each category."""
+        """The shape of one sample as the network gets it, with an input for each category."""
         return (len(self.scaling.input_names),) if isinstance(self.scaling, Columns) else self.sample_shape
 
     @property
     def classes(self) -> Array:
-        """In order. Regression has none."""
+        """The training labels' different values, sorted. Regression has none."""
         return self.train.labels[:0] if self.is_regression else self.train.classes
 
     @property
     def class_counts(self) -> Array:
-        """In the training split."""
+        """The number of training samples in each class."""
         return np.zeros(0, np.intp) if self.is_regression else np.bincount(self.train.ranks)
 
     @cached_property
@@ -124,6 +140,62 @@ class Dataset:
     def checksum(self) -> str:
         (train, train_names), (test, test_names) = _checksums(self.train), _checksums(self.test)
         return train + test + train_names + test_names
+
+
+def build_dataset(train: Samples, tests: Sequence[Part], request: Request, source: str = "") -> Dataset:
+    """The test split is the first of `tests` that has labels, or else is held out from `train`."""
+    whole, notes = Split(train.inputs, train.labels), request.notes  # type: ignore[arg-type]
+    expects_classes = len(whole.inputs.shape) > 2 or train.schema.label.lower() in _CLASS_NAMES
+    are_one_hot = np.shape(train.labels)[1:] not in ((), (1,))  # type: ignore[arg-type]
+    task = request.reading.task or (CLASSIFICATION if are_one_hot else task_for(whole.labels, expects_classes))
+    is_on_black = len(whole.inputs.shape) > 2 and bool(grounds(whole.inputs).max() < 0.25)
+    schema = replace(train.schema, is_on_black=is_on_black, has_classes=task != REGRESSION)
+    for read in tests:
+        later = Request(replace(request.reading, task=task), schema, whole.inputs.shape[1:])
+        test = read(later)
+        if test.labels is not None:
+            notes += [f"In the test data: {note}" for note in later.notes]
+            splits = whole, Split(test.inputs, test.labels)
+            break
+        notes.append("Its test part has no labels, so it can only be given to `glassnet predict`.")
+    else:
+        _check_divisible(whole, task)
+        splits = whole.hold_out(TEST_SHARE, has_classes=task != REGRESSION)
+        share = "a random fifth" if task == REGRESSION else "a random fifth of each class"
+        notes.append(f"Held out {share} for testing.")
+    return Dataset(*splits, source=source, reading=request.reading, task=task, schema=schema, notes=tuple(notes))
+
+
+def _check_divisible(split: Split, task: str) -> None:
+    if len(split) * TEST_SHARE < 1:
+        raise InputError(f"{len(split)} samples are too few to hold any out. Give the same data again as --test.")
+    if task != REGRESSION and len(split) > 20 and len(split.classes) > 0.9 * len(split):
+        example = split.classes[0].item()
+        raise InputError(
+            f"Nearly every sample has a label of its own, such as {example!r:.40}, so they are not classes. "
+            "Check --label, or for numbers give --task regression."
+        )
+
+
+def _array_samples(inputs: Any, labels: Any, request: Request) -> Samples:
+    if hasattr(inputs, "columns") or (request.schema and request.schema.kinds):
+        from glassnet.data.tables.frames import read_frame
+
+        return read_frame(inputs, request, as_labels(labels, len(inputs)))
+    split = Split(inputs, labels)
+    samples = Samples(split.inputs, np.asarray(labels), Schema(labels_are_text=are_text(split.labels)))
+    return shaped(samples, request) if request.reading.size else samples
+
+
+def _label_summary(dataset: Dataset) -> str:
+    label, values, counts = dataset.schema.label, dataset.train.labels, dataset.class_counts
+    if dataset.is_regression:
+        doubt = "" if values.dtype.kind == "f" else " If these are classes, give --task classification."
+        task = f"Regression on {label}" if label else "Regression"
+        return f"{task}, from {values.min():.6g} to {values.max():.6g}.{doubt}"
+    sizes = f"{counts.min():,} to {counts.max():,}" if counts.min() < counts.max() else f"{counts[0]:,}"
+    classes = f"classes in {label}" if label else "classes"
+    return f"{len(counts):,} {classes}, with {sizes} to train on in each: {listed(dataset.classes, 10)}."
 
 
 def is_test_split(split: Split, checksum: str) -> bool:

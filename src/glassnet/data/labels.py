@@ -1,6 +1,8 @@
-"""What is to be learnt: a class for each sample, or a quantity."""
+"""Labels: their types, their spelling as text, and whether they are classes or a quantity."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +11,30 @@ from numpy.typing import ArrayLike
 from glassnet.checks import check_finite
 from glassnet.compute import Array
 from glassnet.data.schema import Schema
-from glassnet.data.words import is_missing, tidy
 from glassnet.errors import InputError
 
 CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
 MOST_CLASSES = 10_000
 FEW = 20  # Up to this many different whole numbers are classes, or half as many if they do not repeat.
+
+
+def is_missing(value: object) -> bool:
+    return str(value) in ("None", "nan", "<NA>", "NaT")
+
+
+def tidy(text: str) -> str:
+    """Text that looks the same is the same: macOS writes é as two characters."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def near_twins(words: Iterable[str]) -> tuple[str, str] | None:
+    """Two words that differ only in case, width or a full stop. Short ones, such as a and A, are meant to."""
+    seen: dict[str, str] = {}
+    for word in words:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", word).casefold().rstrip("."), word)
+        if len(word) > 2 and tidy(twin) != tidy(word):
+            return twin, word
+    return None
 
 
 def as_labels(labels: ArrayLike, count: int) -> Array:

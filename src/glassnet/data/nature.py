@@ -1,22 +1,5 @@
-"""What a file really is, when it is not what its name says."""
+"""The name by which `interop.weights` imports `describe_wrong_file`."""
 
-import re
+from glassnet.data.magic_bytes import describe_wrong_file as nature
 
-_SIGNS = {
-    rb"\s*<(!doctype|html|head|body|\?xml|error)": "a web page, probably an error message from a download. Fetch the "
-    "data itself",
-    rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself, with `git lfs pull`",
-    rb"\x80[\x02-\x05]|\(dp\d|\(lp\d": "a pickle, which can run code and is never loaded. If you trust it, open it in "
-    "Python, and save its arrays with np.savez(FILE, x=inputs, y=labels)",
-    rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)": "a HEIC photo, as iPhones save them. Export it as JPEG or PNG",
-    rb"\xd0\xcf\x11\xe0": "an old Excel file (.xls), or one with a password. Save it as .xlsx or CSV",
-    rb"%pdf-": "a PDF. Export its table as CSV, or its page as PNG",
-    rb"\x89hdf": "an HDF5 file. Save its arrays with np.savez(FILE, x=inputs, y=labels)",
-    rb"7z\xbc\xaf|rar!|bzh\d1ay|\xfd7zxz|\x28\xb5\x2f\xfd|.{257}ustar": "an archive. Unpack it first",
-    rb"$": "empty",
-}
-
-
-def nature(start: bytes) -> str | None:
-    """From a file's first few hundred bytes: what it is and the cure, if it is a known stand-in for data."""
-    return next((said for sign, said in _SIGNS.items() if re.match(sign, start, re.IGNORECASE | re.DOTALL)), None)
+__all__ = ["nature"]

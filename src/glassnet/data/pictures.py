@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from glassnet.data.nature import nature
+from glassnet.data.magic_bytes import describe_wrong_file
 from glassnet.errors import InputError
 
 MOST_PIXELS = 120_000_000
@@ -35,7 +35,7 @@ def open_picture(source: Path | str | bytes, name: str = "", least_side: int = 0
     except Image.DecompressionBombError as error:
         raise InputError(f"{name} has more than the limit of {MOST_PIXELS:,} pixels. Scale it down.") from error
     except UnidentifiedImageError as error:
-        found = nature(source[:300]) or f"not an image of a known format ({', '.join(FORMATS)})"
+        found = describe_wrong_file(source[:300]) or f"not an image of a known format ({', '.join(FORMATS)})"
         raise InputError(f"{name} is {found}.") from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise InputError(f"{name} is cut short or damaged ({error}).") from error

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassnet.compute import Array, Rows
+from glassnet.compute import Array, Rows, Shape
 from glassnet.data.pixels import FEWEST_PIXELS
+from glassnet.display import dimensions
 from glassnet.errors import InputError
 
 
@@ -29,6 +30,14 @@ class Scaling:
 
     def rows(self, inputs: Array) -> Rows:
         return Rows(inputs, 1 / self.high)
+
+    def summary(self, sample_shape: Shape) -> str:
+        kind = "Images" if len(sample_shape) > 1 else "Rows"
+        return f"{kind} of {dimensions(sample_shape)}, divided by {self.high:g}."
+
+    def unseen(self, inputs: Array) -> list[str]:
+        """No warnings, as these inputs have no categories."""
+        return []
 
     def require_pixels(self, what: object) -> None:
         if not self.is_pixels:

@@ -5,7 +5,9 @@ import os
 import statistics
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -13,7 +15,6 @@ from PIL import Image
 from glassnet.compute import Array, thread_count
 from glassnet.data.pictures import open_picture
 from glassnet.data.samples import MOST_BYTES, Request, counted
-from glassnet.data.spreading import in_processes, in_threads
 from glassnet.errors import InputError
 
 LONGEST_SIDE = 64  # Unless the user asks for another size.
@@ -73,12 +74,18 @@ def _decode_all(sources: Sequence[Source], some: Sequence[Source], size: tuple[i
     """Pillow lets other threads run while it decodes, but a small file's time goes in Python, which takes processes."""
     usual = statistics.median(len(each) if isinstance(each, bytes) else os.lstat(each).st_size for each in some)
     step = min(_CHUNK, 1 + _CHUNK_PIXELS // (size[0] * size[1]), math.ceil(len(sources) / thread_count()))
-    jobs = [(sources[start : start + step], start, size, channels) for start in range(0, len(sources), step)]
+    starts = range(0, len(sources), step)
+    groups = [sources[start : start + step] for start in starts]
+    decode = partial(_decode, size=size, channels=channels)
     if usual >= _LARGE_FILE:
-        return in_threads(_decode, jobs)
+        with ThreadPoolExecutor(thread_count()) as pool:
+            return list(pool.map(decode, groups, starts))
     if len(sources) >= _MANY_FILES and thread_count() > 1:
-        return in_processes(_decode, jobs)
-    return [_decode(*job) for job in jobs]
+        from joblib.externals.loky import ProcessPoolExecutor  # Unlike Python's own, it needs no __main__ guard.
+
+        with ProcessPoolExecutor(thread_count()) as pool:
+            return list(pool.map(decode, groups, starts))
+    return list(map(decode, groups, starts))
 
 
 def _decode(sources: Sequence[Source], start: int, size: tuple[int, ...], channels: int) -> Chunk:

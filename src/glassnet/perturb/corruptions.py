@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar
@@ -11,7 +12,6 @@ import numpy as np
 from glassnet.checks import check_finite, check_number
 from glassnet.compute import Array, Shape, thread_count, threads
 from glassnet.compute.random import speckle
-from glassnet.data.spreading import in_threads
 from glassnet.errors import InputError
 from glassnet.perturb.augmentation import with_channels
 from glassnet.seeds import stream
@@ -134,4 +134,5 @@ class Graded(Corruption):
             with threads(1):
                 work(starts[first::count])
 
-        in_threads(work_alone, [(first,) for first in range(count)])
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(work_alone, range(count)))

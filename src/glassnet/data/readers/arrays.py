@@ -17,8 +17,7 @@ from glassnet.checks import as_numbers
 from glassnet.compute import Array
 from glassnet.data.labels import are_text
 from glassnet.data.pixels import shaped
-from glassnet.data.readers.folders import in_words, role_of
-from glassnet.data.readers.unzipping import BEST_COMPRESSION, opened, read_ahead
+from glassnet.data.readers.files import BEST_COMPRESSION, in_words, opened, read_ahead, role_of
 from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples, listed
 from glassnet.data.schema import Schema
 from glassnet.errors import InputError

@@ -1,36 +1,15 @@
 """What a folder holds: IDX files, a folder of images for each class, or files named for training and testing."""
 
-import os
 import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from glassnet.data.readers import idx, is_named_as_data, parts_of
+from glassnet.data.readers import idx
+from glassnet.data.readers.files import PICTURE_FILE, ROLES, role_of, visible
+from glassnet.data.readers.formats import file_parts, is_named_as_data
 from glassnet.data.samples import Parts, Request, Samples, listed
 from glassnet.errors import InputError
-
-_ROLES = {"train": "train|training", "test": "test|testing", "validation": "val|valid|validation"}
-_LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir", "system volume information"}
-PICTURE_FILE = re.compile(r"\.(png|jpe?g|jfif|bmp|gif|p[bgpn]m|webp|tiff?|avif|hei[cf])$", re.IGNORECASE)
-
-
-def visible(folder: Path | str) -> list[os.DirEntry]:
-    """In order, without what Jupyter, macOS, Windows and Office leave about."""
-    with os.scandir(folder) as entries:
-        kept = [each for each in entries if not each.name.startswith((".", "~$")) and each.name.lower() not in _LITTER]
-    return sorted(kept, key=lambda each: each.name)
-
-
-def in_words(name: str) -> str:
-    """In lower case, with blanks put into trainingSet, xtest and the like."""
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    return re.sub(rf"(?<![a-z])([xy]?)({'|'.join(_ROLES.values())})(set|data|x|y)?(?![a-z])", r"\1 \2 \3", name)
-
-
-def role_of(name: str) -> str | None:
-    words = set(re.findall("[a-z]+", in_words(name)))
-    return next((role for role, spellings in _ROLES.items() if words & set(spellings.split("|"))), None)
 
 
 def parts(folder: Path) -> Parts:
@@ -43,7 +22,7 @@ def parts(folder: Path) -> Parts:
     has_pictures = len(others) < len(entries)
     if found := _by_role(inner, _part_folder):
         return found
-    if len(inner) < 2 and (found := _file_parts(files, folder, may_guess=not (inner or has_pictures))):
+    if len(inner) < 2 and (found := _parts_among(files, folder, may_guess=not (inner or has_pictures))):
         return found
     if len(inner) == 1 and not any(PICTURE_FILE.search(each.name) for each in visible(inner[0])) and not has_pictures:
         return parts(inner[0])  # Archives often unpack into one more folder.
@@ -53,7 +32,7 @@ def parts(folder: Path) -> Parts:
 
 
 def _by_role(paths: list[Path], part: Callable[[list[Path], Request], Samples]) -> Parts:
-    groups = {role: chosen for role in _ROLES if (chosen := [path for path in paths if role_of(path.name) == role])}
+    groups = {role: chosen for role in ROLES if (chosen := [path for path in paths if role_of(path.name) == role])}
     if "train" not in groups:
         return {}
     train = groups["train"][0]
@@ -68,7 +47,7 @@ def _part_folder(paths: list[Path], request: Request) -> Samples:
     return parts(paths[0])["train"](request)
 
 
-def _file_parts(files: list[Path], folder: Path, may_guess: bool) -> Parts:
+def _parts_among(files: list[Path], folder: Path, may_guess: bool) -> Parts:
     if files and all(path.suffix.lower() == ".npy" for path in files):
         from glassnet.data.readers import arrays
 
@@ -78,12 +57,12 @@ def _file_parts(files: list[Path], folder: Path, may_guess: bool) -> Parts:
     tables = [path for path in files if path.suffix.lower() != ".txt"] or files
     if may_guess and len(tables) > 1:
         return {"train": partial(_part_files, tables)}
-    return parts_of(tables[0]) if may_guess and tables else {}
+    return file_parts(tables[0]) if may_guess and tables else {}
 
 
 def _part_files(paths: list[Path], request: Request) -> Samples:
     if len(paths) == 1:
-        return parts_of(paths[0])["train"](request)
+        return file_parts(paths[0])["train"](request)
     if all(path.suffix == ".parquet" for path in paths) and len({re.sub(r"\d", "", path.name) for path in paths}) == 1:
         from glassnet.data.readers import parquet
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from glassnet.compute import Array
 from glassnet.data.labels import are_text, from_words
-from glassnet.data.nature import nature
+from glassnet.data.magic_bytes import describe_wrong_file
 from glassnet.data.pixels import shaped
-from glassnet.data.readers.unzipping import BEST_COMPRESSION, opened, read_ahead
+from glassnet.data.readers.files import BEST_COMPRESSION, opened, read_ahead
 from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples, listed
 from glassnet.data.schema import Schema
 from glassnet.errors import InputError
@@ -36,7 +36,7 @@ def read_idx(path: str | Path) -> Array:
 def _parse(file: IO[bytes], room: int, path: Path) -> Array:
     magic = file.read(4)
     if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _TYPES or not 1 <= magic[3] <= 8:
-        raise InputError(f"{path} is {nature(magic + file.read(300)) or 'not in the IDX format'}.")
+        raise InputError(f"{path} is {describe_wrong_file(magic + file.read(300)) or 'not in the IDX format'}.")
     sizes = file.read(4 * magic[3])
     if len(sizes) < 4 * magic[3]:
         raise EOFError

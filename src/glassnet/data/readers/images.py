@@ -8,7 +8,7 @@ import numpy as np
 
 from glassnet.data.labels import MOST_CLASSES, are_text, from_words
 from glassnet.data.pixels import grounds
-from glassnet.data.readers.folders import PICTURE_FILE, visible
+from glassnet.data.readers.files import PICTURE_FILE, visible
 from glassnet.data.samples import UNLABELLED, Parts, Request, Samples, counted, listed
 from glassnet.data.schema import Schema
 from glassnet.data.stacking import stack_pictures

@@ -1,5 +1,6 @@
 """Tables as text: CSV, TSV and the like, plain or gzipped."""
 
+import codecs
 import csv
 import re
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from glassnet.data.pixels import FEWEST_PIXELS
-from glassnet.data.readers.unzipping import opened
+from glassnet.data.readers.files import opened
 from glassnet.data.samples import Parts, Request, Samples
 from glassnet.data.schema import INPUT_KINDS, NUMBER, PIXEL
 from glassnet.data.tables.clutter import file_grid
@@ -101,6 +102,8 @@ def _line_count(content: bytes) -> int:
 
 
 def _parse(content: bytes, separator: str, layout: Layout, types: dict[int, pl.DataType]) -> pl.DataFrame:
+    if content.startswith(b"x"):  # Polars takes some such text, as x^2, for a zlib stream. It skips a byte-order mark.
+        content = codecs.BOM_UTF8 + content
     return pl.read_csv(
         content,
         has_header=False,

@@ -10,7 +10,7 @@ from itertools import islice
 import polars as pl
 
 from glassnet.data.tables.layout import HEAD_ROWS, Row, head_of
-from glassnet.data.tables.spelling import is_number
+from glassnet.data.tables.numbers import is_number
 from glassnet.errors import InputError
 
 NO_SEPARATOR = "\x1f"  # For a single column.

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
+from glassnet.data.labels import is_missing
 from glassnet.data.samples import Request, Samples
 from glassnet.data.schema import INPUT_KINDS
 from glassnet.data.table import numbered
 from glassnet.data.tables.conversion import read_grid
 from glassnet.data.tables.grid import Grid
-from glassnet.data.words import is_missing
 from glassnet.errors import InputError
 
 

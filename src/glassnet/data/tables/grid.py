@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
+from glassnet.data.labels import tidy
 from glassnet.data.samples import MOST_BYTES, MOST_COLUMNS
 from glassnet.data.table import numbered
-from glassnet.data.words import tidy
 from glassnet.errors import InputError
 
 MOST_CELLS = MOST_BYTES // 8

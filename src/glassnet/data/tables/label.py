@@ -6,12 +6,11 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
-from glassnet.data.labels import CLASSIFICATION, FEW, REGRESSION, distinct, from_words
+from glassnet.data.labels import CLASSIFICATION, FEW, REGRESSION, distinct, from_words, near_twins, tidy
 from glassnet.data.pixels import FEWEST_PIXELS
 from glassnet.data.samples import Request, listed
 from glassnet.data.tables.grid import Grid, as_words, factorized
 from glassnet.data.tables.numbers import NumberReader, has_codes, has_only_words
-from glassnet.data.words import near_twins, tidy
 from glassnet.errors import InputError
 
 _PLAIN_NAMES = {"label", "labels", "target", "targets"}

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from glassnet.data.labels import FEW
+from glassnet.data.labels import FEW, tidy
 from glassnet.data.samples import Request, counted
 from glassnet.data.table import numbered
 from glassnet.data.tables.grid import check_size, column_names
 from glassnet.data.tables.label import is_label_name
-from glassnet.data.tables.spelling import is_number, is_text
-from glassnet.data.words import tidy
+from glassnet.data.tables.numbers import is_number, is_text
 from glassnet.errors import InputError
 
 HEAD_ROWS = 120
