@@ -1,5 +1,7 @@
 import io
 import json
+import warnings
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -8,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import glassnet as gn
-from glassnet.data import stacking
+from glassnet.data import loading, stacking
 from glassnet.data.pictures import open_picture
 
 
@@ -149,3 +151,79 @@ def test_damage_to_any_byte_of_a_png_is_refused_or_harmless(shape):
         else:
             assert_array_equal(found, np.asarray(Image.open(io.BytesIO(damaged))))
     assert refused > 40
+
+
+def deep_folder(folder, dtype, peaks, suffix="png"):
+    """Three classes that differ only in brightness."""
+    rng = np.random.default_rng(0)
+    for name, peak in zip("abc", peaks, strict=True):
+        (folder / name).mkdir(parents=True)
+        for number in range(20):
+            pixels = (peak * rng.uniform(0.8, 1, (8, 8))).astype(dtype)
+            pixels[0, 0] = peak
+            Image.fromarray(pixels).save(folder / name / f"{number}.{suffix}")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("dtype", "peaks", "suffix"),
+    [("<u2", (200, 1500, 4000), "png"), (">u2", (200, 1500, 4000), "tif"), ("f4", (2, 200, 700), "tif")],
+)
+def test_deep_images_share_one_scale_in_training_and_prediction(tmp_path, dtype, peaks, suffix):
+    data = gn.load_dataset(deep_folder(tmp_path / "data", dtype, peaks, suffix))
+    assert [data.train.inputs[data.train.labels == name].max() for name in "abc"] == list(peaks)
+    gn.fit([gn.Dense(20), gn.ReLU(), gn.Dense()], data, steps=300, lr=0.02).save(tmp_path / "model")
+    model = gn.load(tmp_path / "model")
+    for name in "abc":
+        file = tmp_path / "data" / name / f"3.{suffix}"
+        assert_array_equal(model.probabilities(file), model.probabilities(np.asarray(Image.open(file))))
+        assert model.predict(file) == [name]
+
+
+@pytest.mark.parametrize("chunk", [7, 1000])
+def test_files_of_mixed_depth_agree_on_white(tmp_path, monkeypatch, chunk):
+    monkeypatch.setattr(stacking, "_CHUNK", chunk)
+    folder = deep_folder(tmp_path / "data", "u2", (200, 1500, 4000))
+    Image.new("RGB", (8, 8), (255, 0, 51)).save(folder / "c" / "last.png")
+    data = gn.load_dataset(folder, test=folder)
+    assert data.train.inputs[-1, 0, 0].tolist() == [65535, 0, 13107]
+    assert data.train.inputs[0, 0, 0].tolist() == [200, 200, 200]
+    assert_array_equal(data.test.inputs, data.train.inputs)
+
+
+def test_a_model_of_bytes_takes_16_bit_files_on_its_own_scale(tmp_path, digits):
+    model = gn.fit([gn.Dense()], digits, steps=1)
+    for peak in (200, 51400):
+        (tmp_path / "deep.png").write_bytes(encoded(np.full((28, 28), peak, np.uint16)))
+        assert_allclose(model.stored(tmp_path / "deep.png"), peak / 257, rtol=1e-6)
+
+
+def test_deep_images_can_be_read_as_older_runs_read_them(tmp_path):
+    data = loading.reload_in_8_bits(gn.load_dataset(deep_folder(tmp_path / "data", "u2", (200, 1500, 4000))))
+    assert [data.train.inputs[data.train.labels == name].max() for name in "abc"] == [200, 6, 16]
+    model = gn.fit([gn.Dense()], data, steps=1)
+    model.schema = replace(model.schema, white=0.0)  # As in a file that does not say.
+    assert model.stored(tmp_path / "data" / "a" / "0.png").max() == 200
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_large_photos_within_the_limit_raise_no_warning(tmp_path, monkeypatch, suffix):
+    folder = deep_folder(tmp_path / "data", "u1", (50, 100, 200), suffix)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 50)  # Pillow warns from this size, and refuses from twice it.
+    monkeypatch.setattr(stacking, "_LARGE_FILE", 1)
+    with warnings.catch_warnings(action="error"):
+        assert len(gn.load_dataset(folder).train) == 48
+        gn.read_digits(folder / "a" / f"0.{suffix}")
+        with pytest.raises(Image.DecompressionBombWarning):  # Other code keeps its warning.
+            Image.open(io.BytesIO(encoded(np.zeros((8, 8), np.uint8))))
+
+
+def test_a_script_needs_no_main_guard_to_read_with_processes(tmp_path, python):
+    deep_folder(tmp_path / "data", "u1", (50, 100, 200))
+    (tmp_path / "script.py").write_text(
+        "import glassnet as gn\n"
+        "from glassnet.data import stacking\n"
+        "stacking._MANY_FILES, stacking.thread_count = 10, lambda: 2\n"
+        "print(len(gn.load_dataset('data').train))\n"
+    )
+    assert python("script.py").stdout.split() == ["48"]

@@ -91,7 +91,7 @@ def test_a_table_as_people_save_it_is_the_clean_one(load, way):
 def test_other_encodings_are_asked_for_and_never_guessed(load):
     japanese = CLEAN.replace("ü", "u")
     for encoding in ("shift-jis", "utf-16", "utf-16-le"):
-        with pytest.raises(gn.InputError, match="--encoding"):
+        with pytest.raises(gn.InputError, match="encoding="):
             load(japanese.encode(encoding))
         assert rows_of(load(japanese.encode(encoding), encoding=encoding)) == rows_of(load(japanese))
 
@@ -115,7 +115,7 @@ def test_two_sheets_of_data_need_a_choice(tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         for name, rows in (("2019", ROWS), ("2020", ROWS[:20])):
             pd.DataFrame(rows, columns=HEADER).to_excel(book, sheet_name=name, index=False)
-    with pytest.raises(gn.InputError, match=r"2019, 2020.*--sheet"):
+    with pytest.raises(gn.InputError, match=r"2019, 2020.*sheet="):
         gn.load_dataset(tmp_path / "a.xlsx")
     assert len(rows_of(gn.load_dataset(tmp_path / "a.xlsx", sheet="2020"))) == 20
 
@@ -123,11 +123,11 @@ def test_two_sheets_of_data_need_a_choice(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace("label", "kind"), "Candidates.*kind.*--label"),
-        (CLEAN.replace("town", "class").replace("label", "survived"), "Candidates.*class.*--label"),
-        (text([[row[2], row[0], row[3]] for row in ROWS]), "column 3, column 1.*--label"),
-        ("x,y,colour\n" + text([[*row[:2], row[2]] for row in ROWS]), "--label"),
-        (CLEAN.replace("1370.5", "13o0.5"), "row 12 of column 'mass' holds '13o0.5'.*--column"),
+        (CLEAN.replace("label", "kind"), "Candidates.*kind.*label="),
+        (CLEAN.replace("town", "class").replace("label", "survived"), "Candidates.*class.*label="),
+        (text([[row[2], row[0], row[3]] for row in ROWS]), "column 3, column 1.*label="),
+        ("x,y,colour\n" + text([[*row[:2], row[2]] for row in ROWS]), "label="),
+        (CLEAN.replace("1370.5", "13o0.5"), "row 12 of column 'mass' holds '13o0.5'.*columns="),
         (CLEAN.replace("1370.5", "inf"), "row 12 of column 'mass' holds"),
         (CLEAN.replace("1370.5,", ""), "row 12 has 3 cells"),
         (CLEAN.replace("1370.5", "1,370.5"), "row 12 has 5 cells"),
@@ -136,7 +136,7 @@ def test_two_sheets_of_data_need_a_choice(tmp_path):
         (CLEAN.replace("1370.5", '"1370.5'), "row 12 opens a quote"),
         (CLEAN.replace("yes", "YES", 1), "'yes', and others 'YES'"),
         (CLEAN.replace("mass", "length"), "several columns called 'length'"),
-        (text([["count", "label"], *([f"{1000 + 7 * n:,}", n % 2] for n in range(30))]), "'1,000'.*--decimal"),
+        (text([["count", "label"], *([f"{1000 + 7 * n:,}", n % 2] for n in range(30))]), "'1,000'.*decimal="),
         (text([HEADER]), "no rows"),
         ("", "empty"),
         ("<!DOCTYPE html><html>404</html>", "web page"),
@@ -145,7 +145,7 @@ def test_two_sheets_of_data_need_a_choice(tmp_path):
         (b"PAR1\x15\0\x15", "cut short"),
         (b"PK\x03\x04\x14\0\0", "cut short"),
         ("," * 200_001 + "\n1" + ",1" * 200_001, "limit is 200,000"),
-        (text([["town", "label"], *([f"t{n // 3}", n % 2] for n in range(30_003))]), "10,001 categories.*--column"),
+        (text([["town", "label"], *([f"t{n // 3}", n % 2] for n in range(30_003))]), "10,001 categories.*columns="),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value and len(value) < 60 else "",
 )
@@ -327,7 +327,7 @@ def test_columns_matched_by_place_never_shift(load, tmp_path):
     rows = [[n / 4, n / 8, "ab"[n % 2]] for n in range(30)]
     model, inputs = gn.fit("auto", load(text(rows)), steps=1), [row[:2] for row in rows]
     assert later(model, tmp_path, pd.DataFrame(inputs).to_csv(header=["x", "z"])) == inputs
-    with pytest.raises(gn.InputError, match=r"seem to be in column 1.*--label"):
+    with pytest.raises(gn.InputError, match=r"seem to be in column 1.*label="):
         later(model, tmp_path, text([[row[2], *row[:2]] for row in rows]))
     found = gn.predict_all(model, tmp_path / "later.csv", label="first")
     assert_array_equal(found.probabilities, model.probabilities(inputs))

@@ -115,7 +115,7 @@ class ReLU(gn.Layer):
 
 def test_ones_own_layer_needs_its_code_and_is_never_taken_for_a_built_in_one(tmp_path):
     gn.Model(gn.Network([ReLU(np.float32(2)), gn.Dense(2), gn.ReLU()], 3), [0, 1]).save(tmp_path / "m")
-    with pytest.raises(gn.InputError, match="--plugin"):
+    with pytest.raises(gn.InputError, match="plugins="):
         gn.load(tmp_path / "m")
     assert gn.load(tmp_path / "m", plugins=[ReLU]).network.layers == (ReLU(2.0), gn.Dense(2), gn.ReLU())
 

@@ -114,6 +114,9 @@ class Columns:
     def check(self, rows: Rows, largest_scaled: float, are_images: bool) -> None:
         """A table's numbers have no fixed range."""
 
+    def check_background(self, rows: Array, shape: Shape) -> None:
+        """A table has no background."""
+
 
 def _moments(cells: Array, places: list[int]) -> tuple[Array, Array]:
     """The mean and the standard deviation of each column's filled cells."""

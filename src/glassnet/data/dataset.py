@@ -22,7 +22,7 @@ from glassnet.data.labels import (
     task_for,
 )
 from glassnet.data.overlap import shared_samples
-from glassnet.data.pixels import FEWEST_PIXELS, grounds, shaped
+from glassnet.data.pixels import FEWEST_PIXELS, are_on_black, shaped, white_of
 from glassnet.data.reading import Reading
 from glassnet.data.samples import Part, Request, Samples, listed
 from glassnet.data.scaling import Scaling
@@ -64,6 +64,10 @@ class Dataset:
             )
         else:
             class_numbers(self.test.classes, self.classes)
+        if len(self.sample_shape) > 1:
+            is_on_black = are_on_black(self.train.inputs) and are_on_black(self.test.inputs)
+            white = self.schema.white or white_of(self.train.inputs)
+            vars(self)["schema"] = replace(self.schema, is_on_black=is_on_black, white=white)
 
     @classmethod
     def from_arrays(cls, inputs: Any, labels: Any, test: tuple[Any, Any] | None = None, **reading: Any) -> "Dataset":
@@ -148,10 +152,11 @@ def build_dataset(train: Samples, tests: Sequence[Part], request: Request, sourc
     expects_classes = len(whole.inputs.shape) > 2 or train.schema.label.lower() in _CLASS_NAMES
     are_one_hot = np.shape(train.labels)[1:] not in ((), (1,))  # type: ignore[arg-type]
     task = request.reading.task or (CLASSIFICATION if are_one_hot else task_for(whole.labels, expects_classes))
-    is_on_black = len(whole.inputs.shape) > 2 and bool(grounds(whole.inputs).max() < 0.25)
-    schema = replace(train.schema, is_on_black=is_on_black, has_classes=task != REGRESSION)
+    schema = replace(train.schema, white=train.schema.white or white_of(whole.inputs), has_classes=task != REGRESSION)
     for read in tests:
-        later = Request(replace(request.reading, task=task), schema, whole.inputs.shape[1:])
+        later = Request(
+            replace(request.reading, task=task), schema, whole.inputs.shape[1:], keeps_depth=request.keeps_depth
+        )
         test = read(later)
         if test.labels is not None:
             notes += [f"In the test data: {note}" for note in later.notes]

@@ -1,6 +1,8 @@
-"""Opens an image file as people see it: upright, opaque, and with 8 bits of grey or of each colour."""
+"""Opens an image file as people see it: upright and opaque."""
 
 import io
+import warnings
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,18 @@ FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF")
 
 
 def open_picture(source: Path | str | bytes, name: str = "", least_side: int = 0) -> Image.Image:
-    """An image of mode L or RGB. Given `least_side`, a large JPEG may come smaller, which is much quicker."""
+    """One image by itself, of mode L or RGB. Given `least_side`, a large JPEG may come smaller, which is quicker."""
+    with no_size_warning():
+        return in_8_bits(decode_picture(source, name, least_side))
+
+
+def no_size_warning() -> AbstractContextManager:
+    """Silences Pillow's warning about large images. `decode_picture` has a limit of its own."""
+    return warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
+
+
+def decode_picture(source: Path | str | bytes, name: str = "", least_side: int = 0) -> Image.Image:
+    """Like `open_picture`, but grey of more than 8 bits keeps its values, in mode I or F."""
     name = name or ("The image" if isinstance(source, bytes) else str(source))
     if not isinstance(source, bytes):
         with open(source, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs a tenth of a small image's time)
@@ -31,7 +44,7 @@ def open_picture(source: Path | str | bytes, name: str = "", least_side: int = 0
         if least_side:
             image.draft(None, (least_side, least_side))
         image.load()
-        return as_seen(image)
+        return upright_and_opaque(image)
     except Image.DecompressionBombError as error:
         raise InputError(f"{name} has more than the limit of {MOST_PIXELS:,} pixels. Scale it down.") from error
     except UnidentifiedImageError as error:
@@ -41,21 +54,31 @@ def open_picture(source: Path | str | bytes, name: str = "", least_side: int = 0
         raise InputError(f"{name} is cut short or damaged ({error}).") from error
 
 
-def as_seen(image: Image.Image) -> Image.Image:
+def upright_and_opaque(image: Image.Image) -> Image.Image:
+    """The image in mode L, RGB, I or F, turned as its EXIF data says, and with any transparency laid on paper."""
     if image.info and image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         image = ImageOps.exif_transpose(image)
-    if image.mode[0] in "IF":
-        values = np.nan_to_num(np.asarray(image, np.float32))
-        usual_tops = (1, 255) if image.mode == "F" else (255, 65535)
-        top = next((top for top in usual_tops if values.max() <= top), values.max())
-        return Image.fromarray((values * (255 / top)).clip(0, 255).round().astype(np.uint8))
+    if image.mode == "F":
+        return Image.fromarray(np.nan_to_num(np.asarray(image)))
+    if image.mode.startswith("I"):
+        return Image.fromarray(np.asarray(image, np.int32))
     if image.has_transparency_data:
         image = _on_paper(image.convert("RGBA"))
     return image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB")
 
 
+def in_8_bits(image: Image.Image) -> Image.Image:
+    """Scales mode I or F by a range guessed from this image alone, so it does not suit images that are compared."""
+    if image.mode in ("L", "RGB"):
+        return image
+    values = np.asarray(image, np.float32)
+    usual_tops = (1, 255) if image.mode == "F" else (255, 65535)
+    top = next((top for top in usual_tops if values.max() <= top), values.max())
+    return Image.fromarray((values * (255 / top)).clip(0, 255).round().astype(np.uint8))
+
+
 def _on_paper(image: Image.Image) -> Image.Image:
-    """The paper is white, unless all that is drawn is so light that it would not show."""
+    """Lays a transparent image on white, or on black if all that is drawn is too light to show on white."""
     alpha = image.getchannel("A")
     counts = image.convert("L").histogram(alpha.point(lambda value: 255 if value > 32 else 0))
     paper = Image.new("RGB", image.size, "black" if sum(counts) and not sum(counts[:200]) else "white")

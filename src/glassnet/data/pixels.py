@@ -1,7 +1,8 @@
-"""Sees that rows of numbers are images, and gives arrays of images the shape that is wanted."""
+"""Arrays of images: recognising them in flat rows, judging their background, and giving them a model's shape."""
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,18 @@ from glassnet.data.samples import Request, Samples
 from glassnet.errors import InputError
 
 FEWEST_PIXELS = 64
-_CLEARLY = 0.8
+DARK = 0.25  # A background is dark if it lies in this lowest share of the pixels' range.
+_IMAGE_RATIO = 0.8  # Rows are images if vertical neighbours differ by less than this share of what distant pixels do.
+
+
+class Perturbed(np.ndarray):
+    """An array of images that glassnet corrupted or attacked, so a model does not refuse their background.
+
+    Its slices and copies are `Perturbed` too. Arithmetic on it gives plain arrays.
+    """
+
+    def __array_wrap__(self, array: Array, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array.view(np.ndarray)
 
 
 def pixel_shape(rows: Array, size: tuple[int, int] | None, are_named: bool) -> tuple[Shape, bool] | None:
@@ -25,19 +37,19 @@ def pixel_shape(rows: Array, size: tuple[int, int] | None, are_named: bool) -> t
         return None
     height, width = size if size and is_given else (side, side)
 
-    def likeness(step: int) -> float:
+    def difference_ratio(step: int) -> float:
         below, along = (np.abs(some[:, lag:] - some[:, :-lag]).mean() for lag in (step * width, step * (width // 2)))
         return float(below / along) if along else 1.0
 
     is_grey = count == height * width
-    in_planes, mixed = likeness(1), math.inf if is_grey else likeness(3)
-    if not (is_given or are_named or (min(in_planes, mixed) < _CLEARLY and 0 <= some.min() <= some.max() <= 255)):
+    in_planes, mixed = difference_ratio(1), math.inf if is_grey else difference_ratio(3)
+    if not (is_given or are_named or (min(in_planes, mixed) < _IMAGE_RATIO and 0 <= some.min() <= some.max() <= 255)):
         return None
     return ((height, width), False) if is_grey else ((height, width, 3), in_planes < mixed)
 
 
 def _square_side(count: int) -> int:
-    """Of a square image of this many numbers, in grey or in colour. 0, if there is none."""
+    """The side of a square image, grey or in colour, that has this many numbers. 0, if there is none."""
     for channels in (1, 3):
         side = math.isqrt(count // channels)
         if channels * side * side == count:
@@ -57,11 +69,38 @@ def _as_images(rows: Array, shape: Shape, has_planes: bool) -> Array:
     return rows.reshape(len(rows), *shape)
 
 
-def grounds(images: Array) -> Array:
-    """For some of the images, how light their edge is: 0 for black, and 1 for the lightest pixel of all."""
+def white_of(inputs: Array) -> float:
+    """The value of white in an array of 8-bit or 16-bit images. For any other array, 0."""
+    if len(inputs.shape) < 3:
+        return 0.0
+    if inputs.dtype == np.uint8:
+        return 255.0
+    return 65535.0 if inputs.dtype == np.uint16 or inputs.max() > 255 else 0.0
+
+
+def _sorted_borders(images: Array) -> Array:
+    """A row for each image: the pixels round its edge, from dark to light."""
+    sides = images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]
+    return np.sort(np.concatenate(sides, axis=1).reshape(len(images), -1), axis=1)
+
+
+def are_dark_on_light(images: Array, dark: float) -> Array:
+    """For each image, whether three quarters of its border is above `dark`, and above the middle of its own range."""
+    borders, pixels = _sorted_borders(images), images.reshape(len(images), -1)
+    middles = pixels.min(axis=1) / 2 + pixels.max(axis=1) / 2
+    return borders[:, borders.shape[1] // 4] > np.maximum(middles, dark)
+
+
+def are_on_black(images: Array) -> bool:
+    """Whether a few hundred of the images all have a mostly dark border, and none at all is dark on light."""
     some = images[:: 1 + len(images) // 300]
-    edges = np.concatenate([some[:, 0], some[:, -1], some[:, :, 0], some[:, :, -1]], axis=1).reshape(len(some), -1)
-    return np.sort(edges, axis=1)[:, edges.shape[1] // 2] / (float(some.max()) or 1)
+    low, high = min(0.0, float(some.min())), float(some.max())
+    dark, borders = low + DARK * (high - low), _sorted_borders(some)
+    if borders[:, borders.shape[1] // 2].max() >= dark:
+        return False
+    corners = images[:, [0, -1], [0, -1]].reshape(len(images), -1)
+    suspects = images[corners.max(axis=1) >= dark]
+    return not (len(suspects) and are_dark_on_light(suspects, dark).any())
 
 
 def shaped(samples: Samples, request: Request, keeps_rows: bool = False) -> Samples:

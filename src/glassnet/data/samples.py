@@ -1,4 +1,4 @@
-"""What a reader is asked for, and what it gives."""
+"""The readers' interface: a `Request` goes in, and `Samples` come out."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -21,6 +21,7 @@ class Request:
     shape: Shape = ()
     needs_labels: bool = True
     notes: list[str] = field(default_factory=list)
+    keeps_depth: bool = True  # Otherwise each image file is scaled to 8 bits by itself.
 
 
 class Samples(NamedTuple):
@@ -32,7 +33,7 @@ class Samples(NamedTuple):
 
 UNLABELLED = Samples(None)  # What a reader gives, unread, when labels are needed and there are none.
 Part = Callable[[Request], Samples]
-# The ways to read a path's "train", "test" and "validation" samples. A path with one lot has it under "train".
+# A function that reads each of a path's splits: "train", "test" or "validation". Unsplit data is under "train".
 Parts = dict[str, Part]
 
 

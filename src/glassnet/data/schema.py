@@ -15,7 +15,8 @@ class Schema:
     units: dict[str, str] = field(default_factory=dict)  # Of the columns whose cells had one, such as kg or %.
     pixel_shape: tuple[int, ...] = ()  # Of a row of pixels, before any resizing.
     has_planes: bool = False  # Such a row has all its reds, then its greens, then its blues.
-    is_on_black: bool = False  # As MNIST is, and handwriting on paper is not.
+    is_on_black: bool = False  # The images have a dark background, as MNIST's do, and handwriting on paper does not.
+    white: float = 0.0  # Image files are read with white as this value. With 0, each is scaled to 8 bits by itself.
     forgiving: tuple[str, ...] = ()  # Columns of numbers in which any text counts as an empty cell.
     has_classes: bool = False
     labels_are_text: bool = False  # Then "7" is not a number, nor the same as "07".

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from glassnet.checks import as_numbers, check_finite
 from glassnet.compute import Array
 from glassnet.data.labels import as_labels, distinct
+from glassnet.data.pixels import Perturbed
 from glassnet.data.table import Table
 from glassnet.display import dimensions
 from glassnet.errors import InputError
@@ -21,7 +22,7 @@ class Split:
     def __init__(self, inputs: ArrayLike | Table, labels: ArrayLike) -> None:
         self.inputs: Any = inputs
         if not isinstance(inputs, Table):
-            self.inputs = as_numbers(inputs, "inputs")
+            self.inputs = inputs if isinstance(inputs, Perturbed) else as_numbers(inputs, "inputs")
             check_finite(np.atleast_1d(self.inputs), "inputs")
         if len(self.inputs.shape) < 2 or 0 in self.inputs.shape:
             raise InputError(

@@ -1,19 +1,20 @@
-"""Many pictures as one array of bytes, resized as they are read."""
+"""Many pictures as one array on one scale, resized as they are read."""
 
 import math
 import os
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from glassnet.compute import Array, thread_count
-from glassnet.data.pictures import open_picture
+from glassnet.data.pictures import decode_picture, in_8_bits, no_size_warning, open_picture
 from glassnet.data.samples import MOST_BYTES, Request, counted
 from glassnet.errors import InputError
 
@@ -22,13 +23,22 @@ MOST_UNREADABLE = 0.1  # The share of training pictures that may be left out.
 _LOOKED_AT, _CHUNK = 40, 1000
 _CHUNK_PIXELS = 1 << 24
 _LARGE_FILE, _MANY_FILES = 10_000, 15_000
+_WHITES = {"L": 255.0, "RGB": 255.0, "I": 65535.0, "F": 1.0}  # By Pillow's mode, with the deepest last.
 
 Source = str | bytes  # A path, or a file's content.
-Chunk = tuple[Array, dict[int, str]]  # Images, and what is wrong with each source that gave none.
 
 
-def stack_pictures(sources: Sequence[Source], request: Request) -> tuple[Array, Array]:
-    """The images, and which sources they came from. They are grey unless some are in colour."""
+class _Chunk(NamedTuple):
+    images: Array  # (count, height, width, channels)
+    white: float
+    faults: dict[int, str]  # What is wrong with each source that gave no image.
+
+
+def stack_pictures(sources: Sequence[Source], request: Request) -> tuple[Array, Array, float]:
+    """The images, which sources they came from, and the value of white. They are grey unless some are in colour.
+
+    All are on one scale: that of the model's training images, or else that of the deepest files among these.
+    """
     if request.schema is not None and len(request.shape) not in (2, 3):
         raise InputError("These are images, but the model learnt from rows of numbers.")
     some = sources[:: math.ceil(len(sources) / _LOOKED_AT)]
@@ -37,14 +47,27 @@ def stack_pictures(sources: Sequence[Source], request: Request) -> tuple[Array, 
     if channels not in (0, 1, 3):
         raise InputError(f"The model learnt images of {channels} channels, and image files give 1 or 3.")
     _check_room(len(sources), size[0] * size[1] * (channels or 3))
-    chunks = _decode_all(sources, some, size, channels)
-    faults = {number: fault for _, own in chunks for number, fault in own.items()}
+    keeps_depth = request.keeps_depth and (request.schema is None or request.schema.white > 0)
+    with no_size_warning():  # Around the threads too, as each of them changes the same list of filters.
+        chunks = _decode_all(sources, some, size, channels, keeps_depth)
+    faults = {number: fault for chunk in chunks for number, fault in chunk.faults.items()}
     if faults:
-        _excuse(list(faults.values()), len(sources), request)
-    depth = channels or max(images.shape[3] for images, _ in chunks)
-    images = np.concatenate([np.broadcast_to(each, (len(each), *size, depth)) for each, _ in chunks])
-    shape = request.shape or (size if depth == 1 else (*size, depth))
-    return images.reshape(-1, *shape), np.delete(np.arange(len(sources)), list(faults))
+        _allow_unreadable(list(faults.values()), len(sources), request)
+    white = (request.schema and request.schema.white) or _deepest(chunk.white for chunk in chunks)
+    channels = channels or max(chunk.images.shape[3] for chunk in chunks)
+    blocks = [_rescaled(chunk.images, chunk.white, white) for chunk in chunks]
+    _check_room(len(sources), size[0] * size[1] * channels * max(block.itemsize for block in blocks))
+    images = np.concatenate([np.broadcast_to(block, (len(block), *size, channels)) for block in blocks])
+    shape = request.shape or (size if channels == 1 else (*size, channels))
+    return images.reshape(-1, *shape), np.delete(np.arange(len(sources)), list(faults)), white
+
+
+def _deepest(whites: Iterable[float]) -> float:
+    return max(whites, key=list(_WHITES.values()).index, default=_WHITES["L"])
+
+
+def _rescaled(images: Array, old_white: float, white: float) -> Array:
+    return images if old_white == white else images.astype(np.float32) * white / old_white
 
 
 def _check_room(count: int, bytes_each: int) -> None:
@@ -52,8 +75,8 @@ def _check_room(count: int, bytes_each: int) -> None:
         raise InputError(f"{count:,} images are over the limit of {MOST_BYTES:,} bytes. Lower --image-size.")
 
 
-def _excuse(faults: list[str], count: int, request: Request) -> None:
-    """A few images that are to be learnt or scored may be unreadable, but none that is to be answered."""
+def _allow_unreadable(faults: list[str], count: int, request: Request) -> None:
+    """Training and scoring may skip a few unreadable images, with a note. Prediction may skip none."""
     if not request.needs_labels or len(faults) > max(1, MOST_UNREADABLE * count) or count < 2:
         raise InputError(f"{counted(len(faults), 'image')} cannot be read. {faults[0]}")
     request.notes.append(f"Left out {counted(len(faults), 'unreadable image')}. {' '.join(faults[:3])}")
@@ -70,13 +93,15 @@ def _common_size(sources: Sequence[Source]) -> tuple[int, ...]:
     return tuple(max(2, round(side)) for side in (sides * min(1, LONGEST_SIDE / sides.max())).tolist())
 
 
-def _decode_all(sources: Sequence[Source], some: Sequence[Source], size: tuple[int, ...], channels: int) -> list[Chunk]:
-    """Pillow lets other threads run while it decodes, but a small file's time goes in Python, which takes processes."""
+def _decode_all(
+    sources: Sequence[Source], some: Sequence[Source], size: tuple[int, ...], channels: int, keeps_depth: bool
+) -> list[_Chunk]:
+    """Large files are decoded on threads, as Pillow releases the GIL. Small ones hold it, so many need processes."""
     usual = statistics.median(len(each) if isinstance(each, bytes) else os.lstat(each).st_size for each in some)
     step = min(_CHUNK, 1 + _CHUNK_PIXELS // (size[0] * size[1]), math.ceil(len(sources) / thread_count()))
     starts = range(0, len(sources), step)
     groups = [sources[start : start + step] for start in starts]
-    decode = partial(_decode, size=size, channels=channels)
+    decode = partial(_decode, size=size, channels=channels, keeps_depth=keeps_depth)
     if usual >= _LARGE_FILE:
         with ThreadPoolExecutor(thread_count()) as pool:
             return list(pool.map(decode, groups, starts))
@@ -88,30 +113,41 @@ def _decode_all(sources: Sequence[Source], some: Sequence[Source], size: tuple[i
     return list(map(decode, groups, starts))
 
 
-def _decode(sources: Sequence[Source], start: int, size: tuple[int, ...], channels: int) -> Chunk:
-    pictures, faults = [], {}
-    for number, source in enumerate(sources, start):
-        try:
-            name = f"The image in row {number + 1}" if isinstance(source, bytes) else source
-            pictures.append(fitted(open_picture(source, name, least_side=2 * max(size)), size))
-        except (InputError, OSError) as error:
-            faults[number] = str(error)
-    mode = "L" if channels == 1 or all(each.mode == "L" for each in pictures) else "RGB"
-    column = Image.new(mode, (size[1], size[0] * len(pictures)))  # One conversion to NumPy costs less than many.
-    for number, picture in enumerate(pictures):
-        column.paste(picture, (0, size[0] * number))
-    images = np.asarray(column).reshape(len(pictures), *size, len(mode))
-    return images[..., :1] if (images == images[..., :1]).all() else images, faults
+def _decode(sources: Sequence[Source], start: int, size: tuple[int, ...], channels: int, keeps_depth: bool) -> _Chunk:
+    pictures, whites, faults = [], [], {}
+    with no_size_warning():
+        for number, source in enumerate(sources, start):
+            try:
+                name = f"The image in row {number + 1}" if isinstance(source, bytes) else source
+                picture = decode_picture(source, name, least_side=2 * max(size))
+                picture = picture if keeps_depth else in_8_bits(picture)
+                pictures.append(fitted(picture, size))
+                whites.append(_WHITES[picture.mode])
+            except (InputError, OSError) as error:
+                faults[number] = str(error)
+    mode = "L" if channels == 1 or all(each.mode != "RGB" for each in pictures) else "RGB"
+    white = _deepest(set(whites))
+    if white == _WHITES["L"]:
+        column = Image.new(mode, (size[1], size[0] * len(pictures)))  # One conversion to NumPy costs less than many.
+        for number, picture in enumerate(pictures):
+            column.paste(picture, (0, size[0] * number))
+        images = np.asarray(column).reshape(len(pictures), *size, len(mode))
+    else:
+        images = np.empty((len(pictures), *size, len(mode)), np.float32)
+        for image, picture, own_white in zip(images, pictures, whites, strict=True):
+            values = np.atleast_3d(np.asarray(picture.convert("F") if mode == "L" else picture))
+            image[...] = _rescaled(values, own_white, white)
+    return _Chunk(images[..., :1] if (images == images[..., :1]).all() else images, white, faults)
 
 
 def fitted(picture: Image.Image, size: tuple[int, ...]) -> Image.Image:
-    """Stretched to (height, width), so that nothing is cut off."""
+    """The picture stretched to (height, width), so that nothing is cut off."""
     wanted = size[1], size[0]
     return picture if picture.size == wanted else picture.resize(wanted, Image.Resampling.BILINEAR, reducing_gap=3)
 
 
 def resized(images: Array, size: tuple[int, ...]) -> Array:
-    """The same for images that are already an array, of any type."""
+    """`fitted` for an array of images, of any type."""
     shape, dtype = (len(images), *size, *images.shape[3:]), np.uint8 if images.dtype == np.uint8 else np.float32
     _check_room(len(images), math.prod(shape[1:]) * np.dtype(dtype).itemsize)
     result = np.empty(shape, dtype)

@@ -24,8 +24,8 @@ class Answer(NamedTuple):
     probabilities: dict[str, float]
 
 
-def image_format(model: Model) -> tuple[int, int, float]:
-    """The side, channels and whitest value of the pictures that a model takes. A flat input must be a square."""
+def image_format(model: Model) -> tuple[int, int, tuple[float, ...]]:
+    """The side, channels and pixel range of the pictures that a model takes. A flat input must be a square."""
     shape, scaling = as_square(model.network.input_shape), model.scaling
     height, width, channels = (*shape, 1, 1)[:3]
     is_square = height == width >= 8 and channels in (1, 3)
@@ -34,14 +34,14 @@ def image_format(model: Model) -> tuple[int, int, float]:
             f"This model cannot read handwriting: it is no classifier of square images, and its inputs have the shape "
             f"{model.network.input_shape}. Use one that learnt images like MNIST's, or the shipped reader."
         )
-    return height, channels, scaling.high
+    return height, channels, scaling.pixel_range
 
 
 def _as_inputs(images: Array, model: Model) -> Array:
-    side, channels, white = image_format(model)
+    side, channels, (black, white) = image_format(model)
     if side != SIDE:
         images = np.array([resized(each, side, side) for each in images])
-    scaled = images[..., None].repeat(channels, axis=3).astype(np.float32) * (white / 255)
+    scaled = images[..., None].repeat(channels, axis=3).astype(np.float32) * ((white - black) / 255) + black
     return scaled.reshape(len(images), *model.network.input_shape)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from glassnet.checks import as_numbers, check_finite
-from glassnet.data.pictures import as_seen, open_picture
+from glassnet.data.pictures import in_8_bits, open_picture, upright_and_opaque
 from glassnet.errors import InputError
 
 Source = Path | str | bytes | Image.Image | ArrayLike
@@ -25,7 +25,7 @@ def as_picture(source: Source) -> Image.Image:
     picture = source if isinstance(source, Image.Image) else _from_array(source)
     if not picture.width * picture.height:
         raise InputError("The image has no pixels.")
-    return as_seen(picture)
+    return in_8_bits(upright_and_opaque(picture))
 
 
 def _from_array(source: ArrayLike) -> Image.Image:

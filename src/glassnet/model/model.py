@@ -1,5 +1,6 @@
 """A trained network that takes data in its stored units, and answers in the data's own labels."""
 
+import math
 import warnings
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -15,11 +16,11 @@ from glassnet.compute import Array, Rows, Shape
 from glassnet.data.columns import Columns
 from glassnet.data.labels import class_numbers
 from glassnet.data.loading import samples_like, split_like
+from glassnet.data.pixels import Perturbed
 from glassnet.data.reading import Reading
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import CATEGORY, Schema
 from glassnet.data.split import Split
-from glassnet.data.summary import unseen
 from glassnet.data.table import Table
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
@@ -88,11 +89,11 @@ class Model:
 
     def probabilities(self, inputs: Any) -> Array:
         """A column for each of `classes`."""
-        return self._ask(questions.probabilities, self.rows(inputs))[0]
+        return self._finite_answer(questions.probabilities, inputs)
 
     def predict(self, inputs: Any) -> Array:
         """The most likely label of each sample."""
-        return self.classes[self.probabilities(inputs).argmax(axis=1)]
+        return self.classes.take(self.probabilities(inputs).argmax(axis=1))
 
     def outputs(self, inputs: Any) -> list[Array]:
         """Every layer's output. The last is the logits."""
@@ -117,7 +118,10 @@ class Model:
         elif not isinstance(samples, Split):
             raise InputError("Give evaluate a split, such as dataset.test, or inputs and their labels.")
         split = samples if under is None else self.stressed(samples, under)
-        return self.score(self.rows(split.inputs), self.targets(split.labels))
+        result = self.score(self.rows(split.inputs), self.targets(split.labels))
+        if not math.isfinite(result.loss):
+            self._check_outputs(split.inputs)
+        return result
 
     def stressed(self, samples: Split, under: Corruption | Attack, seed: int = 0, transfer: bool = False) -> Split:
         """A corrupted copy, which is the same for every model, or one attacked against this model. In stored units.
@@ -128,10 +132,11 @@ class Model:
         inputs = self.stored(samples.inputs)
         if isinstance(self.scaling, Columns):
             return Split(corrupt(under, inputs, self.scaling, seed, "test"), samples.labels)  # type: ignore[arg-type]
-        self.output(inputs[:100], -1)  # Noise would hide a wrong scale.
+        self.output(inputs[:100], -1)  # Noise would hide a wrong scale or background.
         if isinstance(under, Attack):
-            images = attacked(self, under, self.rows(inputs), self.targets(samples.labels), seed, transfer)
+            images = attacked(self.network, under, self.rows(inputs), self.targets(samples.labels), seed, transfer)
             images *= self.scaling.high
+            images = images.view(Perturbed)
         else:
             images = corrupt(under, inputs.reshape(-1, *self.sample_shape), self.scaling, seed, "test")
         return Split(images.reshape(samples.inputs.shape), samples.labels)
@@ -141,7 +146,7 @@ class Model:
         return class_numbers(labels, self.classes)
 
     def score(self, rows: Rows, true: Array) -> Any:
-        """`evaluate` for `rows` and their `targets`."""
+        """`evaluate` for `rows` and their `targets`. It returns a loss that is not finite, for training to report."""
         losses, predicted = self._ask(questions.scores, rows, true)
         numbers = np.minimum(predicted[:, 0], len(self.classes) - 1).astype(np.intp)
         return Evaluation(self.classes, true, numbers, float(losses.mean(dtype=np.float64)))
@@ -150,10 +155,11 @@ class Model:
         """Whatever a caller passes, as flat rows in the stored units, or as a `Table`."""
         if self._needs_reading(inputs):
             inputs = samples_like(inputs, self.schema, self.sample_shape).inputs
-            for doubt in unseen(self.scaling, inputs):
+            for doubt in self.scaling.unseen(inputs):
                 warnings.warn(doubt, stacklevel=4)
         if not isinstance(self.scaling, Columns):
-            return as_samples(inputs, self.network.input_shape)
+            rows = as_samples(inputs, self.network.input_shape)
+            return rows.view(Perturbed) if isinstance(inputs, Perturbed) else rows
         if not isinstance(inputs, Table):
             inputs = as_samples(inputs, self.sample_shape)
             check_finite(inputs, "inputs")
@@ -171,7 +177,32 @@ class Model:
         return is_table and (bool(self.schema.named(CATEGORY)) or np.shape(inputs)[-1:] != self.sample_shape)
 
     def rows(self, inputs: Any) -> Rows:
-        return self.scaling.rows(self.stored(inputs))
+        stored = self.stored(inputs)
+        if self.schema.is_on_black and not isinstance(stored, Perturbed):
+            self.scaling.check_background(stored, self.network.input_shape)
+        return self.scaling.rows(stored)
+
+    def _finite_answer(self, question: questions.Question, inputs: Any) -> Array:
+        answer = self._ask(question, self.rows(inputs))[0]
+        # Both stop at a NaN, and on one sample they are quicker than np.isfinite.
+        if not math.isfinite(answer.item(answer.argmax())) or not math.isfinite(answer.item(answer.argmin())):
+            self._check_outputs(inputs)
+            raise InputError(f"{self.network.loss_function} turns finite outputs into a NaN or an infinity.")
+        return answer
+
+    def _check_outputs(self, inputs: Any) -> None:
+        """Raises if the last layer's output is not finite, and names the layer at which that began."""
+        stored = self.stored(inputs)
+        is_finite = np.isfinite(self.output(stored, -1)).reshape(len(stored), -1).all(axis=1)
+        if is_finite.all():
+            return
+        row = int(is_finite.argmin())
+        outputs, _ = sweep(self.network, questions.outputs, self.scaling.rows(stored[row : row + 1]))
+        position = next((number for number, each in enumerate(outputs) if not np.isfinite(each).all()), -1)
+        raise InputError(
+            f"The layer {self.network.layers[position]} gives a NaN or an infinity for the sample at row {row}, so the "
+            "model has no answer. Check that layer's equation and weights: model.outputs(sample) shows every layer."
+        )
 
     def _ask(self, question: questions.Question, rows: Rows, targets: Array | None = None) -> list[Array]:
         answers, largest = sweep(self.network, question, rows, targets)

@@ -36,7 +36,7 @@ class Regressor(Model):
         raise InputError("A regression model gives no probabilities. Use predict.")
 
     def predict(self, inputs: Any) -> Array:
-        return self.quantity.values(self.output(inputs, -1).reshape(-1, 1))
+        return self.quantity.values(self._finite_answer(questions.output(-1), inputs).reshape(-1, 1))
 
     def targets(self, labels: Array) -> Array:
         return self.quantity.targets(labels)

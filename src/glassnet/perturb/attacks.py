@@ -8,9 +8,10 @@ import numpy as np
 
 from glassnet.checks import check_count, check_number
 from glassnet.compute import Array, Program, RowLoader, Rows, Sharing
+from glassnet.data.scaling import bounds_of
 from glassnet.errors import InputError
 
-# From flat images, 0 to 1, and their classes: the input's gradient, and a column that is 1 where the answer is wrong.
+# From flat, scaled images and their classes: the input's gradient, and a column that is 1 where the answer is wrong.
 # Both are buffers, which each later call with as many images fills again.
 Gradient = Callable[[Rows, Array], tuple[Array, Array]]
 
@@ -60,10 +61,11 @@ class PGD(Attack):
 
 
 class Climber:
-    """Climbs the loss for batches of one size. `self.images` holds where it has got to, from 0 to 1."""
+    """Projected gradient ascent on batches of one size. `self.images` holds the adversarial images, scaled."""
 
     def __init__(self, gradient: Gradient, count: int, source: Rows) -> None:
         width = source.values[0].size
+        self._low, self._high = bounds_of(source)
         self._sharing = Sharing.for_work(100 * count * width, rows_first=True)
         self._begin = begin = Program(np.float32, self._sharing)
         self._gradient = gradient
@@ -71,33 +73,37 @@ class Climber:
         self._loader = RowLoader(begin, count, (width,), source.values.dtype)
         self.images = Rows(begin.buffer((count * width,)).reshape(count, width))
         self._key = np.zeros(1, np.int64)
-        self._settings = begin.buffer((4,))  # ε, the random start's reach, a step's size, and 1 to stop when wrong.
-        scatter = begin.wrap(self._settings[1, ...]) * (2 * begin.uniform((count, width), self._key) - 1)
+        self._settings = begin.buffer((4,))  # ε, the random start's radius, a step's size, and 1 to stop when wrong.
+        jitter = begin.wrap(self._settings[1, ...]) * (2 * begin.uniform((count, width), self._key) - 1)
         self._clean = begin.array(self._loader.value)
-        begin.store([self.images.values], [self._within_reach(begin, self._loader.value + scatter)])
+        begin.store([self.images.values], [self._project(begin, self._loader.value + jitter)])
 
-    def _within_reach(self, program: Program, images: Any) -> Any:
+    def _project(self, program: Program, images: Any) -> Any:
+        """Clips to within ε of the clean images, and to the pixels' range. A pixel outside it goes no further out."""
         clean, epsilon = program.wrap(self._clean), program.wrap(self._settings[0, ...])
-        return np.minimum(np.maximum(images, np.maximum(clean - epsilon, 0)), np.minimum(clean + epsilon, 1))
+        lowest = np.maximum(clean - epsilon, np.minimum(clean, self._low))
+        highest = np.minimum(clean + epsilon, np.maximum(clean, self._high))
+        return np.minimum(np.maximum(images, lowest), highest)
 
-    def _stepper(self, gradient: Array, is_wrong: Array) -> Program:
+    def _step_program(self, gradient: Array, is_wrong: Array) -> Program:
         program = Program(np.float32, self._sharing)
         slope, size, stops = program.wrap(gradient), *(program.wrap(self._settings[index, ...]) for index in (2, 3))
         step = size * (1 - stops * program.wrap(is_wrong)) * (np.where(slope > 0, 1, 0) - np.where(slope < 0, 1, 0))
-        program.store([self.images.values], [self._within_reach(program, program.wrap(self.images.values) + step)])
+        program.store([self.images.values], [self._project(program, program.wrap(self.images.values) + step)])
         return program
 
     def climb(
         self, attack: Attack, source: Rows, indices: Array | range, targets: Array, key: int, stops: bool
     ) -> None:
-        """One start. With `stops`, an image stays at the first point that fools the network."""
+        """Runs the attack from one start. With `stops`, an image stays at the first point that fools the network."""
         steps, size, starts = attack.plan()
-        scatter = attack.epsilon if starts else 0
+        jitter = attack.epsilon if starts else 0
         self._key[0] = key
-        self._settings[:] = attack.epsilon, scatter, size, stops
+        span = self._high - self._low
+        self._settings[:] = attack.epsilon * span, jitter * span, size * span, stops
         self._loader.choose(source, indices)
         self._begin.run()
         for _ in range(steps):
             found = self._gradient(self.images, targets)
-            self._advance = self._advance or self._stepper(*found)
+            self._advance = self._advance or self._step_program(*found)
             self._advance.run()

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from glassnet.checks import as_numbers, check_count, check_finite, check_number
 from glassnet.compute import Array, Program, RowLoader, Rows, Shape, Sharing
+from glassnet.data.scaling import BoundedRows, bounds_of
 from glassnet.errors import InputError
 from glassnet.seeds import stream
 
@@ -66,7 +67,7 @@ def _bumps(length: int) -> Array:
 
 
 def _sine_and_cosine(angle: Any) -> tuple[Any, Any]:
-    """From the series for a sixteenth of the angle, doubled four times."""
+    """The sine and cosine, from their series for a sixteenth of the angle, doubled four times."""
     small = angle / 16
     sine, cosine = small - small**3 / 6, 1 - small**2 / 2 + small**4 / 24
     for _ in range(4):
@@ -85,9 +86,9 @@ class Augmenter:
         self.changes, self.shape = changes, with_channels(shape)
         self._key = np.zeros(1, np.int64)
         self._programs: dict[int, tuple[Program, RowLoader, Rows]] = {}
-        self.turn_to(source, seed)
+        self.set_source(source, seed)
 
-    def turn_to(self, source: Rows, seed: int) -> None:
+    def set_source(self, source: Rows, seed: int) -> None:
         """Draws from other images of the same shape and type, which is far quicker than making a new augmenter."""
         self.source = source
         self._first_key = int(stream(seed, "augmentation").integers(2**47))
@@ -106,15 +107,15 @@ class Augmenter:
         size = math.prod(self.shape)
         program = Program(np.float32, Sharing.for_work(200 * count * size, rows_first=True))
         loader = RowLoader(program, count, (size,), self.source.values.dtype)
-        result = Rows(program.buffer((count * size,)).reshape(count, size))
+        result = BoundedRows(program.buffer((count * size,)).reshape(count, size), 1.0, bounds_of(self.source))
         program.store([result.values], [self._changed(program, loader.value)])
         return program, loader, result
 
     def _changed(self, program: Program, images: Any) -> Any:
         changes, (height, width, _) = self.changes, self.shape
         uniform = program.uniform((len(images), 10), self._key)
-        dice: list[Any] = [uniform[:, k : k + 1] for k in range(10)]  # Columns: a number in [0, 1) for each image.
-        signed = [2 * each - 1 for each in dice]
+        draws: list[Any] = [uniform[:, k : k + 1] for k in range(10)]  # Columns: a number in [0, 1) for each image.
+        signed = [2 * each - 1 for each in draws]
         down, across, _ = np.indices(self.shape).reshape(3, -1)
         middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
         x: Any = program.wrap(across - middle_x)
@@ -123,9 +124,9 @@ class Augmenter:
         if changes.erase:
             in_x = np.abs(x - signed[7] * middle_x) < changes.erase * width / 2
             in_y = np.abs(y - signed[8] * middle_y) < changes.erase * height / 2
-            is_kept = 1 - in_x * in_y * (dice[9] < 0.5)
+            is_kept = 1 - in_x * in_y * (draws[9] < 0.5)
         if changes.flip:
-            x = x * np.where(dice[0] < 0.5, -1, 1)
+            x = x * np.where(draws[0] < 0.5, -1, 1)
         if changes.shear:
             x = x + changes.shear * signed[1] * y
         if changes.scale:
@@ -137,7 +138,7 @@ class Augmenter:
             bumps = np.einsum("ip,jp->ijp", _bumps(height)[:, down], _bumps(width)[:, across]).reshape(BUMPS**2, -1)
             field = program.wrap(changes.elastic * math.sqrt(3) * bumps)  # Uniform in ±1 has the variance 1/3.
             x, y = (each + (2 * program.uniform((len(images), BUMPS**2), self._key) - 1) @ field for each in (x, y))
-        shift_x, shift_y = (np.floor((2 * changes.shift + 1) * each) - changes.shift for each in dice[5:7])
+        shift_x, shift_y = (np.floor((2 * changes.shift + 1) * each) - changes.shift for each in draws[5:7])
         return is_kept * self._read(images, x + (middle_x + shift_x), y + (middle_y + shift_y))
 
     def _read(self, images: Any, x: Any, y: Any) -> Any:

@@ -26,8 +26,8 @@ class PixelNoise(Graded):
 
     levels = (5, 10, 15, 20, 25)
 
-    def __call__(self, images: Array, high: float = 255, seed: int = 0, split: str = "test") -> Array:
-        return Noise(self.level)(images, high, seed, split)
+    def __call__(self, images: Array, high: float = 255, seed: int = 0, split: str = "test", low: float = 0) -> Array:
+        return Noise(self.level)(images, high, seed, split, low)
 
 
 class GaussianNoise(Graded):
@@ -45,8 +45,8 @@ class SaltAndPepper(Graded):
     levels = (0.05, 0.1, 0.15, 0.2, 0.3)
 
     def apply(self, images: Array, rng: Generator) -> Array:
-        dice = rng.random((*images.shape[:3], 1), np.float32)
-        return np.where(dice < self.level, dice < self.level / 2, images)
+        draws = rng.random((*images.shape[:3], 1), np.float32)
+        return np.where(draws < self.level, draws < self.level / 2, images)
 
 
 class Blur(Graded):
@@ -93,7 +93,7 @@ class _Warp(Graded):
             source, seed = Rows(images), int(rng.integers(2**62))
             if augmenter is None:
                 augmenter = Augmenter(self._changes(images), source, images.shape[1:], seed)
-            augmenter.turn_to(source, seed)
+            augmenter.set_source(source, seed)
             return augmenter.draw(range(len(images)), step=0).values.reshape(images.shape)
 
         return apply

@@ -12,6 +12,7 @@ import numpy as np
 from glassnet.checks import check_finite, check_number
 from glassnet.compute import Array, Shape, thread_count, threads
 from glassnet.compute.random import speckle
+from glassnet.data.pixels import Perturbed
 from glassnet.errors import InputError
 from glassnet.perturb.augmentation import with_channels
 from glassnet.seeds import stream
@@ -32,10 +33,10 @@ class Corruption:
         if len(sample_shape) not in (2, 3):
             raise InputError(f"{self} needs images, not samples of shape {sample_shape}.")
 
-    def __call__(self, images: Array, high: float = 255, seed: int = 0, split: str = "test") -> Array:
-        """A damaged copy of a whole split's images, whose pixels run from 0 to `high`."""
+    def __call__(self, images: Array, high: float = 255, seed: int = 0, split: str = "test", low: float = 0) -> Array:
+        """A damaged copy of a whole split's images, whose pixels run from `low` to `high`."""
         self.check(images.shape[1:])
-        result = np.empty(images.shape, np.uint8 if images.dtype == np.uint8 else np.float32)
+        result = np.empty(images.shape, np.uint8 if images.dtype == np.uint8 and not low else np.float32)
 
         def damage_blocks(starts: range) -> None:
             # Always a full block, so that an image's draws do not depend on how many follow it.
@@ -43,20 +44,22 @@ class Corruption:
             apply = self._applier()
             for start in starts:
                 clean = images[start : start + BLOCK].reshape(-1, *block.shape[1:])
-                np.divide(clean, np.float32(high), out=block[: len(clean)], dtype=np.float32)
+                np.divide(
+                    clean - low if low else clean, np.float32(high - low), out=block[: len(clean)], dtype=np.float32
+                )
                 block[len(clean) :] = 0
                 damaged = np.asarray(apply(block, stream(seed, f"{split} {type(self).__name__}", start)))
                 self._check_result(damaged, block.shape)
-                _store(damaged[: len(clean)], high, result[start : start + BLOCK])
+                _store(damaged[: len(clean)], low, high, result[start : start + BLOCK])
 
-        self._share_out(damage_blocks, range(0, len(images), BLOCK))
-        return result
+        self._run_blocks(damage_blocks, range(0, len(images), BLOCK))
+        return result.view(Perturbed)
 
     def _applier(self) -> Apply:
-        """What one thread calls for each of its blocks."""
+        """The function that one thread calls on each of its blocks. It may keep state between them."""
         return self.apply
 
-    def _share_out(self, work: Callable[[range], None], starts: range) -> None:
+    def _run_blocks(self, work: Callable[[range], None], starts: range) -> None:
         """A user's `apply` may not be safe on several threads, so it gets one."""
         work(starts)
 
@@ -66,9 +69,11 @@ class Corruption:
         check_finite(damaged, f"images from {self}")
 
 
-def _store(damaged: Array, high: float, into: Array) -> None:
+def _store(damaged: Array, low: float, high: float, into: Array) -> None:
     stored = damaged.clip(0, 1).astype(np.result_type(damaged, np.float32), copy=False)
-    stored *= np.float32(high)
+    stored *= np.float32(high - low)
+    if low:
+        stored += np.float32(low)
     if into.dtype == np.uint8:
         np.rint(stored, out=stored)
     into[...] = stored.reshape(into.shape)
@@ -86,25 +91,31 @@ class Noise(Corruption):
             raise InputError(f"The noise is a percentage, from 0 to 100, not {self.percent}.")
 
     def check(self, sample_shape: tuple[int, ...]) -> None:
-        """Flat rows of pixels will do too."""
+        """Noise suits any shape, even flat rows of pixels."""
 
-    def __call__(self, images: Array, high: float = 255, seed: int = 0, split: str = "test") -> Array:
-        result = np.array(images, np.uint8 if images.dtype == np.uint8 else np.float32, order="C")
+    def __call__(self, images: Array, high: float = 255, seed: int = 0, split: str = "test", low: float = 0) -> Array:
+        result = np.array(images, np.uint8 if images.dtype == np.uint8 and not low else np.float32, order="C")
         pixels = result.reshape(len(result), math.prod(result.shape[1:3]), -1)
         level = Fraction(str(self.percent))  # Exact, as 29% of 100 pixels is not 28.999.
         key = int(stream(seed, f"{split} noise {level}").integers(2**62))
-        speckle(pixels, math.floor(level * pixels.shape[1] / 100), high, key)
-        return result
+        count = math.floor(level * pixels.shape[1] / 100)
+        if low:  # The random values start at 0, so they are drawn apart, and shifted.
+            drawn = np.full_like(pixels, np.nan)
+            speckle(drawn, count, high - low, key)
+            np.add(drawn, low, out=pixels, where=~np.isnan(drawn))
+        else:
+            speckle(pixels, count, high, key)
+        return result.view(Perturbed)
 
     def in_cells(self, cells: Array, donors: Array, seed: int, split: str) -> Array:
         """A table's columns have no range, so each cell is swapped, with this chance, for a random donor row's.
 
-        A higher level keeps a lower one's swaps, or on a few rows the luck of the draw would outweigh the level.
+        A higher level makes all the swaps of a lower one. Otherwise, on a few rows, chance would outweigh the level.
         """
-        dice, result = stream(seed, f"{split} cells").random(cells.shape), cells.copy()
-        rows, columns = np.nonzero(dice < self.percent / 100)
-        luck = dice[rows, columns] * 2**20 % 1  # Its later digits serve as a second throw.
-        result[rows, columns] = donors[(luck * len(donors)).astype(np.intp), columns]
+        draws, result = stream(seed, f"{split} cells").random(cells.shape), cells.copy()
+        rows, columns = np.nonzero(draws < self.percent / 100)
+        donor_draws = draws[rows, columns] * 2**20 % 1  # Their later digits are a second uniform number.
+        result[rows, columns] = donors[(donor_draws * len(donors)).astype(np.intp), columns]
         return result
 
 
@@ -124,7 +135,7 @@ class Graded(Corruption):
     def level(self) -> float:
         return self.levels[self.severity - 1]
 
-    def _share_out(self, work: Callable[[range], None], starts: range) -> None:
+    def _run_blocks(self, work: Callable[[range], None], starts: range) -> None:
         count = min(thread_count(), len(starts))
         if count <= 1:
             work(starts)

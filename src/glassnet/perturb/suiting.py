@@ -31,7 +31,8 @@ def corrupt(
     """A damaged copy. A table's noise comes from the rows of `donors`, or else from its own."""
     check_suits(corruption, scaling, inputs.shape[1:], is_regression=False)
     if isinstance(scaling, Scaling):
-        return corruption(inputs, scaling.high, seed, split)
+        black, white = scaling.pixel_range
+        return corruption(inputs, white, seed, split, black)
     assert isinstance(corruption, Noise)
     cells = corruption.in_cells(np.asarray(inputs), np.asarray(inputs if donors is None else donors), seed, split)
     return inputs.with_cells(cells) if isinstance(inputs, Table) else cells

@@ -8,6 +8,7 @@ import numpy as np
 
 from glassnet.compute import Array, Rows, Shape
 from glassnet.data.columns import Columns
+from glassnet.data.scaling import BoundedRows, bounds_of
 from glassnet.nn.running.workspace import Batch
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.perturb.corruptions import Corruption
@@ -52,15 +53,17 @@ def augmented(drawn: Iterable[Batch], augmenter: Augmenter, start: int) -> Itera
 
 
 def corrupted(drawn: Iterable[Batch], corruptions: Corruptions, shape: Shape, seed: int, start: int) -> Iterator[Batch]:
-    """With new damage in every batch."""
+    """Corrupts each batch of images afresh."""
     for step, (source, indices, targets, weights) in enumerate(drawn, start):
         if not corruptions():
             yield Batch(source, indices, targets, weights)
             continue
         images = source.values[indices].reshape(-1, *shape)
+        bounds = bounds_of(source)
+        black, white = (bound / source.scale for bound in bounds)
         for corruption in corruptions():
-            images = corruption(images, round(1 / source.scale, 6), seed, f"batch {step}")
-        yield Batch(Rows(images, source.scale), range(len(images)), targets, weights)
+            images = corruption(images, round(white, 6), seed, f"batch {step}", round(black, 6))
+        yield Batch(BoundedRows(images, source.scale, bounds), range(len(images)), targets, weights)
 
 
 def scrambled(

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from glassnet.data.labels import MOST_CLASSES, are_text, from_words
-from glassnet.data.pixels import grounds
 from glassnet.data.readers.files import PICTURE_FILE, visible
 from glassnet.data.samples import UNLABELLED, Parts, Request, Samples, counted, listed
 from glassnet.data.schema import Schema
@@ -37,12 +36,7 @@ def _read(path: Path, request: Request) -> Samples:
         raise InputError(f"{path} holds no data: no IDX files, tables, arrays or images.")
     if request.needs_labels:
         return UNLABELLED
-    images, kept = stack_pictures(files, request)
-    if request.schema and request.schema.is_on_black and grounds(images).min() > 0.5:
-        raise InputError(
-            f"The model learnt from images on black, but {path} is on a light ground. For handwritten digits, "
-            "`glassnet read --model RUN` finds the ink. Otherwise, invert the image."
-        )
+    images, kept, _ = stack_pictures(files, request)
     return Samples(images, ids=("file", [files[number] for number in kept]))
 
 
@@ -64,7 +58,7 @@ def _classes(folder: Path, request: Request) -> dict[str, list[str]]:
 
 
 def _labelled(classes: dict[str, list[str]], request: Request) -> Samples:
-    images, kept = stack_pictures([file for files in classes.values() for file in files], request)
+    images, kept, white = stack_pictures([file for files in classes.values() for file in files], request)
     names = from_words(list(classes), request.schema)
     labels = np.repeat(names, [len(files) for files in classes.values()])[kept]
-    return Samples(images, labels, Schema(labels_are_text=are_text(labels)))
+    return Samples(images, labels, Schema(white=white, labels_are_text=are_text(labels)))

@@ -74,8 +74,8 @@ def _pictures(column: pl.Series, schema: Schema, labels: Array | None, request: 
     from glassnet.data.stacking import stack_pictures
 
     contents = column.struct.field("bytes") if column.dtype == pl.Struct else column
-    images, kept = stack_pictures(contents.fill_null(b"").to_list(), request)
-    return Samples(images, None if labels is None else labels[kept], schema)
+    images, kept, white = stack_pictures(contents.fill_null(b"").to_list(), request)
+    return Samples(images, None if labels is None else labels[kept], replace(schema, white=white))
 
 
 def _samples(grid: Grid, schema: Schema, labels: Array | None, request: Request, numbers: NumberReader) -> Samples:
