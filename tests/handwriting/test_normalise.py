@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from glassnet.handwriting import filters
+from glassnet.handwriting import morphology
 from glassnet.handwriting.normalise import like_mnist
 
 
@@ -34,9 +34,9 @@ def test_no_ink_and_one_dot():
 @pytest.mark.parametrize("radius", [1, 2, 7])
 def test_the_quick_filters_agree_with_scipy(radius):
     values, size = np.random.default_rng(0).integers(256, size=(40, 53), dtype=np.uint8), 2 * radius + 1
-    assert (filters.grown(values, radius) == ndimage.maximum_filter(values, size, mode="constant")).all()
-    assert (filters.shrunk(values, radius) == ndimage.minimum_filter(values, size, mode="constant")).all()
+    assert (morphology.dilate(values, radius) == ndimage.maximum_filter(values, size, mode="constant")).all()
+    assert (morphology.erode(values, radius) == ndimage.minimum_filter(values, size, mode="constant")).all()
     closing = ndimage.grey_closing(np.pad(values, size, "edge"), size)[size:-size, size:-size]
-    assert (filters.closed(values, radius) == closing).all()
-    level_runs = filters.straight_runs(values, size, np.zeros(1), least=0)
+    assert (morphology.closing(values, radius) == closing).all()
+    level_runs = morphology.straight_runs(values, size, np.zeros(1), least=0)
     assert (level_runs == ndimage.grey_opening(values, (1, size), mode="constant")).all()

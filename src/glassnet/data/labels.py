@@ -23,7 +23,7 @@ def is_missing(value: object) -> bool:
 
 
 def tidy(text: str) -> str:
-    """Text that looks the same is the same: macOS writes é as two characters."""
+    """Strips blanks and normalises Unicode, so that text which looks the same is equal. macOS splits é in two."""
     return unicodedata.normalize("NFC", text.strip())
 
 
@@ -64,7 +64,7 @@ def are_text(labels: Array | None) -> bool:
 
 
 def from_words(words: list[str], known: Schema | None) -> Array:
-    """Labels as they are spelt, unless all are whole numbers that lose nothing by it. 007 is not one."""
+    """Labels from text. They become integers if all are whole numbers that keep their spelling, which 007 does not."""
     are_numbers = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in words)
     if are_numbers and not (known and known.labels_are_text):
         return np.array([int(word) for word in words], np.int64)
@@ -72,7 +72,7 @@ def from_words(words: list[str], known: Schema | None) -> Array:
 
 
 def distinct(values: Array) -> Array:
-    """In order. Labels repeat, and looking one up among the first thousand is quicker than sorting them all."""
+    """The sorted, different values. Labels repeat, so a look-up among the first thousand is quicker than a sort."""
     # Without the counts, np.unique first spends 15 ms importing numpy.ma.
     early = np.unique(values[:1000], return_counts=True)[0]
     is_new = early.take(np.searchsorted(early, values), mode="clip") != values
@@ -112,7 +112,7 @@ def task_for(labels: Array, expects_classes: bool) -> str:
 
 @dataclass(frozen=True)
 class Quantity:
-    """A network learns (y − mean) / deviation, so that one learning rate suits any unit."""
+    """Standardises a regression's targets as (y − mean) / deviation, so that one learning rate suits any unit."""
 
     mean: float = 0.0
     deviation: float = 1.0

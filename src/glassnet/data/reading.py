@@ -1,4 +1,4 @@
-"""What the user says about the data, where the files alone do not."""
+"""Read options: the user's settings for whatever the data files do not settle."""
 
 import codecs
 import re

@@ -83,7 +83,7 @@ def _allow_unreadable(faults: list[str], count: int, request: Request) -> None:
 
 
 def _common_size(sources: Sequence[Source]) -> tuple[int, ...]:
-    """The size that most have, or else the median, and no longer than `LONGEST_SIDE`."""
+    """The size that most of the pictures have, or else the median, and no longer than `LONGEST_SIDE`."""
     sizes = []
     for source in sources:
         with suppress(InputError, OSError):

@@ -1,4 +1,4 @@
-"""Sorts pieces of ink into lines, which may slope and bend."""
+"""Groups components of ink into lines, which may slope and bend."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,15 +7,15 @@ from statistics import fmean, median
 import numpy as np
 from scipy.spatial import KDTree
 
-from glassnet.handwriting.pieces import Piece, digit_height
+from glassnet.handwriting.components import Component, digit_height
 
 
 @dataclass
 class Line:
     slope: float
-    bodies: list[Piece]  # The pieces that are about as tall as a digit, from left to right.
-    scraps: list[Piece] = field(default_factory=list)
-    strays: list[Piece] = field(default_factory=list)  # Never read, but one in a sign's place raises a doubt.
+    bodies: list[Component]  # The components that are about as tall as a digit, from left to right.
+    fragments: list[Component] = field(default_factory=list)
+    outliers: list[Component] = field(default_factory=list)  # Never read, but one in a sign's place raises a doubt.
 
     @cached_property
     def height(self) -> float:
@@ -23,18 +23,18 @@ class Line:
 
     @cached_property
     def level(self) -> float:
-        """Where it would meet the picture's left edge."""
+        """The y at which it would meet the picture's left edge."""
         return median(each.y - self.slope * each.x for each in self.bodies)
 
     def middle_at(self, x: float) -> float:
-        """Where the line is, going by its nearest digits."""
+        """The line's y at this x, going by its nearest digits."""
         nearest = sorted(self.bodies, key=lambda each: abs(each.x - x))[:3]
         levels = [each.y + self.slope * (x - each.x) for each in nearest]
         weights = [each.height**2 for each in nearest]
         return fmean(levels, weights)
 
 
-def _slope(bodies: list[Piece]) -> float:
+def _slope(bodies: list[Component]) -> float:
     """The direction, within about 25 degrees of level, in which the most neighbours line up."""
     if len(bodies) < 3:
         return 0.0
@@ -47,25 +47,27 @@ def _slope(bodies: list[Piece]) -> float:
     return float(slopes[np.argmax((votes + 0.3) * (1 - np.abs(slopes)))])
 
 
-def _chained(bodies: list[Piece], slope: float) -> list[Line]:
+def _chained(bodies: list[Component], slope: float) -> list[Line]:
     lines: list[Line] = []
-    for piece in sorted(bodies, key=lambda each: each.x):
+    for component in sorted(bodies, key=lambda each: each.x):
         best, least = None, 0.62
         for line in lines:
             last = line.bodies[-3:]
-            if abs(last[-1].y + slope * (piece.x - last[-1].x) - piece.y) < 2 * max(piece.height, last[-1].height):
-                height = max(piece.height, *(each.height for each in last))
-                if (miss := abs(Line(slope, last).middle_at(piece.x) - piece.y) / height) < least:
+            if abs(last[-1].y + slope * (component.x - last[-1].x) - component.y) < 2 * max(
+                component.height, last[-1].height
+            ):
+                height = max(component.height, *(each.height for each in last))
+                if (miss := abs(Line(slope, last).middle_at(component.x) - component.y) / height) < least:
                     best, least = line, miss
         if best:
-            best.bodies.append(piece)
+            best.bodies.append(component)
         else:
-            lines.append(Line(slope, [piece]))
+            lines.append(Line(slope, [component]))
     return lines
 
 
 def _merged(lines: list[Line]) -> list[Line]:
-    """A digit in two parts can start two chains along one line."""
+    """Merges chains that lie along one line. A digit in two parts can start a second chain."""
     kept: list[Line] = []
     for line in sorted(lines, key=lambda each: -len(each.bodies)):
         some = line.bodies[:: 1 + len(line.bodies) // 5]
@@ -82,49 +84,52 @@ def _merged(lines: list[Line]) -> list[Line]:
     return kept
 
 
-def _hangs_between(piece: Piece, before: Piece, after: Piece) -> bool:
-    """Starts in the lower half of two neighbours and ends well below them, as a long comma does."""
+def _hangs_between(component: Component, before: Component, after: Component) -> bool:
+    """Whether it starts in the lower half of two neighbours and ends well below them, as a long comma does."""
     height = max(before.height, after.height)
     are_neighbours = before.gap_to(after) < 1.5 * height and abs(before.y - after.y) < 0.8 * height
-    middle = before.y + (after.y - before.y) * (piece.x - before.x) / (after.x - before.x)
-    is_low = 0.05 < (piece.top - middle) / height < 0.6 and piece.bottom - middle > 0.7 * height
-    is_slight = piece.height < 0.7 * height or piece.length < 1.4 * piece.height < 1.5 * height
-    return are_neighbours and is_low and is_slight and piece.width < 0.6 * height
+    middle = before.y + (after.y - before.y) * (component.x - before.x) / (after.x - before.x)
+    is_low = 0.05 < (component.top - middle) / height < 0.6 and component.bottom - middle > 0.7 * height
+    is_slight = component.height < 0.7 * height or component.length < 1.4 * component.height < 1.5 * height
+    return are_neighbours and is_low and is_slight and component.width < 0.6 * height
 
 
-def _hanging(pieces: list[Piece], bodies: list[Piece]) -> dict[Piece, Piece]:
-    """Each piece that hangs between two digits, with the digit before it."""
+def _hanging(components: list[Component], bodies: list[Component]) -> dict[Component, Component]:
+    """Each component that hangs between two digits, with the digit before it."""
     across, tops, bottoms = np.array([(each.x, each.top, each.bottom) for each in bodies]).T
     found = {}
-    for piece in pieces:
-        is_level = (tops < piece.top) & (piece.top < bottoms + 0.4 * (bottoms - tops))
-        left, right = np.flatnonzero(is_level & (across < piece.x)), np.flatnonzero(is_level & (across > piece.x))
+    for component in components:
+        is_level = (tops < component.top) & (component.top < bottoms + 0.4 * (bottoms - tops))
+        left, right = (
+            np.flatnonzero(is_level & (across < component.x)),
+            np.flatnonzero(is_level & (across > component.x)),
+        )
         if len(left) and len(right):
             before, after = bodies[left[across[left].argmax()]], bodies[right[across[right].argmin()]]
-            if _hangs_between(piece, before, after):
-                found[piece] = before
+            if _hangs_between(component, before, after):
+                found[component] = before
     return found
 
 
-def find_lines(bodies: list[Piece], scraps: list[Piece], strays: list[Piece]) -> list[Line]:
-    """From top to bottom. A scrap or stray that lies in no line is left out."""
-    hanging = _hanging(bodies + scraps + strays, bodies)
+def find_lines(bodies: list[Component], fragments: list[Component], outliers: list[Component]) -> list[Line]:
+    """The lines, from top to bottom. A fragment or outlier that lies in no line is left out."""
+    hanging = _hanging(bodies + fragments + outliers, bodies)
     bodies = [each for each in bodies if each not in hanging]
     lines = _merged(_chained(bodies, _slope(bodies)))
     owners = [line for line in lines for _ in line.bodies]
     tree = KDTree([(each.x / 3, each.y) for line in lines for each in line.bodies])
 
-    def line_of(piece: Piece) -> Line:
-        return owners[tree.query((piece.x / 3, piece.y))[1]]
+    def line_of(component: Component) -> Line:
+        return owners[tree.query((component.x / 3, component.y))[1]]
 
     for comma, before in hanging.items():
-        line_of(before).scraps.append(comma)
-    for pieces, are_scraps in ((scraps, True), (strays, False)):
-        for piece in (each for each in pieces if each not in hanging):
-            line = line_of(piece)
-            miss = abs(line.middle_at(piece.x) - piece.y) / line.height
-            if are_scraps and miss < 0.85:
-                line.scraps.append(piece)
+        line_of(before).fragments.append(comma)
+    for components, are_fragments in ((fragments, True), (outliers, False)):
+        for component in (each for each in components if each not in hanging):
+            line = line_of(component)
+            miss = abs(line.middle_at(component.x) - component.y) / line.height
+            if are_fragments and miss < 0.85:
+                line.fragments.append(component)
             elif miss < (0.85 if len(line.bodies) > 2 else 2):  # A short line may slope unnoticed.
-                line.strays.append(piece)
+                line.outliers.append(component)
     return sorted(lines, key=lambda line: line.level)

@@ -1,7 +1,14 @@
-"""Asks a model which digit each picture is, and decides which answers to doubt."""
+"""Classifies digits, by the shipped network or the user's model, and decides which answers to doubt.
 
+The shipped network has an eleventh class, "not one digit", so the other stages ask it where digits begin and end.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 from string import digits
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -9,12 +16,38 @@ from glassnet.compute import Array
 from glassnet.data.pixels import as_square
 from glassnet.data.scaling import Scaling
 from glassnet.errors import InputError
-from glassnet.handwriting.judge import NOT_A_DIGIT, shipped_model
+from glassnet.handwriting.components import Component
 from glassnet.handwriting.normalise import SIDE, resized
 from glassnet.model.model import Model
+from glassnet.model.storage import load
 
+NOT_A_DIGIT = 10
+_known: WeakKeyDictionary[Component, Array] = WeakKeyDictionary()
 SURE = 0.85  # Of the most confidence that the model was trained to have.
 SURE_OF_CUT = 0.97  # More, for a digit cut from a neighbour: the cut was chosen to look convincing.
+
+
+@cache
+def shipped_model() -> Model:
+    return load(Path(__file__).with_name("reader.safetensors"))
+
+
+def probabilities(components: Sequence[Component]) -> Array:
+    """A row for each component. Several stages ask about the same one, so its row is kept for as long as it lives."""
+    if new := [each for each in components if each not in _known]:
+        _known.update(zip(new, shipped_model().probabilities(np.array([each.pixels for each in new])), strict=True))
+    return np.array([_known[each] for each in components]).reshape(-1, NOT_A_DIGIT + 1)
+
+
+def confident_digits(components: Sequence[Component]) -> list[Component]:
+    """The components that are surely digits. A 1 never counts, as any scratch looks like one."""
+    best = np.delete(probabilities(components), [1, NOT_A_DIGIT], axis=1).max(axis=1)
+    return [component for component, chance in zip(components, best, strict=True) if chance > 0.8]
+
+
+def surprisal(components: Sequence[Component]) -> Array:
+    """For each component, minus the log of its likeliest digit's probability: near 0 for a clear digit."""
+    return -np.log(probabilities(components)[:, :NOT_A_DIGIT].max(axis=1) + 1e-3)
 
 
 class Answer(NamedTuple):
@@ -46,7 +79,7 @@ def _as_inputs(images: Array, model: Model) -> Array:
 
 
 def _highest_confidence(model: Model) -> float:
-    """Label smoothing teaches a model to hold back a share of its confidence."""
+    """The highest probability that the model was trained to give. It is below 1 with label smoothing."""
     smoothing = getattr(model.network.loss_function, "smoothing", 0.0)
     return 1 - smoothing + smoothing / len(model.classes)
 

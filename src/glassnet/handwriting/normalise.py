@@ -1,4 +1,4 @@
-"""Redraws some ink the way that MNIST's digits were prepared."""
+"""Redraws a digit's ink the way that MNIST's digits were prepared."""
 
 import numpy as np
 from PIL import Image
@@ -56,7 +56,7 @@ def _fitted(ink: Array, longer_side: int) -> Array:
 
 
 def _widened(ink: Array, radius: int) -> Array:
-    """Shrinking has left a hairline pale, so it is darkened too."""
+    """Dilates the strokes. It darkens them too, as shrinking leaves a hairline pale."""
     ink = np.pad(np.minimum(ink / (0.7 * np.median(ink[ink > 0.3 * ink.max()])), 1) ** 2, radius)
     down, across = np.ogrid[-radius : radius + 1, -radius : radius + 1]
     return ndimage.maximum_filter(ink, footprint=down**2 + across**2 <= radius * (radius + 0.5), mode="constant")

@@ -7,7 +7,7 @@ from PIL import Image, ImageFilter
 from scipy import ndimage
 
 from glassnet.compute import Array
-from glassnet.handwriting.filters import closed, grown, shrunk
+from glassnet.handwriting.morphology import closing, dilate, erode
 from glassnet.handwriting.normalise import resized
 
 FAINTEST = 16  # Of 255. Less darkness than this is never ink.
@@ -19,7 +19,7 @@ def _thumbnail(picture: Image.Image, side: int) -> Image.Image:
 
 
 def lightness_odds(picture: Image.Image) -> float:
-    """How many times more it looks as if the ink is lighter than the paper, than darker.
+    """The odds that the ink is lighter than the paper, and not darker.
 
     Writing is thin, so a median removes it. What that removes is mostly on the ink's side of the paper's shade.
     """
@@ -41,7 +41,7 @@ def _against_paper(picture: Image.Image, radius: int, is_light: bool) -> tuple[A
     missing, whole = np.zeros((2, picture.height, picture.width), np.float32)
     for band in picture.split():
         shades = 255 - np.asarray(band) if is_light else np.asarray(band)
-        paper = closed(shades, radius)
+        paper = closing(shades, radius)
         missing += np.square(paper - shades, dtype=np.float32)
         whole += np.square(paper, dtype=np.float32)
     brightness = np.sqrt(whole / len(picture.getbands()))
@@ -69,12 +69,12 @@ def _above_grain(darkness: Array) -> tuple[Array, Array]:
 
 def _widest_pen(darkness: Array) -> float:
     """The width of the broader of the strokes that have sharp edges, which shadows lack."""
-    is_dark = darkness > np.maximum(grown(darkness, max(darkness.shape) // 16) // 2, FAINTEST)
+    is_dark = darkness > np.maximum(dilate(darkness, max(darkness.shape) // 16) // 2, FAINTEST)
     depth = ndimage.distance_transform_cdt(np.pad(is_dark, 1))[1:-1, 1:-1]
-    is_middle = is_dark & (depth == grown(depth, 1))
+    is_middle = is_dark & (depth == dilate(depth, 1))
     if not is_middle.any():
         return 0.0
-    sharpness = grown(grown(darkness, 1) - shrunk(darkness, 1), max(darkness.shape) // 16)
+    sharpness = dilate(dilate(darkness, 1) - erode(darkness, 1), max(darkness.shape) // 16)
     weights = np.minimum(darkness, sharpness)[is_middle].astype(float) ** 3 + 1
     return 2 * float(np.percentile(depth[is_middle], 93, weights=weights, method="inverted_cdf"))
 

@@ -1,97 +1,143 @@
-"""Looks for the writing in more than one way, where the picture leaves room for doubt."""
+"""Finds the rows of digits and signs in a picture, trying both dark and light ink where that is unclear."""
+
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from glassnet.handwriting.components import Component
+from glassnet.handwriting.filtering import filter_components, is_edge, is_on_rough
 from glassnet.handwriting.ink import Ink, find_ink, find_ink_close_up
-from glassnet.handwriting.judge import plain_digits, strangeness
-from glassnet.handwriting.page import Glyph, Rows, find_rows
+from glassnet.handwriting.lines import Line, find_lines
+from glassnet.handwriting.naming import confident_digits, surprisal
 from glassnet.handwriting.paper import lightness_odds
-from glassnet.handwriting.pieces import Piece
-from glassnet.handwriting.sifting import is_edge, is_on_rough
-from glassnet.handwriting.single import MOST_STROKES, has_company, the_digit
+from glassnet.handwriting.segmentation import find_digits
+from glassnet.handwriting.signs import sign_of
+from glassnet.handwriting.single import MOST_STROKES, find_single_digit, has_other_writing
 
-CLEAR = 0.15  # The strangeness below which a digit needs no second look.
+MOST_CUTS = 60  # Patches on one page. Only a page of something else has more, and each takes time.
+CLEAR = 0.15  # The surprisal below which a digit needs no second look.
+
+
+class Glyph(NamedTuple):
+    component: Component
+    sign: str = ""  # Empty for a digit.
+    slope: float = 0.0  # Its line's.
+    is_cut: bool = False  # From a neighbour.
+    is_doubtful: bool = False  # Whatever the network makes of it.
+
+
+Rows = list[list[Glyph]]
+
+
+def find_rows(ink: Ink) -> Rows:
+    bodies, fragments, outliers = filter_components(ink)
+    lines = find_lines(bodies, fragments, outliers) if bodies else []
+    return [row for line in lines if (row := _row(line, max(3, MOST_CUTS // len(lines))))]
+
+
+def _row(line: Line, most_cuts: int) -> list[Glyph]:
+    groups, rest = find_digits(line, most_cuts)
+    digits = [each.component for each in groups]
+    if not digits:
+        return []
+    glyphs = [Glyph(each.component, "", line.slope, each.is_cut, each.may_hold_sign) for each in groups]
+    unread = [each for each in line.outliers if sign_of(each, digits, line)]
+    for component, is_cut, _ in rest:
+        sign = sign_of(component, digits, line)
+        if sign and sign.text:
+            glyphs.append(Glyph(component, sign.text, is_doubtful=sign.is_doubtful or is_cut))
+        elif sign:
+            unread.append(component)
+    glyphs.sort(key=lambda each: each.component.x)
+    for number, (before, glyph) in enumerate(pairwise(glyphs.copy()), 1):
+        if before.sign and glyph.sign:
+            glyphs[number] = glyph._replace(is_doubtful=True)
+    for component in unread:  # What follows it carries the doubt, or else the last digit.
+        number = next((number for number, each in enumerate(glyphs) if each.component.x > component.x), -1)
+        glyphs[number] = glyphs[number]._replace(is_doubtful=True)
+    return glyphs
 
 
 def find_writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
-    """The less likely shade of ink is tried too, unless the likelier is plainly right. It must then prove better."""
+    """Reads with the likelier polarity, dark or light ink. If that is in doubt, the other wins if it reads better."""
     odds = lightness_odds(picture)
-    first = _in_shade(picture, odds > 1, single)
-    oddities = strangeness(_digits(first[1]))
+    first = _with_polarity(picture, odds > 1, single)
+    surprisals = surprisal(_digits(first[1]))
     # Light ink is never plainly right, as a page on a dark table looks like one broad stroke of it.
-    if odds < 1 / 6 and (odds < 1 / 30 or (oddities < CLEAR).any()):
+    if odds < 1 / 6 and (odds < 1 / 30 or (surprisals < CLEAR).any()):
         return first
-    other = _in_shade(picture, odds <= 1, single)
-    if odds > 1 and other[1] and (not first[1] or (len(oddities) > 2 and np.median(oddities) > 1)):
+    other = _with_polarity(picture, odds <= 1, single)
+    if odds > 1 and other[1] and (not first[1] or (len(surprisals) > 2 and np.median(surprisals) > 1)):
         return other
     if _crisp_digits(*other) >= (2 if odds < 1 / 6 else 1) and _clear_ink(*other) > 1.2 * _clear_ink(*first):
         return other
     return first
 
 
-def _in_shade(picture: Image.Image, is_light: bool, single: bool) -> tuple[Ink, Rows]:
+def _with_polarity(picture: Image.Image, is_light: bool, single: bool) -> tuple[Ink, Rows]:
     ink = find_ink(picture, is_light)
     rows = [] if single else find_rows(ink)
-    digit = the_digit(ink) if single or _may_be_fragments(ink, rows) else None
-    if digit and (single or _unites(digit, rows)):
-        rows = [[Glyph(digit, is_doubtful=has_company(digit, ink))]]
+    digit = find_single_digit(ink) if single or _may_be_fragments(ink, rows) else None
+    if digit and (single or _is_one_digit(digit, rows)):
+        rows = [[Glyph(digit, is_doubtful=has_other_writing(digit, ink))]]
     if _may_be_close_up(ink, rows):
         close_up = find_ink_close_up(picture, is_light)
-        if (digit := the_digit(close_up)) and _fills_picture(digit, close_up):
+        if (digit := find_single_digit(close_up)) and _fills_picture(digit, close_up):
             return close_up, [[Glyph(digit)]]
     digits = _digits(rows)
-    if not plain_digits(digits) and all(is_on_rough(each, ink) for each in digits):  # They may be scratches.
+    if not confident_digits(digits) and all(is_on_rough(each, ink) for each in digits):  # They may be scratches.
         rows = [[glyph._replace(is_doubtful=True) for glyph in row] for row in rows]
     return ink, rows
 
 
-def _digits(rows: Rows) -> list[Piece]:
-    return [glyph.piece for row in rows for glyph in row if not glyph.mark]
+def _digits(rows: Rows) -> list[Component]:
+    return [glyph.component for row in rows for glyph in row if not glyph.sign]
 
 
 def _crisp_digits(ink: Ink, rows: Rows) -> int:
-    """In the wrong shade, patches of light and the gaps between strokes take on shapes, but broad or hazy ones."""
+    """Counts the confident digits that are thin and sharp. The wrong polarity gives only broad or hazy shapes."""
     slender = [each for each in _digits(rows) if each.size > 4.5 * each.pen]
     crisp = [each for each in slender if each.mean_of(ink.darkness) > max(32, 14 * ink.clutter(each))]
-    return len(plain_digits(crisp))
+    return len(confident_digits(crisp))
 
 
 def _clear_ink(ink: Ink, rows: Rows) -> float:
     """How much is read as digits: dark, large and slender ones count most, unlike the gaps between strokes."""
-    pieces = _digits(rows)
-    weights = [each.mean_of(ink.darkness) * min(each.size / each.pen, 10) * each.size**0.5 for each in pieces]
-    return float((strangeness(pieces) < 0.4) @ np.array(weights))
+    components = _digits(rows)
+    weights = [each.mean_of(ink.darkness) * min(each.size / each.pen, 10) * each.size**0.5 for each in components]
+    return float((surprisal(components) < 0.4) @ np.array(weights))
 
 
 def _may_be_fragments(ink: Ink, rows: Rows) -> bool:
-    return 1 < len(ink.pieces) <= MOST_STROKES and (len(rows) != 1 or strangeness(_digits(rows)).mean() > CLEAR)
+    return 1 < len(ink.components) <= MOST_STROKES and (len(rows) != 1 or surprisal(_digits(rows)).mean() > CLEAR)
 
 
-def _unites(digit: Piece, rows: Rows) -> bool:
+def _is_one_digit(digit: Component, rows: Rows) -> bool:
     """Whether all that was read makes one clear digit, which is taller than any of it."""
     parts = _digits(rows)
     has_all = digit.mass > 0.95 * sum(each.mass for each in parts)
     is_taller = all(digit.height > 1.25 * each.height for each in parts)
-    return has_all and is_taller and strangeness([digit])[0] < CLEAR
+    return has_all and is_taller and surprisal([digit])[0] < CLEAR
 
 
 def _may_be_close_up(ink: Ink, rows: Rows) -> bool:
-    """Something dark reaches across the picture, and no clear digit lies well inside it."""
+    """Whether something dark reaches across the picture, and no clear digit lies well inside it."""
     shape, digits = ink.darkness.shape, _digits(rows)
     is_dark = ink.darkness > ink.darkness.max() // 2
     reach = max(is_dark.any(axis=0).mean(), is_dark.any(axis=1).mean())
     is_shaped_like_a_digit = shape[1] <= 2 * shape[0] and shape[0] <= 20 * shape[1]
-    if reach < 0.75 or not is_shaped_like_a_digit or len(digits) > 4 or len(ink.pieces) > MOST_STROKES:
+    if reach < 0.75 or not is_shaped_like_a_digit or len(digits) > 4 or len(ink.components) > MOST_STROKES:
         return False
     return not any(
         odd < CLEAR and not each.edges_touched(shape) and each.height > 0.3 * shape[0]
-        for each, odd in zip(digits, strangeness(digits), strict=True)
+        for each, odd in zip(digits, surprisal(digits), strict=True)
     )
 
 
-def _fills_picture(digit: Piece, ink: Ink) -> bool:
+def _fills_picture(digit: Component, ink: Ink) -> bool:
     height, width = ink.darkness.shape
-    has_all = digit.mass > 0.9 * sum(each.mass for each in ink.pieces)
+    has_all = digit.mass > 0.9 * sum(each.mass for each in ink.components)
     is_large = digit.height > 0.8 * height and digit.width > 0.7 * width
-    return has_all and is_large and not is_edge(digit, (height, width)) and strangeness([digit])[0] < 0.5
+    return has_all and is_large and not is_edge(digit, (height, width)) and surprisal([digit])[0] < 0.5

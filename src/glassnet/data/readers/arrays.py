@@ -95,7 +95,7 @@ def _read_named(loaders: Loaders, place: Path, request: Request) -> Samples:
 
 
 def _read_one(path: Path, request: Request) -> Samples:
-    """Its labels are the file that --label names, or its partner (y.npy for X.npy), or else one of its columns."""
+    """Reads one .npy. Its labels are the file that --label names, its partner (y.npy for X.npy), or a column."""
     partners = [_INPUTS.sub(word, path.stem, count=1) for word in ("y", "Y", "labels", "targets")]
     files = [path.with_stem(partner) for partner in partners if partner != path.stem]
     if request.schema is None and request.reading.label.endswith(".npy"):

@@ -55,7 +55,7 @@ def _content(path: Path) -> bytes:
 
 
 def _as_utf8(content: bytes, encoding: str, path: Path) -> bytes:
-    """With no byte-order mark."""
+    """The text in UTF-8, with no byte-order mark."""
     cure = "Name its encoding, such as --encoding cp1252 (Excel on Windows), shift-jis or utf-16."
     try:
         if encoding or not content.isascii():
@@ -96,7 +96,7 @@ def _is_one_column(content: bytes, request: Request) -> bool:
 
 
 def _line_count(content: bytes) -> int:
-    """Several times as quick as bytes.count."""
+    """Counts the lines, several times as quickly as bytes.count."""
     pieces = np.array_split(np.frombuffer(content, np.uint8), 1 + len(content) // 500_000)
     return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
 

@@ -39,7 +39,7 @@ def _read(path: Path, request: Request) -> Samples:
 
 
 def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
-    """As text, a number has been rounded to nine places, which is undone here."""
+    """A column as text, with numbers at full precision. The library's own text rounds them to nine places."""
     is_rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     exact = numbers.cast(pl.String).zip_with(is_rounded, texts).alias(texts.name)
     return exact.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
@@ -63,7 +63,7 @@ def _chosen(sheets: dict[str, fastexcel.ExcelSheet], path: Path, request: Reques
 
 
 def _check_size(path: Path) -> None:
-    """A sheet is held in memory from A1 to its furthest cell."""
+    """Refuses a workbook that is too large. A sheet is held in memory from A1 to its furthest cell."""
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MOST_UNZIPPED_BYTES:
             raise InputError(

@@ -16,7 +16,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 def file_grid(cells: pl.DataFrame, layout: Layout, name: str, request: Request, separator: str = "") -> Grid:
-    """From a file's cells below its header, without the clutter."""
+    """A grid of the cells below a file's header, without the rows that are not data."""
     rows = layout.start + 1 + np.arange(cells.height)
     grid = Grid(renamed(cells, layout.names), rows, name, layout.has_header, separator).stripped()
     gaps = np.zeros(cells.height, int)  # In each row.

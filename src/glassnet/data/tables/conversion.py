@@ -63,7 +63,7 @@ def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samp
 
 
 def _picture_column(grid: Grid) -> str:
-    """The first that holds image files, bare or as Hugging Face stores them."""
+    """The first column that holds image files, bare or as Hugging Face stores them."""
     for name, dtype in zip(grid.names, grid.cells.dtypes, strict=True):
         if isinstance(dtype, pl.Binary) or (isinstance(dtype, pl.Struct) and "bytes" in dtype.to_schema()):
             return name

@@ -1,4 +1,4 @@
-"""How a text table's cells are told apart. `content` is always UTF-8."""
+"""A text table's dialect: its separator and its quoting. `content` is always UTF-8."""
 
 import csv
 import io
@@ -18,7 +18,7 @@ SEPARATORS = ",\t;| "  # The earlier wins a tie.
 
 
 def rows_of(content: bytes, separator: str, forgiving: bool = False) -> Iterator[Row]:
-    """Slowly. If `forgiving`, blanks before a cell are passed over, so columns may be lined up with them."""
+    """The rows, by Python's slower parser. If `forgiving`, blanks that line up the columns are skipped."""
     if forgiving and separator == " ":
         content = content.replace(b"\t", b" ")
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8")
@@ -26,7 +26,7 @@ def rows_of(content: bytes, separator: str, forgiving: bool = False) -> Iterator
 
 
 def find_separator(content: bytes) -> str:
-    """The one that cuts the most rows into the same number of cells, and leaves the most of them numbers."""
+    """The separator that cuts the most rows into the same number of cells, and leaves the most of them numbers."""
     lines = b"".join(islice(io.BytesIO(content), HEAD_ROWS))
     cuts: dict[str, list[Row]] = {NO_SEPARATOR: []}
     for separator in SEPARATORS:
@@ -63,7 +63,7 @@ def _merit(rows: list[Row]) -> float:
 
 
 def regular(content: bytes, separator: str, name: str) -> bytes:
-    """With one separator between cells, and quotes only round whole cells, which is all that Polars reads rightly."""
+    """The text as Polars needs it: with one separator between cells, and quotes only round whole cells."""
     is_lined_up = separator == " " and (content[:1] == b" " or any(gap in content for gap in (b"  ", b"\n ", b"\t")))
     cell = rf'(?:"(?:[^"]|"")*"|[^"\n{separator}]*)'
     whole = rf"\A(?:{cell}(?:\r?\n|[{separator}]))*{cell}\z"

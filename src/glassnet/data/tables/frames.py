@@ -54,7 +54,7 @@ def _grid(data: Any, source: str) -> Grid:
 
 
 def _column(name: str, values: Any) -> pl.Series:
-    """Polars' own conversion from pandas would need PyArrow."""
+    """One column as a Polars series. Polars' own conversion from pandas would need PyArrow."""
     kind = getattr(values, "dtype", None)
     if hasattr(values, "factorize") and not isinstance(kind, np.dtype) and kind.kind == "O":  # type: ignore[union-attr]
         places, words = values.factorize(use_na_sentinel=False)

@@ -57,7 +57,7 @@ def factorized(words: pl.Series) -> tuple[list[str], Array]:
 
 @dataclass(frozen=True)
 class Grid:
-    """An empty cell is null. `rows` are the rows' numbers as the user sees them."""
+    """A table's raw cells, of which an empty one is null. `rows` are the rows' numbers as the user sees them."""
 
     cells: pl.DataFrame
     rows: Array
@@ -82,7 +82,7 @@ class Grid:
 
     @cached_property
     def empty_cells(self) -> dict[str, int]:
-        """How many each column has."""
+        """The number of empty cells in each column."""
         return self.cells.null_count().row(0, named=True)
 
     @cached_property
@@ -103,7 +103,7 @@ class Grid:
         return self.spellings[name].filter(self.spellings[name].str.contains(pattern))
 
     def stripped(self) -> "Grid":
-        """Without blanks round its text."""
+        """A copy without blanks round its text."""
         untidy = [name for name in self.spellings if len(self.matching(name, r"^\s|\s$|^$"))]
         texts = [self.cells[name].str.strip_chars().replace("", None) for name in untidy]
         return replace(self, cells=self.cells.with_columns(texts)) if texts else self
@@ -119,7 +119,7 @@ class Grid:
         return range(places[0], places[-1] + 1)
 
     def trimmed(self) -> "Grid":
-        """With only the `used` columns."""
+        """A copy with only the `used` columns."""
         if len(self.used) == self.cells.width:
             return self
         cells = self.cells[:, self.used]

@@ -36,7 +36,7 @@ def is_id(grid: Grid, name: str) -> bool:
 
 
 def asked_kinds(grid: Grid, request: Request) -> dict[str, str]:
-    """What --column says. A later table need not have the columns that were dropped."""
+    """The kinds that --column gives. A later table need not have the columns that were dropped."""
     asked = {name: kind for name, kind in request.reading.columns.items() if kind == NUMBER or not request.schema}
     return {column_called(name, grid.names, "--column"): kind for name, kind in asked.items()}
 

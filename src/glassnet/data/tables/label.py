@@ -23,7 +23,7 @@ def is_label_name(name: str) -> bool:
 
 
 def column_called(asked: str, names: list[str], flag: str) -> str:
-    """By its name, or its number from 1, or as the first or the last."""
+    """The column that the user means: by its name, by its number from 1, or as the first or the last."""
     places = {"first": names[0], "last": names[-1], "-1": names[-1]} | {str(n): name for n, name in enumerate(names, 1)}
     found = (places | {name.casefold(): name for name in names}).get(tidy(asked).casefold())
     if found is None:
@@ -98,7 +98,7 @@ def read_labels(grid: Grid, name: str, request: Request, numbers: NumberReader) 
 
 
 def _are_numbers(grid: Grid, name: str, reader: NumberReader, task: str) -> bool:
-    """Not if they would lose their spelling: 007, 5 mg, or the classes 1.1 and 1.10."""
+    """Whether to parse the labels as numbers. Not if they would lose their spelling: 007, 5 mg, or 1.1 and 1.10."""
     if has_only_words(grid, name) and task != REGRESSION:
         return False
     numbers = reader[name]

@@ -116,7 +116,7 @@ def _is_in_column(cell: str, column: int, rows: list[Row]) -> bool:
 
 
 def _are_names(numbers: list[str], is_beside_a_name: bool) -> bool:
-    """Columns may be called 0, 1, 2, or by years or wavelengths."""
+    """Whether these numbers are columns' names, such as 0, 1, 2, years or wavelengths."""
     if len(numbers) < 2 or not all(cell.replace(".", "", 1).isdecimal() for cell in numbers):
         return False
     steps = {round(float(second) - float(first), 6) for first, second in pairwise(numbers)}
@@ -125,7 +125,7 @@ def _are_names(numbers: list[str], is_beside_a_name: bool) -> bool:
 
 
 def _header_of_words(rows: dict[int, Row]) -> int | None:
-    """With no numbers to go by: a header's words do not come again in their columns."""
+    """The header of a table with no numbers: the row whose words do not come again in their columns."""
     if not rows:
         return None
     (place, first), *rest = rows.items()

@@ -37,7 +37,7 @@ def match(grid: Grid, schema: Schema, request: Request) -> tuple[Grid, dict[str,
 
 
 def _by_name(grid: Grid, schema: Schema) -> Grid:
-    """A name may differ in case, unless that would make two the same."""
+    """Renames the columns that differ from the model's only in case, unless that would make two the same."""
     own = set(grid.names)
     wanted = {name.casefold(): name for name in schema.kinds if name not in own}
     names = [name if name in schema.kinds else wanted.pop(name.casefold(), name) for name in grid.names]
@@ -45,7 +45,7 @@ def _by_name(grid: Grid, schema: Schema) -> Grid:
 
 
 def _by_place(grid: Grid, schema: Schema, request: Request) -> Grid | None:
-    """It may have all the training file's columns, or all but the label, or only those that are used."""
+    """Matches by position. The grid may have all the training columns, all but the label, or only the inputs."""
     if schema.named(PIXEL) and grid.has_header:
         return None
     unlabelled, inputs = schema.named(*INPUT_KINDS, ID, DROP), schema.named(*INPUT_KINDS)
@@ -80,7 +80,7 @@ def _label_place(grid: Grid, schema: Schema, request: Request) -> int:
 
 
 def _by_count(grid: Grid, request: Request) -> tuple[Grid, dict[str, str]]:
-    """For a model that knows only how many numbers a sample has."""
+    """Matches by the number of columns, for a model that knows only how many numbers a sample has."""
     names, size = grid.names, math.prod(request.shape)
     raw_size = math.prod(request.schema.pixel_shape) if request.schema and request.schema.pixel_shape else size
     kinds = {name: ID for name in names[:1] if len(names) not in (size, raw_size) and is_id(grid, name)}

@@ -32,7 +32,7 @@ _EITHER_WAY = re.compile(_number(".,", f".,{_GROUPERS}"))
 
 
 def is_number(cell: str) -> bool:
-    """Whichever the decimal mark is."""
+    """Whether a cell is a number, under either decimal mark."""
     return cell.isdigit() or _EITHER_WAY.match(cell.strip()) is not None
 
 
@@ -41,7 +41,7 @@ def is_text(cell: str) -> bool:
 
 
 def unit_of(cells: pl.Series) -> str:
-    """The one that most of the cells end in."""
+    """The unit that most of the cells end in."""
     units = cells.str.extract(_UNIT).drop_nulls()
     if units.n_unique() == 1 and len(units) > cells.count() / 2:
         return units[0]
@@ -49,7 +49,7 @@ def unit_of(cells: pl.Series) -> str:
 
 
 def parsed(cells: pl.Series, mark: str, unit: str) -> pl.Series:
-    """Null where a cell is no number with this decimal mark. 12% is 0.12, as in a spreadsheet, and (5) is −5."""
+    """The cells as numbers, or null where they are none. 12% is 0.12, as in a spreadsheet, and (5) is −5."""
     groupers = _OTHER_MARK[mark] + _GROUPERS
     written = pl.lit(cells).str.strip_suffix(unit).str.strip_chars()
     bare = written.str.replace_all(f"[{groupers}{_CURRENCIES}]", "").str.replace(r"^\((.*)\)$", "-$1")

@@ -1,4 +1,4 @@
-"""Running minima and maxima of bytes. Doubling the reach at each pass is many times quicker than SciPy's filters."""
+"""Grey-scale morphology on bytes. Doubling the window at each pass is many times quicker than SciPy's filters."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -7,7 +7,7 @@ from glassnet.compute import Array
 
 
 def _running(pick: np.ufunc, values: Array, length: int) -> Array:
-    """Over `length` rows. The result is `length - 1` rows shorter."""
+    """The minimum or maximum over each `length` rows. The result is `length - 1` rows shorter."""
     reach = 1
     while reach < length:
         step = min(reach, length - reach)
@@ -19,28 +19,29 @@ def _square(pick: np.ufunc, values: Array, radius: int) -> Array:
     return _running(pick, _running(pick, values, 2 * radius + 1).T, 2 * radius + 1).T
 
 
-def grown(values: Array, radius: int) -> Array:
+def dilate(values: Array, radius: int) -> Array:
     """The largest value in the square round each pixel."""
     return _square(np.maximum, np.pad(values, radius), radius)
 
 
-def taller(values: Array, radius: int) -> Array:
-    """`grown`, but only upwards and downwards."""
+def dilate_vertically(values: Array, radius: int) -> Array:
+    """`dilate`, but only upwards and downwards."""
     return _running(np.maximum, np.pad(values, ((radius, radius), (0, 0))), 2 * radius + 1)
 
 
-def shrunk(values: Array, radius: int) -> Array:
+def erode(values: Array, radius: int) -> Array:
+    """The smallest value in the square round each pixel."""
     return _square(np.minimum, np.pad(values, radius), radius)
 
 
-def closed(values: Array, radius: int) -> Array:
+def closing(values: Array, radius: int) -> Array:
     """Fills in whatever is dark and narrower than the square. Wide dark areas, and steps between areas, stay."""
     # The picture's edges are continued, so that a shadow that only just reaches into it counts as wide.
     return _square(np.minimum, _square(np.maximum, np.pad(values, 2 * radius, "edge"), radius), radius)
 
 
 def straight_runs(values: Array, length: int, slopes: Array, least: int) -> Array:
-    """For each pixel, the most that stays unbroken along a line through it that is `length` columns long.
+    """A morphological opening by straight lines that are `length` columns long, at whichever slope keeps the most.
 
     Slopes at which nothing reaches `least` are skipped.
     """
