@@ -46,7 +46,7 @@ def test_a_folder_for_each_class_among_litter(tmp_path, digits, monkeypatch, in_
     ):
         (root / "Training" / litter).parent.mkdir(exist_ok=True)
         (root / "Training" / litter).write_bytes(encoded(train.inputs[0])[: 100 if "cut" in litter else None])
-    monkeypatch.setattr(stacking, "_MANY_FILES", 50 if in_parallel else 500)
+    monkeypatch.setattr(stacking, "_LARGE_FILE", 1 if in_parallel else 10_000)
     monkeypatch.setattr(stacking, "_CHUNK", 8)
     data = gn.load_dataset(tmp_path / "archive")
     assert_array_equal(data.train.inputs, in_order(train).inputs, strict=True)
@@ -216,14 +216,3 @@ def test_large_photos_within_the_limit_raise_no_warning(tmp_path, monkeypatch, s
         gn.read_digits(folder / "a" / f"0.{suffix}")
         with pytest.raises(Image.DecompressionBombWarning):  # Other code keeps its warning.
             Image.open(io.BytesIO(encoded(np.zeros((8, 8), np.uint8))))
-
-
-def test_a_script_needs_no_main_guard_to_read_with_processes(tmp_path, python):
-    deep_folder(tmp_path / "data", "u1", (50, 100, 200))
-    (tmp_path / "script.py").write_text(
-        "import glassnet as gn\n"
-        "from glassnet.data import stacking\n"
-        "stacking._MANY_FILES, stacking.thread_count = 10, lambda: 2\n"
-        "print(len(gn.load_dataset('data').train))\n"
-    )
-    assert python("script.py").stdout.split() == ["48"]

@@ -22,7 +22,7 @@ LONGEST_SIDE = 64  # Unless the user asks for another size.
 MOST_UNREADABLE = 0.1  # The share of training pictures that may be left out.
 _LOOKED_AT, _CHUNK = 40, 1000
 _CHUNK_PIXELS = 1 << 24
-_LARGE_FILE, _MANY_FILES = 10_000, 15_000
+_LARGE_FILE = 10_000  # Bytes.
 _WHITES = {"L": 255.0, "RGB": 255.0, "I": 65535.0, "F": 1.0}  # By Pillow's mode, with the deepest last.
 
 Source = str | bytes  # A path, or a file's content.
@@ -48,7 +48,7 @@ def stack_pictures(sources: Sequence[Source], request: Request) -> tuple[Array, 
         raise InputError(f"The model learnt images of {channels} channels, and image files give 1 or 3.")
     _check_room(len(sources), size[0] * size[1] * (channels or 3))
     keeps_depth = request.keeps_depth and (request.schema is None or request.schema.white > 0)
-    with no_size_warning():  # Around the threads too, as each of them changes the same list of filters.
+    with no_size_warning():
         chunks = _decode_all(sources, some, size, channels, keeps_depth)
     faults = {number: fault for chunk in chunks for number, fault in chunk.faults.items()}
     if faults:
@@ -96,7 +96,7 @@ def _common_size(sources: Sequence[Source]) -> tuple[int, ...]:
 def _decode_all(
     sources: Sequence[Source], some: Sequence[Source], size: tuple[int, ...], channels: int, keeps_depth: bool
 ) -> list[_Chunk]:
-    """Large files are decoded on threads, as Pillow releases the GIL. Small ones hold it, so many need processes."""
+    """Large files are decoded on threads, as Pillow releases the GIL. A small file's time goes in Python itself."""
     usual = statistics.median(len(each) if isinstance(each, bytes) else os.lstat(each).st_size for each in some)
     step = min(_CHUNK, 1 + _CHUNK_PIXELS // (size[0] * size[1]), math.ceil(len(sources) / thread_count()))
     starts = range(0, len(sources), step)
@@ -105,26 +105,20 @@ def _decode_all(
     if usual >= _LARGE_FILE:
         with ThreadPoolExecutor(thread_count()) as pool:
             return list(pool.map(decode, groups, starts))
-    if len(sources) >= _MANY_FILES and thread_count() > 1:
-        from joblib.externals.loky import ProcessPoolExecutor  # Unlike Python's own, it needs no __main__ guard.
-
-        with ProcessPoolExecutor(thread_count()) as pool:
-            return list(pool.map(decode, groups, starts))
     return list(map(decode, groups, starts))
 
 
 def _decode(sources: Sequence[Source], start: int, size: tuple[int, ...], channels: int, keeps_depth: bool) -> _Chunk:
     pictures, whites, faults = [], [], {}
-    with no_size_warning():
-        for number, source in enumerate(sources, start):
-            try:
-                name = f"The image in row {number + 1}" if isinstance(source, bytes) else source
-                picture = decode_picture(source, name, least_side=2 * max(size))
-                picture = picture if keeps_depth else in_8_bits(picture)
-                pictures.append(fitted(picture, size))
-                whites.append(_WHITES[picture.mode])
-            except (InputError, OSError) as error:
-                faults[number] = str(error)
+    for number, source in enumerate(sources, start):
+        try:
+            name = f"The image in row {number + 1}" if isinstance(source, bytes) else source
+            picture = decode_picture(source, name, least_side=2 * max(size))
+            picture = picture if keeps_depth else in_8_bits(picture)
+            pictures.append(fitted(picture, size))
+            whites.append(_WHITES[picture.mode])
+        except (InputError, OSError) as error:
+            faults[number] = str(error)
     mode = "L" if channels == 1 or all(each.mode != "RGB" for each in pictures) else "RGB"
     white = _deepest(set(whites))
     if white == _WHITES["L"]:
