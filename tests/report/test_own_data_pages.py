@@ -42,7 +42,8 @@ def saved_table(folder, label):
 def test_a_table_of_unbalanced_classes(tmp_path):
     path = saved_table(tmp_path, lambda size, rng: np.where(size + 0.3 * rng.normal(size=400) > 1, "big", "small"))
     run, page = reported(tmp_path, path, class_weights="balanced")
-    expected = ["data_overview", "curves", "confusion", "mistakes", "column_importance", "class_units", "layer_maps"]
+    expected = ["data_overview", "curves", "confusion", "mistakes", "reliability_diagram"]
+    expected += ["column_importance", "class_units", "layer_maps"]
     assert sections(page) == expected and "<b>" not in page and "<i>" not in page
     assert texts(gn.plots.column_importance(run.model, run.dataset.test))[1] == SIZE
     (found, missed), (mistaken, _) = run.results["confusion"]
@@ -112,7 +113,7 @@ def test_top_images_and_attributions_of_a_network_made_by_hand():
     model, images = gn.Model(network, ["left", "right"]), np.zeros((3, 28, 28), np.float32)
     images[:, 0, 0], images[:, 9, 9] = [0.2, 1, 0], 1
     top = gn.plots.top_images(model, images)
-    assert "1 living unit" in texts(top)[0] and pictures(top)[0][::30, 0, 3].tolist() == [255, 255, 0, 0]
+    assert "1 responsive unit" in texts(top)[0] and pictures(top)[0][::30, 0, 3].tolist() == [255, 255, 0, 0]
     assert pictures(top)[0][:60:30, 0, 0].tolist() == [255, 51]
     evidence = pictures(gn.plots.attributions(model, gn.Split(images, ["left"] * 3)))[1]
     assert np.argwhere(evidence[..., 0] > evidence[..., 2] + 50).tolist() == [[0, 0]]

@@ -10,7 +10,7 @@ from glassnet.report.style import CSS_VARIABLES
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-ALWAYS = {"data_overview", "curves", "confusion", "mistakes", "layer_maps"}
+ALWAYS = {"data_overview", "curves", "confusion", "mistakes", "reliability_diagram", "layer_maps"}
 IMAGES = ALWAYS | {"attributions", "top_images", "class_units"}
 SHALLOW, CONVOLUTIONAL = IMAGES | {"weights"}, IMAGES | {"filters", "feature_maps"}
 

@@ -16,8 +16,8 @@ class Coverage(NamedTuple):
 
 
 def coverage(confidences: Array, is_right: Array, points: int = 200) -> Coverage:
-    """The thresholds are quantiles of the confidences, and so suit any model: one trained with label smoothing is
-    seldom over 0.92 sure, and one without is mostly over 0.99. The first lets every sample through."""
+    """The thresholds are quantiles of the confidences, and so suit any model: one may seldom be over 0.9 sure,
+    and another mostly over 0.99. The first lets every sample through."""
     order = np.argsort(confidences)
     ranked, right_from = confidences[order], np.cumsum(is_right[order][::-1])[::-1]
     thresholds = np.unique(ranked[np.arange(points) * len(ranked) // points])

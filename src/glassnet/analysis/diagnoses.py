@@ -1,4 +1,4 @@
-"""What went wrong in a run, in plain words, with what to try. A healthy run has nothing to say."""
+"""The faults that a run can have, each with its rule, its evidence in plain words and a cure."""
 
 import math
 from collections.abc import Iterator
@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassnet.analysis.rates import is_very_high, lower_rate, unusual_rate
 from glassnet.analysis.responses import dead_units, network_inputs, slice_size, sliced_outputs
 from glassnet.analysis.smoothing import smooth
-from glassnet.analysis.units import class_layer, hidden_layers
+from glassnet.analysis.units import HiddenLayer, class_layer, hidden_layers
 from glassnet.compute import Array
 from glassnet.data.split import Split
+from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.nn.activations import Sigmoid, Tanh
 from glassnet.nn.optimizers import Optimizer
@@ -19,25 +19,75 @@ from glassnet.nn.optimizers import Optimizer
 SCORED, PROBED, DIFFERENTIATED = 2000, 1000, 64  # The most samples for scores, for units' outputs and for gradients.
 FIRST_LOOK = 32  # So many samples are enough to show that most units of a healthy layer are alive.
 WIDE_GAP = {"accuracy": 0.08, "r2": 0.2}
-MANY_DEAD = 0.5
+LOWEST_SAMPLE_SCORE = -3  # Of a regression: an error of twice the true values' standard deviation.
+MANY_DEAD = 0.5  # Of a layer's units. A healthy network with ReLUs has some dead ones too.
+FEWEST_STEPS = 100  # A shorter run is not expected to have learnt.
 FLAT_SLOPE, MOSTLY_FLAT = 0.05, 0.75  # A slope under this share of the steepest is flat.
-FAINT_GRADIENT, WEAK_GRADIENT = 0.001, 0.05  # Of the last layer's. A weak one counts only if the loss is stuck.
+FAINT_GRADIENT, WEAK_GRADIENT = 0.001, 0.05  # Of the last layer's. A weak one counts only if nothing was learnt.
 
 
 class Diagnosis(NamedTuple):
-    name: str  # "Overfitting", "Dead units", "Saturated units", "Vanishing gradients" or "Rate too high".
+    name: str  # Such as "Overfitting".
     evidence: str
     cure: str
 
+    def __str__(self) -> str:
+        return f"{self.name}. {self.evidence} {self.cure}"
+
 
 def diagnose(model: Model, train: Split, test: Split, optimizer: Optimizer | None = None) -> list[Diagnosis]:
-    """From the model as it is now, its history, the samples that it learnt from and some that it did not."""
+    """From the model as it is now, its history, the samples that it learnt from and some that it did not.
+
+    A fault that only follows from another is left out, as its cure would not help.
+    """
     probes = train.some(PROBED)
-    dead = list(_dead_units(model, probes))
-    found = [*_rate_too_high(model, optimizer), *dead, *_saturated_units(model, probes)]
-    if not dead:  # Dead units stop the gradient too.
-        found += _vanishing_gradients(model, probes)
-    return [*found, *_overfitting(model, train.some(SCORED), test.some(SCORED))]
+    stuck = not_learning(model.history, len(model.classes), optimizer)
+    too_high = list(_rate_too_high(model, optimizer))
+    dead = _mostly_dead_layers(model, probes)
+    # Units that a high rate has killed stop the gradient, as does a layer with no living unit. Otherwise a signal
+    # that fades on its way forward leaves each late ReLU to its bias, and so is the reason that half of them are dead.
+    is_blocked = any(too_high or is_dead.all() for is_dead in dead.values())
+    limit = WEAK_GRADIENT if stuck and not dead else FAINT_GRADIENT
+    vanishing = [] if is_blocked else list(_vanishing_gradients(model, probes, limit))
+    found = [*too_high, *(vanishing or _dead_units(dead, len(probes))), *_saturated_units(model, probes)]
+    if stuck and not found:
+        found.append(stuck)
+    return [*found, *_overfitting(model, train, test)]
+
+
+def unusual_rate(optimizer: Optimizer) -> str | None:
+    """A warning with its cure, if the rate is outside the optimizer's usual ones. It needs no training."""
+    lowest, highest = optimizer.usual_rates
+    if lowest <= optimizer.lr <= highest:
+        return None
+    direction = "high" if optimizer.lr > highest else "low"
+    kind = type(optimizer)
+    return f"A rate of {optimizer.lr:g} is very {direction} for {kind.__name__}. Try --lr {kind.lr:g}."
+
+
+def not_learning(history: History, classes: int, optimizer: Optimizer | None) -> Diagnosis | None:
+    """Whether the network ended little better than guessing. `classes` is their number, or 0 for regression."""
+    losses = history["batch_loss"][1]
+    if len(losses) < FEWEST_STEPS:
+        return None
+    tenth = math.ceil(len(losses) / 10)
+    first, last = losses[0], losses[-tenth:].mean()
+    # An imported model's history has no batch scores, and a regression's batches never have any.
+    scores = history[f"batch_{history.measure}"][1][-tenth:]
+    scores = scores if len(scores) else history[f"train_{history.measure}"][1][-1:]
+    if not len(scores):
+        return None
+    score = scores.mean()
+    if classes:  # A network that has collapsed to always guessing one class can have a lower loss than a random one.
+        has_learnt = (last < 0.9 * first and score > 1.3 / classes) or score > (1 + 1 / classes) / 2
+    else:  # Always guessing the mean has an R² of 0.
+        has_learnt = score > 0.06
+    if has_learnt:
+        return None
+    rate = f" than {optimizer.lr:g}" if optimizer else ""
+    cure = f"Try a rate (--lr) ten times lower or higher{rate}, more steps, or init=he."
+    evidence = f"The network hardly learnt: its loss went from {first:.3g} to {last:.3g}."
+    return Diagnosis("Not learning", evidence, (unusual_rate(optimizer) if optimizer else None) or cure)
 
 
 def _rate_too_high(model: Model, optimizer: Optimizer | None) -> Iterator[Diagnosis]:
@@ -55,24 +105,42 @@ def _rate_too_high(model: Model, optimizer: Optimizer | None) -> Iterator[Diagno
         )
     elif len(losses) >= 200 and blocks[-3:].min() > blocks.min() + max(0.5 * blocks.min(), 0.05 * start):
         evidence = f"The training loss had fallen to {blocks.min():.3g}, but climbed back to {blocks[-1]:.3g}."
-    elif optimizer and is_very_high(optimizer) and blocks[-1] > 0.25 * start:
-        evidence = f"{unusual_rate(optimizer)}, and the loss stayed near {blocks[-1]:.3g}."
+    elif optimizer and _is_very_high(optimizer) and blocks[-1] > 0.25 * start:
+        evidence = f"The loss stayed near {blocks[-1]:.3g}, at a rate that is very high for {type(optimizer).__name__}."
     if evidence:
-        cure = f"Try --lr {lower_rate(optimizer):g}." if optimizer else "Try a tenth of the rate."
+        cure = f"Try --lr {_lower_rate(optimizer):g}." if optimizer else "Try a tenth of the rate."
         yield Diagnosis("Rate too high", evidence, cure)
 
 
-def _dead_units(model: Model, probes: Split) -> Iterator[Diagnosis]:
-    found = []
+def _is_very_high(optimizer: Optimizer) -> bool:
+    return optimizer.lr > optimizer.usual_rates[1]
+
+
+def _lower_rate(optimizer: Optimizer) -> float:
+    """A tenth of a very high rate may still be far too much."""
+    return type(optimizer).lr if _is_very_high(optimizer) else optimizer.lr / 10
+
+
+def _mostly_dead_layers(model: Model, probes: Split) -> dict[HiddenLayer, Array]:
+    """Each such layer, with whether each of its units is dead."""
+    found = {}
     for layer in hidden_layers(model.network):
         if dead_units(model, probes.inputs[:FIRST_LOOK], layer.output_position).mean() < MANY_DEAD:
             continue
-        dead = dead_units(model, probes.inputs, layer.output_position)
-        if dead.mean() >= MANY_DEAD:
-            found.append(f"{dead.sum():,} of the {len(dead):,} {layer.noun}s of {layer.name.lower()}")
+        is_dead = dead_units(model, probes.inputs, layer.output_position)
+        if is_dead.mean() >= MANY_DEAD:
+            found[layer] = is_dead
+    return found
+
+
+def _dead_units(layers: dict[HiddenLayer, Array], samples: int) -> Iterator[Diagnosis]:
+    found = [
+        f"{is_dead.sum():,} of the {len(is_dead):,} {layer.noun}s of {layer.name.lower()}"
+        for layer, is_dead in layers.items()
+    ]
     if found:
-        evidence = f"{' and '.join(found)} give the same output for each of {len(probes):,} training samples."
-        yield Diagnosis("Dead units", evidence, "Try a lower --lr, or --activation leaky-relu.")
+        evidence = f"{' and '.join(found)} fire for none of {samples:,} training samples."
+        yield Diagnosis("Dead units", evidence, "Try a lower --lr, --activation leaky-relu, or --set init=he.")
 
 
 def _saturated_units(model: Model, probes: Split) -> Iterator[Diagnosis]:
@@ -88,7 +156,8 @@ def _saturated_units(model: Model, probes: Split) -> Iterator[Diagnosis]:
         yield Diagnosis("Saturated units", evidence, "Try --set init=xavier, a lower --lr, or --activation relu.")
 
 
-def _vanishing_gradients(model: Model, probes: Split) -> Iterator[Diagnosis]:
+def _vanishing_gradients(model: Model, probes: Split, limit: float) -> Iterator[Diagnosis]:
+    """Whether the first layer's gradient is under `limit` times the last layer's."""
     network, hidden, last = model.network, hidden_layers(model.network), class_layer(model.network)
     if len(hidden) < 2 or last is None:
         return
@@ -97,10 +166,11 @@ def _vanishing_gradients(model: Model, probes: Split) -> Iterator[Diagnosis]:
     gradients = network.gradients(network_inputs(model, batch.inputs), model.targets(batch.labels))
     at_first = _length(gradients[hidden[0].weights])
     at_last = math.hypot(*(_length(gradients[name]) for name in network.links[last.position].names.values()))
-    _, losses = model.history["batch_loss"]
-    is_stuck = len(losses) >= 100 and losses[-50:].mean() > 0.95 * losses[:50].mean()
-    if 0 < at_first < (WEAK_GRADIENT if is_stuck else FAINT_GRADIENT) * at_last:
-        evidence = f"The first layer's gradient is {at_last / at_first:,.0f} times smaller than the last layer's."
+    if at_first < limit * at_last:
+        size = (
+            f"{at_last / at_first:,.0f} times smaller than" if at_first > 1e-12 * at_last else "next to nothing beside"
+        )
+        evidence = f"The first layer's gradient is {size} the last layer's."
         cure = "Try --activation relu with --set init=he, fewer layers, or BatchNorm between them."
         yield Diagnosis("Vanishing gradients", evidence, cure)
 
@@ -111,10 +181,14 @@ def _length(gradient: Array) -> float:
 
 
 def _overfitting(model: Model, train: Split, test: Split) -> Iterator[Diagnosis]:
+    if not model.is_regression:  # A few large errors can decide R², so a sample of the rows would not do.
+        train, test = train.some(SCORED), test.some(SCORED)
     seen, unseen = model.evaluate(train), model.evaluate(test)
     scores = [each.sample_scores.mean() for each in (seen, unseen)]
     gap = scores[0] - scores[1]
-    chance = math.sqrt(sum(each.sample_scores.var() / each.count for each in (seen, unseen)))
+    # Without a floor, one huge error would widen the standard error as much as the gap, and so excuse itself.
+    variances = [np.maximum(each.sample_scores, LOWEST_SAMPLE_SCORE).var() / each.count for each in (seen, unseen)]
+    chance = math.sqrt(sum(variances))
     steps, losses = model.history["test_loss"]
     has_turned = len(losses) > 2 and min(unseen.loss, losses[-1]) > 1.3 * losses.min() and losses.argmin() > 0
     wide = WIDE_GAP[seen.measure] / (3 if has_turned else 1)

@@ -1,10 +1,10 @@
-"""Which samples, and which classes, excite each unit or filter."""
+"""Top activations: the samples and classes that activate each unit most, and the units that matter most to a class."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassnet.analysis.responses import unit_outputs
+from glassnet.analysis.responses import dead_units, unit_outputs
 from glassnet.checks import check_count
 from glassnet.compute import Array
 from glassnet.data.split import Split
@@ -12,21 +12,18 @@ from glassnet.errors import InputError
 from glassnet.model.model import Model
 
 
-class Excitement(NamedTuple):
-    """For each unit, the mean of the samples that excite it most, as a flat row in stored units, and their number."""
+class TopActivations(NamedTuple):
+    """For each unit: the mean of its top samples as a flat row in stored units, their number, and if it is dead."""
 
     means: Array
     counts: Array
-
-    @property
-    def dead(self) -> Array:
-        return self.counts == 0
+    dead: Array
 
 
 def top_samples(model: Model, inputs: Any, position: int, count: int) -> list[Array]:
     """For each unit of the layer at `position`, the indices of the `count` samples that make it highest, best first.
 
-    A sample that leaves a unit at its lowest does not excite it. So a ReLU that fires for three samples gets only those
+    A sample that leaves a unit at its lowest does not count. So a ReLU that fires for three samples gets only those
     three, and a dead one gets none.
     """
     check_count("count", count)
@@ -46,14 +43,14 @@ def top_samples(model: Model, inputs: Any, position: int, count: int) -> list[Ar
     ]
 
 
-def excitement(model: Model, inputs: Array, position: int, count: int) -> Excitement:
-    """Averages each unit's `top_samples`. A dead unit gets zeros."""
+def top_activations(model: Model, inputs: Array, position: int, count: int) -> TopActivations:
+    """Averages each unit's `top_samples`. A unit that has none gets zeros."""
     chosen = top_samples(model, inputs, position, count)
     means = np.zeros((len(chosen), model.network.input_size), np.float32)
     for unit, samples in enumerate(chosen):
         if len(samples):
             means[unit] = inputs[samples].mean(axis=0, dtype=np.float32).ravel()
-    return Excitement(means, np.array([len(samples) for samples in chosen]))
+    return TopActivations(means, np.array([len(samples) for samples in chosen]), dead_units(model, inputs, position))
 
 
 def class_means(model: Model, split: Split, position: int) -> Array:
@@ -68,3 +65,13 @@ def class_means(model: Model, split: Split, position: int) -> Array:
         seen += len(outputs)
     counts = np.bincount(true, minlength=len(sums))
     return sums / np.where(counts, counts, np.nan)[:, None]
+
+
+def top_units(weights: Array, count: int, dead: Array | None = None) -> tuple[Array, Array]:
+    """From one class's column of weights, the units with the most positive ones and those with the most negative.
+
+    Either list may be shorter than `count`. Dead units are passed over, as their weights tell no samples apart.
+    """
+    weights = weights if dead is None else np.where(dead, 0, weights)
+    positive, negative = (np.argsort(signed, kind="stable")[:count] for signed in (-weights, weights))
+    return positive[weights[positive] > 0], negative[weights[negative] < 0]

@@ -1,4 +1,4 @@
-"""How units answer real samples. Working memory does not grow with the number of samples."""
+"""Layers' outputs for real samples. Working memory does not grow with the number of samples."""
 
 import math
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.analysis.units import weighted_layers
 from glassnet.compute import Array, SparseRows
 from glassnet.data.columns import Columns
 from glassnet.model.model import Model
@@ -43,11 +44,29 @@ def unit_outputs(model: Model, inputs: Any, position: int) -> Iterator[Array]:
         yield outputs.mean(axis=(1, 2)) if outputs.ndim == 4 else outputs.reshape(len(outputs), -1)
 
 
+def confidences(model: Model, inputs: Any) -> Array:
+    """The probability of each sample's answer."""
+    slices = sliced_outputs(model, inputs, -1)
+    return np.concatenate([model.network.loss_function.prediction(logits).max(axis=1) for logits in slices])
+
+
 def dead_units(model: Model, inputs: Any, position: int) -> Array:
-    """Whether each unit of the layer at `position` is dead: it gives the same output for all these samples."""
-    slices = unit_outputs(model, inputs, position)
-    first = next(slices)
-    is_dead = (first == first[0]).all(axis=0)
-    while is_dead.any() and (outputs := next(slices, None)) is not None:
-        is_dead &= (outputs == first[0]).all(axis=0)
+    """Whether each unit whose finished output is at `position` is dead: it fires for none of these samples.
+
+    A unit that does not fire gives exactly 0, as a ReLU does. One whose output merely stays the same is not dead:
+    it still passes a gradient back, and its inputs may have faded to less than float32 can tell apart.
+    """
+    is_dead = _always_zero(model, inputs, position)
+    layer = next((each for each in weighted_layers(model.network) if each.output_position == position), None)
+    for earlier in range(layer.position + 1, position) if layer else ():
+        if model.network.links[earlier + 1].names:  # Its parameters, such as BatchNorm's, can shift a 0.
+            is_dead |= _always_zero(model, inputs, earlier)
     return is_dead
+
+
+def _always_zero(model: Model, inputs: Any, position: int) -> Array:
+    slices = unit_outputs(model, inputs, position)
+    is_zero = (next(slices) == 0).all(axis=0)
+    while is_zero.any() and (outputs := next(slices, None)) is not None:
+        is_zero &= (outputs == 0).all(axis=0)
+    return is_zero

@@ -4,10 +4,10 @@ import sys
 import textwrap
 from collections.abc import Iterator
 
+from glassnet.analysis.diagnoses import unusual_rate
 from glassnet.cli.common import say
 from glassnet.cli.scores import brief
 from glassnet.data.summary import summary
-from glassnet.training import advice
 from glassnet.training.loop import Step
 from glassnet.training.run import Run
 from glassnet.training.trainer import Trainer
@@ -39,7 +39,7 @@ def _introduce(run: Run, trainer: Trainer) -> None:
         say(f"Each batch is attacked by {recipe.adversarial_steps} steps of PGD, at ε up to {recipe.adversarial:g}")
     epochs = trainer.total_steps / trainer.steps_per_epoch
     say(f"{trainer.total_steps:,} steps of {recipe.batch_size:,} samples ({epochs:.3g} epochs), into {run.folder}")
-    if doubt := advice.before_training(optimizer):
+    if doubt := unusual_rate(optimizer):
         say(f"Warning: {doubt}")
     if trainer.descent.steps:
         say(f"Resuming from step {trainer.descent.steps:,}.")

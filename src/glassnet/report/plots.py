@@ -15,6 +15,7 @@ from glassnet.report.figures.maps import feature_maps
 from glassnet.report.figures.mistakes import mistakes
 from glassnet.report.figures.overlaid import compared_curves
 from glassnet.report.figures.overview import data_overview
+from glassnet.report.figures.reliability import reliability_diagram
 from glassnet.report.figures.residuals import predicted_against_true
 from glassnet.report.figures.samples import corrupted_samples, noisy_samples
 from glassnet.report.figures.scarcity import noise_by_size
@@ -43,6 +44,7 @@ __all__ = [
     "noise_weights",
     "noisy_samples",
     "predicted_against_true",
+    "reliability_diagram",
     "stress_curves",
     "top_images",
     "transfer_map",

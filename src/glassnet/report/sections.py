@@ -27,6 +27,11 @@ RUN_SECTIONS = (
         lambda run: plots.predicted_against_true(run.evaluation),
     ),
     Section("mistakes", "The commonest mistakes", lambda run: plots.mistakes(run.evaluation, run.test)),
+    Section(
+        "reliability_diagram",
+        "Is it as sure as it should be?",
+        lambda run: plots.reliability_diagram(run.model, run.test),
+    ),
     Section("column_importance", "Which columns matter", lambda run: plots.column_importance(run.model, run.test)),
     Section(
         "attributions", "Which pixels decided", lambda run: plots.attributions(run.model, run.test, run.evaluation)
@@ -36,7 +41,7 @@ RUN_SECTIONS = (
     Section(
         "feature_maps", "What the filters find in test images", lambda run: plots.feature_maps(run.model, run.examples)
     ),
-    Section("top_images", "Each unit's favourite images", lambda run: plots.top_images(run.model, run.test)),
+    Section("top_images", "The images that activate each unit most", lambda run: plots.top_images(run.model, run.test)),
     Section("deeper_units", "What excites the deeper units", lambda run: plots.deeper_units(run.model, run.test)),
     Section("class_units", "How each class decides", lambda run: plots.class_units(run.model, run.test)),
     Section("layer_maps", "The test set, layer by layer", lambda run: plots.layer_maps(run.model, run.test)),

@@ -1,6 +1,5 @@
 """A finished run, with what the parts of its page share."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +10,8 @@ from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.report.sheet import MissingData
+from glassnet.training.advice import learnt_from
 from glassnet.training.run import Run
-from glassnet.training.splits import prepared
 
 EXAMPLES = 3
 
@@ -40,8 +39,7 @@ class Subject:
 
     @cached_property
     def learnt_from(self) -> Split:
-        """The training samples, clean, without any that were held out or left unused."""
-        return prepared(replace(self.run.recipe, noise=0, corruption=None), self.dataset)["train"]
+        return learnt_from(self.run.recipe, self.dataset)
 
     @property
     def examples(self) -> Array:

@@ -1,32 +1,21 @@
-"""What to tell the user when the learning rate looks wrong."""
+"""Puts the diagnoses to work on a training: before it starts, from its history alone, and on its data."""
 
-import numpy as np
-
-from glassnet.analysis.rates import unusual_rate
+from glassnet.analysis import diagnoses
+from glassnet.data.dataset import Dataset
+from glassnet.data.split import Split
 from glassnet.model.history import History
 from glassnet.nn.optimizers import Optimizer
-
-_FEWEST_STEPS = 100
-
-
-def before_training(optimizer: Optimizer) -> str | None:
-    remark = unusual_rate(optimizer)
-    return f"{remark}. Try --lr {type(optimizer).lr:g}." if remark else None
+from glassnet.training.calibrating import with_held_out
+from glassnet.training.recipe import Recipe
+from glassnet.training.splits import clean_splits
 
 
 def after_training(optimizer: Optimizer, history: History, classes: int) -> str | None:
-    losses = history["batch_loss"][1]
-    if len(losses) < _FEWEST_STEPS:
-        return None
-    first, last = losses[0], np.mean(losses[-len(losses) // 10 :])
-    if not classes:  # Regression. Always guessing the mean has the loss ½.
-        has_learnt = last < 0.47
-    else:  # A network that has collapsed to always guessing one class can have a lower loss than a random one.
-        accuracy = np.mean(history["batch_accuracy"][1][-len(losses) // 10 :])
-        has_learnt = (last < 0.9 * first and accuracy > 1.3 / classes) or accuracy > (1 + 1 / classes) / 2
-    if has_learnt:
-        return None
-    return f"The network hardly learnt: its loss went from {first:.3g} to {last:.3g}. " + (
-        before_training(optimizer)
-        or f"Try a rate (--lr) ten times lower or higher than {optimizer.lr:g}, more steps, or init=he."
-    )
+    """The one diagnosis that needs no data, as the text that a run's results hold."""
+    found = diagnoses.not_learning(history, classes, optimizer)
+    return f"{found.evidence} {found.cure}" if found else None
+
+
+def learnt_from(recipe: Recipe, dataset: Dataset) -> Split:
+    """The training samples, clean, without any that were held out or left unused."""
+    return clean_splits(with_held_out(recipe, dataset), dataset)["train"]

@@ -11,6 +11,7 @@ from glassnet.training.recipe import Recipe, load_recipe
 
 AUTO = "auto"
 BRIGHTNESS = 600  # The sum of an image's inputs up to which `mlp`'s rate suits it. MNIST's is about 100.
+CALIBRATED = 3000  # With fewer images than this, holding some out to fit a temperature costs more than it gains.
 UNBALANCED = 10  # When the commonest class is this many times the rarest, the classes are weighted.
 
 
@@ -37,6 +38,8 @@ def default_recipe(dataset: Dataset, hidden: Any = None) -> Recipe:
         brightness = np.abs(some, dtype=float).sum() / len(some) / dataset.scaling.high
         keys["lr"] = float(f"{recipe.optimizer.lr * min(1, BRIGHTNESS / (brightness or 1)):.1g}")
     keys["epochs"] = max(fewest_epochs, round(steps / steps_per_epoch(count, batch_size)))
+    if isinstance(dataset.scaling, Columns) or dataset.is_regression or count < CALIBRATED:
+        keys["calibrate"] = False
     if dataset.is_regression:
         keys["input_dropout"] = 0
     elif counts.max() >= UNBALANCED * counts.min():

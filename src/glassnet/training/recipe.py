@@ -34,7 +34,16 @@ _OPTIMIZER_KEYS = ("lr", "weight_decay")
 # Settings that are kept together in one field, though each has a key of its own.
 _GROUPS = {"augmentation": tuple(each.name for each in dataclasses.fields(Augmentation)), "reading": readings.KEYS}
 # These are written only if they are set.
-_RARE_KEYS = ("noise", "fresh_noise", "adversarial", "adversarial_steps", "fold", "class_weights", "changes")
+_RARE_KEYS = (
+    "noise",
+    "fresh_noise",
+    "adversarial",
+    "adversarial_steps",
+    "fold",
+    "class_weights",
+    "calibrate",
+    "changes",
+)
 
 
 def _parsed(keys: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
@@ -85,6 +94,7 @@ class Recipe:
     batch_size: int = 100
     sampling: str = "shuffle"
     validation: float = 0.0
+    calibrate: bool = False
     patience: int = 0
     eval_every: int | str = "epoch"
     eval_on: tuple[str, ...] = ("test",)
@@ -103,6 +113,9 @@ class Recipe:
             check_number(key, getattr(self, key), below=1)
         for key, least in (("batch_size", 1), ("patience", 0), ("seed", 0)):
             check_count(key, getattr(self, key), least)
+        for key in ("calibrate", "fresh_noise"):
+            if not isinstance(getattr(self, key), bool):
+                raise InputError(f"{key} must be true or false, not {getattr(self, key)!r}.")
         if self.steps is None:
             check_number("epochs", self.epochs, zero=False)
         else:
@@ -121,8 +134,6 @@ class Recipe:
     def _check_stress(self) -> None:
         Noise(self.noise)  # These check their own settings.
         PGD(self.adversarial, self.adversarial_steps)
-        if not isinstance(self.fresh_noise, bool):
-            raise InputError(f"fresh_noise must be true or false, not {self.fresh_noise!r}.")
         if not self.fresh_noise and any("noise" in change for change in self.changes):
             raise InputError("The noise can change part-way only if it is drawn for each batch. Set fresh_noise=true.")
         if self.train_size is not None:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from glassnet.analysis.calibration import fit_temperature
 from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.data.labels import Quantity
@@ -15,9 +16,11 @@ from glassnet.nn.descent import Descent
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm
 from glassnet.nn.running import questions
+from glassnet.nn.running.sweeps import sweep
 from glassnet.nn.running.workspace import Batch
 from glassnet.nn.schedules import SCHEDULES
 from glassnet.perturb.augmentation import Augmenter
+from glassnet.training import calibrating
 from glassnet.training.adversarial import attacked
 from glassnet.training.batches import augmented, batches, corrupted, scrambled, steps_per_epoch
 from glassnet.training.loop import Step, descend, diverged
@@ -63,7 +66,7 @@ class Trainer:
             recipe.layers_for(len(dataset.classes) or 1), dataset.input_shape, recipe.loss, recipe.seed
         )
         self.model = model = _new_model(network, dataset, earlier)
-        splits = prepared(recipe, dataset)
+        splits = prepared(calibrating.with_held_out(recipe, dataset), dataset)
         self._splits = {name: (model.rows(split.inputs), model.targets(split.labels)) for name, split in splits.items()}
         self._stored = splits["train"].inputs
         self._weights = sample_weights(recipe.class_weights, dataset.classes, self._splits["train"][1])
@@ -77,6 +80,7 @@ class Trainer:
         self._augmenter = Augmenter(augmentation, source, dataset.sample_shape, recipe.seed) if augmentation else None
         self.seconds = 0.0  # Spent on steps and scoring, without compiling.
         self.scored_step = 0
+        self.temperature: float | None = None  # Set by `finish`, if it calibrates.
         self.latest: dict[str, Any] = {}
         self._follow_changes()
 
@@ -148,12 +152,31 @@ class Trainer:
         return attacked(drawn, self.model.network, recipe, start, stop) if recipe.adversarial else drawn
 
     def finish(self) -> Model:
-        """Scores the model on every split. Early stopping first takes it back to its best parameters."""
+        """The finished model, scored on every split. Early stopping first takes it back to its best parameters.
+
+        A calibrated model is a copy, so `self.model` and the history stay as training left them.
+        """
         self._watch(self._splits)
         if self.stopping and self.descent.steps and self.stopping.best_step != self.descent.steps:
             self.model.parameters.vector[:] = self.stopping.best.vector
             self._score(self._splits)
-        return self.model
+        return self._calibrated() if self._calibrates() else self.model
+
+    def _calibrates(self) -> bool:
+        network = self.model.network
+        has_samples = self.sizes.get("validation", 0) >= calibrating.FEWEST_SAMPLES
+        return (
+            self.recipe.calibrate and has_samples and calibrating.can_calibrate(network.layers, network.loss_function)
+        )
+
+    def _calibrated(self) -> Model:
+        rows, true = self._splits["validation"]
+        (logits,), _ = sweep(self.model.network, questions.output(-1), rows)
+        self.temperature = fit_temperature(logits, true)
+        model = calibrating.with_temperature(self.model, self.temperature)
+        # The answers are the same, so the largest split is not scored again for a loss that no result holds.
+        self.latest |= {name: model.score(*split) for name, split in self._splits.items() if name != "train"}
+        return model
 
     def rehearse(self) -> None:
         """Takes a step on a copy, so that a fault in the user's own code shows before anything is written."""

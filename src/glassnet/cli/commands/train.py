@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,6 +11,10 @@ from glassnet.cli.common import draw_safely, json_option, plugin_option, say, se
 from glassnet.cli.data import data_options, take_data_keys
 from glassnet.cli.scores import brief, overlap_note
 from glassnet.cli.settings import recipe_keys
+from glassnet.errors import InputError
+
+if TYPE_CHECKING:
+    from glassnet.training.run import Run
 
 
 @click.command()
@@ -82,12 +86,25 @@ def train(
         say("Stopped. Give the same command with --resume to go on.")
         sys.exit(130)
     results = run.results
-    if results["advice"]:
-        say(f"Warning: {results['advice']}")
     print(json.dumps(results | {"run": str(run.folder)}) if as_json else _summary(results), flush=True)
+    _say_diagnoses(run)
     page = None if no_report else draw_safely(run)
     if not as_json:
         print(f"Report: {page}" if page else f"Run: {run.folder}")
+
+
+def _say_diagnoses(run: "Run") -> None:
+    """The same findings as the report's."""
+    from glassnet.analysis.diagnoses import diagnose
+    from glassnet.training.advice import learnt_from
+
+    try:
+        found = diagnose(run.model, learnt_from(run.recipe, run.dataset), run.dataset.test, run.recipe.optimizer)
+    except (InputError, OSError) as error:  # A finished run can be resumed after its data has gone.
+        say(f"The run could not be diagnosed: {error}")
+        return
+    for diagnosis in found:
+        say(f"Warning: {diagnosis}")
 
 
 def _has(results: dict[str, Any], split: str) -> bool:

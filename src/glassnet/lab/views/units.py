@@ -8,6 +8,7 @@ import numpy as np
 from glassnet.analysis.ablation import ablated, votes
 from glassnet.analysis.excitement import class_means, top_samples
 from glassnet.analysis.layer_map import layer_map
+from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import unit_layers, weighted_layers
 from glassnet.compute import Array
 from glassnet.data.split import Split
@@ -27,6 +28,12 @@ def _responses(subject: Subject, name: str) -> tuple[Split, list[Array], Array |
     model, position, probes = subject.model, subject.hidden[name].output_position, subject.test.some(PROBED)
     means = None if model.is_regression else class_means(model, probes, position)
     return probes, top_samples(model, probes.inputs, position, AVERAGED), means
+
+
+@lru_cache(maxsize=8)
+def _dead(subject: Subject, name: str) -> Array:
+    probes, _, _ = _responses(subject, name)
+    return dead_units(subject.model, probes.inputs, subject.hidden[name].output_position)
 
 
 def _sees_inputs(subject: Subject, name: str) -> bool:
@@ -51,7 +58,7 @@ def page(bench: Bench, query: Query) -> dict[str, Any]:
     else:  # Weights on other units are no picture.
         means = [probes.inputs[top].sum(axis=0, dtype=float) / max(1, len(top)) for top in tops]
         picture = pictures.samples(subject, np.array(means))
-    is_dead = np.array([not len(top) for top in tops])
+    is_dead = _dead(subject, name)[first : first + PAGE]
     strengths = np.square(weights.reshape(-1, weights.shape[-1])[:, first : first + PAGE]).sum(axis=0)
     strongest = first + np.where(is_dead, 0, strengths).argmax()
     return {"first": first, "size": PAGE, "picture": picture, "dead": is_dead, "strongest": strongest}

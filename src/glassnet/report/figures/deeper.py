@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 
-from glassnet.analysis.excitement import Excitement, excitement
+from glassnet.analysis.excitement import TopActivations, top_activations
 from glassnet.analysis.units import class_layer, convolutions, unit_layers
 from glassnet.compute import Array
 from glassnet.data.samples import counted
@@ -21,11 +21,11 @@ from glassnet.report.tiles import sample_tiles
 MOST_AVERAGED = 50
 
 
-def mean_tiles(model: Model, inputs: Array, position: int) -> tuple[Array, Excitement]:
-    """A tile for each output of the layer at `position`. A dead unit's is an empty, faint square."""
-    found = excitement(model, inputs, position, _averaged(inputs))
+def mean_tiles(model: Model, inputs: Array, position: int) -> tuple[Array, TopActivations]:
+    """A tile for each output of the layer at `position`. A unit that no image excites gets an empty, faint square."""
+    found = top_activations(model, inputs, position, _averaged(inputs))
     tiles = sample_tiles(found.means, model.network.input_shape, inputs)
-    tiles[found.dead] = np.rint(255 * to_rgba_array(MUTED, alpha=0.15))
+    tiles[found.counts == 0] = np.rint(255 * to_rgba_array(MUTED, alpha=0.15))
     return tiles, found
 
 
@@ -73,6 +73,8 @@ def deeper_units(model: Model, samples: Split | ArrayLike) -> Sheet:
     if rare:
         sheet.caption += f" For {counted(rare, 'unit')}, fewer images than that have any effect, and only those count."
     if dead:
-        sheet.caption += " An empty square is a dead unit, whose output is the same for all these images."
+        sheet.caption += (
+            " A dead unit fires for none of these images, and its square is empty. Some are usual with ReLUs."
+        )
     sheet.caption += max(panels.values(), key=lambda mosaic: len(mosaic.rows)).numbering()
     return sheet

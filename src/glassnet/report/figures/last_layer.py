@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.analysis.favourites import favourites
+from glassnet.analysis.excitement import top_units
 from glassnet.analysis.images import is_image
 from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import WeightedLayer, class_layer, maps_before, unit_layers
@@ -30,9 +30,9 @@ from glassnet.report.tiles import colour_limit, weight_tiles
 from glassnet.report.weight_views import CHANGE, RAW, unit_views
 from glassnet.report.wording import class_names, fitted, widest
 
-FAVOURITES, MOST_CLASSES = 4, 30
+TOP_UNITS, MOST_CLASSES = 4, 30
 _TILE, _PITCH, _TOP, _CHART_HEIGHT = 42, 64, 28, 46  # Points.
-_STRIP = FAVOURITES * _TILE + 12
+_STRIP = TOP_UNITS * _TILE + 12
 
 
 class _Units(NamedTuple):
@@ -87,7 +87,7 @@ def _class_bars(model: Model, last: WeightedLayer, shown: Array, units: _Units, 
         y, column = _TOP + row * _PITCH, matrix[:, number]
         sheet.heading(MARGIN, y + _CHART_HEIGHT / 2, name)
         _draw_bars(sheet, left, y, likes - left - 20, column, limit)
-        for x, chosen in zip((likes, likes + _STRIP), favourites(column, FAVOURITES, units.dead), strict=True):
+        for x, chosen in zip((likes, likes + _STRIP), top_units(column, TOP_UNITS, units.dead), strict=True):
             if not len(chosen):
                 sheet.note(x, y + _CHART_HEIGHT / 2, "none")
             elif units.names:
@@ -153,5 +153,5 @@ def _caption(units: _Units, noun: str) -> str:
         )
     if units.dead is not None and units.dead.any():
         dead = counted(int(units.dead.sum()), f"dead {noun}")
-        text += f" Likes and dislikes leave out {dead}, whose output is the same for all the samples tried."
+        text += f" Likes and dislikes leave out {dead}, which fired for none of the samples tried."
     return text

@@ -100,8 +100,8 @@ def _caption(model: Model, kept_step: int | None) -> str:
         text += f" {unscored} scored only at the end, so the blue line follows the training batches"
         has_dropout = any(isinstance(layer, Dropout) and layer.rate for layer in model.network.layers)
         text += ", which dropout makes harder." if has_dropout else "."
-    if getattr(model.network.loss_function, "smoothing", 0):
-        text += " Label smoothing keeps the loss above zero."
+    if not model.is_regression:
+        text += " These are the losses of training, which any label smoothing keeps above zero, before any calibration."
     if len(history) > _BLOCKS:
         text += " The pale band spans the losses of single batches."
     if kept_step is not None:

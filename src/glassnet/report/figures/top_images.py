@@ -27,18 +27,18 @@ def top_images(model: Model, samples: Split | ArrayLike) -> Sheet:
     layers, inputs, panels = hidden_layers(model.network), probe_inputs(model, samples, MOST_SAMPLES), []
     for layer in spaced(layers, MOST_LAYERS):
         found = top_samples(model, inputs, layer.output_position, IMAGES)
-        alive = [unit for unit, best in enumerate(found) if len(best)]
-        if not (shown := alive[:UNITS]):
+        responsive = [unit for unit, best in enumerate(found) if len(best)]
+        if not (shown := responsive[:UNITS]):
             continue
         numbers = np.full((IMAGES, len(shown)), -1)  # Fewer samples than that may excite a unit.
         for column, unit in enumerate(shown):
             numbers[: len(found[unit]), column] = found[unit]
         tiles = sample_tiles(inputs[numbers.ravel()], model.network.input_shape, inputs)
         tiles[numbers.ravel() < 0] = 0
-        title = f"{layer.name} ({layer.weights}): {first_of(len(shown), len(alive), f'living {layer.noun}')}"
+        title = f"{layer.name} ({layer.weights}): {first_of(len(shown), len(responsive), f'responsive {layer.noun}')}"
         panels.append(Panel(title, Grid(tiles, ROOM, shown, [""] * IMAGES, _SIZE)))
     if not panels:
-        raise NothingToDraw("This network has no hidden units, or only dead ones.")
+        raise NothingToDraw("This network has no hidden units, or none whose output depends on the image.")
     sheet = sheet_of(in_rows(panels))
     sheet.caption = (
         f"Under each number are the {IMAGES} images, out of {len(inputs):,}, that excite it most. Look for what a "

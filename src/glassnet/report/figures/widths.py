@@ -121,6 +121,6 @@ def width_probes(results: Results) -> Sheet:
     return sheet_of_charts(
         [_chart(title, [hidden, inputs], results.measure), _chart("Dead units", [dead], ACCURACY)],
         "Where the hidden layer's line is the higher, the answers are easier to read from the last hidden layer "
-        "than from the inputs. A unit of it is dead if its output is the same for all the training samples tried, "
+        "than from the inputs. A unit of it is dead if it fires for none of the training samples tried, "
         f"at most {MOST_SAMPLES:,}.{held} {results.method} {_SEEDS_ALONE}",
     )

@@ -1,0 +1,59 @@
+"""The reliability diagram: how often a model is right, against how sure it is."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from glassnet.analysis.calibration import BINS, Reliability, reliability
+from glassnet.analysis.responses import confidences
+from glassnet.data.split import Split
+from glassnet.model.model import Model
+from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.style import BLUE, MUTED, ORANGE, PAPER, styled
+
+FEW = 20  # A bin with fewer samples is drawn hollow.
+
+
+@styled
+def reliability_diagram(model: Model, samples: Split) -> Sheet:
+    """Accuracy against confidence, the number of samples at each confidence, and the expected calibration error."""
+    if model.is_regression:
+        raise NothingToDraw("A regression gives no probabilities. gn.plots.predicted_against_true shows its errors.")
+    evaluation, sureness = model.evaluate(samples), confidences(model, samples.inputs)
+    found = reliability(sureness, evaluation.sample_scores)
+    sheet = Sheet(306)
+    sheet.heading(58, 12, f"Reliability: the calibration error is {found.ece:.2%}")
+    sheet.heading(444, 12, "Samples at each confidence")
+    diagram, counts = sheet.chart(58, 28, 298, 238), sheet.chart(444, 28, 298, 238)
+    _draw_accuracies(diagram, found)
+    _draw_counts(counts, found)
+    for axes in (diagram, counts):
+        axes.set(xlabel="confidence", xlim=(-0.02, 1.02), axisbelow=True)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid(axis="y")
+    sheet.caption = (
+        f"The samples are put in {BINS} bins by their confidence, which is the probability of the model's answer. "
+        "On the diagonal, the model is right as often as it says. Below it, it is too sure, and above it, not sure "
+        f"enough. Its mean confidence is {sureness.mean():.1%}, at an accuracy of {evaluation.accuracy:.1%}. "
+        f"The expected calibration error (ECE), {found.ece:.2%}, is the samples' mean distance from the diagonal."
+    )
+    if (found.counts < FEW).any():
+        sheet.caption += f" A hollow point has under {FEW} samples, so chance alone can put it far from the diagonal."
+    return sheet
+
+
+def _draw_accuracies(axes: Axes, found: Reliability) -> None:
+    axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8)
+    axes.vlines(found.confidence, found.confidence, found.accuracy, color=ORANGE, linewidth=0.8)
+    for chosen, fill in ((found.counts >= FEW, ORANGE), (found.counts < FEW, PAPER)):
+        axes.plot(found.confidence[chosen], found.accuracy[chosen], "o", color=ORANGE, markerfacecolor=fill)
+    axes.set(ylabel="accuracy", ylim=(-0.02, 1.02))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _draw_counts(axes: Axes, found: Reliability) -> None:
+    axes.bar((found.bins + 0.5) / BINS, found.counts, width=0.9 / BINS, color=BLUE, log=True)
+    top = 10 ** np.ceil(np.log10(found.counts.max() + 1))
+    axes.set(ylabel="samples, on a logarithmic scale", ylim=(0.5, top))
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_minor_locator(NullLocator())
