@@ -38,7 +38,7 @@ def test_a_run_first_prints_its_layers_optimizer_and_rate(idx_folder, tmp_path):
 
 
 def test_a_loss_that_never_falls_at_a_usual_rate_is_named(digits):
-    with pytest.warns(UserWarning, match=r"hardly learnt.*--lr.*init=he"):
+    with pytest.warns(UserWarning, match=r"hardly learnt.*\(lr\).*init=he"):
         gn.fit([gn.Dense(7, init=0.0), gn.ReLU(), gn.Dense(init=0.0)], digits, optimizer="sgd", steps=100)
 
 

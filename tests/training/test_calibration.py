@@ -1,10 +1,14 @@
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet as gn
 from glassnet.analysis.calibration import fit_temperature, reliability
+from glassnet.training import checkpoint
 from glassnet.training.advice import learnt_from
+from glassnet.training.run import CHECKPOINT
 
 SMALL = {"hidden": [40], "epochs": 4}
 
@@ -54,6 +58,20 @@ def test_finishing_changes_no_answer_and_can_be_repeated(some):
     logits = trainer.model.output(some.test.inputs, -1)
     assert_allclose(first.output(some.test.inputs, -1), logits / trainer.temperature, atol=1e-4)
     assert ece(first, some.test) < ece(trainer.model, some.test) / 3
+
+
+def test_a_resumed_run_gets_the_same_temperature(some, tmp_path):
+    def stopped_early(run, trainer):
+        yield from itertools.islice(trainer, 30)
+        checkpoint.save(trainer, run.folder / CHECKPOINT)
+        raise KeyboardInterrupt
+
+    whole = gn.train(some, "mlp", out=tmp_path / "whole", **SMALL)
+    with pytest.raises(KeyboardInterrupt):
+        gn.train(some, "mlp", out=tmp_path / "parts", watcher=stopped_early, **SMALL)
+    parts = gn.train(some, "mlp", out=tmp_path / "parts", resume=True, **SMALL)
+    assert parts.results["resumed_from_step"] == 30
+    assert_array_equal(parts.model.parameters.vector, whole.model.parameters.vector)
 
 
 def test_the_test_labels_do_not_change_the_model(some):

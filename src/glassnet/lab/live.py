@@ -146,7 +146,7 @@ class Live:
                 self.state = "finished"
         except Exception as error:  # On this thread, nobody else would hear of it.
             self._latest.put_in(trainer.model.network)
-            said = str(error) if isinstance(error, DivergedError | InputError) else repr(error)
+            said = error.args[0] if isinstance(error, DivergedError | InputError) else repr(error)
             self.state, self.fault = "failed", said.replace("--lr", "the rate")
 
     def _take_steps(self, most: int) -> bool:

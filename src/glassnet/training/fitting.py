@@ -8,7 +8,7 @@ from typing import Any
 from glassnet import display
 from glassnet.data import reading
 from glassnet.data.dataset import Dataset
-from glassnet.errors import InputError
+from glassnet.errors import InputError, worded
 from glassnet.model.model import Model
 from glassnet.nn.layer import Layer
 from glassnet.nn.network import Network
@@ -33,7 +33,7 @@ def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset
         pass
     model = trainer.finish()
     if doubt := advice.after_training(trainer.recipe.optimizer, model.history, len(model.classes)):
-        warnings.warn(doubt, stacklevel=2)
+        warnings.warn(worded(doubt), stacklevel=2)
     return model
 
 
