@@ -34,9 +34,7 @@ def test_a_stopped_run_resumes_to_the_unbroken_result(saved, mnist):
 
 def test_runs_and_studies_are_drawn_again(saved):
     results = gn.Results(saved / "study")
-    assert [results.accuracy(cell, ("noise", 10)).mean for cell in results.cells] == pytest.approx(
-        answers(saved)["study"]
-    )
+    assert [results.score(cell, ("noise", 10)).mean for cell in results.cells] == pytest.approx(answers(saved)["study"])
     assert "29.41%" in gn.write_report(saved / "run").read_text("utf-8")
     assert "<svg" in gn.write_report(results).read_text("utf-8")
 
@@ -46,7 +44,7 @@ def test_runs_and_studies_are_drawn_again(saved):
     [("run/run.json", lambda path: gn.Run(path).results), ("study/study.json", lambda path: gn.Results(path).record)],
 )
 def test_a_newer_format_is_refused_by_name(saved, record, open_it):
-    (saved / record).write_text(json.dumps(json.loads((saved / record).read_text()) | {"format": 99}))
+    (saved / record).write_text(json.dumps({"glassnet": Path(record).stem, "format": 99}))
     with pytest.raises(gn.InputError, match="format 99, from a newer glassnet"):
         open_it((saved / record).parent)
 

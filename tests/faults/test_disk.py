@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import glassnet as gn
-from glassnet.model import tensors
+from glassnet.model import folders, tensors
 from glassnet.training import session
 
 STUDY = "[set]\nsteps = 60\nhidden = 16\neval_every = 0\n[grid]\nnoise = [0, 10]\n[test]\nnoise = [5]\n"
@@ -43,10 +43,13 @@ def check_it_opens(folder):
             gn.load(path)
         elif path.suffix == ".safetensors":
             tensors.read(path, "checkpoint" if path.stem == "checkpoint" else "trial")
-        elif path.suffix in (".json", ".toml"):
-            (tensors.read_record if path.suffix == ".json" else gn.load_recipe)(path)
+        elif path.suffix == ".json":
+            assert folders.find_record(path.parent, path.stem)
+        elif path.suffix == ".toml":
+            gn.load_recipe(path)
 
 
+@pytest.mark.filterwarnings("ignore:Could not write")
 @pytest.mark.parametrize("job", [train, study])
 def test_a_disk_that_fills_at_any_write(job, digits, tmp_path, monkeypatch):
     monkeypatch.setattr(session, "CHECKPOINT_SECONDS", 0 if job is train else 100)

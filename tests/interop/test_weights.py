@@ -157,5 +157,5 @@ def test_a_run_knows_that_it_was_imported_even_with_an_older_record(digits, tmp_
     assert imported.is_imported and not trained.is_imported
     for run in (trained, imported):
         record = {key: value for key, value in run.record.items() if key != "imported"}
-        (run.folder / "run.json").write_text(json.dumps(record))
+        (run.folder / "run.json").write_text(json.dumps(record | {"format": 2}))
     assert imported.is_imported and not trained.is_imported

@@ -1,4 +1,5 @@
 import re
+import shutil
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
@@ -125,6 +126,11 @@ def test_advice_is_shown(tmp_path):
 def test_without_its_data_a_report_says_what_is_left_out(tmp_path):
     reported(tmp_path, generated())
     with_data = (tmp_path / "figures" / "confusion.svg").read_bytes()
+    whole = (tmp_path / "report.html").read_bytes()
+    with pytest.warns(UserWarning, match="left as it was.*trained on arrays"):
+        assert gn.write_report(tmp_path).read_bytes() == whole
+    (tmp_path / "report.html").unlink()
+    shutil.rmtree(tmp_path / "figures")
     page = gn.write_report(tmp_path).read_text("utf-8")
     assert re.findall(r'<section id="(\w+)"', page) == ["curves", "confusion", "weights"]
     assert "trained on arrays" in page
@@ -132,7 +138,8 @@ def test_without_its_data_a_report_says_what_is_left_out(tmp_path):
 
 
 def test_an_unfinished_run_is_refused(tmp_path):
-    gn.Run(tmp_path).begin(gn.Recipe(), generated(), threads=1)
+    with gn.Run(tmp_path).writing() as run:
+        run.begin(gn.Recipe(), generated(), threads=1)
     with pytest.raises(gn.InputError, match="not finished"):
         gn.write_report(tmp_path)
     assert not (tmp_path / "figures").exists()

@@ -2,6 +2,7 @@ import csv
 import dataclasses
 import html
 import re
+import shutil
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,7 @@ def studied(folder, data, grid=None, **fields):
         "repeats": 2,
         "set": {key: QUICK[key] for key in QUICK.keys() - set(grid or ())},
     } | fields
-    return gn.run_study(gn.Study(grid or {}, **fields), data, out=folder, jobs=1)
+    return gn.run_study(gn.Study(grid or {}, **fields), data, out=folder, overwrite=True, jobs=1)
 
 
 def page_of(subject, **options):
@@ -83,8 +84,13 @@ def test_curves_and_heat_map_hold_the_means_of_the_csv(noise):
     assert texts(gn.plots.noise_map(noise))[-5:-2] == [f"{100 * mean:.1f}" for mean in expected]
 
 
-def test_a_study_without_its_data_says_what_is_left_out(noise):
-    page = page_of(noise.folder)
+def test_a_study_without_its_data_says_what_is_left_out(noise, tmp_path):
+    whole = page_of(noise)
+    with pytest.warns(UserWarning, match="left as it was"):
+        assert page_of(noise.folder) == whole
+    page = page_of(
+        shutil.copytree(noise.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("report.html", "figures"))
+    )
     assert sections(page) == ["stress_curves", "noise_map", "noise_weights"] and "trained on arrays" in page
 
 
@@ -171,7 +177,7 @@ def test_a_comparison_replaces_nothing_else(pair, noise, tmp_path):
     (tmp_path / "report.html").write_text("mine")
     (tmp_path / "paper" / "figures").mkdir(parents=True)
     for out in (noise.folder, pair.runs[0].folder, tmp_path, tmp_path / "paper", tmp_path / "report.html"):
-        with pytest.raises(gn.InputError, match="--out"):
+        with pytest.raises(gn.InputError, match="out="):
             gn.write_report(pair, out=out)
     assert (tmp_path / "report.html").read_text() == "mine"
     with pytest.raises(gn.InputError, match="Only a comparison"):

@@ -89,7 +89,7 @@ def test_classes_in_a_table_and_values_of_the_grid_that_do_not_suit(houses, tmp_
     assert results.axes == {"corruption": ["none"], "shift": [0], "noise": [0, 20]}
     said = " ".join(findings(results))
     assert "Left out: corruption blur:1" in said and "Left out: shift 2" in said and "rows with 20% noise" in said
-    assert results.accuracy(results.cells[0]).mean == pytest.approx(
+    assert results.score(results.cells[0]).mean == pytest.approx(
         results.runs(results.cells[0])[0].results["test_accuracy"]
     )
 

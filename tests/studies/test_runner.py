@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import json
 import os
@@ -5,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -31,7 +33,7 @@ def counted(study, data, folder, **options):
     """The results, and how many trials were already there."""
     done = []
     return gn.run_study(
-        study, data, out=folder, jobs=1, progress=lambda _, count, __: done.append(count), **options
+        study, data, out=folder, overwrite=True, jobs=1, progress=lambda _, count, __: done.append(count), **options
     ), done[0]
 
 
@@ -45,7 +47,7 @@ def test_each_trial_is_the_run_that_its_recipe_gives(digits, tmp_path):
     assert float(row["accuracy"]) == alone.evaluate(digits.test, under=gn.Noise(20)).accuracy
     assert np.array_equal(gn.load(tmp_path / row["run"]).parameters["W1"], alone.parameters["W1"])
     same = [float(each["accuracy"]) for each in rows if (each["noise"], each["test"]) == ("20", "blur")]
-    assert results.accuracy({"noise": 20}, ("blur", 2)).mean == pytest.approx(np.mean(same))
+    assert results.score({"noise": 20}, ("blur", 2)).mean == pytest.approx(np.mean(same))
 
 
 def test_bits_do_not_depend_on_jobs(digits, tmp_path):
@@ -68,7 +70,19 @@ def test_ones_own_code_reaches_the_workers_and_an_edit_is_noticed(python, root, 
         (tmp_path / name).write_text((root / "examples" / name).read_text("utf-8"), "utf-8")
 
     def run():
-        flags = ["--plugin", "own_parts.py", "--set", "steps=20", "--repeats", 1, "--jobs", 2, "--out", "s"]
+        flags = [
+            "--plugin",
+            "own_parts.py",
+            "--set",
+            "steps=20",
+            "--repeats",
+            1,
+            "--jobs",
+            2,
+            "--out",
+            "s",
+            "--overwrite",
+        ]
         done = python("-m", "glassnet", "study", "own_study.toml", idx_folder, *flags, "--no-report", "--json")
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout), next(line for line in done.stderr.splitlines() if "trials in" in line)
@@ -162,7 +176,7 @@ def test_compare_scores_saved_runs_on_the_same_images(digits, tmp_path):
     runs = [gn.train(digits, "relu-100", out=tmp_path / str(noise), steps=50, noise=noise) for noise in (0, 20)]
     found = gn.compare(runs)
     assert found.differences == {"noise": [None, 20]}
-    assert found.accuracy(1, ("noise", 20)).mean == runs[1].results["noisy_test_accuracy"]
+    assert found.score(1, ("noise", 20)).mean == runs[1].results["noisy_test_accuracy"]
     with pytest.raises(gn.InputError, match="different test data"):
         gn.compare([runs[0], gn.train(gn.Dataset(digits.train, digits.test[1:]), out=tmp_path / "other", steps=1)])
 
@@ -249,3 +263,24 @@ def test_a_train_size_that_a_fold_cannot_fill_is_named(digits, tmp_path):
 
 def test_a_bare_attack_has_five_severities_in_any_case():
     assert list(conditions({"attacks": ["PGD"]}))[1:] == [("pgd", each) for each in (0.01, 0.03, 0.1, 0.2, 0.3)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It finds the workers in /proc.")
+@pytest.mark.parametrize("stop", ["terminate", "kill"])
+def test_workers_end_with_their_study(idx_folder, tmp_path, stop):
+    def is_alive(pid):
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+
+    (tmp_path / "s.toml").write_text(FILE.format(repeats=200, steps=500))
+    process = start("glassnet", "study", "s.toml", idx_folder, "--jobs", 2, "--no-report", folder=tmp_path)
+    try:
+        wait_for(lambda: any(tmp_path.glob("studies/*/trials/*/scores.safetensors")))
+        children = [
+            pid for each in Path(f"/proc/{process.pid}/task").glob("*/children") for pid in each.read_text().split()
+        ]
+    finally:
+        getattr(process, stop)()
+        process.wait()
+    assert len(children) >= 2
+    wait_for(lambda: not any(map(is_alive, children)))

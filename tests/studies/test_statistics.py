@@ -45,3 +45,11 @@ def test_an_interval_of_r2_may_be_negative_but_ends_at_one():
 
 def test_a_change_that_rounds_to_zero_has_no_minus():
     assert [ACCURACY.number(change, 1, "+") for change in (-0.0001, -0.001)] == ["+0.0", "-0.1"]
+
+
+def test_a_difference_of_shares_stays_within_100_points():
+    changes = np.array([[0.32], [0.51]])
+    assert estimate(changes).high > 1.5
+    assert ACCURACY.difference(changes)[:3] == pytest.approx((0.415, 0.415 - 12.706 * 0.095, 1), abs=1e-3)
+    assert R2.difference(changes) == estimate(changes)
+    assert "over 100 points wide" in in_words(ACCURACY, ACCURACY.difference(changes))

@@ -5,6 +5,8 @@ import json
 import pytest
 
 import glassnet as gn
+from glassnet.model.parts import classes_in
+from glassnet.training.own_code import fingerprint
 
 PLUGIN = """
 import glassnet as gn
@@ -78,11 +80,40 @@ def test_a_notebooks_other_variables_may_change(train):
     assert train(as_in_a_notebook(text + "T = 2"), resume=True).is_finished
 
 
-def test_a_run_that_noted_no_code_resumes(train, tmp_path):
+def test_a_stopped_run_of_format_2_resumes(train, plugin, tmp_path):
     with pytest.raises(KeyboardInterrupt):
-        train(as_in_a_notebook(PLUGIN), watcher=interrupt)
+        train(plugin(PLUGIN), watcher=interrupt)
     path = tmp_path / "run" / "run.json"
-    record = json.loads(path.read_text())
-    del record["own_code"]
-    path.write_text(json.dumps(record))
-    assert train(as_in_a_notebook(PLUGIN), resume=True).is_finished
+    record = {key: json.loads(path.read_text())[key] for key in ("data_checksum", "threads", "data_summary")}
+    path.write_text(json.dumps(record | {"format": 2, "own_code": {"Scale": "0123456789abcdef"}}))
+    assert train(plugin(PLUGIN), resume=True).is_finished
+
+
+@pytest.mark.parametrize(
+    ("setting", "use"),
+    [
+        ("S = {}", "S"),
+        ("import numpy as np; S = np.full(3, {})", "S[0]"),
+        ("import argparse; S = argparse.Namespace(gain={})", "S.gain"),
+        ("import functools; S = functools.partial(max, {})", "S(0)"),
+        ("S = (lambda gain: lambda: gain)({})", "S()"),
+        ("class S:\n    get = staticmethod(lambda gain={}: gain)", "S.get()"),
+        ("import threading; S = [threading.Lock(), {}]", "[S[1] for _ in 'a'][0]"),
+    ],
+)
+def test_the_fingerprint_follows_the_values_that_the_code_uses(setting, use):
+    texts = [PLUGIN.replace("FACTOR * X", f"{use} * X") + setting.format(gain) for gain in (1, 1, 2)]
+    first, same, other = (fingerprint(as_in_a_notebook(text)) for text in texts)
+    assert first == same != other
+
+
+def test_a_study_reuses_trials_only_while_a_global_is_the_same(digits, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = gn.Study(recipe="mlp", set={"steps": 2, "hidden": 4, "activation": "Scale"}, repeats=1)
+    (tmp_path / "parts.py").write_text(PLUGIN)
+    (scale,) = classes_in("parts.py")
+    places = []
+    for factor in (2.0, 2.0, 3.0):
+        scale.forward.__globals__["FACTOR"] = factor
+        places.append(gn.run_study(study, digits, jobs=1, plugins=[scale]).folder)
+    assert places[0] == places[1] != places[2]

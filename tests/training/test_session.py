@@ -63,7 +63,7 @@ def test_nothing_is_overwritten_unasked(digits, tmp_path, monkeypatch):
     first, second = (gn.train(digits, steps=2) for _ in range(2))
     assert (first.folder, second.folder) == (Path("runs/mlp-1"), Path("runs/mlp-2"))
     before = contents(first)
-    with pytest.raises(gn.InputError, match="Replace it with --overwrite"):
+    with pytest.raises(gn.InputError, match="Replace it with overwrite=True"):
         gn.train(digits, out=first.folder, steps=3)
     assert contents(first) == before
     (first.folder / "notes.txt").write_text("mine")
@@ -88,7 +88,7 @@ def test_a_run_that_diverges_keeps_a_good_checkpoint(digits, tmp_path, monkeypat
 
     monkeypatch.setattr(session, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(session, "CHECKPOINT_COST", 1e9)
-    with pytest.raises(gn.DivergedError, match="Lower --lr"):
+    with pytest.raises(gn.DivergedError, match="Lower lr"):
         gn.train(digits, "relu-100", out=tmp_path, lr=1e6)
     kept = load_file(tmp_path / "checkpoint.safetensors")
     assert np.isfinite(kept["now.W1"]).all() and len(kept["history"]) > 1
@@ -113,7 +113,7 @@ def test_a_table_that_is_open_in_a_spreadsheet_loses_nothing(digits, tmp_path, m
 
     def as_on_windows(act):
         def guarded(*paths, **options):
-            if paths[-1].name == "history.csv":
+            if paths[-1] == tmp_path / "history.csv":
                 raise PermissionError(13, "The file is being used by another process")
             return act(*paths, **options)
 

@@ -42,3 +42,28 @@ def test_a_renamed_category_in_the_test_file_is_noticed(tmp_path):
     test.write_text(test.read_text().replace(",b,", ",c,"))
     with pytest.raises(gn.InputError, match="no longer what"):
         testing.test_set(gn.Run(trained.folder), trained.model)
+
+
+@pytest.mark.parametrize("keys", [{}, {"fold": [1, 2]}])
+def test_data_that_has_moved_is_known_by_its_content(tmp_path, keys):
+    write(tmp_path / "data.csv", range(40))
+    trained = gn.train(tmp_path / "data.csv", out=tmp_path / "run", steps=1, **keys)
+    (tmp_path / "data.csv").rename(moved := tmp_path / "moved.csv")
+    found = testing.test_set(gn.Run(trained.folder), trained.model, str(moved))
+    assert_array_equal(found.samples.inputs, trained.dataset.test.inputs)
+    write(moved, range(40, 80))
+    assert len(testing.test_set(gn.Run(trained.folder), trained.model, str(moved)).samples) == 40
+
+
+@pytest.mark.parametrize("later_encoding", ["cp1252", "utf-8"])
+def test_later_files_are_read_with_the_runs_options(tmp_path, later_encoding):
+    def table(numbers):
+        return "größe;art;label\n" + "".join(f"{n},{n % 7}25;{n % 3};{['süß', 'sauer'][n > 20]}\n" for n in numbers)
+
+    (tmp_path / "data.csv").write_text(table(range(1, 41)), "cp1252")
+    (later := tmp_path / "later.csv").write_text(table([2, 30, 39]), later_encoding)
+    run = gn.train(tmp_path / "data.csv", out=tmp_path / "run", steps=1, encoding="cp1252", decimal=",")
+    found = testing.test_set(run, run.model, str(later)).samples
+    assert found.labels.tolist() == ["süß", "sauer", "sauer"]
+    assert found.inputs.column("größe").tolist() == pytest.approx([2.225, 30.225, 39.425])
+    assert len(gn.predict_all(run.model, later, run_keys=run.data_keys).ids) == 3

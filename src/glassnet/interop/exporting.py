@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from glassnet import files
 from glassnet.errors import InputError
 from glassnet.interop.extras import require
 from glassnet.interop.weights import to_weights
+from glassnet.model import folders
 from glassnet.model.model import Model
 from glassnet.nn.running.questions import check_parameters
 
@@ -21,10 +21,10 @@ def export(model: Model, path: str | Path) -> None:
     if path.suffix.lower() == ".npz":
         content = io.BytesIO()
         np.savez(content, **to_weights(model))  # type: ignore[arg-type]
-        files.replace(path, content.getvalue())
+        folders.write_output(path, content.getvalue())
     else:
         require("onnx", "onnx")
         from glassnet.interop.onnx_model import to_onnx
 
         check_parameters(model.network)
-        files.replace(path, to_onnx(model).SerializeToString())
+        folders.write_output(path, to_onnx(model).SerializeToString())

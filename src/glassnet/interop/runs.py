@@ -11,7 +11,7 @@ import numpy as np
 from glassnet import compute, files
 from glassnet.data.dataset import Dataset
 from glassnet.data.labels import CLASSIFICATION, REGRESSION
-from glassnet.data.loading import load_dataset
+from glassnet.data.loading import load_dataset, locate
 from glassnet.data.schema import CATEGORY, NUMBER
 from glassnet.data.split import Split
 from glassnet.data.table import Table
@@ -23,7 +23,7 @@ from glassnet.training.default import default_recipe
 from glassnet.training.results import results_of
 from glassnet.training.run import Run
 
-DATA_FILES = ARRAYS, TRAIN_TABLE, TEST_TABLE = "run-data.npz", "run-train.parquet", "run-test.parquet"
+ARRAYS, TRAIN_TABLE, TEST_TABLE = "run-data.npz", "run-train.parquet", "run-test.parquet"
 NOTICE = "These weights were trained outside this run. Of its recipe, only the data and the layers describe them."
 
 
@@ -38,17 +38,15 @@ def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) 
         raise InputError(f"{out} is a file. Name a folder.")
     evaluations = {"train": model.evaluate(dataset.train), "test": model.evaluate(dataset.test)}
     run = Run(out, [type(part) for part in (*model.network.layers, model.network.loss_function)])
-    run.check_free(overwrite, DATA_FILES)  # Before the lock leaves its file there.
-    with files.locked(run.folder):
-        run.check_free(overwrite, DATA_FILES)
+    with run.writing(overwrite, () if dataset.source else _data_files(dataset)) as new:
         if not dataset.source:
-            dataset = _stored(dataset, model, run.folder)
+            dataset = _relocated(_stored(dataset, model, new.folder), run.folder)
         model = replace(model, history=copy.deepcopy(model.history))
         results = _results(model, evaluations, dataset)
         known: dict[str, Any] = {"layers": model.network.layers, "loss": model.network.loss_function}
         recipe = replace(default_recipe(dataset), data=dataset.source, reading=dataset.reading, **known)
-        run.begin(recipe, dataset, compute.thread_count())
-        run.end(model, evaluations["test"], results, imported=True)
+        new.begin(recipe, dataset, compute.thread_count())
+        new.end(model, evaluations["test"], results, imported=True)
     return run
 
 
@@ -63,6 +61,16 @@ def _results(model: Model, evaluations: dict[str, Any], dataset: Dataset) -> dic
         loss = {} if model.is_regression else {f"{split}_loss": found.loss}
         history.add_scores(kept_step, loss | {f"{split}_{found.measure}": found.scores[found.measure]})
     return results
+
+
+def _data_files(dataset: Dataset) -> tuple[str, ...]:
+    return (TRAIN_TABLE, TEST_TABLE) if isinstance(dataset.train.inputs, Table) else (ARRAYS,)
+
+
+def _relocated(dataset: Dataset, folder: Path) -> Dataset:
+    """The stored data set, with the paths that its files will have once the run is in this folder."""
+    source, test = (path and locate(folder / Path(path).name) for path in (dataset.source, dataset.reading.test))
+    return replace(dataset, source=source, reading=replace(dataset.reading, test=test))
 
 
 def _stored(dataset: Dataset, model: Model, folder: Path) -> Dataset:

@@ -1,12 +1,14 @@
 """How a model did on some labelled samples."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from glassnet import display
 from glassnet.compute import Array
+
+MOST_MATRIX_CLASSES = 1000  # Above this, a saved confusion matrix lists only the cells that are not 0.
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,18 @@ class Evaluation:
     loss: float
 
     measure: ClassVar[str] = "accuracy"
+
+    @classmethod
+    def from_saved(cls, classes: Array, confusion: list[list[Any]], loss: float) -> "Evaluation":
+        """From a `saved_confusion`. The samples' order is lost."""
+        if len(classes) > MOST_MATRIX_CLASSES:
+            position = {name: number for number, name in enumerate(classes.tolist())}
+            true, predicted, counts = np.array([(position[a], position[b], count) for a, b, count in confusion]).T
+        else:
+            matrix = np.array(confusion)
+            true, predicted = np.nonzero(matrix)
+            counts = matrix[true, predicted]
+        return cls(classes, np.repeat(true, counts), np.repeat(predicted, counts), loss)
 
     def __repr__(self) -> str:
         return f"Evaluation(accuracy {self.accuracy:.2%}, loss {self.loss:.4f}, {self.count:,} samples)"
@@ -53,8 +67,26 @@ class Evaluation:
     @property
     def confusion(self) -> Array:
         """Counts, with a row for each true class and a column for each predicted one."""
-        size = len(self.classes)
-        return np.bincount(self.true * size + self.predicted, minlength=size * size).reshape(size, size)
+        return self.confusion_among(np.arange(len(self.classes)))
+
+    def confusion_among(self, positions: Array) -> Array:
+        """The rows and columns of `confusion` for these classes alone."""
+        size = len(positions)
+        places = np.full(len(self.classes), -1)
+        places[positions] = np.arange(size)
+        rows, columns = places[self.true], places[self.predicted]
+        cells = (rows * size + columns)[(rows >= 0) & (columns >= 0)]
+        return np.bincount(cells, minlength=size * size).reshape(size, size)
+
+    @property
+    def saved_confusion(self) -> list[list[Any]]:
+        """The rows of `confusion`. With over 1,000 classes, [true class, answer, count] for each pair that occurs."""
+        size, names = len(self.classes), self.classes.tolist()
+        if size <= MOST_MATRIX_CLASSES:
+            return self.confusion.tolist()
+        cells, counts = np.unique(self.true * size + self.predicted, return_counts=True)
+        pairs = zip(cells.tolist(), counts.tolist(), strict=True)
+        return [[names[cell // size], names[cell % size], count] for cell, count in pairs]
 
 
 @dataclass(frozen=True, eq=False)

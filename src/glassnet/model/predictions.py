@@ -1,7 +1,11 @@
 """A model's answers for files, with what each sample is called."""
 
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,23 +14,32 @@ from glassnet.compute import Array
 from glassnet.data.loading import samples_like
 from glassnet.data.reading import Reading
 from glassnet.data.summary import unseen
+from glassnet.errors import InputError
 from glassnet.model.model import Model, is_file_or_frame
+
+MOST_PROBABILITIES = 4_000_000  # Held at a time, unless all are asked for.
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictions:
-    """`ids` are file names, a table's own ids, or row numbers from 1. Regression has no columns of `probabilities`."""
+    """`ids` are file names, a table's own ids, or row numbers from 1. In regression, each confidence is None."""
 
     model: Model
     heading: str
     ids: list[Any]
     labels: Array
-    probabilities: Array
+    confidences: list[float | None]
     notes: list[str]
+    _inputs: list[Any]
 
-    @property
-    def confidences(self) -> list[float | None]:
-        return [None] * len(self.ids) if self.model.is_regression else self.probabilities.max(axis=1).tolist()
+    @cached_property
+    def probabilities(self) -> Array:
+        """A column for each class, and none in regression. They are worked out on first use."""
+        if self.model.is_regression:
+            return np.zeros((len(self.ids), 0))
+        return np.concatenate([self.model.probabilities(each) for each in self._inputs])
 
     def __repr__(self) -> str:
         ids = [str(each) for each in self.ids]
@@ -40,7 +53,7 @@ class Predictions:
     def to_csv(self, probabilities: bool = False) -> str:
         """Two columns, as Kaggle takes them, and with `probabilities` one more for each class."""
         classes = self.model.classes.tolist() if probabilities else []
-        chances = self.probabilities[:, : len(classes)].astype(float).round(6).tolist()
+        chances = self.probabilities.astype(float).round(6).tolist() if classes else [[]] * len(self.ids)
         header = [self.heading, self._label_heading(), *(f"p({name})" for name in classes)]
         rows = ([name, answer, *row] for name, answer, row in zip(self.ids, self.labels.tolist(), chances, strict=True))
         return files.csv_text([header]) + files.csv_text(rows)
@@ -52,20 +65,63 @@ class Predictions:
         return schema.label if schema.has_header and schema.label else "label"
 
 
-def predict_all(model: Model, inputs: Any, **settings: Any) -> Predictions:
-    """What `glassnet predict` does, for a path, a frame or a list of those. `settings` are as for `load_dataset`."""
+def predict_all(
+    model: Model, inputs: Any, *, run_keys: Mapping[str, Any] | None = None, **settings: Any
+) -> Predictions:
+    """What `glassnet predict` does, for a path, a frame or a list of those. `settings` are as for `load_dataset`.
+
+    With `run_keys=run.data_keys`, the run's encoding and sheet serve where `settings` name none.
+    """
     are_several = isinstance(inputs, list | tuple) and len(inputs) > 0 and all(map(is_file_or_frame, inputs))
-    inputs, reading = inputs if are_several else [inputs], Reading(**settings)
+    inputs = inputs if are_several else [inputs]
     notes: list[str] = []
     ids: list[Any] = []
-    answers: list[Array] = []
+    stored: list[Any] = []
     for each in inputs:
-        samples = samples_like(each, model.schema, model.sample_shape, reading, notes)
+        read = partial(samples_like, each, model.schema, model.sample_shape)
+        samples = read_as_in_run(read, settings, run_keys or {}, notes)
         notes += unseen(model.scaling, samples.inputs)
-        answers.append((model.predict if model.is_regression else model.probabilities)(samples.inputs))
+        stored.append(samples.inputs)
         heading, own = samples.ids or ("row", list(range(1, len(samples.inputs) + 1)))
         ids += own if len(inputs) == 1 or heading == "file" else [f"{each}:{name}" for name in own]
-    found = np.concatenate(answers)
+    return Predictions(model, heading, ids, *_answers(model, stored), notes, stored)
+
+
+def _answers(model: Model, stored: list[Any]) -> tuple[Array, list[float | None]]:
+    """Each sample's label and confidence."""
     if model.is_regression:
-        return Predictions(model, heading, ids, found, np.zeros((len(found), 0)), notes)
-    return Predictions(model, heading, ids, model.classes[found.argmax(axis=1)], found, notes)
+        values = np.concatenate([model.predict(each) for each in stored])
+        return values, [None] * len(values)
+    best, confidences = [], []
+    for inputs in stored:
+        parts = math.ceil(len(inputs) * len(model.classes) / MOST_PROBABILITIES) or 1
+        for start, stop in pairwise(len(inputs) * part // parts for part in range(parts + 1)):
+            probabilities = model.probabilities(inputs[start:stop])
+            best.append(probabilities.argmax(axis=1))
+            confidences += probabilities.max(axis=1).tolist()
+    return model.classes[np.concatenate(best)], confidences
+
+
+def read_as_in_run(
+    read: Callable[[Reading, list[str]], Result],
+    settings: Mapping[str, Any],
+    run_keys: Mapping[str, Any],
+    notes: list[str],
+) -> Result:
+    """Calls `read` with the settings, and with those read options of the run that a model's schema does not hold.
+
+    UTF-8 is tried before the run's encoding, as cp1252 and the like would read such a file wrongly with no error.
+    """
+
+    def attempt(*keys: str) -> Result:
+        found: list[str] = []
+        result = read(Reading(**{**{key: run_keys[key] for key in keys if key in run_keys}, **settings}), found)
+        notes.extend(found)
+        return result
+
+    try:
+        return attempt("sheet")
+    except InputError as error:
+        if "encoding" not in run_keys or "encoding" not in str(error):
+            raise
+    return attempt("sheet", "encoding")

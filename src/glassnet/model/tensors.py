@@ -9,35 +9,19 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from glassnet import files
 from glassnet.compute import Array
 from glassnet.errors import InputError
-
-FORMAT = 2
-
-
-def check_format(description: Mapping[str, Any], path: Path) -> None:
-    if description["format"] > FORMAT:
-        raise InputError(
-            f"{path} has format {description['format']}, from a newer glassnet. Upgrade glassnet to open it."
-        )
+from glassnet.model import folders, migrations
 
 
-def read_record(path: Path) -> dict[str, Any]:
-    """A JSON file with a format version."""
-    try:
-        record = json.loads(path.read_bytes())
-        check_format(record, path)
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged, or is not glassnet's.") from error
-    return record
+def encode(kind: str, arrays: Mapping[str, Array], description: Mapping[str, Any]) -> bytes:
+    metadata = {"glassnet": json.dumps({"format": migrations.FORMAT, "kind": kind, **description})}
+    return safetensors.numpy.save({name: np.asarray(each, order="C") for name, each in arrays.items()}, metadata)
 
 
 def write(path: Path, kind: str, arrays: Mapping[str, Array], description: Mapping[str, Any]) -> None:
-    metadata = {"glassnet": json.dumps({"format": FORMAT, "kind": kind, **description})}
-    files.replace(
-        path, safetensors.numpy.save({name: np.asarray(each, order="C") for name, each in arrays.items()}, metadata)
-    )
+    """To a file that the user named."""
+    folders.write_output(path, encode(kind, arrays, description))
 
 
 def read(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]]:
@@ -46,7 +30,7 @@ def read(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             description = json.loads((file.metadata() or {})["glassnet"])
-            check_format(description, path)
+            description = migrations.upgraded(description, description["kind"], path)
             if description["kind"] != kind:
                 raise InputError(f"{path} is a {description['kind']}, not a {kind}.")
             return {name: file.get_tensor(name) for name in file.keys()}, description  # noqa: SIM118

@@ -1,6 +1,7 @@
 """A report: its figures as files, and one page that holds them all."""
 
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,20 @@ import jinja2
 from glassnet import files
 from glassnet.display import dimensions
 from glassnet.errors import InputError
+from glassnet.model import folders
+from glassnet.model.evaluation import Evaluation
+from glassnet.model.folders import FIGURES, RECORDS, REPORT
 from glassnet.model.parts import Plugins
 from glassnet.report import contents
 from glassnet.report.inlining import inline
 from glassnet.report.run_contents import of_run
-from glassnet.report.sections import COMPARISON_SECTIONS, RUN_SECTIONS, STUDY_SECTIONS, Section, study_sections
+from glassnet.report.sections import COMPARISON_SECTIONS, RUN_SECTIONS, Section, study_sections
 from glassnet.report.sheet import MissingData, NothingToDraw
 from glassnet.report.subject import Subject
 from glassnet.report.wording import setting
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.results import TRIALS, Results
-from glassnet.training.run import FIGURES, RECORD, REPORT, Run, new_folder
+from glassnet.training.run import Run, new_folder
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("glassnet.report"),
@@ -29,7 +33,6 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(setting=setting, dimensions=dimensions)
-_COMPARISON_MARK = b'<meta name="generator" content="glassnet comparison">'
 
 
 def write_report(
@@ -45,25 +48,26 @@ def write_report(
     if isinstance(subject, Comparison):
         said = contents.of_comparison(subject)
         folder = new_folder("compare") if out is None else _claim(Path(out))
-        return _write(folder, "comparison", said, subject, COMPARISON_SECTIONS, pdf, COMPARISON_SECTIONS)
+        return _write(folder, "comparison", said, subject, COMPARISON_SECTIONS, pdf)
     if out is not None:
         raise InputError("Only a comparison takes `out`. The report of a run or a study goes into its own folder.")
     if isinstance(subject, str | Path):
-        is_study = (Path(subject) / TRIALS).is_dir()
+        is_study = (Path(subject) / TRIALS).is_dir() and not Run(subject).has_begun
         subject = Results(subject, plugins) if is_study else Run(subject, plugins)
     if isinstance(subject, Results):
-        earlier = [section for sections in STUDY_SECTIONS.values() for section in sections]
         said = contents.of_study(subject)
-        return _write(subject.folder, "study", said, subject, study_sections(subject), pdf, earlier)
+        return _write(subject.folder, "study", said, subject, study_sections(subject), pdf)
     run = Subject(subject)
+    if run.missing and "confusion" in run.results:
+        run.evaluation = Evaluation.from_saved(run.model.classes, run.results["confusion"], run.results["test_loss"])
     return _write(subject.folder, "run", of_run(run), run, RUN_SECTIONS, pdf)
 
 
 def _claim(folder: Path) -> Path:
     """The folder, if a comparison there would replace nothing but an earlier one."""
-    page = folder / REPORT
-    is_earlier = page.is_file() and _COMPARISON_MARK in page.read_bytes()[:1000]
-    precious = (RECORD, TRIALS) if is_earlier else (RECORD, TRIALS, REPORT, FIGURES)
+    precious = [*RECORDS.values(), TRIALS]
+    if folders.report_kind(folder) != "comparison":
+        precious += [REPORT, FIGURES]
     for name in precious:
         if (folder / name).exists():
             raise InputError(f"{folder} already has {name}, which is not from a comparison. Choose another --out.")
@@ -75,40 +79,46 @@ def _claim(folder: Path) -> Path:
 
 
 def _write(
-    folder: Path,
-    kind: str,
-    said: dict[str, Any],
-    subject: object,
-    sections: Sequence[Section],
-    pdf: bool,
-    earlier: Iterable[Section] = (),
+    folder: Path, kind: str, said: dict[str, Any], subject: object, sections: Sequence[Section], pdf: bool
 ) -> Path:
-    """`earlier` are figures that other results may have left in the folder. They must not pass for this report's."""
-    figures, missing_data, stale = [], "", {section.name for section in earlier}
-    written: dict[Path, str | bytes] = {}
+    page, earlier = folder / REPORT, folders.report_files(folder)
+    if page.exists() and not earlier:
+        raise InputError(f"{page} was not written by glassnet, and would be lost. Rename it.")
+    for path in (page, *earlier):
+        files.check_writable(path)
+    figures, missing_data = [], ""
+    drawn: dict[Path, str | bytes] = {}
     for name, title, draw in sections:
+        path = folder / FIGURES / f"{name}.svg"
         try:
             sheet = draw(subject)
         except MissingData as error:
+            if path in earlier:
+                warnings.warn(f"{page} was left as it was, as not all of it can be drawn again. {error}", stacklevel=3)
+                return page
             missing_data = str(error)
-            stale.discard(name)
         except NothingToDraw:
             continue
         else:
-            stale.discard(name)
-            svg, file = sheet.to_svg(), f"{FIGURES}/{name}.svg"
-            written[folder / file] = svg
-            if (twin := (folder / file).with_suffix(".pdf")).exists() or pdf:
+            svg, twin = sheet.to_svg(), path.with_suffix(".pdf")
+            written: dict[Path, str | bytes] = {path: svg}
+            if pdf or (twin in earlier and twin.exists()):
                 written[twin] = sheet.to_pdf()
+            file = f"{FIGURES}/{path.name}"
+            if any(each.exists() and each not in earlier for each in (path, twin)):
+                warnings.warn(
+                    f"{path.with_suffix('.*')} is not the report's own, and was left as it was.", stacklevel=3
+                )
+                file, written = "On this page only", {}
+            drawn |= written
             figures.append(
                 {"name": name, "title": title, "caption": sheet.caption, "file": file, "svg": inline(svg, name)}
             )
-    page = _TEMPLATES.get_template(f"{kind}.html").render(said, kind=kind, figures=figures, missing_data=missing_data)
-    files.replace(folder / REPORT, page)  # First, as it marks a comparison's folder.
+    text = _TEMPLATES.get_template(f"{kind}.html").render(said, kind=kind, figures=figures, missing_data=missing_data)
+    files.replace(page, text)  # First, as it says which figures are its own.
     (folder / FIGURES).mkdir(exist_ok=True)
-    for path, content in written.items():
+    for path, content in drawn.items():
         files.replace(path, content)
-    for name in stale:
-        for suffix in ("svg", "pdf"):
-            (folder / FIGURES / f"{name}.{suffix}").unlink(missing_ok=True)
-    return folder / REPORT
+    for path in set(earlier) - {page, *drawn}:
+        files.remove(path)
+    return page

@@ -31,7 +31,7 @@ def of_run(subject: Subject) -> dict[str, Any]:
         "scores": _scores(subject) | _mean_recall(classes),
         "tested": tested,
         "diagnoses": diagnoses,
-        "data_summary": run.record.get("data_summary", ()),
+        "data_summary": run.record["data_summary"],
         "network": model.network,
         "layers": _layers(model.network),
         "recipe": run.recipe.keys(),

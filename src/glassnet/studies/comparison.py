@@ -59,8 +59,6 @@ class Comparison:
     def score(self, run: int, test: tuple[str, float] = CLEAN) -> Estimate:
         return self.measure.mean(self.outcomes[run, self.tests.index(Test(*test))][None])
 
-    accuracy = score
-
 
 def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins: Plugins = ()) -> Comparison:
     """Scores runs on the same test samples: at noise from 0 to 25%, or with `robustness` on the whole battery.

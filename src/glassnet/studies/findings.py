@@ -25,6 +25,8 @@ def in_words(measure: Measure, change: Estimate, more: str = "higher", less: str
     spread = f"95% interval {low} to {high}"
     if change.seeds == 1:
         return f"{mean}{measure.unit} with one seed, which is too few to show a clear difference"
+    if measure.is_share and not change.is_clear and change.high - change.low >= 1:
+        return f"no clear difference ({mean}{measure.unit}; the 95% interval is over 100 points wide, so add repeats)"
     if not change.is_clear:
         return f"no clear difference ({mean}{measure.unit}; {spread})"
     return f"{measure.number(abs(change.mean))}{measure.unit_of_size} {more if change.mean > 0 else less} ({spread})"
@@ -64,9 +66,9 @@ def _scarcity(results: Results) -> Iterator[str]:
         return np.mean(each, axis=0)
 
     for size in sizes:
-        change = in_words(measure, estimate(gains(size)))
+        change = in_words(measure, measure.difference(gains(size)))
         yield f"With {size:,} training samples, clean {measure.name} after training at {most:g}% noise: {change}."
-    change = in_words(measure, estimate(gains(min(sizes)) - gains(max(sizes))), "better", "worse")
+    change = in_words(measure, measure.difference(gains(min(sizes)) - gains(max(sizes)), 2), "better", "worse")
     yield f"Does noise help most when data is scarce? Its effect at {min(sizes):,} against {max(sizes):,}: {change}."
 
 
@@ -81,7 +83,7 @@ def _width(results: Results) -> Iterator[str]:
         yield f"{where}Test {measure.name} at width {last} against width {first}: {change}."
         gaps = [results.gaps(cell) for cell in (wide, narrow)]
         a, b = (measure.number(estimate(each).mean) for each in gaps)
-        change = in_words(measure, estimate(gaps[0] - gaps[1]), "more", "less")
+        change = in_words(measure, measure.difference(gaps[0] - gaps[1], 2), "more", "less")
         yield (
             f"{where}Do wider networks overfit more? Train less test {measure.name} is "
             f"{a}{measure.unit_of_size} at width {last} and {b} at width {first}: {change}."
@@ -148,7 +150,7 @@ def findings(results: Results) -> list[str]:
     for wanted, had in results.shortfalls.items():
         found.append(f"A train_size of {wanted:,} is more than there was to train on, and stands for {had:,} samples.")
     found += left_out_lines(results.record["left_out"])
-    if overlap := results.record.get("overlap"):
+    if overlap := results.record["overlap"]:
         found.append(f"{overlap:,} of the data's test samples are also training samples, which flatters every score.")
     if diverged := results.diverged:
         cells = "; ".join(dict.fromkeys(label(cell) for cell, _ in diverged))

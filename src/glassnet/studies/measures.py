@@ -44,6 +44,16 @@ class Measure(NamedTuple):
         found = estimate(outcomes)
         return found._replace(high=min(found.high, 1.0))
 
+    def difference(self, changes: Array, order: int = 1) -> Estimate:
+        """From (seeds, samples) differences of scores, or with `order` 2, differences of such differences.
+
+        Two shares differ by at most 1, so an interval ends there.
+        """
+        found = estimate(changes)
+        if not self.is_share or not found.seeds:
+            return found
+        return found._replace(low=max(found.low, -float(order)), high=min(found.high, float(order)))
+
 
 ACCURACY, R2 = Measure("accuracy", "accuracy", True), Measure("r2", "R²", False)
 MEASURES = {measure.key: measure for measure in (ACCURACY, R2)}

@@ -12,18 +12,17 @@ from glassnet import display, files
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError, unknown
-from glassnet.model import tensors
+from glassnet.model import folders, tensors
 from glassnet.model.parts import Plugins
 from glassnet.studies import statistics
 from glassnet.studies.conditions import CLEAN, Test
 from glassnet.studies.measures import MEASURES
 from glassnet.studies.scoring import DRAWS_METHOD
-from glassnet.studies.statistics import Estimate, estimate
+from glassnet.studies.statistics import Estimate
 from glassnet.studies.study import cells_of
-from glassnet.studies.trials import SCORES
 from glassnet.training.run import Run
 
-RECORD, TABLE, TRIALS = "study.json", "results.csv", "trials"
+TABLE, TRIALS = "results.csv", "trials"
 _SHOWN_TESTS = 6
 _ONE_SEED = "With one seed, the spread between seeds is unknown. "
 _FOLDS = (
@@ -60,14 +59,15 @@ class Results:
 
     def __init__(self, folder: str | Path, plugins: Plugins = (), dataset: Dataset | None = None) -> None:
         self.folder, self._plugins, self._dataset = Path(folder), tuple(plugins), dataset
-        if not (self.folder / RECORD).exists():
+        record = folders.find_record(self.folder, "study")
+        if record is None:
             raise InputError(f"{self.folder} holds no finished study. If it was stopped, give the same command again.")
-        self.record = tensors.read_record(self.folder / RECORD)
+        self.record = record
         self.axes: dict[str, list[Any]] = self.record["axes"]
         self.cells = cells_of(self.axes)
         self.tests = [Test(*test) for test in self.record["tests"]]
-        self.measure = MEASURES[self.record.get("measure", "accuracy")]
-        self.is_table = self.record.get("is_table", False)
+        self.measure = MEASURES[self.record["measure"]]
+        self.is_table = self.record["is_table"]
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r}: {len(self.record['trials'])} trials, {len(self.tests)} test conditions)"
@@ -106,7 +106,7 @@ class Results:
         return [self._read(trial) for trial in self.record["trials"]]
 
     def _read(self, trial: dict[str, Any]) -> _Scored:
-        arrays, found = tensors.read(self.folder / TRIALS / trial["folder"] / SCORES, "trial")
+        arrays, found = tensors.read(self.folder / TRIALS / trial["folder"] / folders.SCORES, "trial")
         place = trial["cell"], trial["seed"], trial["fold"], trial["folder"]
         counts = found.get("samples"), found.get("trained_on")
         return _Scored(*place, bool(found["diverged"]), *counts, found["measures"], arrays)
@@ -120,8 +120,8 @@ class Results:
 
     def runs(self, cell: Cell) -> list[Run]:
         """The cell's trials that did not diverge, each an ordinary run."""
-        folders = [self.folder / TRIALS / trial.folder for trial in self._of(cell) if not trial.diverged]
-        return [Run(folder, self._plugins, self._dataset) for folder in folders]
+        paths = [self.folder / TRIALS / trial.folder for trial in self._of(cell) if not trial.diverged]
+        return [Run(path, self._plugins, self._dataset) for path in paths]
 
     @property
     def diverged(self) -> list[tuple[Cell, int]]:
@@ -163,10 +163,8 @@ class Results:
     def score(self, cell: Cell, test: tuple[str, float] = CLEAN) -> Estimate:
         return self.measure.mean(self.outcomes(cell, test))
 
-    accuracy = score
-
     def difference(self, cell: Cell, baseline: Cell, test: tuple[str, float] = CLEAN) -> Estimate:
-        return estimate(self.outcomes(cell, test) - self.outcomes(baseline, test))
+        return self.measure.difference(self.outcomes(cell, test) - self.outcomes(baseline, test))
 
     def gaps(self, cell: Cell) -> Array:
         """Like `outcomes`, but with the mean train score less test score."""

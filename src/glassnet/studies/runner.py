@@ -1,9 +1,14 @@
 """Runs a study's trials on joblib, and saves each as soon as it is finished."""
 
-import json
-import shutil
+import hashlib
+import multiprocessing
+import os
+import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +22,17 @@ from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.data.summary import summary
 from glassnet.errors import InputError
-from glassnet.model import tensors
+from glassnet.model import folders
+from glassnet.model.folders import SCORES
 from glassnet.model.parts import Plugins, describe, is_built_in
 from glassnet.studies import scoring
 from glassnet.studies.conditions import Conditions, conditions, suitable
-from glassnet.studies.fingerprints import fingerprint, own_code, versions
 from glassnet.studies.measures import ACCURACY, R2
-from glassnet.studies.results import RECORD, TABLE, TRIALS, Results
+from glassnet.studies.results import TABLE, TRIALS, Results
 from glassnet.studies.study import Study, Trial, load_study
 from glassnet.studies.suiting import suited
-from glassnet.studies.trials import SCORES, Order, carry_out
-from glassnet.training.own_code import own_modules
-from glassnet.training.run import FIGURES, REPORT
+from glassnet.studies.trials import Order, carry_out
+from glassnet.training.own_code import fingerprint, own_modules
 
 STUDIES = Path("studies")
 
@@ -38,6 +42,7 @@ def run_study(
     data: Any = None,
     *,
     out: str | Path | None = None,
+    overwrite: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     plugins: Plugins = (),
@@ -51,11 +56,10 @@ def run_study(
     study, untrained = suited(study, dataset, plugins)
     trials, (tests, untested) = study.trials(plugins), suitable(conditions(study.test, plugins), dataset)
     orders = _orders(study, trials, tests, dataset)
-    folder = Path(out or STUDIES / f"{Path(study.name).name}-{fingerprint([each.folder for each in orders])[:6]}")
-    taken = [name for name in (RECORD, TABLE, REPORT, FIGURES) if (folder / name).exists()]
-    if taken and not (folder / TRIALS).exists():
-        raise InputError(f"{folder} has a {taken[0]} of its own, and is no study. Choose another --out.")
+    folder = Path(out or STUDIES / f"{Path(study.name).name}-{_digest([each.folder for each in orders])[:6]}")
+    _check_free(folder, orders, overwrite)  # Before the lock leaves its file there.
     with files.locked(folder):
+        _check_free(folder, orders, overwrite)
         (folder / TRIALS).mkdir(exist_ok=True)
         waiting = {each.folder: each for each in orders if not (folder / TRIALS / each.folder / SCORES).exists()}
         progress(folder, done := len(orders) - len(waiting), len(orders))
@@ -63,10 +67,40 @@ def run_study(
             _save(folder / TRIALS / name, contents)
             progress(folder, done := done + 1, len(orders))
         record = _record(study, trials, orders, dataset) | {"tests": list(tests), "left_out": untested | untrained}
-        files.replace(folder / RECORD, json.dumps(record, indent=1, default=_as_json))
+        is_repeat = _finished_trials(folder) == {each.folder for each in orders}
+        earlier_report = [] if is_repeat else folders.report_files(folder)
+        folders.write_record(folder, "study", record, indent=1, default=_as_json)
+        for path in earlier_report:
+            files.remove(path)
         results = Results(folder, [*plugins, *orders[0].own_classes], dataset)
         files.replace_table(folder / TABLE, results.to_csv())
     return results
+
+
+def _finished_trials(folder: Path) -> set[str]:
+    """The trials whose results the folder holds."""
+    record = folders.find_record(folder, "study")
+    return {trial["folder"] for trial in record["trials"]} if record else set()
+
+
+def _check_free(folder: Path, orders: list[Order], overwrite: bool) -> None:
+    """A study may add to the results that are there. Only with `overwrite` may it drop any."""
+    folders.check_folder(folder, "study", [TABLE])
+    if not overwrite and not _finished_trials(folder) <= {each.folder for each in orders}:
+        raise InputError(
+            f"{folder} holds the results of another study, or of other data, code or versions. "
+            "Replace them with --overwrite, or choose another --out."
+        )
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+@cache
+def _versions() -> dict[str, str]:
+    found = {name: version(name) for name in ("glassnet", "numpy", "numba", "scipy")}
+    return found | {"python": sys.version.split()[0]}
 
 
 def _in_a_notebook() -> Callable[[Path, int, int], None]:
@@ -76,7 +110,7 @@ def _in_a_notebook() -> Callable[[Path, int, int], None]:
 
 def _record(study: Study, trials: list[Trial], orders: list[Order], dataset: Dataset) -> dict[str, Any]:
     return {
-        "format": tensors.FORMAT,
+        "files": [TABLE],
         **{key: getattr(study, key) for key in ("name", "figures", "repeats", "folds")},
         "axes": {key: list(values) for key, values in study.axes.items()},
         "data": dataset.source,
@@ -85,7 +119,7 @@ def _record(study: Study, trials: list[Trial], orders: list[Order], dataset: Dat
         "overlap": dataset.overlap,
         "is_table": isinstance(dataset.scaling, Columns),
         "measure": (R2 if dataset.is_regression else ACCURACY).key,
-        "versions": versions(),
+        "versions": _versions(),
         "trials": [
             {"cell": trial.cell, "seed": trial.seed, "fold": trial.fold, "folder": order.folder}
             for trial, order in zip(trials, orders, strict=True)
@@ -103,9 +137,9 @@ def _orders(study: Study, trials: list[Trial], tests: Conditions, dataset: Datas
     own = list(dict.fromkeys(map(type, parts + [each for each in tests.values() if each and not is_built_in(each)])))
     described = [stress and describe(stress) for stress in tests.values()]
     data = dataset.checksum, dataset.sample_shape, dataset.task
-    shared = fingerprint(data, described, study.probe, own_code(own), versions())
+    shared = _digest(data, described, study.probe, list(map(fingerprint, own)), _versions())
     return [
-        Order(f"seed{recipe.seed}-{fingerprint(recipe.to_toml(), shared)}", recipe, tests, study.probe, own, shared)
+        Order(f"seed{recipe.seed}-{_digest(recipe.to_toml(), shared)}", recipe, tests, study.probe, own, shared)
         for recipe in recipes
     ]
 
@@ -125,9 +159,27 @@ def _carried_out(orders: list[Order], dataset: Dataset, jobs: int | None, schedu
     count = -1 if scheduler and not jobs else min(jobs or thread_count(), len(orders))
     try:
         with _backend(scheduler, dataset):
-            yield from joblib.Parallel(count, batch_size=1, return_as="generator_unordered")(calls)
+            watch = {"initializer": _exit_with_parent, "initargs": (_parent_pipe()[0],)}
+            yield from joblib.Parallel(count, batch_size=1, return_as="generator_unordered", **watch)(calls)
     finally:
         scoring.forget()
+
+
+@cache
+def _parent_pipe() -> tuple[Any, Any]:
+    """A pipe that is never written to. The system closes its writing end when this process ends, however it ends."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+def _exit_with_parent(pipe: Any) -> None:
+    """Runs first in each local worker."""
+
+    def wait() -> None:
+        with suppress(EOFError, OSError):
+            pipe.recv_bytes()
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 @contextmanager
@@ -151,7 +203,6 @@ def _backend(scheduler: str | None, dataset: Dataset) -> Iterator[None]:
 
 def _save(folder: Path, contents: dict[str, bytes]) -> None:
     """The scores go last, as they mark the trial as finished."""
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     for name in sorted(contents, key=lambda name: name == SCORES):
         files.replace(folder / Path(name).name, contents[name])

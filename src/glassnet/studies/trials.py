@@ -8,10 +8,11 @@ import cloudpickle
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from glassnet import compute
+from glassnet import compute, files
 from glassnet.data.dataset import Dataset
 from glassnet.errors import DivergedError
 from glassnet.model import tensors
+from glassnet.model.folders import SCORES
 from glassnet.model.storage import load
 from glassnet.studies.conditions import Conditions
 from glassnet.studies.probes import probe
@@ -19,8 +20,6 @@ from glassnet.studies.scoring import outcomes
 from glassnet.training.recipe import Recipe
 from glassnet.training.session import train
 from glassnet.training.splits import clean_splits, prepared
-
-SCORES = "scores.safetensors"
 
 
 class Order(NamedTuple):
@@ -50,9 +49,9 @@ def carry_out(pickled_order: bytes, dataset: Dataset) -> tuple[str, dict[str, by
                 description["trained_on"] = len(clean_splits(order.recipe, run.dataset)["train"])
             are_truths = scores.dtype == bool
             arrays = {"right": np.packbits(scores, axis=1)} if are_truths else {"scores": scores.astype(np.float32)}
-            tensors.write(folder / SCORES, "trial", arrays, description)
+            files.replace(folder / SCORES, tensors.encode("trial", arrays, description))
         except DivergedError as error:
-            tensors.write(folder / SCORES, "trial", {}, {"measures": {}, "diverged": str(error)})
+            files.replace(folder / SCORES, tensors.encode("trial", {}, {"measures": {}, "diverged": str(error)}))
         return order.folder, {
             file.name: file.read_bytes() for file in folder.iterdir() if not file.name.startswith(".")
         }

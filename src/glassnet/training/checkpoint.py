@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from glassnet import files
 from glassnet.model import tensors
 from glassnet.model.history import History
 from glassnet.nn.parameters import Parameters
@@ -23,7 +24,8 @@ def save(trainer: Trainer, path: Path) -> None:
     arrays = {f"{group}.{name}": array for group, values in _groups(trainer).items() for name, array in values.items()}
     stopping = {key: getattr(trainer.stopping, key) for key in _STOPPING_KEYS} if trainer.stopping else {}
     description = {"steps": trainer.descent.steps, "seconds": trainer.seconds, "stopping": stopping}
-    tensors.write(path, "checkpoint", arrays | {"history": trainer.model.history.table()}, description)
+    arrays["history"] = trainer.model.history.table()
+    files.replace(path, tensors.encode("checkpoint", arrays, description))
 
 
 def restore(trainer: Trainer, path: Path) -> None:

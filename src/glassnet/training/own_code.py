@@ -1,4 +1,4 @@
-"""The code behind the user's own layers and the like, so that an edit to it can be noticed."""
+"""A fingerprint of the user's own layers and the like, so that an edit to them can be noticed."""
 
 import dis
 import hashlib
@@ -6,13 +6,12 @@ import inspect
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from numbers import Number
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
-
-import numpy as np
 
 import glassnet
 
@@ -25,77 +24,75 @@ def own_modules(things: Iterable[Any]) -> list[ModuleType]:
     waiting = [inspect.getmodule(each) for thing in things for each in getattr(thing, "__mro__", [thing])]
     while waiting:
         module = waiting.pop()
-        file = getattr(module, "__file__", None)
-        if not module or not file or module.__name__ in found or any(map(Path(file).is_relative_to, _LIBRARIES)):
+        if not getattr(module, "__file__", None) or not module:
             continue
-        found[module.__name__] = module
-        used = [value for value in vars(module).values() if callable(value) or inspect.ismodule(value)]
-        waiting += map(inspect.getmodule, used)
+        if module.__name__ not in found and not _is_library(module.__name__):
+            found[module.__name__] = module
+            used = [value for value in vars(module).values() if callable(value) or inspect.ismodule(value)]
+            waiting += map(inspect.getmodule, used)
     return [found[name] for name in sorted(found)]
 
 
-def file_of(thing: Any) -> Path | None:
-    """The file that defines a class, a function or a module. One from a notebook or a prompt has none."""
-    name = thing.__name__ if inspect.ismodule(thing) else thing.__module__
-    file = getattr(sys.modules.get(name), "__file__", None)
-    return Path(file) if file and Path(file).is_file() else None
-
-
-def sources(things: list[Any]) -> list[bytes]:
-    """What is in the files that define these, and in the user's files that those use."""
-    paths = {file_of(each) for each in (*things, *own_modules(things))}
-    return sorted(path.read_bytes() for path in paths if path)
-
-
-def checksum(kind: type) -> str:
-    """Of whole files for what is imported. A script or a notebook also holds the call that resumes a run, so of that
-    only the class counts, with the functions, numbers and arrays that it names.
-    """
-    ingredients = _ingredients(kind, seen=[]) if _is_in_script(kind) else sources([kind])
-    return hashlib.sha256(b"\0".join(ingredients)).hexdigest()[:16]
-
-
-def _is_in_script(thing: Any) -> bool:
-    return not inspect.ismodule(thing) and (thing.__module__ == "__main__" or file_of(thing) is None)
-
-
-def _ingredients(value: Any, seen: list[Any]) -> Iterator[bytes]:
-    if isinstance(value, Number | str | bytes | None):
-        yield repr(value).encode()
-    elif isinstance(value, np.ndarray):
-        yield value.tobytes()
-    elif not any(value is each for each in seen):
-        seen.append(value)
-        if isinstance(value, type | FunctionType | ModuleType) and not _is_in_script(value):
-            yield from sources(own_modules([value]))
+def fingerprint(kind: type) -> str:
+    """A hash of the class's code and of all that it names: functions, classes, modules and their current values."""
+    digest, waiting = hashlib.sha256(), list[Any]([kind])
+    seen: dict[int, tuple[int, Any]] = {}  # It holds each object, so that no id is used twice.
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, bytes):
+            digest.update(value)
+        elif isinstance(value, Number | str | None):
+            digest.update(f"{value!r},".encode())
+        elif id(value) in seen and not isinstance(value, tuple | frozenset):
+            digest.update(f"@{seen[id(value)][0]},".encode())
         else:
-            for part in _parts(value):
-                yield from _ingredients(part, seen)
+            if not isinstance(value, tuple | frozenset):  # Python may or may not share equal constants.
+                seen[id(value)] = len(seen), value
+            parts = _parts(value, kind.__module__)
+            waiting += [*parts, len(parts)]
+    return digest.hexdigest()[:16]
 
 
-def _parts(value: Any) -> list[Any]:
-    """What decides how this behaves. The state of other objects is not looked into."""
-    if isinstance(value, type):
+def _is_library(module: str) -> bool:
+    if module == "__main__":
+        return False
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return any(map(Path(file).is_relative_to, _LIBRARIES)) if file else module in sys.stdlib_module_names
+
+
+def _parts(value: Any, home: str) -> list[Any]:
+    """What decides how this value behaves. Code from a library, unless it is the `home` module, counts by its name."""
+    if isinstance(value, type | FunctionType | ModuleType):
+        module = value.__name__ if isinstance(value, ModuleType) else str(value.__module__)
+        if module != home and _is_library(module):
+            return [module, value.__name__, *_enclosed(value)]
+    if isinstance(value, type | ModuleType):
         members = {name: each for name, each in vars(value).items() if callable(each) or not name.startswith("__")}
-        return [*value.__bases__, members]
+        return [getattr(value, "__bases__", ()), members]
     if isinstance(value, FunctionType):
-        used = {name: value.__globals__.get(name) for name in _globals_in(value.__code__)}
-        enclosed = inspect.getclosurevars(value).nonlocals
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, used, enclosed]
+        used = {name: value.__globals__.get(name) for name in _global_names(value.__code__)}
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, used, *_enclosed(value)]
     if isinstance(value, CodeType):
-        return [value.co_code, *value.co_names, *value.co_consts]
-    if isinstance(value, property):
-        return [value.fget]
+        return [value.co_code, value.co_names, value.co_consts]
     if isinstance(value, dict):
-        return [each for item in value.items() for each in item]
+        return list(value.items())
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
     if isinstance(value, list | tuple):
         return list(value)
-    return [type(value), getattr(value, "__wrapped__", None)]
+    if wrapped := getattr(value, "fget", None) or getattr(value, "__wrapped__", None):
+        return [wrapped]
+    with suppress(Exception):  # An open file, say, has no state that can be compared.
+        return [value.__reduce_ex__(4)]  # The state that pickle would save.
+    return [type(value)]
 
 
-def _globals_in(code: CodeType) -> list[str]:
+def _enclosed(function: Any) -> list[Any]:
+    cells = function.__closure__ if isinstance(function, FunctionType) else None
+    return [cell.cell_contents for cell in cells or ()]
+
+
+def _global_names(code: CodeType) -> list[str]:
     names = [each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"]
     inner = [each for each in code.co_consts if isinstance(each, CodeType)]
-    return names + [name for each in inner for name in _globals_in(each)]
+    return names + [name for each in inner for name in _global_names(each)]

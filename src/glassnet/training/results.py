@@ -23,7 +23,7 @@ def results_of(
         results |= {f"{split}_{name}": score for name, score in evaluation.scores.items()}
     test = evaluations["test"]
     if isinstance(test, Evaluation):
-        results |= {"classes": test.classes.tolist(), "confusion": test.confusion.tolist()}
+        results |= {"classes": test.classes.tolist(), "confusion": test.saved_confusion}
     return results | {
         "test_loss": test.loss,
         "steps": steps,

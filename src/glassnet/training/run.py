@@ -1,35 +1,36 @@
 """A run folder, and what is in it."""
 
-import json
+import glob
 import shutil
-from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from glassnet import display, files
+from glassnet.data import reading
 from glassnet.data.dataset import Dataset
 from glassnet.data.labels import CLASSIFICATION
 from glassnet.data.loading import load_dataset
 from glassnet.data.summary import summary
 from glassnet.errors import InputError
-from glassnet.model import storage, tensors
-from glassnet.model.evaluation import Evaluation, Residuals
+from glassnet.model import folders, storage
+from glassnet.model.evaluation import MOST_MATRIX_CLASSES, Evaluation, Residuals
 from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.model.parts import Plugins
 from glassnet.training import own_code
+from glassnet.training.interrupts import deferred_interrupt
 from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.recipe_files import read_toml
 
 RUNS = Path("runs")
-RECIPE, RECORD, CHECKPOINT = "recipe.toml", "run.json", "checkpoint.safetensors"
-HISTORY, CONFUSION, REPORT, FIGURES = "history.csv", "confusion.csv", "report.html", "figures"
-_RESULTS = (CHECKPOINT, storage.FILE_NAME, HISTORY, CONFUSION, REPORT)
-# Older imported runs have no mark in their record, but their advice begins so.
-_OLD_IMPORT_NOTICE = "These weights were trained outside this run."
+RECIPE, RECORD, CHECKPOINT = "recipe.toml", folders.RECORDS["run"], "checkpoint.safetensors"
+HISTORY, CONFUSION = "history.csv", "confusion.csv"
+REPLACEMENT = ".glassnet-replacement"  # A folder in a run, which holds the run that will replace it.
+_RESULTS = (RECIPE, CHECKPOINT, storage.FILE_NAME, HISTORY, CONFUSION)
 
 
 class Run:
@@ -47,29 +48,35 @@ class Run:
             return display.card(f"{self.folder}: not finished")
         numbers = {key: value for key, value in self.results.items() if isinstance(value, int | float)}
         scores = display.table(["result", ""], [[key, f"{value:,.6g}"] for key, value in numbers.items()])
-        return display.card(str(self.folder), *self.record.get("data_summary", ()), scores)
+        return display.card(str(self.folder), *self.record["data_summary"], scores)
 
     @property
     def has_begun(self) -> bool:
-        return (self.folder / RECORD).exists() and "threads" in self.record
+        return "threads" in (folders.find_record(self.folder, "run") or ())
 
     @property
     def is_finished(self) -> bool:
         return self.has_begun and "results" in self.record
 
     @property
+    def is_stopped(self) -> bool:
+        """Whether it, or the run that is to replace it, is waiting to be resumed."""
+        return self.latest is not self or (self.has_begun and not self.is_finished and "diverged" not in self.record)
+
+    @property
     def is_imported(self) -> bool:
         """Whether its weights were trained elsewhere. Its recipe then describes only the data and the layers."""
-        advice = self.record.get("results", {}).get("advice") or ""
-        return self.record.get("imported", advice.startswith(_OLD_IMPORT_NOTICE))
+        return self.record["imported"]
 
     @property
     def record(self) -> dict[str, Any]:
-        """The data's checksum, the number of threads and, once it is finished, the results."""
-        path = self.folder / RECORD
-        if not path.exists():
-            raise InputError(f"{self.folder} is not a run folder: it has no {RECORD}. `glassnet train` makes one.")
-        return tensors.read_record(path)
+        """Its files, the data's checksum, the number of threads and, once it is finished, the results."""
+        record = folders.find_record(self.folder, "run")
+        if record is None:
+            raise InputError(
+                f"{self.folder} is not a run folder: it has no {RECORD} of glassnet's. `glassnet train` makes one."
+            )
+        return record
 
     @property
     def results(self) -> dict[str, Any]:
@@ -87,7 +94,7 @@ class Run:
     @cached_property
     def model(self) -> Model:
         model = storage.load(self.folder, self.plugins)
-        table = Path(self.record.get("history", HISTORY)).name if self.has_begun else HISTORY
+        table = Path(self.record["history"]).name if self.has_begun else HISTORY
         model.history = History.from_csv(self.folder / table, model.history.measure)
         return model
 
@@ -105,60 +112,116 @@ class Run:
         dataset = self._given_dataset or load_dataset(self.recipe.data, **self.recipe.reading.keys())
         if dataset.checksum != checksum:
             raise InputError(f"The data {dataset.source} is no longer what the run {self.folder} was trained on.")
-        return replace(dataset, task=CLASSIFICATION, standardises=False) if self.record["format"] == 1 else dataset
+        return dataset if self.record["standardises"] else replace(dataset, task=CLASSIFICATION, standardises=False)
 
-    def protect(self, out: Path, *others: Path) -> None:
-        """Refuses an output that is one of the run's files, its data, or any of the others."""
-        named = read_toml(self.folder / RECIPE) if self.has_begun else {}
-        data = [Path(named[key]) for key in ("data", "test") if named.get(key)]
-        precious = [*(self.folder / name for name in (RECIPE, RECORD, *_RESULTS)), *data, *others]
-        if out.exists() and any(each.exists() and out.samefile(each) for each in precious):
-            raise InputError(f"{out} would write over an input, the run or its data. Choose another name.")
+    @property
+    def data_keys(self) -> dict[str, Any]:
+        """The recipe's `data` and read options, which need no plugins. A model file outside a run has none."""
+        keys = read_toml(self.folder / RECIPE) if self.has_begun else {}
+        return {key: keys[key] for key in ("data", *reading.KEYS) if keys.get(key)}
+
+    def check_output(self, out: Path, *inputs: str | Path) -> None:
+        """Refuses an output that is read-only, part of any run, this run's data, or one of the inputs."""
+        data = [path for key, path in self.data_keys.items() if key in ("data", "test")]
+        folders.check_output(out, [*data, *(each for each in inputs if Path(each) != self.folder)])
+
+    @property
+    def latest(self) -> "Run":
+        """The run that is to replace this one, if one was begun and did not diverge. Otherwise this one."""
+        new = self._replacement
+        return new if new.has_begun and "diverged" not in new.record else self
+
+    @property
+    def _replacement(self) -> "Run":
+        return Run(self.folder / REPLACEMENT, self.plugins, self._given_dataset)
 
     def check_free(self, overwrite: bool, more_files: Iterable[str] = ()) -> None:
         """Refuses a folder in which a new run, which also writes `more_files`, would destroy something."""
-        if self.has_begun and not overwrite:
-            cures = "Replace it" if self.is_finished else "Go on with it with --resume, replace it"
+        if self.latest.has_begun and not overwrite:
+            cures = "Replace it" if self.latest.is_finished else "Go on with it with --resume, replace it"
             raise InputError(f"{self.folder} already holds a run. {cures} with --overwrite, or choose another --out.")
-        if (self.folder / RECORD).exists():
-            return  # What is there is a run's, if only one that was killed while it claimed the folder.
-        for name in (RECIPE, *_RESULTS, FIGURES, *more_files):
-            if (self.folder / name).exists():
-                raise InputError(f"{self.folder} has a {name} of its own, and holds no run. Choose another --out.")
+        folders.check_folder(self.folder, "run", [*_RESULTS, *more_files])
+
+    @contextmanager
+    def writing(self, overwrite: bool = False, more_files: Iterable[str] = ()) -> Iterator["Run"]:
+        """Locks the folder, and gives the run to `begin` and `end`. An earlier run stays whole until that has ended."""
+        self.check_free(overwrite, more_files)  # Before the lock leaves its file there.
+        with files.locked(self.folder):
+            self.check_free(overwrite, more_files)
+            self.take_replacement()
+            new = self._replacement if self.has_begun else self
+            if self._replacement.folder.exists():
+                files.remove(self._replacement.folder / RECORD)  # First, so that half of it never passes for a run.
+                shutil.rmtree(self._replacement.folder)
+            new.folder.mkdir(exist_ok=True)
+            new._claim([*_RESULTS, *more_files])
+            yield new
+            self.take_replacement()
+
+    def _claim(self, names: Iterable[str]) -> None:
+        """A record that only lists files. It is not yet a run to open or resume."""
+        earlier = [path.name for path in folders.own_files(self.folder, "run")]
+        folders.write_record(self.folder, "run", {"files": sorted({*earlier, *names} - {RECORD})})
 
     def begin(self, recipe: Recipe, dataset: Dataset, threads: int) -> None:
-        """Clears out any earlier run's files, and only those."""
-        toml = recipe.to_toml()  # First, as it refuses what cannot be saved.
-        self._write_record({"format": tensors.FORMAT})  # Claims the folder, but is not yet a run to resume.
-        for name in _RESULTS:
-            with suppress(PermissionError) if name in (HISTORY, CONFUSION) else nullcontext():  # Open in Excel.
-                (self.folder / name).unlink(missing_ok=True)
-        shutil.rmtree(self.folder / FIGURES, ignore_errors=True)
-        files.replace(self.folder / RECIPE, toml)
-        self._write_record(
-            {
-                "format": tensors.FORMAT,
-                "data_checksum": dataset.checksum,
-                "threads": threads,
-                "data_summary": summary(dataset),
-                "own_code": code_checksums(recipe),
-            }
+        files.replace(self.folder / RECIPE, recipe.to_toml())
+        self.note(
+            data_checksum=dataset.checksum,
+            threads=threads,
+            data_summary=summary(dataset),
+            standardises=dataset.standardises,
+            own_code=code_fingerprints(recipe),
+            history=HISTORY,
+            imported=False,
         )
 
     def end(self, model: Model, test: Evaluation | Residuals, results: dict[str, Any], imported: bool = False) -> None:
-        model.save(self.folder / storage.FILE_NAME)
+        path = self.folder / storage.FILE_NAME
+        model.save(files.draft_of(path))  # `save` refuses the name of a run's own file.
+        files.move(files.draft_of(path), path)
         history = files.replace_table(self.folder / HISTORY, model.history.to_csv())
+        names = {*self.record["files"], history.name} - {CONFUSION}
         if isinstance(test, Evaluation):
-            files.replace_table(self.folder / CONFUSION, _confusion_csv(test))
-        self.note(history=history.name, imported=imported, results=results)  # Last, as this marks the run as finished.
-        for leftover in (self.folder / CHECKPOINT, *self.folder.glob(".*.part")):
-            leftover.unlink(missing_ok=True)
+            names |= {CONFUSION, files.replace_table(self.folder / CONFUSION, _confusion_csv(test)).name}
+        # Last, as the results mark the run as finished.
+        self.note(files=sorted(names), history=history.name, imported=imported, results=results)
+        files.remove(self.folder / CHECKPOINT)
+        for name in (RECORD, *names):
+            for draft in self.folder.glob(f".*{glob.escape(name)}.*.part"):  # Left by a process that was killed.
+                files.remove(draft)
+
+    def take_replacement(self) -> None:
+        """Moves a finished replacement's files into this folder. If that is cut short, another call completes it."""
+        new = self._replacement
+        if not new.is_finished:
+            return
+        record = new.record
+        folders.check_folder(self.folder, "run", record["files"])
+        names = {path.name for path in folders.own_files(new.folder, "run")} - {RECORD, CHECKPOINT}
+        with deferred_interrupt():
+            self._claim(names)  # From here on, neither run is whole in this folder.
+            for path in folders.report_files(self.folder):
+                files.remove(path)
+            for path in folders.own_files(self.folder, "run"):
+                # An imported run's data stays, as the new run or another may be trained on it.
+                if path.name not in names and path.suffix in (".csv", ".safetensors"):
+                    files.remove(path)
+            for name in sorted(names):
+                if not (source := new.folder / name).exists():
+                    continue  # An earlier call has moved it.
+                if source.suffix == ".csv":
+                    place = files.write_or_beside(self.folder / name, partial(files.move, source))
+                    names.add(place.name)
+                    record["history"] = place.name if name == HISTORY else record["history"]
+                else:
+                    files.move(source, self.folder / name)
+            names |= {name for name in self.record["files"] if (self.folder / name).exists()}
+            new.note(files=sorted(names), history=record["history"])
+            files.move(new.folder / RECORD, self.folder / RECORD)
+            shutil.rmtree(new.folder, ignore_errors=True)
 
     def note(self, **facts: Any) -> None:
-        self._write_record(self.record | facts)
-
-    def _write_record(self, record: dict[str, Any]) -> None:
-        files.replace(self.folder / RECORD, json.dumps(record) + "\n")
+        folders.write_record(self.folder, "run", self.record | facts)
 
 
 def new_folder(name: str) -> Path:
@@ -175,18 +238,20 @@ def new_folder(name: str) -> Path:
 
 def latest_unfinished() -> Path:
     runs = [Run(path) for path in RUNS.glob(f"*/{RECORD}")]
-    folders = [run.folder for run in runs if run.has_begun and not run.is_finished and "diverged" not in run.record]
-    if not folders:
+    stopped = [run for run in runs if run.is_stopped]
+    if not stopped:
         raise InputError(f"There is no unfinished run in {RUNS}/ to resume. Name the run's folder with --out.")
-    return max(folders, key=lambda folder: folder.stat().st_mtime)
+    return max(stopped, key=lambda run: run.latest.folder.stat().st_mtime).folder
 
 
-def code_checksums(recipe: Recipe) -> dict[str, str]:
+def code_fingerprints(recipe: Recipe) -> dict[str, str]:
     """For each class of the user's own that the recipe uses."""
-    return {type(part).__name__: own_code.checksum(type(part)) for part in recipe.own_parts}
+    return {type(part).__name__: own_code.fingerprint(type(part)) for part in recipe.own_parts}
 
 
 def _confusion_csv(evaluation: Evaluation) -> str:
     names = evaluation.classes.tolist()
+    if len(names) > MOST_MATRIX_CLASSES:
+        return files.csv_text([["true", "predicted", "count"], *evaluation.saved_confusion])
     rows = [[name, *row] for name, row in zip(names, evaluation.confusion.tolist(), strict=True)]
     return files.csv_text([["true \\ predicted", *names], *rows])

@@ -1,6 +1,7 @@
 """Training into a run folder, in a way that survives being stopped at any moment."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,13 @@ from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset, locate
 from glassnet.errors import DivergedError, InputError
 from glassnet.model.parts import Plugins
-from glassnet.training import advice, checkpoint, resuming
+from glassnet.training import advice, checkpoint
 from glassnet.training.default import AUTO, default_recipe
 from glassnet.training.interrupts import deferred_interrupt
 from glassnet.training.loop import Step
 from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.results import results_of
-from glassnet.training.run import CHECKPOINT, Run, latest_unfinished, new_folder
+from glassnet.training.run import CHECKPOINT, Run, code_fingerprints, latest_unfinished, new_folder
 from glassnet.training.trainer import Trainer
 
 CHECKPOINT_SECONDS = 2.0
@@ -44,17 +45,20 @@ def train(
     given = _in_memory(data, changes)
     if data is not None:
         changes |= {"data": given.source, "reading": given.reading} if given else {"data": locate(data)}
-    if resume and overwrite:
-        raise InputError("Give --resume or --overwrite, not both.")
+    if resume and overwrite and not (out is not None and Run(out).is_stopped):
+        raise InputError("There is no stopped run in --out, so give --resume or --overwrite, not both.")
     out = latest_unfinished() if resume and out is None else out
-    if out is not None and Path(out).exists() and not Path(out).is_dir():
+    if out is not None and Path(out).is_file():
         raise InputError(f"--out {out} is a file. Name a folder.")
-    earlier = Run(out, plugins, given) if out is not None and resume and Run(out).has_begun else None
-    base = earlier.recipe if earlier and recipe in (None, AUTO) else recipe or AUTO
+    earlier = Run(out, plugins, given) if out is not None and resume and Run(out).latest.has_begun else None
+    if earlier and earlier.latest is not earlier:
+        with files.locked(earlier.folder):
+            earlier.take_replacement()
+    base = earlier.latest.recipe if earlier and recipe in (None, AUTO) else recipe or AUTO
     chosen = _changed(load_recipe("mlp") if base == AUTO else base, changes, plugins, locates=given is None)
     if earlier:
         _resume(earlier, chosen, threads, watcher)
-        return earlier
+        return Run(earlier.folder, plugins, given)
     if out is not None:
         Run(out).check_free(overwrite)
     if given is None and not chosen.data:
@@ -67,11 +71,10 @@ def train(
         if chosen.own_parts:
             trainer.rehearse()
         run = Run(out or new_folder(_name_of(base)), plugins, dataset)
-        with files.locked(run.folder):
-            run.check_free(overwrite)
-            run.begin(trainer.recipe, dataset, compute.thread_count())
-            checkpoint.save(trainer, run.folder / CHECKPOINT)
-            _complete(run, trainer, watcher)
+        with run.writing(overwrite) as new:
+            new.begin(trainer.recipe, dataset, compute.thread_count())
+            _save_checkpoint(new, trainer)
+            _complete(new, trainer, watcher)
     return run
 
 
@@ -93,16 +96,41 @@ def _changed(base: Recipe | str | Path, changes: Mapping[str, Any], plugins: Plu
     return recipe
 
 
-def _resume(run: Run, recipe: Recipe, threads: int | None, watcher: Watcher) -> None:
-    resuming.check_settings(run, recipe.for_task(not run.recipe.loss.takes_classes), threads)
-    with files.locked(run.folder), compute.threads(run.record["threads"]):
+def _resume(place: Run, recipe: Recipe, threads: int | None, watcher: Watcher) -> None:
+    """A resumed run must equal the unbroken one, so whatever has changed since it began is refused."""
+    with files.locked(place.folder):
+        run = place.latest
+        _check_settings(run, recipe.for_task(not run.recipe.loss.takes_classes), threads)
         if run.is_finished:
             return
-        resuming.check_code(run, recipe)
-        trainer = Trainer(recipe, run.whole_dataset)
-        if (run.folder / CHECKPOINT).exists():
-            checkpoint.restore(trainer, run.folder / CHECKPOINT)
-        _complete(run, trainer, watcher)
+        with compute.threads(run.record["threads"]):
+            trainer = Trainer(recipe, run.whole_dataset)
+            if recipe.own_parts:
+                trainer.rehearse()  # As before the fingerprints were taken, as it may change what they cover.
+            _check_code(run, trainer.recipe)
+            if (run.folder / CHECKPOINT).exists():
+                checkpoint.restore(trainer, run.folder / CHECKPOINT)
+            _complete(run, trainer, watcher)
+        place.take_replacement()
+
+
+def _check_settings(run: Run, recipe: Recipe, threads: int | None) -> None:
+    before = run.recipe.keys() | {"threads": run.record["threads"]}
+    now = recipe.keys() | {"threads": threads or run.record["threads"]}
+    if changed := [key for key in before | now if before.get(key) != now.get(key)]:
+        changes = "; ".join(
+            f"{key} was {before.get(key, 'not set')} and is now {now.get(key, 'not set')}" for key in changed
+        )
+        raise InputError(f"Cannot resume {run.folder} with other settings: {changes}. Give the same flags, or none.")
+
+
+def _check_code(run: Run, recipe: Recipe) -> None:
+    before, now = run.record["own_code"], code_fingerprints(recipe)
+    if edited := [name for name in before if before[name] != now.get(name)]:
+        raise InputError(
+            f"Cannot resume {run.folder}: the code of {edited[0]}, or code that it uses, has changed since the run "
+            "began. Undo the edit, or start again with --overwrite."
+        )
 
 
 def _name_of(recipe: Recipe | str | Path) -> str:
@@ -121,23 +149,39 @@ def _complete(run: Run, trainer: Trainer, watcher: Watcher) -> None:
 
 def _train_and_save(run: Run, trainer: Trainer, watcher: Watcher) -> None:
     resumed_from, due = trainer.descent.steps, time.monotonic() + CHECKPOINT_SECONDS
+    is_failing = False
     with deferred_interrupt() as interrupted:
         for _ in watcher(run, trainer):
             if interrupted or time.monotonic() >= due:
                 began = time.monotonic()
-                checkpoint.save(trainer, run.folder / CHECKPOINT)
+                is_failing = not _save_checkpoint(run, trainer, quietly=is_failing and not interrupted)
                 due = began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / CHECKPOINT_COST)
                 if interrupted:
                     raise KeyboardInterrupt
     _finish(run, trainer, resumed_from)
 
 
+def _save_checkpoint(run: Run, trainer: Trainer, quietly: bool = False) -> bool:
+    """Whether it was saved. Training can go on without it."""
+    try:
+        checkpoint.save(trainer, run.folder / CHECKPOINT)
+    except OSError as error:
+        if not quietly:
+            warnings.warn(
+                f"Could not write {error.filename} ({error.strerror}). A resumed run would start from an earlier step.",
+                stacklevel=2,
+            )
+        return False
+    return True
+
+
 def save(trainer: Trainer, dataset: Dataset, name: str) -> Run:
     """Ends a training that was done in memory, on this data set, and writes it to a new run folder."""
+    trainer.recipe.to_toml()  # What cannot be saved is refused before a folder is made.
     run = Run(new_folder(name), dataset=dataset)
-    with files.locked(run.folder):
-        run.begin(trainer.recipe, dataset, compute.thread_count())
-        _finish(run, trainer, resumed_from=0)
+    with run.writing() as new:
+        new.begin(trainer.recipe, dataset, compute.thread_count())
+        _finish(new, trainer, resumed_from=0)
     return run
 
 

@@ -1,16 +1,17 @@
 """The samples on which a saved run is scored."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
-from glassnet.data.dataset import is_test_split
-from glassnet.data.loading import has_test_part, locate, split_like
+from glassnet.data.dataset import Dataset, is_test_split
+from glassnet.data.loading import has_test_part, load_dataset, split_like
 from glassnet.data.overlap import shared_samples
-from glassnet.data.reading import Reading
 from glassnet.data.split import Split
 from glassnet.data.summary import unseen
 from glassnet.errors import InputError
 from glassnet.model.model import Model
+from glassnet.model.predictions import read_as_in_run
 from glassnet.training.run import Run
 
 
@@ -22,17 +23,32 @@ class TestSet(NamedTuple):
 
 
 def test_set(run: Run, model: Model, data: str | None = None, **settings: Any) -> TestSet:
-    """Of the run's own data, that is the part held out. Of other data, it is its test part, or else all of it."""
+    """Of the run's own data, under any name, the part held out. Of other data, its test part, or else all of it."""
     data = settings.pop("test", None) or data
     if run.has_begun and data is None:
         return _own(run, model)
     data = data or "mnist"
-    with suppress(InputError, OSError):  # The run's own data may have changed, or gone.
-        if run.has_begun and locate(data) == run.recipe.data and not run.recipe.reading.test:
-            return _own(run, model)
+    if same := _same_data(run, data, settings):
+        dataset = Run(run.folder, run.plugins, same).dataset
+        return TestSet(dataset.test, same.source, dataset.overlap, [])
     notes: list[str] = []
-    samples = split_like(data, model.schema, model.sample_shape, Reading(**settings), notes)
+    samples = read_as_in_run(
+        partial(split_like, data, model.schema, model.sample_shape), settings, run.data_keys, notes
+    )
     return TestSet(samples, str(data), _overlap(run, samples), notes + unseen(model.scaling, samples.inputs))
+
+
+def _same_data(run: Run, data: str, settings: dict[str, Any]) -> Dataset | None:
+    """The data, read as for training, if its content is that from which the run took both of its splits."""
+    keys = {key: value for key, value in run.data_keys.items() if key != "data"}
+    if not run.has_begun or "test" in keys:
+        return None
+    for encoding in {keys.get("encoding", ""), ""}:  # It may have been saved again as UTF-8.
+        with suppress(InputError):  # Other data need not be fit to train on.
+            dataset = load_dataset(data, **(keys | {"encoding": encoding} | settings))
+            if dataset.checksum == run.record["data_checksum"]:
+                return dataset
+    return None
 
 
 def _overlap(run: Run, samples: Split) -> int | None:

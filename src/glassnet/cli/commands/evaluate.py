@@ -88,7 +88,7 @@ def evaluate(
     if as_json:
         found = result.scores | {"loss": result.loss, "count": result.count, "overlap": overlap}
         if not model.is_regression:
-            found |= {"classes": result.classes.tolist(), "confusion": result.confusion.tolist()}
+            found |= {"classes": result.classes.tolist(), "confusion": result.saved_confusion}
         print(json.dumps(found))
         return
     under = "".join(f", under {each}" for each in stresses) + (f" against {source}" if source else "")
@@ -100,8 +100,10 @@ def evaluate(
 
 
 def _print_classes(result: "Evaluation") -> None:
-    names = [str(name) for name in result.classes.tolist()]
+    from glassnet.analysis.class_scores import class_scores
+
+    names, scores = [str(name) for name in result.classes.tolist()], class_scores(result)
     width = max(map(len, names))
-    for number, row in enumerate(result.confusion):
-        if row.sum():
-            print(f"  {names[number]:>{width}}  {row[number] / row.sum():7.2%}  of {row.sum():,}")
+    for name, recall, count in zip(names, scores.recall, scores.counts, strict=True):
+        if count:
+            print(f"  {name:>{width}}  {recall:7.2%}  of {count:,}")

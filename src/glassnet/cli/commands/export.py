@@ -27,7 +27,7 @@ def export(run: Path, file: Path, plugins: tuple[str, ...], as_json: bool) -> No
     from glassnet.training.run import Run
 
     model = load(run, plugins)
-    Run(run).protect(file, run)
+    Run(run).check_output(file, run, *plugins)
     interop.export(model, file)
     facts: dict[str, object] = {}
     if file.suffix.lower() == ".npz":  # The arrays do not say these.

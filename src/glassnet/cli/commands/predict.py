@@ -36,19 +36,22 @@ def predict(
     RUN is a run folder or its model file. Each INPUT is a table, an array, an image or a folder of images.
     """
     from glassnet import compute, files
+    from glassnet.model import folders
     from glassnet.model.predictions import predict_all
     from glassnet.model.storage import load
     from glassnet.training.run import Run
 
     model = load(run, plugins)
     if out:
-        Run(run).protect(out, run, *map(Path, inputs))
+        Run(run).check_output(out, run, *inputs, *plugins)
     with compute.threads(threads):
-        found = predict_all(model, inputs, **take_data_keys(flags))
+        found = predict_all(model, inputs, run_keys=Run(run).data_keys, **take_data_keys(flags))
+        if probabilities:
+            _ = found.probabilities  # Worked out on first use, which must be on these threads.
     for note in found.notes:
         say(note)
     if out:
-        out = files.replace_table(out, found.to_csv(probabilities))
+        out = files.replace_table(out, found.to_csv(probabilities), folders.write_output)
     if as_json:
         answers = {"ids": found.ids, "labels": found.labels.tolist(), "confidences": found.confidences}
         if probabilities:

@@ -10,12 +10,20 @@ import click
 from glassnet.cli.common import json_option, plugin_option, say, threads_option
 from glassnet.errors import InputError
 
+_EXPLANATION_HEADINGS = (b">3. What the network saw", b">No digit was found")
+
 
 def _figure_names(images: tuple[str, ...]) -> list[str]:
     """Each image's own name, numbered if two of them share one."""
     stems = [Path(image).stem for image in images]
     are_distinct = len({stem.casefold() for stem in stems}) == len(stems)
     return [f"{stem}.svg" if are_distinct else f"{number}-{stem}.svg" for number, stem in enumerate(stems, 1)]
+
+
+def _check_is_explanation(path: Path) -> None:
+    """The user named only the folder, so a drawing of their own in it is not replaced."""
+    if path.is_file() and not any(heading in path.read_bytes() for heading in _EXPLANATION_HEADINGS):
+        raise InputError(f"{path} is not an explanation, and would be lost. Give --explain another folder.")
 
 
 @click.command()
@@ -44,6 +52,7 @@ def read(
     from glassnet import compute
     from glassnet.handwriting.naming import image_format
     from glassnet.handwriting.reader import read_digits
+    from glassnet.model import folders
     from glassnet.model.storage import load
 
     model = load(run, plugins) if run else None
@@ -52,6 +61,9 @@ def read(
     if explain:
         from glassnet.report.explanation import explanation
 
+        for name in _figure_names(images):
+            folders.check_output(explain / name, images)
+            _check_is_explanation(explain / name)
         explain.mkdir(parents=True, exist_ok=True)
     results: list[dict[str, Any]] = []
     for image, figure_name in zip(images, _figure_names(images), strict=True):
@@ -67,7 +79,7 @@ def read(
             heading = f"{image}:\n" if len(reading.lines) > 1 else f"{image}: "
             print(f"{heading if len(images) > 1 else ''}{reading}", flush=True)
         if explain:
-            explanation(reading).savefig(explain / figure_name)
+            folders.write_output(explain / figure_name, explanation(reading).to_svg())
             say(f"Explanation: {explain / figure_name}")
     if as_json:
         print(json.dumps({"images": results}))

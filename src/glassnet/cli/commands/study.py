@@ -47,6 +47,7 @@ def _numbers(results: Any) -> dict[str, Any]:
 @click.option("--jobs", type=int, metavar="N", help="Trials at a time. By default, one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the trials on this Dask cluster.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="By default, a folder in studies/.")
+@click.option("--overwrite", is_flag=True, help="Replace the results of another study in --out.")
 @click.option("--no-report", is_flag=True, help="Draw no report.")
 @pdf_option
 @plugin_option
@@ -71,7 +72,7 @@ def study(name: str, data: str | None, settings: tuple[str, ...], as_json: bool,
             chosen,
             dataset,
             progress=_progress,
-            **{key: options[key] for key in ("out", "jobs", "scheduler", "plugins")},
+            **{key: options[key] for key in ("out", "overwrite", "jobs", "scheduler", "plugins")},
         )
     except KeyboardInterrupt:
         say("\nStopped. Give the same command to go on from the finished trials.")

@@ -25,7 +25,7 @@ def confusion(evaluation: Evaluation | Residuals) -> Sheet:
     """The confusion matrix. Only mistakes are coloured, as the right answers would outshine them."""
     evaluation = of_classes(evaluation)
     shown = most_confused_classes(evaluation, MOST_CLASSES)
-    counts, names = evaluation.confusion[np.ix_(shown, shown)], class_names(evaluation.classes[shown])
+    counts, names = evaluation.confusion_among(shown), class_names(evaluation.classes[shown])
     wrong = counts - np.diag(counts.diagonal())
     cell = min(max(36.0, 160 / len(names)), (WIDTH - 140) / len(names))
     heat = HeatMap(wrong / max(wrong.max(), 1), names, names, ("True class", "Predicted class"), cell)
