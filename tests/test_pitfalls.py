@@ -150,8 +150,9 @@ def test_a_study_keeps_names_as_text_and_loses_nothing_to_an_open_spreadsheet(di
             raise PermissionError(13, "The file is being used by another process")
         return replace(path, target)
 
-    monkeypatch.setattr(Path, "replace", as_on_windows)
     study = gn.Study(variants={"=1+1": {"steps": 2, "hidden": [7]}}, repeats=1)
+    gn.run_study(study, digits, out=tmp_path, jobs=1)
+    monkeypatch.setattr(Path, "replace", as_on_windows)
     with pytest.warns(UserWarning, match=r"results-new\.csv"):
         gn.run_study(study, digits, out=tmp_path, jobs=1)
     _, row = csv.reader((tmp_path / "results-new.csv").read_text("utf-8-sig").splitlines())

@@ -68,6 +68,8 @@ def test_a_regression_on_a_table(tmp_path):
     assert html.escape(SIZE) in page
 
     (tmp_path / "table.csv").unlink()
+    (run.folder / "report.html").unlink()
+    shutil.rmtree(run.folder / "figures")
     page = gn.write_report(run.folder).read_text("utf-8")
     assert sections(page) == ["curves"] and "Test RMSE" in page and "does not exist" in page
 

@@ -187,7 +187,7 @@ class Run:
         self.note(files=sorted(names), history=history.name, imported=imported, results=results)
         files.remove(self.folder / CHECKPOINT)
         for name in (RECORD, *names):
-            for draft in self.folder.glob(f".*{glob.escape(name)}.*.part"):  # Left by a process that was killed.
+            for draft in self.folder.glob(f".*{glob.escape(name)}.[0-9]*.part"):  # From a killed process.
                 files.remove(draft)
 
     def take_replacement(self) -> None:
