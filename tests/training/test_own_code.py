@@ -64,7 +64,7 @@ def test_an_edit_is_refused_until_it_is_undone(train, plugin, old, new):
 def test_a_script_may_be_edited_to_resume(python, idx_folder, tmp_path):
     script = tmp_path / "script.py"
     text = "from dataclasses import dataclass\n" + PLUGIN.replace("class", "@dataclass(frozen=True)\nclass")
-    call = f"\nprint(gn.train({str(idx_folder)!r}, out='run', hidden=4, activation=Scale(), steps=5, plugins=[Scale], "
+    call = f"\nprint(gn.train({str(idx_folder)!a}, out='run', hidden=4, activation=Scale(), steps=5, plugins=[Scale], "
     script.write_text(text + call + "watcher=lambda *_: 1 / 0))")
     assert "ZeroDivisionError" in python(script).stderr
     script.write_text(text.replace("2.0", "3.0") + call + "resume=True))")

@@ -81,9 +81,9 @@ def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins:
     if isinstance(first.model.scaling, Columns):
         wanted = wanted | NOISE_LEVELS
     tests, left_out = suitable(conditions(wanted), first.dataset)
-    owner = uuid.uuid4().hex
-    outcomes = np.array([scoring.outcomes(run.model, first.dataset, tests, owner) for run in opened])
-    scoring.forget()
+    cache_key = uuid.uuid4().hex
+    outcomes = np.array([scoring.outcomes(run.model, first.dataset, tests, cache_key) for run in opened])
+    scoring.clear_cache()
     names = [run.folder.resolve().name for run in opened]
     if len(set(names)) < len(names):
         names = [str(run.folder) for run in opened]

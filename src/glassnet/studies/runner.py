@@ -31,7 +31,7 @@ from glassnet.studies.measures import ACCURACY, R2
 from glassnet.studies.results import TABLE, TRIALS, Results
 from glassnet.studies.study import Study, Trial, load_study
 from glassnet.studies.suiting import suited
-from glassnet.studies.trials import Order, carry_out
+from glassnet.studies.trials import TrialSpec, run_trial
 from glassnet.training.own_code import fingerprint, own_modules
 
 STUDIES = Path("studies")
@@ -55,24 +55,24 @@ def run_study(
     dataset = study.dataset(data, plugins)
     study, untrained = suited(study, dataset, plugins)
     trials, (tests, untested) = study.trials(plugins), suitable(conditions(study.test, plugins), dataset)
-    orders = _orders(study, trials, tests, dataset)
-    folder = Path(out or STUDIES / f"{Path(study.name).name}-{_digest([each.folder for each in orders])[:6]}")
-    _check_free(folder, orders, overwrite)  # Before the lock leaves its file there.
+    specs = _trial_specs(study, trials, tests, dataset)
+    folder = Path(out or STUDIES / f"{Path(study.name).name}-{_digest([each.folder for each in specs])[:6]}")
+    _check_free(folder, specs, overwrite)  # Before the lock leaves its file there.
     with files.locked(folder):
-        _check_free(folder, orders, overwrite)
+        _check_free(folder, specs, overwrite)
         (folder / TRIALS).mkdir(exist_ok=True)
-        waiting = {each.folder: each for each in orders if not (folder / TRIALS / each.folder / SCORES).exists()}
-        progress(folder, done := len(orders) - len(waiting), len(orders))
-        for name, contents in _carried_out(list(waiting.values()), dataset, jobs, scheduler):
+        waiting = {each.folder: each for each in specs if not (folder / TRIALS / each.folder / SCORES).exists()}
+        progress(folder, done := len(specs) - len(waiting), len(specs))
+        for name, contents in _run_trials(list(waiting.values()), dataset, jobs, scheduler):
             _save(folder / TRIALS / name, contents)
-            progress(folder, done := done + 1, len(orders))
-        record = _record(study, trials, orders, dataset) | {"tests": list(tests), "left_out": untested | untrained}
-        is_repeat = _finished_trials(folder) == {each.folder for each in orders}
+            progress(folder, done := done + 1, len(specs))
+        record = _record(study, trials, specs, dataset) | {"tests": list(tests), "left_out": untested | untrained}
+        is_repeat = _finished_trials(folder) == {each.folder for each in specs}
         earlier_report = [] if is_repeat else folders.report_files(folder)
         folders.write_record(folder, "study", record, indent=1, default=_as_json)
         for path in earlier_report:
             files.remove(path)
-        results = Results(folder, [*plugins, *orders[0].own_classes], dataset)
+        results = Results(folder, [*plugins, *specs[0].own_classes], dataset)
         files.replace_table(folder / TABLE, results.to_csv())
     return results
 
@@ -83,10 +83,10 @@ def _finished_trials(folder: Path) -> set[str]:
     return {trial["folder"] for trial in record["trials"]} if record else set()
 
 
-def _check_free(folder: Path, orders: list[Order], overwrite: bool) -> None:
+def _check_free(folder: Path, specs: list[TrialSpec], overwrite: bool) -> None:
     """A study may add to the results that are there. Only with `overwrite` may it drop any."""
     folders.check_folder(folder, "study", [TABLE])
-    if not overwrite and not _finished_trials(folder) <= {each.folder for each in orders}:
+    if not overwrite and not _finished_trials(folder) <= {each.folder for each in specs}:
         raise InputError(
             f"{folder} holds the results of another study, or of other data, code or versions. "
             "Replace them with --overwrite, or choose another --out."
@@ -108,7 +108,7 @@ def _in_a_notebook() -> Callable[[Path, int, int], None]:
     return lambda folder, done, total: show(done, total) if show else None
 
 
-def _record(study: Study, trials: list[Trial], orders: list[Order], dataset: Dataset) -> dict[str, Any]:
+def _record(study: Study, trials: list[Trial], specs: list[TrialSpec], dataset: Dataset) -> dict[str, Any]:
     return {
         "files": [TABLE],
         **{key: getattr(study, key) for key in ("name", "figures", "repeats", "folds")},
@@ -121,8 +121,8 @@ def _record(study: Study, trials: list[Trial], orders: list[Order], dataset: Dat
         "measure": (R2 if dataset.is_regression else ACCURACY).key,
         "versions": _versions(),
         "trials": [
-            {"cell": trial.cell, "seed": trial.seed, "fold": trial.fold, "folder": order.folder}
-            for trial, order in zip(trials, orders, strict=True)
+            {"cell": trial.cell, "seed": trial.seed, "fold": trial.fold, "folder": spec.folder}
+            for trial, spec in zip(trials, specs, strict=True)
         ],
     }
 
@@ -131,7 +131,7 @@ def _as_json(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else describe(value)
 
 
-def _orders(study: Study, trials: list[Trial], tests: Conditions, dataset: Dataset) -> list[Order]:
+def _trial_specs(study: Study, trials: list[Trial], tests: Conditions, dataset: Dataset) -> list[TrialSpec]:
     recipes = [trial.recipe.with_keys({"data": dataset.source, "reading": dataset.reading}) for trial in trials]
     parts = [part for recipe in recipes for part in recipe.own_parts]
     own = list(dict.fromkeys(map(type, parts + [each for each in tests.values() if each and not is_built_in(each)])))
@@ -139,30 +139,30 @@ def _orders(study: Study, trials: list[Trial], tests: Conditions, dataset: Datas
     data = dataset.checksum, dataset.sample_shape, dataset.task
     shared = _digest(data, described, study.probe, list(map(fingerprint, own)), _versions())
     return [
-        Order(f"seed{recipe.seed}-{_digest(recipe.to_toml(), shared)}", recipe, tests, study.probe, own, shared)
+        TrialSpec(f"seed{recipe.seed}-{_digest(recipe.to_toml(), shared)}", recipe, tests, study.probe, own, shared)
         for recipe in recipes
     ]
 
 
-def _carried_out(orders: list[Order], dataset: Dataset, jobs: int | None, scheduler: str | None) -> Iterator[Any]:
-    if not orders:
+def _run_trials(specs: list[TrialSpec], dataset: Dataset, jobs: int | None, scheduler: str | None) -> Iterator[Any]:
+    if not specs:
         return
-    # Workers cannot import the user's files, so that code travels with each order.
-    modules = [module for module in own_modules(orders[0].own_classes) if module.__name__ != "__main__"]
+    # Workers cannot import the user's files, so that code travels with each trial.
+    modules = [module for module in own_modules(specs[0].own_classes) if module.__name__ != "__main__"]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     _ = dataset.scaling, dataset.overlap  # Worked out once, these travel with it.
     # Grids mostly run from light to heavy, and a heavy trial that began last would leave the other cores idle.
-    calls = [joblib.delayed(carry_out)(cloudpickle.dumps(order), dataset) for order in reversed(orders)]
+    calls = [joblib.delayed(run_trial)(cloudpickle.dumps(spec), dataset) for spec in reversed(specs)]
     for module in modules:
         cloudpickle.unregister_pickle_by_value(module)
-    count = -1 if scheduler and not jobs else min(jobs or thread_count(), len(orders))
+    count = -1 if scheduler and not jobs else min(jobs or thread_count(), len(specs))
     try:
         with _backend(scheduler, dataset):
             watch = {"initializer": _exit_with_parent, "initargs": (_parent_pipe()[0],)}
             yield from joblib.Parallel(count, batch_size=1, return_as="generator_unordered", **watch)(calls)
     finally:
-        scoring.forget()
+        scoring.clear_cache()
 
 
 @cache

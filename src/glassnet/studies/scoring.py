@@ -14,35 +14,35 @@ from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption
 from glassnet.studies.conditions import Conditions
 
-MOST_KEPT_BYTES = 400_000_000
+MOST_CACHED_BYTES = 400_000_000
 NOISY_ROWS, MOST_DRAWS = 2000, 20
 DRAWS_METHOD = f" Under noise, a row of a small test set is scored by its mean over up to {MOST_DRAWS} draws."
 
 
-class _Kept(threading.local):
+class _CorruptionCache(threading.local):
     """Corrupted test images are the same for every model, and cost more to make than to score."""
 
     def __init__(self) -> None:
-        self.owner = ""
+        self.key = ""
         self.splits: dict[int, Split] = {}
 
 
-_kept = _Kept()
+_cache = _CorruptionCache()
 
 
-def outcomes(model: Model, dataset: Dataset, conditions: Conditions, owner: str) -> Array:
-    """(conditions, samples) of `sample_scores`. Calls in a row with one `owner` must have the same tests and split."""
-    if _kept.owner != owner:
-        _kept.owner, _kept.splits = owner, {}
+def outcomes(model: Model, dataset: Dataset, conditions: Conditions, cache_key: str) -> Array:
+    """(conditions, samples) of `sample_scores`. Calls with one `cache_key` must have the same tests and split."""
+    if _cache.key != cache_key:
+        _cache.key, _cache.splits = cache_key, {}
     true, found = model.targets(dataset.test.labels), []
     for number, stress in enumerate(conditions.values()):
         if stress is not None and isinstance(model.scaling, Columns):
             found.append(_over_draws(model, dataset.test, stress, true))
             continue
-        split = _kept.splits.get(number) or (dataset.test if stress is None else model.stressed(dataset.test, stress))
-        has_room = (len(_kept.splits) + 1) * split.inputs.nbytes <= MOST_KEPT_BYTES
+        split = _cache.splits.get(number) or (dataset.test if stress is None else model.stressed(dataset.test, stress))
+        has_room = (len(_cache.splits) + 1) * split.inputs.nbytes <= MOST_CACHED_BYTES
         if isinstance(stress, Corruption) and has_room:
-            _kept.splits[number] = split
+            _cache.splits[number] = split
         found.append(model.score(model.rows(split.inputs), true).sample_scores)
     return np.array(found)
 
@@ -54,5 +54,5 @@ def _over_draws(model: Model, rows: Split, noise: Corruption | Attack, true: Arr
     return np.mean([model.score(model.rows(draw.inputs), true).sample_scores for draw in draws], axis=0)
 
 
-def forget() -> None:
-    _kept.owner, _kept.splits = "", {}
+def clear_cache() -> None:
+    _cache.key, _cache.splits = "", {}

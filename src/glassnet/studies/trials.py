@@ -22,7 +22,9 @@ from glassnet.training.session import train
 from glassnet.training.splits import clean_splits, prepared
 
 
-class Order(NamedTuple):
+class TrialSpec(NamedTuple):
+    """All that a worker needs to run one trial, apart from the data."""
+
     folder: str
     recipe: Recipe
     conditions: Conditions
@@ -31,27 +33,25 @@ class Order(NamedTuple):
     tests_fingerprint: str
 
 
-def carry_out(pickled_order: bytes, dataset: Dataset) -> tuple[str, dict[str, bytes]]:
+def run_trial(pickled_spec: bytes, dataset: Dataset) -> tuple[str, dict[str, bytes]]:
     """The folder's name and its files. A trial that diverges has no model, and its scores hold only the reason."""
-    order: Order = cloudpickle.loads(pickled_order)
+    spec: TrialSpec = cloudpickle.loads(pickled_spec)
     with tempfile.TemporaryDirectory() as scratch, compute.threads(1), threadpool_limits(1):
         folder = Path(scratch)
         try:
-            run = train(dataset, order.recipe, out=folder, threads=1, plugins=order.own_classes)
-            model = load(folder, order.own_classes)
-            scores = outcomes(model, run.dataset, order.conditions, f"{order.tests_fingerprint} {order.recipe.fold}")
+            run = train(dataset, spec.recipe, out=folder, threads=1, plugins=spec.own_classes)
+            model = load(folder, spec.own_classes)
+            scores = outcomes(model, run.dataset, spec.conditions, f"{spec.tests_fingerprint} {spec.recipe.fold}")
             train_score = f"train_{model.history.measure}"
             measures = {train_score: run.results[train_score]}
-            if order.probe:
-                measures |= probe(model, prepared(order.recipe, run.dataset)["train"], run.dataset.test)
+            if spec.probe:
+                measures |= probe(model, prepared(spec.recipe, run.dataset)["train"], run.dataset.test)
             description = {"samples": scores.shape[1], "measures": measures, "diverged": ""}
-            if order.recipe.train_size:
-                description["trained_on"] = len(clean_splits(order.recipe, run.dataset)["train"])
+            if spec.recipe.train_size:
+                description["trained_on"] = len(clean_splits(spec.recipe, run.dataset)["train"])
             are_truths = scores.dtype == bool
             arrays = {"right": np.packbits(scores, axis=1)} if are_truths else {"scores": scores.astype(np.float32)}
             files.replace(folder / SCORES, tensors.encode("trial", arrays, description))
         except DivergedError as error:
             files.replace(folder / SCORES, tensors.encode("trial", {}, {"measures": {}, "diverged": str(error)}))
-        return order.folder, {
-            file.name: file.read_bytes() for file in folder.iterdir() if not file.name.startswith(".")
-        }
+        return spec.folder, {file.name: file.read_bytes() for file in folder.iterdir() if not file.name.startswith(".")}
