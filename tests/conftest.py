@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import glassnet as gn
+from glassnet import compute
 
 ROOT = Path(__file__).parents[1]
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores Ctrl-C for a job in the background.
@@ -16,6 +17,19 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores Ctrl
 @pytest.fixture(scope="session")
 def root():
     return ROOT
+
+
+@pytest.fixture
+def cut_finely(monkeypatch):
+    """Gives even tiny work to every thread, in chunks of so many numbers."""
+
+    def set_up(chunk_numbers=10**9):
+        compute.clear_cache()
+        monkeypatch.setattr("glassnet.compute.compilation.WORK_PER_THREAD", 1)
+        monkeypatch.setattr("glassnet.compute.compilation.CHUNK_NUMBERS", chunk_numbers)
+
+    yield set_up
+    compute.clear_cache()
 
 
 @pytest.fixture(scope="session")

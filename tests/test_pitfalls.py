@@ -14,7 +14,7 @@ from PIL import Image
 
 import glassnet as gn
 from glassnet.cli import app
-from glassnet.compute import team
+from glassnet.compute import cores as counting
 from glassnet.data.scaling import Scaling
 
 
@@ -125,21 +125,21 @@ def test_a_containers_quota_and_a_jobs_limit_are_kept(tmp_path, monkeypatch, lim
     (tmp_path / "cpu").mkdir()
     for name, text in limits.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(team, "Path", lambda _, name: tmp_path / name)
+    monkeypatch.setattr(counting, "Path", lambda _, name: tmp_path / name)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    assert team._allowed_cores.__wrapped__() == cores
+    assert counting.allowed_cores.__wrapped__() == cores
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    assert team._allowed_cores.__wrapped__() == min(2, cores)
+    assert counting.allowed_cores.__wrapped__() == min(2, cores)
 
 
 def test_answers_survive_a_legacy_code_page(python, tmp_path):
     learnt(blocks(["犬", "猫"])).save(tmp_path / "model")
     np.save(tmp_path / "new.npy", np.eye(2))
     legacy = os.environ | {"PYTHONIOENCODING": "cp1252"}
-    done = python("-m", "glassnet", "predict", "model", "new.npy", env=legacy, encoding="cp1252")
+    done = python("-m", "glassnet", "predict", "model", "new.npy", env=legacy)
     assert done.returncode == 0, done.stderr
-    assert r"\u72ac" in done.stdout and r"\u732b" in done.stdout
+    assert "犬" in done.stdout and "猫" in done.stdout
 
 
 def test_a_study_keeps_names_as_text_and_loses_nothing_to_an_open_spreadsheet(digits, tmp_path, monkeypatch):

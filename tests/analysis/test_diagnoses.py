@@ -50,7 +50,7 @@ def test_a_run_built_to_have_a_fault_is_told_so(plenty, expected, keys):
 def test_the_cure_for_a_very_high_rate_is_a_usual_one(plenty):
     optimizer = gn.Adam(1.0)
     model = gn.fit("relu-100", plenty, optimizer=optimizer, steps=100)
-    assert diagnose(model, plenty.train, plenty.test, optimizer)[0].cure == "Try --lr 0.001."
+    assert diagnose(model, plenty.train, plenty.test, optimizer)[0].cure == "Try lr=0.001."
 
 
 def test_being_wrong_on_every_new_sample_is_overfitting():

@@ -29,7 +29,7 @@ def test_a_model_answers_the_same_in_a_spawned_process(digits):
     "first",
     [
         "from sklearn.cluster import KMeans; KMeans(2).fit(np.eye(300))",
-        pytest.param("import torch; torch.ones(300, 300) @ torch.ones(300, 300)", marks=pytest.mark.slow),
+        pytest.param("import torch; torch.ones(300, 300) @ torch.ones(300, 300)", marks=pytest.mark.crosscheck),
     ],
 )
 def test_another_library_with_its_own_threads_changes_no_bit(python, idx_folder, tmp_path, first):

@@ -9,7 +9,7 @@ import safetensors.numpy
 from numpy.testing import assert_array_equal
 
 import glassnet as gn
-from glassnet.model.parts import describe, parse
+from glassnet.model.registry import describe, parse
 
 NAMES = np.array(["<script>", "=1+1", "$x$", "百", "50%", "a b", "g", "h", "i", "j"])
 

@@ -4,7 +4,7 @@ from scipy.special import expit
 from scipy.stats import norm
 
 import glassnet as gn
-from glassnet.nn.activations import ELU, GELU, SiLU, Softplus
+from glassnet.nn.more_activations import ELU, GELU, SiLU, Softplus
 
 X = np.array([-1e4, -30, -2, -0.5, 0, 0.5, 2, 30, 1e4])
 

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet as gn
-from glassnet.nn.descent import Descent
+from glassnet.nn import inference
 from glassnet.nn.gradcheck import _WeightedSum
-from glassnet.nn.running import questions
+from glassnet.nn.train_state import TrainState
 
 
 def passes(layer, X, dY_for, dtype=np.float64, step=1):
@@ -16,8 +16,8 @@ def passes(layer, X, dY_for, dtype=np.float64, step=1):
     Y = network.outputs(X, step)[0]
     dY = dY_for(Y.shape)
     batch = network.batch(X)._replace(targets=len(X) * dY.reshape(len(X), -1))
-    dX = questions.ask(network, questions.input_gradient, batch, step)[0]
-    return network, Y, dY, dX, questions.ask(network, questions.gradients, batch, step) if network.parameters else []
+    dX = inference.run(network, inference.input_gradient, batch, step)[0]
+    return network, Y, dY, dX, inference.run(network, inference.gradients, batch, step) if network.parameters else []
 
 
 def random_conv(rng):
@@ -27,10 +27,9 @@ def random_conv(rng):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_convolution_against_its_definition(seed, monkeypatch):
+def test_convolution_against_its_definition(seed, cut_finely):
     rng = np.random.default_rng(seed)
-    monkeypatch.setattr("glassnet.compute.sharing.WORK_PER_THREAD", 1)
-    monkeypatch.setattr("glassnet.compute.sharing.CHUNK_NUMBERS", int(rng.choice([1, 10**9])))
+    cut_finely(int(rng.choice([1, 10**9])))
     (layer, X), density = random_conv(rng), rng.choice([0.1, 1])
     with gn.threads(seed % 3 + 1):
         network, Y, dY, dX, (dW, db) = passes(
@@ -78,9 +77,9 @@ def test_batch_normalisation(shape):
 
 def test_training_steps_average_the_statistics():
     network = gn.Network([gn.BatchNorm()], 2)
-    descent = Descent(network, gn.SGD())
+    state = TrainState(network, gn.SGD())
     for X in ([[0, 0], [2, 4]], [[3, 1], [3, 5]]):
-        descent.step(network.batch(X, [0, 1]), 0.1)
+        state.step(network.batch(X, [0, 1]), 0.1)
     assert_allclose([*network.statistics.values()], [[2, 2.5], [0.5, 4]])
 
 
@@ -96,19 +95,18 @@ def test_a_whole_network_passes_the_gradient_check():
 
 
 @pytest.mark.parametrize("threads", [1, 2, 3])
-def test_a_step_in_chunks_follows_the_gradient(threads, monkeypatch):
+def test_a_step_in_chunks_follows_the_gradient(threads, cut_finely):
     X, T = np.random.default_rng(0).normal(size=(23, 9, 11)), np.arange(23) % 3
     network = gn.Network(MIXED[1:], (9, 11), dtype=np.float64)
     expected = network.copy()
     for _ in range(3):
         for name, gradient in expected.gradients(X, T, step=1).items():
             expected.parameters[name] -= 0.1 * gradient
-    monkeypatch.setattr("glassnet.compute.sharing.WORK_PER_THREAD", 1)
-    monkeypatch.setattr("glassnet.compute.sharing.CHUNK_NUMBERS", 5000)
+    cut_finely(5000)
     with gn.threads(threads):
-        descent = Descent(network, gn.SGD())
+        state = TrainState(network, gn.SGD())
         for _ in range(3):
-            descent.step(network.batch(X, T), 0.1)
+            state.step(network.batch(X, T), 0.1)
     assert_allclose(network.parameters.vector, expected.parameters.vector, atol=1e-10)
 
 

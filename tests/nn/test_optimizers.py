@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import glassnet as gn
-from glassnet.nn.descent import Descent
+from glassnet.nn.train_state import TrainState
 
 
 class SumOfOutputs(gn.Loss):
@@ -43,9 +43,9 @@ class Sign(gn.Optimizer):
 def test_two_steps_worked_out_on_paper(optimizer, W, b):
     network = gn.Network([gn.Dense(1)], 2, SumOfOutputs())
     network.parameters["W1"] = [[1], [1]]
-    descent = Descent(network, optimizer)
+    state = TrainState(network, optimizer)
     for _ in range(2):
-        descent.step(network.batch([[1, 0]], [0]), optimizer.lr)
+        state.step(network.batch([[1, 0]], [0]), optimizer.lr)
     assert_allclose([*network.parameters["W1"][:, 0], *network.parameters["b1"]], [*W, b], atol=1e-5)
 
 
@@ -69,9 +69,9 @@ def test_a_step_on_any_threads_is_the_textbooks(digits, threads, hidden, size):
             expected[f"b{k}"] -= 0.5 * dZ.sum(axis=0)
             dZ = dH * (1 - H[k - 1] ** 2)
     with gn.threads(threads):
-        descent = Descent(network, gn.SGD())
+        state = TrainState(network, gn.SGD())
         for _ in range(3):
-            descent.step(network.batch(X, T), 0.5)
+            state.step(network.batch(X, T), 0.5)
     for name, value in expected.items():
         assert_allclose(network.parameters[name], value, atol=2e-5)
 
@@ -93,7 +93,7 @@ def test_training_follows_pytorch(digits, ours, name, settings):
     network = gn.Network([gn.Dense(70), gn.LeakyReLU(0.1), gn.Dense(10)], 784, gn.CrossEntropy(0.1), dtype=np.float64)
     W1, b1, W2, b2 = theirs = [torch.tensor(each.copy(), requires_grad=True) for each in network.parameters.values()]
     groups = [{"params": [W1, W2], "weight_decay": ours.weight_decay}, {"params": [b1, b2], "weight_decay": 0}]
-    optimizer, descent = getattr(torch.optim, name)(groups, ours.lr, **settings), Descent(network, ours)
+    optimizer, state = getattr(torch.optim, name)(groups, ours.lr, **settings), TrainState(network, ours)
     for start in range(0, 1000, 50):
         X, T = digits.train.inputs[start : start + 50].reshape(50, -1) / 255, digits.train.labels[start : start + 50]
         Z = torch.nn.functional.leaky_relu(torch.tensor(X) @ W1 + b1, 0.1) @ W2 + b2
@@ -101,6 +101,6 @@ def test_training_follows_pytorch(digits, ours, name, settings):
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        assert descent.step(network.batch(X, T), ours.lr)[0] == pytest.approx(loss.item(), rel=1e-9)
+        assert state.step(network.batch(X, T), ours.lr)[0] == pytest.approx(loss.item(), rel=1e-9)
     for mine, other in zip(network.parameters.values(), theirs, strict=True):
         assert_allclose(mine, other.detach(), atol=1e-9)

@@ -60,7 +60,7 @@ def test_epsilon_in_pixel_units_is_refused():
         gn.PGD(8)
 
 
-@pytest.mark.slow
+@pytest.mark.crosscheck
 @pytest.mark.filterwarnings("ignore")
 def test_attacks_agree_with_foolbox(mnist):
     torch, foolbox = pytest.importorskip("torch"), pytest.importorskip("foolbox")

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet as gn
-from glassnet.model.parts import parse
+from glassnet.model.registry import parse
 from glassnet.perturb import battery
 from glassnet.seeds import stream
 

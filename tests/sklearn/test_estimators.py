@@ -20,7 +20,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import glassnet as gn
 from glassnet.compute.compiler import kernel
-from glassnet.sklearn import MLPClassifier, MLPRegressor, engine
+from glassnet.nn.train_state import TrainState
+from glassnet.sklearn import MLPClassifier, MLPRegressor, networks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -63,7 +64,7 @@ def test_new_settings_neither_compile_nor_trace(monkeypatch):
     for solver in ("adam", "sgd"):
         small(solver=solver).fit(X, Y)
     kernels = kernel.cache_info().currsize
-    monkeypatch.delattr(engine, "Network")
+    monkeypatch.delattr("glassnet.compute.cache.Executable")
     for value in (0, 0.5, 0.123):
         small(alpha=value, beta_1=value, beta_2=value, epsilon=1, learning_rate_init=0.5).fit(X[:140], Y[:140])
         small(solver="sgd", momentum=value, alpha=2).fit(X, Y)
@@ -71,13 +72,13 @@ def test_new_settings_neither_compile_nor_trace(monkeypatch):
 
 
 def test_a_large_network_is_traced_once_for_a_stream_and_goes_with_its_estimator(monkeypatch):
-    made, network = [], engine.Network
+    made, network = [], networks.Network
 
     def watched(*arguments, **options):
         made.append(weakref.ref(new := network(*arguments, **options)))
         return new
 
-    monkeypatch.setattr(engine, "Network", watched)
+    monkeypatch.setattr(networks, "Network", watched)
     large = small(hidden_layer_sizes=5000)
     for _ in range(3):
         large.partial_fit(X, Y, classes=[0, 1, 2])
@@ -201,14 +202,14 @@ def test_divergence():
 
 
 def test_an_interrupt_keeps_what_was_learnt(monkeypatch):
-    expected, step = small(max_iter=5).fit(X, Y), engine.Engine.step
+    expected, step = small(max_iter=5).fit(X, Y), TrainState.step
 
-    def interrupted(self, batch, lr):
+    def interrupted(self, batch, lr, **others):
         if self.steps == 5:
             raise KeyboardInterrupt
-        return step(self, batch, lr)
+        return step(self, batch, lr, **others)
 
-    monkeypatch.setattr(engine.Engine, "step", interrupted)
+    monkeypatch.setattr(TrainState, "step", interrupted)
     with pytest.warns(UserWarning, match="interrupted"):
         assert_array_equal(small().fit(X, Y).coefs_[0], expected.coefs_[0])
 

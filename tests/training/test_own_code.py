@@ -5,7 +5,7 @@ import json
 import pytest
 
 import glassnet as gn
-from glassnet.model.parts import classes_in
+from glassnet.model.registry import classes_in
 from glassnet.training.own_code import fingerprint
 
 PLUGIN = """
@@ -65,11 +65,11 @@ def test_a_script_may_be_edited_to_resume(python, idx_folder, tmp_path):
     script = tmp_path / "script.py"
     text = "from dataclasses import dataclass\n" + PLUGIN.replace("class", "@dataclass(frozen=True)\nclass")
     call = f"\nprint(gn.train({str(idx_folder)!a}, out='run', hidden=4, activation=Scale(), steps=5, plugins=[Scale], "
-    script.write_text(text + call + "watcher=lambda *_: 1 / 0))")
+    script.write_text(text + call + "watcher=lambda *_: 1 / 0))", "utf-8")
     assert "ZeroDivisionError" in python(script).stderr
-    script.write_text(text.replace("2.0", "3.0") + call + "resume=True))")
+    script.write_text(text.replace("2.0", "3.0") + call + "resume=True))", "utf-8")
     assert "the code of Scale" in python(script).stderr
-    script.write_text("# Once more.\n" + text + call + "resume=True).results['steps'])")
+    script.write_text("# Once more.\n" + text + call + "resume=True).results['steps'])", "utf-8")
     assert python(script).stdout == "5\n"
 
 

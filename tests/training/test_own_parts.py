@@ -73,7 +73,7 @@ class Lasso(gn.SGD):
 
 class Clipped(gn.CrossEntropy):
     def smoothed(self, T):
-        return np.clip(T, 0, 1)
+        return T if T.max() <= 1 else T / T.max()
 
 
 def test_what_cannot_be_compiled_runs_as_numpy(digits):
@@ -81,7 +81,7 @@ def test_what_cannot_be_compiled_runs_as_numpy(digits):
         return gn.fit([gn.Dense()], digits, steps=3, **keys).parameters["W1"]
 
     plain = weights(optimizer=gn.SGD())
-    with pytest.warns(UserWarning, match="runs as plain NumPy.*clip"):
+    with pytest.warns(UserWarning, match="runs as plain NumPy.*values"):
         assert weights(optimizer=gn.SGD(), loss=Clipped()) == pytest.approx(plain, abs=1e-6)
     blank_corner = weights(optimizer=Lasso(weight_decay=1e-3))[0]
     assert blank_corner == pytest.approx(plain[0] - 3e-4 * np.sign(plain[0]), abs=1e-6)

@@ -6,15 +6,14 @@ import numpy as np
 
 from glassnet.analysis.responses import network_inputs
 from glassnet.checks import check_count
-from glassnet.compute import Array, Rows
+from glassnet.compute import Array, Rows, Samples
 from glassnet.data.columns import Columns
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.model.regression import Regressor
+from glassnet.nn import inference
+from glassnet.nn.losses import one_hot
 from glassnet.nn.network import Network
-from glassnet.nn.running import questions
-from glassnet.nn.running.sweeps import sweep
-from glassnet.nn.running.workspace import Workspace
 
 ROWS_AT_ONCE = 32  # More would take much memory with large images, and fewer are not worth a pass over the weights.
 
@@ -52,7 +51,7 @@ def attribute_each(
         raise InputError(f"target is an output's position, from 0 to {network.output_size - 1}, not {last}.")
     unit = model.quantity.deviation if isinstance(model, Regressor) else 1.0
     shares = unit * (rows - baseline) * _mean_gradients(network, baseline, rows, targets, steps)
-    (outputs,), _ = sweep(network, questions.output(-1), Rows(np.vstack([baseline, rows])))
+    (outputs,) = inference.predict(network, inference.output(-1), Rows(np.vstack([baseline, rows]))).results
     outputs = outputs.reshape(len(outputs), -1).astype(float)
     changes = unit * (outputs[1:] - outputs[0])
     return [
@@ -85,13 +84,12 @@ def _blank(model: Model) -> Array:
 
 def output_gradients(network: Network, rows: Array, targets: Array) -> Array:
     """For each row, the gradient for that row of the output at its target's position."""
-    return sweep(network, _output_gradient, Rows(rows), targets)[0][0]
+    return inference.predict(network, _output_gradient, Rows(rows), targets).results[0]
 
 
-def _output_gradient(workspace: Workspace) -> list[Any]:
-    dZ = workspace.program.computed(workspace.T * 1.0)  # 1 at the target's output, and 0 at the others.
-    dX = workspace.chain.input_gradient(dZ)
-    return [dX.reshape(len(dX), -1)]
+def _output_gradient(network: Network, samples: Samples) -> list[Array]:
+    forward = inference.Pass(network, samples, wanted=["X"])
+    return [forward.backward(dZ=one_hot(samples.targets, forward.Z)).reshape(samples.X.shape)]
 
 
 def by_column(columns: Columns, values: Array) -> Array:

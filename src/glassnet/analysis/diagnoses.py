@@ -11,6 +11,7 @@ from glassnet.analysis.smoothing import smooth
 from glassnet.analysis.units import HiddenLayer, class_layer, hidden_layers
 from glassnet.compute import Array
 from glassnet.data.split import Split
+from glassnet.errors import worded
 from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.nn.activations import Sigmoid, Tanh
@@ -62,7 +63,7 @@ def unusual_rate(optimizer: Optimizer) -> str | None:
         return None
     direction = "high" if optimizer.lr > highest else "low"
     kind = type(optimizer)
-    return f"A rate of {optimizer.lr:g} is very {direction} for {kind.__name__}. Try --lr {kind.lr:g}."
+    return worded(f"A rate of {optimizer.lr:g} is very {direction} for {kind.__name__}. Try --lr {kind.lr:g}.")
 
 
 def not_learning(history: History, classes: int, optimizer: Optimizer | None) -> Diagnosis | None:
@@ -85,7 +86,7 @@ def not_learning(history: History, classes: int, optimizer: Optimizer | None) ->
     if has_learnt:
         return None
     rate = f" than {optimizer.lr:g}" if optimizer else ""
-    cure = f"Try a rate (--lr) ten times lower or higher{rate}, more steps, or init=he."
+    cure = worded(f"Try a rate (--lr) ten times lower or higher{rate}, more steps, or init=he.")
     evidence = f"The network hardly learnt: its loss went from {first:.3g} to {last:.3g}."
     return Diagnosis("Not learning", evidence, (unusual_rate(optimizer) if optimizer else None) or cure)
 
@@ -108,7 +109,7 @@ def _rate_too_high(model: Model, optimizer: Optimizer | None) -> Iterator[Diagno
     elif optimizer and _is_very_high(optimizer) and blocks[-1] > 0.25 * start:
         evidence = f"The loss stayed near {blocks[-1]:.3g}, at a rate that is very high for {type(optimizer).__name__}."
     if evidence:
-        cure = f"Try --lr {_lower_rate(optimizer):g}." if optimizer else "Try a tenth of the rate."
+        cure = worded(f"Try --lr {_lower_rate(optimizer):g}.") if optimizer else "Try a tenth of the rate."
         yield Diagnosis("Rate too high", evidence, cure)
 
 
@@ -140,7 +141,7 @@ def _dead_units(layers: dict[HiddenLayer, Array], samples: int) -> Iterator[Diag
     ]
     if found:
         evidence = f"{' and '.join(found)} fire for none of {samples:,} training samples."
-        yield Diagnosis("Dead units", evidence, "Try a lower --lr, --activation leaky-relu, or --set init=he.")
+        yield Diagnosis("Dead units", evidence, worded("Try a lower --lr, --activation leaky-relu, or --set init=he."))
 
 
 def _saturated_units(model: Model, probes: Split) -> Iterator[Diagnosis]:
@@ -153,7 +154,9 @@ def _saturated_units(model: Model, probes: Split) -> Iterator[Diagnosis]:
                 found.append(f"{share:.0%} of the outputs of layer {position + 1} ({type(layer).__name__})")
     if found:
         evidence = f"{' and '.join(found)} lie where the curve is flat, so hardly any gradient passes back."
-        yield Diagnosis("Saturated units", evidence, "Try --set init=xavier, a lower --lr, or --activation relu.")
+        yield Diagnosis(
+            "Saturated units", evidence, worded("Try --set init=xavier, a lower --lr, or --activation relu.")
+        )
 
 
 def _vanishing_gradients(model: Model, probes: Split, limit: float) -> Iterator[Diagnosis]:
@@ -165,13 +168,15 @@ def _vanishing_gradients(model: Model, probes: Split, limit: float) -> Iterator[
     batch = probes.some(min(room, DIFFERENTIATED))
     gradients = network.gradients(network_inputs(model, batch.inputs), model.targets(batch.labels))
     at_first = _length(gradients[hidden[0].weights])
-    at_last = math.hypot(*(_length(gradients[name]) for name in network.links[last.position].names.values()))
+    at_last = math.hypot(
+        *(_length(gradients[name]) for name in network.bound_layers[last.position].parameters.values())
+    )
     if at_first < limit * at_last:
         size = (
             f"{at_last / at_first:,.0f} times smaller than" if at_first > 1e-12 * at_last else "next to nothing beside"
         )
         evidence = f"The first layer's gradient is {size} the last layer's."
-        cure = "Try --activation relu with --set init=he, fewer layers, or BatchNorm between them."
+        cure = worded("Try --activation relu with --set init=he, fewer layers, or BatchNorm between them.")
         yield Diagnosis("Vanishing gradients", evidence, cure)
 
 
@@ -199,5 +204,7 @@ def _overfitting(model: Model, train: Split, test: Split) -> Iterator[Diagnosis]
     evidence = f"It scores {shown[0]} on samples that it learnt from, but {shown[1]} on new ones."
     if has_turned:
         evidence += f" The test loss was lowest at step {steps[losses.argmin()]:,}, and has risen since."
-    cure = "Try more data, a smaller network, dropout, or early stopping (--set validation=0.1 --set patience=5)."
+    cure = worded(
+        "Try more data, a smaller network, dropout, or early stopping (--set validation=0.1 --set patience=5)."
+    )
     yield Diagnosis("Overfitting", evidence, cure)

@@ -29,7 +29,7 @@ def network_inputs(model: Model, inputs: Any) -> Array:
 def sliced_outputs(model: Model, inputs: Any, position: int | None) -> Iterator[Array]:
     """The output of the layer at `position`, or with None the network's input, for some samples at a time."""
     stored, network = model.stored(inputs), model.network
-    numbers = network.input_size if position is None else math.prod(network.links[position].output_shape)
+    numbers = network.input_size if position is None else math.prod(network.bound_layers[position].output_shape)
     if isinstance(model.scaling, Columns):  # A table's rows are copied to be standardised. Images are read in place.
         numbers += network.input_size
     size = slice_size(numbers)
@@ -59,7 +59,7 @@ def dead_units(model: Model, inputs: Any, position: int) -> Array:
     is_dead = _always_zero(model, inputs, position)
     layer = next((each for each in weighted_layers(model.network) if each.output_position == position), None)
     for earlier in range(layer.position + 1, position) if layer else ():
-        if model.network.links[earlier + 1].names:  # Its parameters, such as BatchNorm's, can shift a 0.
+        if model.network.bound_layers[earlier + 1].parameters:  # Its parameters, such as BatchNorm's, can shift a 0.
             is_dead |= _always_zero(model, inputs, earlier)
     return is_dead
 

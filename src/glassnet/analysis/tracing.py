@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.analysis.responses import network_inputs
-from glassnet.compute import Array
+from glassnet.compute import Array, Samples
 from glassnet.errors import InputError
 from glassnet.model.model import Model
-from glassnet.nn.running import questions
-from glassnet.nn.running.workspace import Workspace
+from glassnet.nn import inference
+from glassnet.nn.network import Network
 
 NUDGE = 1e-5
 
@@ -34,9 +34,11 @@ class WeightCheck(NamedTuple):
         return (self.loss_above - self.loss_below) / (2 * NUDGE)
 
 
-def _slopes(workspace: Workspace) -> list[Any]:
-    """The gradient for the input, and then for each layer's output."""
-    return [*questions.input_gradient(workspace), *(scope["dY"] for scope in workspace.chain.scopes)]
+def _passages(network: Network, samples: Samples, key: None) -> list[Array]:
+    """Every layer's X, then every layer's Y, dY and dX."""
+    forward = inference.Pass(network, samples, wanted=["X"])
+    forward.backward()
+    return [array for name in Passage._fields for array in forward.at_layers(name)]
 
 
 class Trace:
@@ -47,17 +49,9 @@ class Trace:
         self._X, self._T = network_inputs(model, sample).astype(float), model.targets(np.atleast_1d(label))
         if len(self._X) != 1:
             raise InputError(f"A trace follows one sample at a time, not {len(self._X):,}.")
-        values = [self._X, *network.outputs(self._X)]
-        slopes = questions.ask(network, _slopes, network.batch(self._X, self._T))
-        self.passages = [
-            Passage(
-                values[position].reshape(link.input_shape),
-                values[position + 1].reshape(link.output_shape),
-                slopes[position + 1].reshape(link.output_shape),
-                slopes[position].reshape(link.input_shape),
-            )
-            for position, link in enumerate(network.links)
-        ]
+        arrays = inference.run(network, _passages, network.batch(self._X, self._T))
+        count = len(network.bound_layers)
+        self.passages = [Passage(*(batch[0] for batch in arrays[position::count])) for position in range(count)]
         self.prediction = network.probabilities(self._X)[0]
         self.loss = network.loss(self._X, self._T)
         self.gradients = network.gradients(self._X, self._T)

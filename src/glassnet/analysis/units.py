@@ -28,7 +28,7 @@ class HiddenLayer(NamedTuple):
 
 def weighted_layers(network: Network) -> list[WeightedLayer]:
     """The convolutions and the layers of units, in order."""
-    links = network.links
+    links = network.bound_layers
     names = [_weights_at(network, position) for position in range(len(links))]
     layers: list[WeightedLayer] = []
     for position, name in enumerate(names):
@@ -45,8 +45,8 @@ def weighted_layers(network: Network) -> list[WeightedLayer]:
 
 
 def _weights_at(network: Network, position: int) -> str | None:
-    link = network.links[position]
-    for name in link.names.values():
+    link = network.bound_layers[position]
+    for name in link.parameters.values():
         shape = network.parameters[name].shape
         if len(link.output_shape) == 1 and shape == (*link.input_shape, *link.output_shape):
             return name
@@ -70,7 +70,9 @@ def unit_layers(network: Network) -> list[WeightedLayer]:
 
 def class_layer(network: Network) -> WeightedLayer | None:
     """The layer that has a unit for each class, if the network ends with one."""
-    return next((layer for layer in unit_layers(network) if layer.output_position == len(network.links) - 1), None)
+    return next(
+        (layer for layer in unit_layers(network) if layer.output_position == len(network.bound_layers) - 1), None
+    )
 
 
 def hidden_layers(network: Network) -> list[HiddenLayer]:
@@ -84,16 +86,16 @@ def hidden_layers(network: Network) -> list[HiddenLayer]:
         HiddenLayer(f"{kind} {number}", "unit", layer.weights, layer.output_position)
         for number, layer in enumerate(unit_layers(network), 1)
     ]
-    hidden = [layer for layer in found if layer.output_position < len(network.links) - 1]
+    hidden = [layer for layer in found if layer.output_position < len(network.bound_layers) - 1]
     return sorted(hidden, key=lambda layer: layer.output_position)
 
 
 def maps_before(network: Network, position: int) -> Shape | None:
     """The shape of the last maps before the layer at `position`, if it gets them flattened or a number for each."""
-    size = math.prod(network.links[position].input_shape)
-    for link in reversed(network.links[:position]):
+    size = math.prod(network.bound_layers[position].input_shape)
+    for link in reversed(network.bound_layers[:position]):
         if len(shape := link.output_shape) == 3:
             return shape if size in (math.prod(shape), shape[2]) else None
-        if any(network.parameters[name].ndim > 1 for name in link.names.values()):
+        if any(network.parameters[name].ndim > 1 for name in link.parameters.values()):
             break  # A matrix mixes the channels.
     return None

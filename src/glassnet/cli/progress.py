@@ -41,8 +41,8 @@ def _introduce(run: Run, trainer: Trainer) -> None:
     say(f"{trainer.total_steps:,} steps of {recipe.batch_size:,} samples ({epochs:.3g} epochs), into {run.folder}")
     if doubt := unusual_rate(optimizer):
         say(f"Warning: {doubt}")
-    if trainer.descent.steps:
-        say(f"Resuming from step {trainer.descent.steps:,}.")
+    if trainer.state.steps:
+        say(f"Resuming from step {trainer.state.steps:,}.")
 
 
 def _status(trainer: Trainer, step: Step) -> str:
@@ -56,7 +56,7 @@ def _live_bar(trainer: Trainer) -> Iterator[Step]:
     from tqdm import tqdm
 
     look = f"{{bar:{_BAR_WIDTH}}} {{remaining}} {{desc}}"
-    with tqdm(total=trainer.total_steps, initial=trainer.descent.steps, bar_format=look, dynamic_ncols=True) as bar:
+    with tqdm(total=trainer.total_steps, initial=trainer.state.steps, bar_format=look, dynamic_ncols=True) as bar:
         for step in trainer:
             if bar.update() or step.number == trainer.total_steps:
                 bar.set_description_str(_status(trainer, step))
@@ -65,7 +65,7 @@ def _live_bar(trainer: Trainer) -> Iterator[Step]:
 
 def _logged_bar(trainer: Trainer) -> Iterator[Step]:
     """A line for each tenth, as a log cannot be redrawn."""
-    shown = 10 * trainer.descent.steps // trainer.total_steps
+    shown = 10 * trainer.state.steps // trainer.total_steps
     for step in trainer:
         if (tenths := 10 * step.number // trainer.total_steps) > shown:
             shown = tenths

@@ -22,6 +22,6 @@ def recipe_keys(pairs: Iterable[str]) -> dict[str, Any]:
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, such as dropout=0.2, not {pair!r}.")
         key, text = key.strip().replace("-", "_"), text.strip()
-        is_list = key in ("hidden", "eval_on", "fold") and not text.startswith("[")
+        is_list = key in ("hidden", "eval_on", "fold", "freeze") and not text.startswith("[")
         keys[key] = [_value(item.strip()) for item in text.split(",") if item.strip()] if is_list else _value(text)
     return keys

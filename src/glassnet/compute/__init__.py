@@ -1,30 +1,50 @@
 """How arrays are computed quickly. Nothing here has heard of a neural network.
 
-A function written in plain NumPy and marked `@compiled` is called once, on `Expression`s that stand in for its
-arrays. What it does to them becomes a `Program` of compiled kernels, which then runs with one call at each step.
+`jit(function)` gives what the NumPy function gives. It traces the function to a graph (tracer, graph), rewrites that
+(passes, fusion), lowers it to compiled kernels (lowering, kernels/), and runs those on a thread pool (scheduling).
+Under `eager()`, it just calls the function.
 """
 
-from glassnet.compute.buffers import Array, Layout, Shape
-from glassnet.compute.expression import Expression, compiled, remembered
-from glassnet.compute.program import Program
-from glassnet.compute.rows import RowLoader, Rows, SparseRows
-from glassnet.compute.sharing import Sharing
-from glassnet.compute.team import thread_count, threads
-from glassnet.compute.windows import Windows
+from glassnet.compute.arguments import Stateful
+from glassnet.compute.batching import Mappable, Mapped, all_finite, map_rows, rows_per_thread
+from glassnet.compute.buffers import Array, Layout, NamedArrays, Shape
+from glassnet.compute.cache import clear_cache, eager, jit
+from glassnet.compute.compilation import NeedsEagerMode
+from glassnet.compute.primitives import Windows, callback, scatter_add, take_clipped, uniform
+from glassnet.compute.rows import Batch, Rows, Samples, SparseRows
+from glassnet.compute.thread_pool import thread_count, threads
+from glassnet.compute.tracer import Tracer
+from glassnet.compute.user_functions import check_against_numpy, compiled, exactness, trace_exactly
 
 __all__ = [
     "Array",
-    "Expression",
+    "Batch",
     "Layout",
-    "Program",
-    "RowLoader",
+    "Mappable",
+    "Mapped",
+    "NamedArrays",
+    "NeedsEagerMode",
     "Rows",
+    "Samples",
     "Shape",
-    "Sharing",
     "SparseRows",
+    "Stateful",
+    "Tracer",
     "Windows",
+    "all_finite",
+    "callback",
+    "check_against_numpy",
+    "clear_cache",
     "compiled",
-    "remembered",
+    "eager",
+    "exactness",
+    "jit",
+    "map_rows",
+    "rows_per_thread",
+    "scatter_add",
+    "take_clipped",
     "thread_count",
     "threads",
+    "trace_exactly",
+    "uniform",
 ]

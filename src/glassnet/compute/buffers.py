@@ -1,13 +1,15 @@
 """Arrays laid out for vector code, and the offset tables through which kernels read any strided view."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from glassnet.errors import InputError, unknown
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
@@ -38,40 +40,6 @@ def allocation(value: Any) -> Array | None:
     while value is not None and id(value) not in allocations:
         value = getattr(value, "base", None)
     return value
-
-
-class _Address(int):
-    """An array's address, which a job can so tell from a mere number."""
-
-
-class Keeper:
-    """Gives the addresses of arrays, and keeps those arrays alive."""
-
-    def __init__(self) -> None:
-        self.arrays: list[Array] = []
-        self.addresses: list[tuple[Array, int]] = []  # Each job and position that holds an array's address.
-        self._rooms: dict[tuple[int, int], Array] = {}
-
-    def __call__(self, array: Array) -> int:
-        self.arrays.append(array)
-        return _Address(address(array))
-
-    def room(self, thread: int, words: int) -> Array:
-        """Scratch memory that all of a thread's calls share."""
-        if (thread, words) not in self._rooms:
-            self._rooms[thread, words] = flat(words, np.int64)
-        return self._rooms[thread, words]
-
-    def words(self, numbers: Iterable[int]) -> int:
-        """The address of these integers, followed by zeros."""
-        return address(self.job(numbers))
-
-    def job(self, numbers: Iterable[int]) -> Array:
-        spare = [0] * 8  # A line at each end, as kernels on different cores write to their jobs.
-        words = list(numbers)
-        self.arrays.append(job := np.array([*spare, *words, *spare], np.int64)[8:])
-        self.addresses += [(job, position) for position, word in enumerate(words) if isinstance(word, _Address)]
-        return job
 
 
 def _padded(shape: Shape, dtype: DTypeLike) -> Shape:
@@ -108,6 +76,62 @@ class Layout:
             views[name] = vector[start:stop].reshape(padded)[..., slice(shape[-1]) if shape else 0]
             start = stop
         return views
+
+
+class NamedArrays(Mapping[str, Array]):
+    """Arrays that lie together in one flat vector, which compiled code reads and updates in place.
+
+    `arrays["W1"]` is a live view: change it in place, or assign an array of the same shape.
+    """
+
+    def __init__(self, layout: Layout, values: Mapping[str, ArrayLike] | None = None) -> None:
+        self.layout = layout
+        self.vector = layout.zeros()
+        self._views = layout.views(self.vector)
+        self.update(values or {})
+
+    @classmethod
+    def of(cls, values: Mapping[str, Array], dtype: DTypeLike) -> "NamedArrays":
+        return cls(Layout({name: np.shape(value) for name, value in values.items()}, dtype), values)
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._views:
+            raise KeyError(str(unknown("array", name, self._views)))
+        return self._views[name]
+
+    def __setitem__(self, name: str, value: ArrayLike) -> None:
+        if np.shape(value) != self[name].shape:
+            raise InputError(f"{name} has the shape {self[name].shape}, not {np.shape(value)}.")
+        self[name][...] = value
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._views
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._views)
+
+    def __len__(self) -> int:
+        return len(self._views)
+
+    def __repr__(self) -> str:
+        return f"NamedArrays({', '.join(f'{name} {view.shape}' for name, view in self.items())})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickle and deepcopy would part the views from their vector.
+        return NamedArrays, (self.layout, self._views)
+
+    @property
+    def count(self) -> int:
+        return sum(view.size for view in self.values())
+
+    def update(self, values: Mapping[str, ArrayLike]) -> None:
+        for name, value in values.items():
+            self[name] = value
+
+    def copy(self) -> "NamedArrays":
+        duplicate = NamedArrays(self.layout)
+        duplicate.vector[:] = self.vector
+        return duplicate
 
 
 @lru_cache(maxsize=256)

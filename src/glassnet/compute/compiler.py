@@ -8,31 +8,30 @@ import hashlib
 import importlib
 import logging
 import os
+import re
 import threading
+import time
 import uuid
 from collections.abc import Hashable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
+from glassnet.compute.jobs import Source
 from glassnet.compute.target import host
+
+CACHE_BYTES = 64 << 20  # Several thousand kernels.
+_CACHE_FILE = re.compile(r"kernel_[0-9a-f]{32}(\.[0-9a-f]{32})?")
+_DAY = 24 * 3600
 
 log = logging.getLogger("glassnet.compiling")
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
-
-
-class Source(NamedTuple):
-    """A kernel in LLVM's language, and the name of its entry point there."""
-
-    text: str
-    entry: str
 
 
 @cache
@@ -72,8 +71,26 @@ def _read(path: Path) -> bytes | None:
         content = path.read_bytes()
         checksum, code = content[:32], content[32:]
         if hashlib.sha256(code).digest() == checksum:
+            _note_use(path)
             return code
     return None
+
+
+def _note_use(path: Path) -> None:
+    with suppress(OSError):  # The cache may be read-only.
+        if path.stat().st_mtime < time.time() - _DAY:
+            os.utime(path)
+
+
+@cache
+def _prune(folder: Path) -> None:
+    """Once in each process that compiles, removes the least recently used kernels that pass the cache's limit."""
+    files = [(file.stat(), file) for file in folder.iterdir() if _CACHE_FILE.fullmatch(file.name)]
+    total = 0
+    for status, file in sorted(files, key=lambda each: each[0].st_mtime, reverse=True):
+        total += status.st_size
+        if total > CACHE_BYTES:
+            file.unlink(missing_ok=True)
 
 
 def _write(path: Path, code: bytes) -> None:
@@ -82,6 +99,7 @@ def _write(path: Path, code: bytes) -> None:
         draft = path.with_suffix(f".{uuid.uuid4().hex}")
         draft.write_bytes(hashlib.sha256(code).digest() + code)
         draft.replace(path)
+        _prune(path.parent)
 
 
 def _machine() -> llvm.TargetMachine:
@@ -96,7 +114,7 @@ def _machine() -> llvm.TargetMachine:
 @cache
 def _engine() -> llvm.ExecutionEngine:
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
-    # Never freed: a helper thread may still be inside a kernel while the interpreter shuts down.
+    # Never freed: a worker thread may still be inside a kernel while the interpreter shuts down.
     engine._owned = True
     return engine
 

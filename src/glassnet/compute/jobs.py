@@ -8,8 +8,15 @@ BLOCK_ROWS = 192  # A product takes its left operand in blocks of this many rows
 MASK_STRIDE = BLOCK_ROWS * WORD  # From the masks for 64 values of k to those for the next 64.
 
 
-class Formula(NamedTuple):
-    """An element-wise computation, free of shapes and addresses. Each distinct one is compiled once.
+class Source(NamedTuple):
+    """A kernel in LLVM's language, and the name of its entry point there."""
+
+    text: str
+    entry: str
+
+
+class FusedOp(NamedTuple):
+    """Element-wise operations fused into one loop, free of shapes and addresses. Each is compiled once.
 
     A "scalar" operand is one number, a "column" one for each row, and a "row" one for each element. A "fixed row" is
     the same for all rows, and a "distant row" is fetched a few rows ahead.
@@ -35,7 +42,7 @@ class Formula(NamedTuple):
         return all(same.get(step) == operand for operand, step in self.results)
 
 
-class FormulaJob(NamedTuple):
+class LoopJob(NamedTuple):
     """Followed by each operand's address and the address of its table of row offsets."""
 
     first_row: int
@@ -49,7 +56,7 @@ class ProductJob(NamedTuple):
 
     top: int  # The block of rows that is being worked on,
     bottom: int
-    non_zeros: int  # and what marking found in it.
+    non_zeros: int  # and how many non-zeros it has.
     rows: int
     depth: int
     a: int
@@ -58,9 +65,9 @@ class ProductJob(NamedTuple):
     a_step: int  # From each entry of `a_columns` to the next, where zeros may be skipped.
     b_rows: int
     b_step: int  # The same for `b_rows`, or 0 if it is uneven.
-    operands: int  # Of the tiles' formula.
-    mark: int  # The kernel that marks a block's non-zeros, or 0 if none are to be skipped.
-    masks: int  # Room for those marks.
+    operands: int  # Of the tiles' epilogue.
+    mask_kernel: int  # Writes a bit mask of a block's non-zeros, or 0 if none are to be skipped.
+    masks: int  # Room for those masks.
     few: int  # Skipping pays below this many non-zeros in a row.
     dense_panels: int  # Two lists of (kernel, `Panel`), each of which covers all the columns.
     sparse_panels: int
@@ -88,26 +95,26 @@ class Tile(NamedTuple):
     height: int
     vectors: int  # Side by side, in each of some runs.
     runs: int
-    skips: bool  # Visits only the marked terms. Its height is then 1.
+    skips: bool  # Visits only the non-zero terms. Its height is then 1.
     is_one_span: bool
     b_is_even: bool
     adds: bool  # Adds to what C holds. Then rows of C may overlap.
-    finish: Formula | None  # Takes the finished sums, so that C is only room for them.
-    is_ragged: bool  # The formula may write only part of the last vector.
+    epilogue: FusedOp | None  # Runs on the finished sums, so that C is only room for them.
+    is_ragged: bool  # The epilogue may write only part of the last vector.
 
     @property
     def skips_rows(self) -> bool:
-        """Whether a row with no marked terms can be passed over."""
-        return self.skips and self.is_one_span and self.finish is not None and self.finish.needs_sums
+        """Whether a row with no non-zero terms can be passed over."""
+        return self.skips and self.is_one_span and self.epilogue is not None and self.epilogue.needs_sums
 
 
 class RunJob(NamedTuple):
-    board: int  # Where the team meets, or 0 to work alone.
+    state: int  # The address of the `PoolState`, or 0 to work alone.
     stages: int  # A list of stages. A stage is a list of parts, and a part a list of (kernel, job). Lists end in 0.
 
 
-class Board:
-    """Word positions on the team's board. What different threads write lies on different cache lines."""
+class PoolState:
+    """Word positions in the thread pool's shared state. What different threads write lies on different cache lines."""
 
     TICKET, STAGE, GIVE_WAY = 0, 1, 2
     RUNNING = 8

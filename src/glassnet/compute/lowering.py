@@ -1,189 +1,417 @@
-"""Chooses the kernels that compute an expression."""
+"""Lowers a graph to a program: each node gets a buffer or a view, and the kernels that fill it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import reduce
-from operator import add
-from typing import TYPE_CHECKING
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
-from glassnet.compute import buffers, convolutions, products
+from glassnet.compute import buffers, convolutions, products, random
+from glassnet.compute.arena import KernelCall
 from glassnet.compute.buffers import Array, Shape
-from glassnet.compute.expression import ELEMENT_WISE, REDUCTIONS, WHOLE_ROW, Expression
-from glassnet.compute.formulas import Loop
+from glassnet.compute.fusion import FUSIBLE, Update
+from glassnet.compute.graph import REDUCTIONS, Graph, Node, reachable
+from glassnet.compute.loops import WHOLE_ROW, Loop
 from glassnet.compute.matrix import Matrix
-from glassnet.compute.sharing import Share
-from glassnet.compute.stages import Piece
+from glassnet.compute.partitioning import Shard, ranges
+from glassnet.compute.primitives import Windows, scatter_add
+from glassnet.compute.program import Program
+from glassnet.compute.rows import RowLoader
 
-if TYPE_CHECKING:
-    from glassnet.compute.program import Program
-
-_IN_A_LOOP = ELEMENT_WISE | REDUCTIONS
+FEW_CHANNELS = 8
+MOST_MATRICES = 256  # In a batched product. Each is a kernel call, and scheduling many more would take too long.
+_BUILT_INTO_KERNELS = (0, 0.5, 1, 2)  # Other numbers are operands, so that a new setting needs no new kernel.
 
 
 class Lowering:
-    def __init__(self, program: "Program") -> None:
-        self.program = program
-        self.stored: dict[int, Array] = {}
+    """`inputs` has the buffer, or the `RowLoader`, of each input node's number. Each operation has a method here."""
 
-    def array(self, value: Expression) -> Array:
-        if value.operation == "array":
-            return value.inputs[0]
-        if value.key not in self.stored:
-            self.stored[value.key] = self._compute(value)
-        return self.stored[value.key]
+    def __init__(self, graph: Graph, nodes: Sequence[Node], program: Program, inputs: Sequence[Any]) -> None:
+        self.graph, self.program, self.inputs = graph, program, inputs
+        self.arrays: dict[Node, Any] = {}
+        self._peaks = {
+            node.inputs[0]: program.buffer((program.partitioner.threads, node.inputs[0].shape[1]))
+            for node in nodes
+            if node.operation == "peak"
+        }
+        for node in nodes:
+            if node.operation not in ("matmul", "transpose", "peak") or self._has_sparse_right_side(node):
+                for loader in filter(None, map(self._sparse_loader, node.inputs)):
+                    loader.stays_sparse = False
 
-    def assign(self, destinations: Sequence[Array], values: Sequence[Expression], padded: bool = False) -> None:
-        program, shape = self.program, np.broadcast_shapes(*(array.shape for array in destinations))
-        sums = self._fusable_product(values, destinations, shape)
-        loop = Loop(destinations, self._element_wise(values, destinations, sums), sums, padded)
-        if sums is None:
-            program.add(loop.pieces(program.sharing, program.keep))
-        else:
-            self._multiply(sums, loop)
+    def run(self, steps: Sequence[Node | Update]) -> None:
+        for step in steps:
+            if isinstance(step, Update):
+                self.store([self.array(target) for target in step.targets], step.values)
+            else:
+                self.array(step)
 
-    def _compute(self, value: Expression) -> Array:
-        first = value.inputs[0]
-        if value.operation == "transpose":
-            return self.array(first).T
-        if value.operation == "reshape":
-            return self._reshaped(self.array(first), value.shape)
-        if value.operation == "windows":
-            return self._reshaped(convolutions.view(value), value.shape)
-        if value.operation == "inner sum":
-            return self._inner_sum(*value.inputs).reshape(value.shape)
-        if (parts := self._parts_by_thread(value)) is not None:
-            return self.array(parts)
-        result = self.program.buffer(value.shape)
-        if value.operation == "matmul":
-            self._multiply(value, result)
-        elif value.operation == "add" and self._is_whole_product(first) and value.inputs[1].shape == first.shape[-1:]:
-            self._multiply(first, result, start=self.array(value.inputs[1]))
-        else:
-            self.assign([result], [value], padded=True)
+    def array(self, node: Node) -> Any:
+        """The array that holds this node's value from here on. It may be a view with any strides."""
+        if node not in self.arrays:
+            lower = self._loop if node.operation in FUSIBLE else getattr(self, f"_{node.operation}")
+            self.arrays[node] = lower(node)
+        return self.arrays[node]
+
+    def wrap(self, array: Array) -> Node:
+        node = self.graph.add("array", (), array.shape, len(self.arrays), object())
+        self.arrays[node] = array
+        return node
+
+    def _buffer(self, node: Node) -> Array:
+        return self.program.buffer(node.shape, None if node.fits_float else node.dtype)
+
+    # Leaves
+
+    def _input(self, node: Node) -> Array:
+        return self.inputs[node.attributes[0]]
+
+    _scalar = _input
+
+    def _constant(self, node: Node) -> Array:
+        buffer = self._buffer(node)
+        buffer[...] = node.value
+        return buffer
+
+    def _rows(self, node: Node, shape: Shape | None = None) -> Array:
+        """Rows that will be images are loaded in chunks, as the images are then worked on."""
+        loaded = self.inputs[node.attributes[0]].add_to(self.program, shape or node.shape, self._peaks.get(node))
+        return loaded.reshape(node.shape, copy=False)
+
+    def _peak(self, node: Node) -> Array:
+        (rows,), result = node.inputs, self.program.buffer(())
+        if loader := self._sparse_loader(rows):
+            self.program.add_numpy(lambda: [np.abs(loader.sparse_rows.data).max(initial=0)], [], [result])
+            return result
+        self.array(rows)
+        peaks = self._peaks[rows]
+        largest = reduce(partial(self.graph.element_wise, "maximum"), (self.wrap(row[None]) for row in peaks))
+        self.store([result[None, None]], [self.graph.add("max", [largest], (1, 1), 1) if largest.size > 1 else largest])
+        self.store([peaks.reshape(1, -1) if peaks.flags.c_contiguous else peaks], [self.graph.constant(0.0)])
         return result
+
+    def _uniform(self, node: Node) -> Array:
+        program, result = self.program, self._buffer(node)
+        key = self.array(node.inputs[0])
+        program.add(random.uniform(result, key, node.attributes[0], program.partitioner, program.arena))
+        return result
+
+    # Views
+
+    def _reshape(self, node: Node) -> Array:
+        (source,) = node.inputs
+        if (
+            source.operation == "rows"
+            and source not in self.arrays
+            and node.ndim > 2
+            and node.shape[0] == source.shape[0]
+        ):
+            self.arrays[source] = self._rows(source, node.shape)
+        return self._reshaped(self.array(source), node.shape)
 
     def _reshaped(self, source: Array, shape: Shape) -> Array:
         with suppress(ValueError):
-            view = source.reshape(shape, copy=False)
-            if view.shape[-1] == 1 or view.strides[-1] == view.itemsize:
-                return view
+            return source.reshape(shape, copy=False)
         tight = buffers.flat(source.size, source.dtype)
-        self.program.store([tight.reshape(source.shape)], [source])
+        self.program.nbytes += tight.nbytes
+        self._copy(tight.reshape(source.shape), source)
         return tight.reshape(shape)
 
-    def _inner_sum(self, terms: Expression, axis: int) -> Array:
-        """Every row along the axis has the same destination, and adds itself to it in turn."""
-        total = self.program.buffer((*terms.shape[:axis], 1, *terms.shape[axis + 1 :]))
-        shared = np.broadcast_to(total, terms.shape)
-        self.program.store([total], [0])
-        self.assign([shared], [self.program.wrap(shared) + terms], padded=True)
-        return total
+    def _transpose(self, node: Node) -> Array:
+        return self.array(node.inputs[0]).transpose(node.attributes)
 
-    def _cut_terms(self, product: Expression) -> list[slice]:
-        a, b = product.inputs
-        return self.program.sharing.terms(np.atleast_2d(self.array(a)), b.shape[1]) if a.ndim <= 2 else [slice(None)]
+    def _slice(self, node: Node) -> Array:
+        index = [slice(*each) if isinstance(each, tuple) else each for each in node.attributes]
+        return self.array(node.inputs[0])[tuple(index if ... in index else [*index, ...])]
 
-    def _is_whole_product(self, value: Expression) -> bool:
-        if value.operation != "matmul" or value.key in self.stored:
-            return False
-        return not convolutions.is_correlation(value) and len(self._cut_terms(value)) == 1
+    def _broadcast(self, node: Node) -> Array:
+        return np.broadcast_to(self.array(node.inputs[0]), node.shape)
 
-    def _parts_by_thread(self, value: Expression) -> Expression | None:
-        """For a product whose terms different threads add up: the sum of their results, which are then computed."""
-        if value.operation != "matmul" or self._is_whole_product(value):
-            return None
-        program = self.program
-        if convolutions.is_correlation(value):
-            return convolutions.correlation(value)
-        a, b = np.atleast_2d(self.array(value.inputs[0])), self._row_major(self.array(value.inputs[1]))
-        cuts = self._cut_terms(value)
-        parts = [program.buffer(value.shape) for _ in cuts]
-        program.add(
-            products.product(Matrix(a[:, k]), Matrix(b[k]), Matrix(np.atleast_2d(part)), Share(thread), program.keep)
-            for thread, (k, part) in enumerate(zip(cuts, parts, strict=True))
-        )
-        return reduce(add, map(program.wrap, parts))
+    def _copy(self, destination: Array, source: Array) -> None:
+        if source.dtype == self.program.dtype:
+            self.store([destination], [self.wrap(source)])
+        else:
+            self.program.add_numpy(lambda array: [array], [source], [destination])
 
-    def _fusable_product(self, values: Sequence[Expression], into: Sequence[Array], shape: Shape) -> Expression | None:
-        """A product whose sums can go straight into the loop, without being stored."""
-        nodes = [node for value in values for node in value.nodes(self._is_in_loop)]
-        if len(shape) > 2 or any(node.operation in WHOLE_ROW for node in nodes):
-            return None
-        for node in nodes:
-            if node.shape == shape and self._is_whole_product(node) and not any(map(node.reads, into)):
-                return node
-        return None
+    def _row_major(self, array: Array) -> Array:
+        """The array, or a copy of it, in which each row is a run of memory."""
+        if not array.ndim or array.shape[-1] == 1 or array.strides[-1] == array.itemsize:
+            return array
+        program, result = self.program, self.program.buffer(array.shape, array.dtype)
+        if array.strides[-1] == 0:
+            self._copy(result, array[..., :1] if array.dtype == program.dtype else array)
+        elif array.dtype != program.dtype or array.ndim == 1 or array.strides[-2] != array.itemsize:
+            program.add_numpy(lambda source: [source], [array], [result])
+        elif array.ndim == 2:
+            shards = program.partitioner.shards(array.shape)
+            program.add(products.transposition(array.T, result, each, program.arena) for each in shards)
+        else:
+            self._for_each_matrix(
+                [array], result, np.asarray, lambda a, c, shard: products.transposition(a.T, c, shard, program.arena)
+            )
+        return result
 
-    def _is_in_loop(self, value: Expression) -> bool:
-        return value.operation in _IN_A_LOOP and value.key not in self.stored
+    # Loops
 
-    def _element_wise(
-        self, values: Sequence[Expression], into: Sequence[Array], sums: Expression | None
-    ) -> list[Expression]:
-        """The values, with all that one loop cannot do, or would do again for each row, computed beforehand."""
-        done = {} if sums is None else {sums.key: sums}
-        shape = np.broadcast_shapes(*(array.shape for array in into))
-        width = shape[-1] if shape else 1
+    def _loop(self, node: Node) -> Array:
+        result = self._buffer(node)
+        self.store([result], [node], padded=True)
+        return result
 
-        def rewrite(value: Expression) -> Expression:
-            nonlocal width
-            if value.key in done or value.operation == "constant":
-                return done.get(value.key, value)
-            reduces = value.operation in REDUCTIONS
-            if reduces and width == 1:
-                width = value.inputs[0].shape[-1]
-            fits = value.shape[:-1] == shape[:-1] and not (reduces and value.inputs[0].shape[-1] != width)
-            if self._is_in_loop(value) and (fits or not value.shape):
-                result = Expression(self.program, value.operation, tuple(map(rewrite, value.inputs)), value.shape)
-            elif value.key not in self.stored and (parts := self._parts_by_thread(value)) is not None:
-                result = rewrite(parts)
-            else:
-                result = self.program.wrap(self._apart(self._row_major(self.array(value)), into))
-            done[value.key] = result
-            return result
+    def store(self, destinations: Sequence[Array], values: Sequence[Node], padded: bool = False) -> None:
+        """Stores the values in one pass. Each sees the destinations as they were before."""
+        shape = np.broadcast_shapes(*(array.shape for array in destinations))
+        program, loop = self.program, Loop(self.program.dtype, shape or (1,))
+        product = self._epilogue_product(values, destinations, shape)
+        steps = {} if product is None else {product: loop.step("sums")}
+        loop.write(destinations, [self._step(each, loop, steps, destinations) for each in values], padded)
+        if product is None:
+            program.add(loop.calls(program.partitioner, program.arena))
+        else:
+            self._multiply(product, loop)
 
-        return list(map(rewrite, values))
+    def _step(self, node: Node, loop: Loop, steps: dict[Node, int], destinations: Sequence[Array]) -> int:
+        """Adds a node to a loop. Whatever the loop cannot compute, or would again for each row, is computed first."""
+        if node in steps:
+            return steps[node]
+        if node.operation in REDUCTIONS and loop.shape[-1] == 1 and self._is_fused(node):
+            loop.shape = (*loop.shape[:-1], node.inputs[0].shape[-1])
+        has_same_rows = node.shape[:-1] == loop.shape[:-1] or not node.shape
+        has_same_width = node.operation not in REDUCTIONS or node.inputs[0].shape[-1] == loop.shape[-1]
+        if node.operation == "constant" and not node.shape and node.value in _BUILT_INTO_KERNELS:
+            steps[node] = loop.step("constant", float(node.value))
+        elif self._is_fused(node) and has_same_rows and has_same_width:
+            steps[node] = loop.step(
+                node.operation, *[self._step(each, loop, steps, destinations) for each in node.inputs]
+            )
+        elif node not in self.arrays and (total := self._partial_sums(node)):
+            steps[node] = self._step(total, loop, steps, destinations)
+        else:
+            steps[node] = loop.read(self._apart(self._row_major(self.array(node)), destinations))
+        return steps[node]
+
+    def _is_fused(self, node: Node) -> bool:
+        return node.operation in FUSIBLE and node not in self.arrays
 
     def _apart(self, array: Array, destinations: Sequence[Array]) -> Array:
         """A copy, if a loop could write over part of this array before it has read that part."""
         touched = [each for each in destinations if np.may_share_memory(array, each, 1000)]  # type: ignore[arg-type]
-        if not touched or any(each.__array_interface__ == array.__array_interface__ for each in touched):
+        if not touched or any(_is_same_view(each, array) for each in touched):
             return array
         copy = self.program.buffer(array.shape)
-        self.program.store([copy], [array])
+        self._copy(copy, array)
         return copy
 
-    def _multiply(self, product: Expression, into: Array | Loop, start: Array | None = None) -> None:
-        program, (left, right) = self.program, product.inputs
-        a = (
-            Matrix(convolutions.view(left), 3)
-            if left.operation == "windows"
-            else Matrix(np.atleast_2d(self.array(left)))
-        )
-        b = self._row_major(self.array(right))
+    def _inner_sum(self, node: Node) -> Array:
+        """Every row along the axis has the same destination, and adds itself to it in turn."""
+        (terms,), total = node.inputs, self._buffer(node)
+        shared = np.broadcast_to(total, terms.shape)
+        self.store([total], [self.graph.constant(0.0)])
+        self.store([shared], [self.graph.element_wise("add", self.wrap(shared), terms)], padded=True)
+        return total
 
-        def piece(share: Share) -> Piece:
-            c = into if isinstance(into, Loop) else Matrix(np.atleast_2d(into)[share.rows, ..., share.columns])
-            own_a, own_b = Matrix(a.array[share.rows], a.column_axes), Matrix(b[:, share.columns])
-            return products.product(
-                own_a,
-                own_b,
-                c,
-                share,
-                program.keep,
-                None if start is None else start[share.columns],
-                skips=program.skips_zeros,
-            )
-
-        program.add(map(piece, program.sharing.shares((1, *product.shape)[-max(2, product.ndim) :])))
-
-    def _row_major(self, array: Array) -> Array:
-        if array.ndim != 2 or array.shape[-1] == 1 or array.strides[-1] == array.itemsize:
-            return array
-        program, result = self.program, self.program.buffer(array.shape)
-        program.add(
-            products.transposition(array.T, result, each, program.keep) for each in program.sharing.shares(array.shape)
-        )
+    def _concatenate(self, node: Node) -> Array:
+        (axis,), result = node.attributes, self._buffer(node)
+        edges = np.cumsum([each.shape[axis] for each in node.inputs])[:-1]
+        for destination, part in zip(np.split(result, edges, axis), node.inputs, strict=True):
+            self.store([destination], [part])
         return result
+
+    # Products
+
+    def _matmul(self, node: Node) -> Array:
+        if total := self._partial_sums(node):
+            return self.array(total)
+        result = self._buffer(node)
+        self._multiply(node, result)
+        return result
+
+    _conv = _conv_weight_gradient = _matmul
+
+    def _left(self, node: Node) -> Matrix:
+        if node.operation == "conv":
+            return Matrix(node.attributes[0].view(self._row_major(self.array(node.inputs[0]))), 3)
+        return Matrix(np.atleast_2d(self._as_floats(node.inputs[0])))
+
+    def _right(self, node: Node) -> Array:
+        return self._row_major(self._as_floats(node.inputs[1]))
+
+    def _as_floats(self, node: Node) -> Array:
+        return self.array(node if node.fits_float else self.graph.element_wise("cast", node))
+
+    def _term_ranges(self, product: Node) -> list[slice]:
+        if product.operation != "matmul" or product.ndim > 2:
+            return [slice(None)]
+        return self.program.partitioner.terms(self._left(product).array, product.shape[-1])
+
+    def _partial_sums(self, node: Node) -> Node | None:
+        """For a product that is computed in parts, such as one for each thread, computes them and gives their sum."""
+        program = self.program
+        if node.operation == "conv_weight_gradient":
+            patches = node.attributes[0].view(self._row_major(self.array(node.inputs[0])))
+            parts = convolutions.weight_gradient(patches, self._right(node), program)
+        elif node.operation == "matmul" and (loader := self._sparse_loader(node.inputs[0])):
+            parts = [self._sparse_product(loader, node)]
+        elif len(cuts := self._term_ranges(node)) > 1:
+            a, b = self._left(node).array, self._right(node)
+            parts = [self._buffer(node) for _ in cuts]
+            program.add(
+                products.product(
+                    Matrix(a[:, k]), Matrix(b[k]), Matrix(np.atleast_2d(part)), Shard(thread), program.arena
+                )
+                for thread, (k, part) in enumerate(zip(cuts, parts, strict=True))
+            )
+        else:
+            return None
+        return reduce(partial(self.graph.element_wise, "add"), [*map(self.wrap, parts), *node.inputs[2:]])
+
+    def _epilogue_product(self, values: Sequence[Node], into: Sequence[Array], shape: Shape) -> Node | None:
+        """A product whose sums can go straight into the loop, without being stored."""
+        nodes = reachable(values, self._is_fused)
+        if len(shape) > 2 or any(node.operation in WHOLE_ROW and self._is_fused(node) for node in nodes):
+            return None
+        for node in nodes:
+            if node.operation != "matmul" or node in self.arrays or node.shape != shape:
+                continue
+            if not self._sparse_loader(node.inputs[0]) and len(self._term_ranges(node)) == 1:
+                operands = map(self.array, node.inputs)
+                if not any(np.may_share_memory(operand, each, 1000) for operand in operands for each in into):  # type: ignore[arg-type]
+                    return node
+        return None
+
+    def _multiply(self, node: Node, into: Array | Loop) -> None:
+        program, a, b = self.program, self._left(node), self._right(node)
+        bias = [self._row_major(self.array(each)) for each in node.inputs[2:]]
+
+        def call(shard: Shard) -> KernelCall:
+            c = into if isinstance(into, Loop) else Matrix(np.atleast_2d(into)[shard.rows, ..., shard.columns])
+            own_a, own_b = Matrix(a.array[shard.rows], a.column_axes), Matrix(b[:, shard.columns])
+            start = bias[0][shard.columns] if bias else None
+            return products.product(own_a, own_b, c, shard, program.arena, start, skips=program.skips_zeros)
+
+        program.add(map(call, program.partitioner.shards((1, *node.shape)[-max(2, node.ndim) :])))
+
+    def _batched_matmul(self, node: Node) -> Array:
+        def multiply(a: Array, b: Array, c: Array, shard: Shard) -> KernelCall:
+            return products.product(Matrix(a), Matrix(b), Matrix(c), shard, self.program.arena)
+
+        result = self._buffer(node)
+        self._for_each_matrix([self.array(node.inputs[0]), self._right(node)], result, np.matmul, multiply)
+        return result
+
+    def _for_each_matrix(
+        self, stacks: Sequence[Array], result: Array, in_numpy: Callable[..., Array], call: Callable[..., KernelCall]
+    ) -> None:
+        places = list(np.ndindex(result.shape[:-2]))
+        if len(places) > MOST_MATRICES:
+            self.program.add_numpy(lambda *arrays: [in_numpy(*arrays)], stacks, [result])
+            return
+        self.program.add(
+            call(*(stack[place] for stack in stacks), result[place], Shard(thread))
+            for thread, own in enumerate(ranges(len(places), self.program.partitioner.threads))
+            for place in places[own]
+        )
+
+    # Rows that are nearly all zeros stay sparse if they are only ever a product's left side. SciPy multiplies them.
+
+    def _sparse_loader(self, node: Node) -> RowLoader | None:
+        rows = node.inputs[0] if node.operation == "transpose" else node
+        loader = self.inputs[rows.attributes[0]] if rows.operation == "rows" else None
+        return loader if loader and loader.stays_sparse else None
+
+    def _has_sparse_right_side(self, node: Node) -> bool:
+        return any(map(self._sparse_loader, node.inputs[1:]))
+
+    def _sparse_product(self, loader: RowLoader, node: Node) -> Array:
+        is_transposed, b, result = node.inputs[0].operation == "transpose", self._right(node), self._buffer(node)
+        columns = b.shape[1]
+        if b.strides[0] > 0 and b.strides[0] - columns * b.itemsize in range(buffers.SLACK):
+            b = as_strided(b, (len(b), b.strides[0] // b.itemsize))  # SciPy would copy an array that has gaps.
+
+        def multiply(right: Array) -> list[Array]:
+            left = loader.sparse_rows.T if is_transposed else loader.sparse_rows
+            return [(left @ right)[:, :columns]]
+
+        self.program.add_numpy(multiply, [b], [result])
+        return result
+
+    # Images
+
+    def _canvas(self, windows: Windows, shape: Shape, may_be_tight: bool = True) -> Array:
+        """Zeros for images of this shape and their padding."""
+        n, *image = padded = windows.padded_shape(shape)
+        if not may_be_tight or shape[-1] > FEW_CHANNELS:
+            return self.program.buffer(padded)
+        # With no gaps between pixels, a window's line is a short run. A product may add zeros just past its end.
+        size = math.prod(image)
+        return self.program.buffer((n, size + buffers.CACHE_LINE))[:, :size].reshape(padded)
+
+    def _pad(self, node: Node) -> Array:
+        windows = Windows((1, 1), (1, 1), *node.attributes)
+        canvas = self._canvas(windows, node.inputs[0].shape)
+        self.store([windows.interior(canvas)], node.inputs)
+        return canvas
+
+    def _unfold(self, node: Node) -> Array:
+        return self._reshaped(node.attributes[0].view(self._as_floats(node.inputs[0])), node.shape)
+
+    def _place(self, node: Node) -> Array:
+        (windows,), cells = node.attributes, node.inputs
+        canvas = self._canvas(windows, node.shape, may_be_tight=False)
+        places = windows.cells_in(canvas)
+        if windows.stride[0] < windows.size[0] or windows.stride[1] < windows.size[1]:
+            self.store([canvas], [self.graph.constant(0.0)])
+            cells = tuple(map(partial(self.graph.element_wise, "add"), map(self.wrap, places), cells))
+        self.store(places, cells, padded=True)
+        return windows.interior(canvas)
+
+    def _conv_input_gradient(self, node: Node) -> Array:
+        (windows,), canvas = node.attributes, self._canvas(node.attributes[0], node.shape)
+        self.store([canvas], [self.graph.constant(0.0)])
+        convolutions.add_input_gradient(
+            self.array(node.inputs[0]), self._right(node), windows.view(canvas), self.program
+        )
+        return windows.interior(canvas)
+
+    # Operations that run as NumPy, between kernels
+
+    def _in_numpy(self, function: Callable[..., Sequence[Any]], inputs: Sequence[Node], results: list[Array]) -> None:
+        converters = [_converter(node) for node in inputs]
+
+        def call(*arrays: Array) -> Sequence[Any]:
+            return function(*(convert(array) for convert, array in zip(converters, arrays, strict=True)))
+
+        self.program.add_numpy(call, [self.array(node) for node in inputs], results)
+
+    def _callback(self, node: Node) -> list[Array]:
+        function, *kinds = node.attributes
+        results = [self.program.buffer(shape, None if dtype.kind in "fb" else dtype) for shape, dtype in kinds]
+        self._in_numpy(function, node.inputs, results)
+        return results
+
+    def _result(self, node: Node) -> Array:
+        return self.array(node.inputs[0])[node.attributes[0]]
+
+    def _gather(self, node: Node) -> Array:
+        self._in_numpy(lambda table, indices: [table[indices]], node.inputs, results := [self._buffer(node)])
+        return results[0]
+
+    def _scatter_add(self, node: Node) -> Array:
+        length = node.shape[0]
+        self._in_numpy(lambda *arrays: [scatter_add(length, *arrays)], node.inputs, results := [self._buffer(node)])
+        return results[0]
+
+
+def _is_same_view(one: Array, other: Array) -> bool:
+    return (buffers.address(one), one.shape, one.strides) == (buffers.address(other), other.shape, other.strides)
+
+
+def _converter(node: Node) -> Callable[[Array], Any]:
+    """From a buffer to the value that NumPy would have had."""
+    dtype = node.dtype
+    if node.operation == "scalar":
+        return lambda array: array.item()
+    return lambda array: array.astype(dtype, copy=False)

@@ -33,13 +33,13 @@ class Matrix(NamedTuple):
         return offsets(self.array.shape[-self.column_axes :], self.array.strides[-self.column_axes :])
 
     @property
-    def marker(self) -> str | None:
-        """The kernel that can mark its non-zeros, if they lie in runs along the rows or down the columns."""
+    def mask_kernel(self) -> str | None:
+        """The kernel that can make masks of its non-zeros, if they lie in runs along the rows or down the columns."""
         array = self.array
         if self.column_axes == 1 and array.strides[-1] == array.itemsize:
-            return "marks.along_rows"
+            return "masks.along_rows"
         has_runs = self.column_axes == array.ndim - 1 and (array.strides[0] == array.itemsize or len(array) == 1)
-        return "marks.down_columns" if has_runs and (len(self.columns) == 1 or even_step(self.columns)) else None
+        return "masks.down_columns" if has_runs and (len(self.columns) == 1 or even_step(self.columns)) else None
 
     def part(self, runs: slice, columns: slice) -> Array:
         """Some columns in some of a row's runs of memory, with those two as its last axes."""

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from glassnet.compute import buffers
-from glassnet.compute.buffers import Array, Keeper
+from glassnet.compute.arena import Arena
+from glassnet.compute.buffers import Array
 from glassnet.compute.compiler import kernel
-from glassnet.compute.jobs import BLOCK_ROWS, MASK_BITS, Formula, Panel, Tile
+from glassnet.compute.jobs import BLOCK_ROWS, MASK_BITS, FusedOp, Panel, Tile
 from glassnet.compute.matrix import Matrix, even_step
-from glassnet.compute.sharing import ranges
+from glassnet.compute.partitioning import ranges
 from glassnet.compute.target import host
 
 FEW_ROWS = 4  # Fewer than this are taken one at a time.
@@ -18,9 +19,9 @@ CACHED_BYTES = 32 * 1024
 
 
 class Panels:
-    """The columns of B and C come in contiguous runs, along their last axis. A formula for C takes the sums itself."""
+    """The columns of B and C come in contiguous runs, along their last axis. C may be an epilogue for the sums."""
 
-    def __init__(self, rows: int, b: Matrix, c: Matrix | Formula, adds: bool, skips: bool) -> None:
+    def __init__(self, rows: int, b: Matrix, c: Matrix | FusedOp, adds: bool, skips: bool) -> None:
         self.rows, self.b, self.c, self.adds, self.skips = rows, b, c, adds, skips
         self.is_one_row = skips or rows < FEW_ROWS
         self.dtype, self.length, self.depth = b.array.dtype, b.array.shape[-1], len(b.rows)
@@ -41,7 +42,7 @@ class Panels:
                 yield some_runs, columns
 
     def tile(self, runs: slice, columns: slice) -> Tile:
-        vectors, finish = self._vectors(columns), None if isinstance(self.c, Matrix) else self.c
+        vectors, epilogue = self._vectors(columns), None if isinstance(self.c, Matrix) else self.c
         # Beside the sums, registers hold a row of B and one number of A. More than 8 rows would run out of pointers.
         room = 1 if self.is_one_row else (host().registers - vectors - 1) // vectors
         return Tile(
@@ -53,20 +54,20 @@ class Panels:
             is_one_span=self._span(runs, columns) == self.depth,
             b_is_even=self.b_is_even,
             adds=self.adds,
-            finish=finish,
-            is_ragged=finish is not None and self.length % self.lanes > 0,
+            epilogue=epilogue,
+            is_ragged=epilogue is not None and self.length % self.lanes > 0,
         )
 
-    def listed(self, product: int, start: Array, keep: Keeper) -> int:
+    def listed(self, product: int, start: Array, arena: Arena) -> int:
         """The address of a list of (kernel, `Panel`)."""
         words: list[int] = []
         for runs, columns in self.cuts():
             tile, span = self.tile(runs, columns), self._span(runs, columns)
             b, (c, c_rows) = self.b.part(runs, columns), self._destination(runs, columns, tile, span)
-            places = keep(b), keep(c), keep(c_rows), keep(start[columns])
+            places = arena.address(b), arena.address(c), arena.address(c_rows), arena.address(start[columns])
             panel = Panel(product, columns.start, columns.stop, span, *places, b.strides[-2], c.strides[-2])
-            words += kernel("tiles.panel", tile), keep.words(panel)
-        return keep.words(words)
+            words += kernel("tiles.panel", tile), arena.words(panel)
+        return arena.words(words)
 
     def _vectors(self, columns: slice) -> int:
         return -(-(columns.stop - columns.start) // self.lanes)

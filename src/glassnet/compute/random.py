@@ -4,23 +4,33 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from glassnet.compute.buffers import Array, Keeper, offsets
+from glassnet.compute.arena import Arena, KernelCall
+from glassnet.compute.buffers import Array, offsets
 from glassnet.compute.compiler import kernel
 from glassnet.compute.jobs import SpeckleJob
-from glassnet.compute.sharing import Sharing
-from glassnet.compute.stages import Piece
-from glassnet.compute.team import call
+from glassnet.compute.partitioning import Partitioner
+from glassnet.compute.thread_pool import run_kernel
 
 
-def uniform(into: Array, key: Array, salt: int, sharing: Sharing, keep: Keeper) -> Iterator[Piece]:
-    """Fills a padded buffer with numbers in [0, 1) that depend on the key's present value and on the salt."""
+def uniform(into: Array, key: Array, stream: int, partitioner: Partitioner, arena: Arena) -> Iterator[KernelCall]:
+    """Fills a padded buffer with numbers in [0, 1) from the key's present value and the stream's number."""
+    into = np.atleast_2d(into)
     width = into.shape[-1]
-    for share in sharing.shares(into.shape):
-        part = into[share.rows, ..., share.columns]
+    for shard in partitioner.shards(into.shape):
+        part = into[shard.rows, ..., shard.columns]
         rows = offsets(part.shape[:-1], part.strides[:-1])
-        position = (share.rows.start or 0) * into[0].size + (share.columns.start or 0)
-        job = [len(rows), part.shape[-1], keep(part), keep(rows), position, width, keep(key), salt]
-        yield Piece(share, kernel("random.uniform", into.dtype.name), keep.words(job), [], [part])
+        position = (shard.rows.start or 0) * into[0].size + (shard.columns.start or 0)
+        job = [
+            len(rows),
+            part.shape[-1],
+            arena.address(part),
+            arena.address(rows),
+            position,
+            width,
+            arena.address(key),
+            stream,
+        ]
+        yield KernelCall(shard, kernel("random.uniform", into.dtype.name), arena.words(job), [], [part])
 
 
 def speckle(values: Array, count: int, top: float, key: int) -> None:
@@ -32,9 +42,9 @@ def speckle(values: Array, count: int, top: float, key: int) -> None:
     is_usable = values.flags.c_contiguous and values.flags.writeable and values.dtype in (np.uint8, np.float32)
     if not (is_usable and 0 <= count <= places < 2**31):
         raise ValueError(f"Cannot speckle {count} places of {values.dtype} {values.shape}.")
-    keep = Keeper()
-    tables = key, keep(np.array(top, np.float32)), keep(np.zeros(places, np.int64))
-    call(
+    arena = Arena()
+    tables = key, arena.address(np.array(top, np.float32)), arena.address(np.zeros(places, np.int64))
+    run_kernel(
         kernel("random.speckle", values.dtype.name),
-        keep.words(SpeckleJob(keep(values), rows, places, width, count, *tables)),
+        arena.words(SpeckleJob(arena.address(values), rows, places, width, count, *tables)),
     )

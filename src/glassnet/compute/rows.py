@@ -1,28 +1,33 @@
-"""Draws rows of a stored array into a program, converting them on the way."""
+"""Stored data, batches of its rows, and the kernel that converts a batch as it is drawn."""
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassnet.compute.buffers import Array, Shape, offsets
+from glassnet.compute.arena import KernelCall
+from glassnet.compute.buffers import Array, Shape, allocation, offsets
 from glassnet.compute.compiler import kernel
-from glassnet.compute.jobs import Formula, FormulaJob
+from glassnet.compute.jobs import FusedOp, LoopJob
 from glassnet.compute.program import Program
-from glassnet.compute.stages import Piece
 
+VERY_SPARSE = 0.02  # Below this share of non-zeros, making a batch dense would be most of a step's work.
 _READABLE = {np.dtype(name) for name in ("uint8", "int16", "int32", "int64", "float32", "float64")}
-_SOURCE = len(FormulaJob._fields)  # Where a job holds its first operand's address.
+_SOURCE = len(LoopJob._fields)  # Where a job holds its first operand's address.
 
 
 class Rows:
     """A stored array whose samples are read as `values * scale`. It is never converted whole."""
 
     def __init__(self, values: Array, scale: float = 1.0) -> None:
-        self.values = np.ascontiguousarray(values, None if values.dtype in _READABLE else np.float64)
-        self.scale, self.address = scale, self.values.ctypes.data
-        self.row_bytes = self.values.nbytes // max(1, len(values))
+        dtype = values.dtype
+        if not (dtype in _READABLE and (values.flags.c_contiguous or _is_padded_buffer(values))):
+            values = np.ascontiguousarray(values, None if dtype in _READABLE else np.float64)
+        self.values, self.scale, self.address = values, scale, values.ctypes.data
+        self.width = values.size // max(1, len(values))
+        self.row_bytes = values.strides[0] if len(values) > 1 else self.width * values.itemsize
+        self.form: tuple = values.dtype, self.width, self.row_bytes  # Rows of one form can share a program.
 
     def __len__(self) -> int:
         return self.values.shape[0]
@@ -34,13 +39,28 @@ class Rows:
     def offsets(self) -> Array:
         return np.arange(len(self), dtype=np.int64) * self.row_bytes
 
+    def take(self, indices: Array | range, dtype: np.dtype) -> Array:
+        """The chosen rows, scaled: (len(indices), width)."""
+        return self.values[_as_index(indices)].reshape(len(indices), -1).astype(dtype) * dtype.type(self.scale)
+
+
+def _is_padded_buffer(values: Array) -> bool:
+    return values.ndim == 2 and values.strides[1] == values.itemsize and allocation(values) is not None
+
+
+def _as_index(indices: Array | range) -> Any:
+    return slice(indices.start, indices.stop) if isinstance(indices, range) else indices
+
 
 class SparseRows(Rows):
-    """A SciPy CSR matrix of floats. Only the rows that are chosen are made dense."""
+    """A SciPy CSR matrix of floats. Only a batch is made dense, and if it is very sparse, not even that."""
 
     def __init__(self, values: Any, scale: float = 1.0) -> None:
         self.values: Any = values
-        self.scale = scale
+        self.scale, self.width = scale, values.shape[1]
+        self.row_bytes = self.width * values.dtype.itemsize
+        self.is_very_sparse = values.nnz < VERY_SPARSE * math.prod(values.shape)
+        self.form = values.dtype, self.width, self.row_bytes, self.is_very_sparse
 
     @classmethod
     def beside(cls, dense: Array, ones: tuple[Array, Array], width: int) -> "SparseRows":
@@ -52,74 +72,103 @@ class SparseRows(Rows):
         return cls(matrix + csr_array((np.ones(len(ones[0]), dense.dtype), ones), matrix.shape))
 
     def dense(self, indices: Array | range) -> Rows:
-        chosen = slice(indices.start, indices.stop) if isinstance(indices, range) else indices
-        return Rows(self.values[chosen].toarray(), self.scale)
+        return Rows(self.values[_as_index(indices)].toarray(), self.scale)
+
+    def take(self, indices: Array | range, dtype: np.dtype) -> Array:
+        return self.dense(indices).take(range(len(indices)), dtype)
+
+
+class Batch(NamedTuple):
+    """Some rows of stored data, with any targets and sample weights. A jitted function receives it as `Samples`.
+
+    A range of `indices` must have the step 1. A compiled program pads it to `padded_size` rows with its first row.
+    """
+
+    source: Rows
+    indices: Array | range
+    targets: Array | None = None
+    weights: Array | None = None
+    padded_size: int = 0
+
+
+class Samples(NamedTuple):
+    """A batch as arrays."""
+
+    X: Any  # (n, width)
+    targets: Any  # Whole numbers (n,), floats (n, outputs), or None.
+    weights: Any  # A column (n, 1) whose mean is 1, or just the number 1.
+
+
+def mean_one(weights: Array) -> Array:
+    return weights * (len(weights) / (weights.sum() or 1))
 
 
 class RowLoader:
-    """Adds to a program the step that fills `self.value` with the rows last chosen.
+    """Brings the rows that were last chosen into a program."""
 
-    With `watch`, `self.peaks` has the largest size of each column since it was last cleared, in a row for each thread.
-    A NaN counts as the largest. That spares the caller a pass over the source to check it.
-    """
-
-    def __init__(self, program: Program, count: int, shape: Shape, stored: np.dtype, watch: bool = False) -> None:
-        width, dtype, keep = math.prod(shape), program.dtype.name, program.keep
-        self._count, self._form = count, (stored, width * stored.itemsize)
-        self._in_order = offsets((count,), self._form[1:])
+    def __init__(self, source: Rows, count: int) -> None:
+        self.form, self.count = source.form, count
+        self.is_sparse = isinstance(source, SparseRows)
+        self.stays_sparse = isinstance(source, SparseRows) and source.is_very_sparse
+        self.sparse_rows: Any = None  # The chosen rows, if they stay sparse.
+        self._in_order = offsets((count,), (source.row_bytes,))
         self._chosen, self._rows_in_order = self._in_order.copy(), count
-        self._source: Rows | None = None
-        self._place = self._factor = 0.0
-        self._scale, loaded = program.buffer(()), program.buffer((count, width))
-        self.value = program.wrap(loaded.reshape(count, *shape))
-        self.peaks = program.buffer((program.sharing.threads, width))
+        self._dense: Rows | None = None
+        self._address = self._factor = math.nan
+        self._scale = np.zeros(())
+        self._jobs: list[memoryview] = []
+
+    def add_to(self, program: Program, shape: Shape, peaks: Array | None) -> Array:
+        """Adds the step that fills a buffer of this shape.
+
+        `peaks` has a row for each thread, and is raised to the largest size in each column. That spares the caller a
+        pass over the source to check it.
+        """
+        stored, width = self.form[:2]
+        dtype, arena = program.dtype.name, program.arena
+        self._scale, loaded = program.buffer(()), program.buffer((self.count, width))
         operands = (("distant row", stored.name), ("scalar", dtype), ("row", dtype), ("fixed row", dtype))
         steps = (("operand", 0), ("operand", 1), ("multiply", 0, 1), ("absolute", 2), ("operand", 3), ("maximum", 3, 4))
-        formula = (
-            Formula(dtype, operands, steps, ((2, 2), (3, 5)))
-            if watch
-            else Formula(dtype, operands, steps[:3], ((2, 2),))
-        )
-        self._jobs, pieces = [], []
-        for share in program.sharing.shares(self.value.shape):
-            own, peaks = loaded[share.rows], self.peaks[share.thread]
-            header = FormulaJob(0, len(own), *share.columns.indices(width)[:2])
-            chosen, rows = self._chosen[share.rows], offsets(own.shape[:1], own.strides[:1])
-            job = keep.job([*header, 0, keep(chosen), keep(self._scale), 0, keep(own), keep(rows), keep(peaks), 0])
-            written = [own[:, share.columns], peaks] if watch else [own[:, share.columns]]
-            pieces.append(Piece(share, kernel("formula.loop", formula), keep(job), [], written))
-            self._jobs.append(job)
-        program.add(pieces)
+        if peaks is None:
+            fused = FusedOp(dtype, operands, steps[:3], ((2, 2),))
+        else:
+            fused = FusedOp(dtype, operands, steps, ((2, 2), (3, 5)))
+        calls = []
+        for shard in program.partitioner.shards(shape):
+            own, own_peaks = loaded[shard.rows], [] if peaks is None else [peaks[shard.thread]]
+            header = LoopJob(0, len(own), *shard.columns.indices(width)[:2])
+            chosen, scale = arena.address(self._chosen[shard.rows]), arena.address(self._scale)
+            places = map(arena.address, (own, offsets(own.shape[:1], own.strides[:1]), *own_peaks))
+            job = arena.job([*header, 0, chosen, scale, 0, *places])
+            written = [own[:, shard.columns], *own_peaks]
+            calls.append(KernelCall(shard, kernel("loop.loop", fused), arena.address(job), [], written))
+            self._jobs.append(job.data)
+        program.add(calls)
+        return loaded.reshape(shape)
 
-    def choose(self, source: Rows, indices: Array | range) -> None:
-        """A range must have the step 1. If it is short, its first row fills the places that are left."""
-        if source is not self._source:
-            if isinstance(source, SparseRows):
-                source, indices = source.dense(indices), range(len(indices))
-            if (source.values.dtype, source.row_bytes) != self._form:
-                raise ValueError(
-                    f"These rows are not of the type and width {self._form} that the program was made for."
-                )
-            self._source = source
-            if source.scale != self._factor:
-                self._scale[...] = self._factor = source.scale
-        place = source.address
+    def choose(self, source: Any, indices: Array | range) -> None:
+        """The source has this loader's form, and the caller keeps it alive while the program runs."""
+        if self.is_sparse:
+            if self.stays_sparse:
+                self.sparse_rows = source.values[np.resize(indices, self.count)] * source.scale
+                return
+            self._dense = source = source.dense(indices)
+            indices = range(len(indices))
+        if source.scale != self._factor:
+            self._scale[...] = self._factor = source.scale
+        address = source.address
         if isinstance(indices, range):
             count = len(indices)
-            if not (0 <= indices.start < indices.stop <= len(source.values) and count <= self._count):
+            if not (0 <= indices.start < indices.stop <= len(source.values) and count <= self.count):
                 raise IndexError(indices)
-            place += indices.start * source.row_bytes
+            address += indices.start * source.row_bytes
             if count != self._rows_in_order:
                 self._chosen[:count], self._chosen[count:] = self._in_order[:count], 0
                 self._rows_in_order = count
         else:
             self._rows_in_order = 0  # The next range must set them again.
             source.offsets.take(indices, out=self._chosen)
-        if place != self._place:
-            self._place = place
+        if address != self._address:
+            self._address = address
             for job in self._jobs:
-                job[_SOURCE] = place
-
-    def release(self) -> None:
-        """Lets go of the source, so that a kept program does not keep the caller's data alive."""
-        self._source = None
+                job[_SOURCE] = address

@@ -17,6 +17,10 @@ class Target(NamedTuple):
         return self.triple.startswith("x86_64")
 
     @property
+    def is_arm(self) -> bool:
+        return self.triple.startswith(("aarch64", "arm64"))
+
+    @property
     def vector_bytes(self) -> int:
         features = self.features.split(",")
         return 64 if "+avx512f" in features else 32 if "+avx2" in features else 16

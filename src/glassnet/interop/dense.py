@@ -8,12 +8,13 @@ import numpy as np
 from glassnet.checks import as_numbers, check_finite
 from glassnet.compute import Array
 from glassnet.errors import InputError
-from glassnet.nn import activations
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
 from glassnet.nn.flatten import Flatten
 from glassnet.nn.layer import Layer
+from glassnet.nn.more_activations import Identity
 from glassnet.nn.network import Network
+from glassnet.nn.user_code import is_built_in
 
 Pairs = list[tuple[Array, Array]]  # Each layer's W and b.
 
@@ -24,7 +25,7 @@ def dense_layers(widths: Sequence[int], activation: Layer, dropout: float = 0.0)
 
 
 def is_activation(layer: Layer) -> bool:
-    return type(layer).__module__ == activations.__name__
+    return layer.kind == "activation" and is_built_in(layer)
 
 
 def activation_of(network: Network) -> Layer:
@@ -33,16 +34,16 @@ def activation_of(network: Network) -> Layer:
     for position, layer in enumerate(network.layers, start=1):
         if type(layer) is Dense:
             gaps.append([])
-        elif type(layer) not in (Dropout, Flatten, activations.Identity):
+        elif type(layer) not in (Dropout, Flatten, Identity):
             if not is_activation(layer) or len(gaps) == 1 or gaps[-1]:
                 raise _not_plain(f"Layer {position}, {layer},")
             gaps[-1].append(layer)
     if len(gaps) == 1 or gaps[-1]:
         raise _not_plain(f"The last layer, {(gaps[-1] or network.layers)[-1]},")
-    found = list(dict.fromkeys(gap[0] if gap else activations.Identity() for gap in gaps[1:-1]))
+    found = list(dict.fromkeys(gap[0] if gap else Identity() for gap in gaps[1:-1]))
     if len(found) > 1:
         raise _not_plain(f"A mixture of {found[0]} and {found[1]}")
-    return found[0] if found else activations.Identity()
+    return found[0] if found else Identity()
 
 
 def _not_plain(what: str) -> InputError:

@@ -10,7 +10,7 @@ from glassnet.interop.extras import require
 from glassnet.interop.weights import to_weights
 from glassnet.model import folders
 from glassnet.model.model import Model
-from glassnet.nn.running.questions import check_parameters
+from glassnet.nn.inference import check_parameters
 
 
 def export(model: Model, path: str | Path) -> None:

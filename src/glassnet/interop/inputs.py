@@ -97,5 +97,5 @@ def _check_columns(table: Table, count: int, names: Sequence[str]) -> None:
     if len(table.names) != count or (names and tuple(names) != table.names):
         raise InputError(
             f"The weights take {list(names)[:30] or f'{count:,} inputs'}, but the data has the columns "
-            f"{list(table.names)[:30]}. Choose them with --column NAME=number or NAME=drop (in Python, columns=)."
+            f"{list(table.names)[:30]}. Choose them with --column NAME=number or --column NAME=drop."
         )

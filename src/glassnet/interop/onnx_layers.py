@@ -1,7 +1,7 @@
 """Each built-in layer as ONNX nodes. Between layers, images are (n, channels, height, width), as ONNX wants them."""
 
-import math
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,14 @@ from onnx import helper, numpy_helper
 
 from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
-from glassnet.nn.activations import ELU, GELU, Exp, Identity, LeakyReLU, ReLU, Sigmoid, SiLU, Softplus, Tanh
+from glassnet.nn.activations import ReLU, Sigmoid, Tanh
+from glassnet.nn.containers import Residual, Sequential, Shared
 from glassnet.nn.convolution import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
 from glassnet.nn.flatten import Flatten
+from glassnet.nn.layer import BoundLayer
+from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm
 from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool, Pool
@@ -92,14 +95,22 @@ def _reshaped(graph: Graph, X: str, old: Shape, new: Shape) -> str:
 
 def logits(graph: Graph, network: Network, rows: str) -> str:
     """Adds the network, from flat rows of its inputs to flat rows of its outputs."""
-    X, shape = rows, network.links[0].input_shape
-    X = _reshaped(graph, X, (math.prod(shape),), shape)
+    X = _reshaped(graph, rows, (network.input_size,), network.root.given_shape)
+    return _reshaped(
+        graph, _add_layer(graph, network, network.root, X), network.root.output_shape, (network.output_size,)
+    )
+
+
+def _add_layer(graph: Graph, network: Network, bound: BoundLayer, X: str) -> str:
+    kind = type(bound.layer)
+    if kind in (Sequential, Shared):
+        return reduce(lambda X, child: _add_layer(graph, network, child, X), bound.children["layers"], X)
+    if kind is Residual:
+        return graph("Add", X, _add_layer(graph, network, bound.children["body"], X))
+    if kind not in LAYERS:
+        position = network.bound_layers.index(bound) + 1
+        raise InputError(f"Layer {position}, {bound.layer}, is not built in, so it cannot be exported to ONNX.")
     arrays = {**network.parameters, **network.statistics}
-    for position, link in enumerate(network.links, start=1):
-        if type(link.layer) not in LAYERS:
-            raise InputError(f"Layer {position}, {link.layer}, is not built in, so it cannot be exported to ONNX.")
-        own = {own: arrays[name].astype(np.float32) for own, name in (link.names | link.statistics).items()}
-        taken = link.output_shape if type(link.layer) is Flatten else link.input_shape
-        X = LAYERS[type(link.layer)](graph, link.layer, _reshaped(graph, X, shape, taken), **own)
-        shape = link.output_shape
-    return _reshaped(graph, X, shape, (network.output_size,))
+    own = {own: arrays[name].astype(np.float32) for own, name in (bound.parameters | bound.statistics).items()}
+    taken = bound.output_shape if kind is Flatten else bound.input_shape
+    return LAYERS[kind](graph, bound.layer, _reshaped(graph, X, bound.given_shape, taken), **own)

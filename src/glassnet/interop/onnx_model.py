@@ -13,7 +13,8 @@ from glassnet.interop.inputs import standardising
 from glassnet.interop.onnx_layers import Graph, logits
 from glassnet.model.model import Model
 from glassnet.model.regression import Regressor
-from glassnet.nn.losses import BinaryCrossEntropy, Loss, MeanSquaredError
+from glassnet.nn.losses import Loss
+from glassnet.nn.more_losses import BinaryCrossEntropy, MeanSquaredError
 
 OPSET, IR_VERSION = 13, 7  # Those of ONNX 1.8.
 ML_DOMAIN = "ai.onnx.ml"

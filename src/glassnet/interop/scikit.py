@@ -17,8 +17,9 @@ from glassnet.interop.dense import Pairs, activation_of, named, paired, rescaled
 from glassnet.interop.extras import require
 from glassnet.interop.inputs import image_shape, inputs_of
 from glassnet.model.model import Model
-from glassnet.nn.activations import ELU, GELU, Exp, Identity, LeakyReLU, ReLU, Sigmoid, SiLU, Softplus, Tanh
+from glassnet.nn.activations import ReLU, Sigmoid, Tanh
 from glassnet.nn.layer import Layer
+from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus
 
 _SCIKIT_LEARNS: dict[str, Layer] = {"identity": Identity(), "logistic": Sigmoid(), "tanh": Tanh(), "relu": ReLU()}
 ACTIVATIONS = _SCIKIT_LEARNS | {

@@ -20,10 +20,10 @@ from glassnet.errors import InputError
 from glassnet.interop.dense import Pairs, activation_of, dense_layers, is_activation, named, paired, rescaled
 from glassnet.interop.inputs import Inputs, inputs_of, standardising
 from glassnet.model.model import Model
-from glassnet.model.parts import parse
+from glassnet.model.registry import parse
 from glassnet.model.regression import Regressor
 from glassnet.nn.layer import Layer
-from glassnet.nn.losses import MeanSquaredError
+from glassnet.nn.more_losses import MeanSquaredError
 from glassnet.nn.network import Network
 
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from glassnet.analysis.tracing import Passage
 from glassnet.compute import Array
-from glassnet.nn.activations import LeakyReLU, ReLU, Sigmoid, Tanh
+from glassnet.nn.activations import ReLU, Sigmoid, Tanh
 from glassnet.nn.convolution import Conv
 from glassnet.nn.dense import Dense
-from glassnet.nn.losses import BinaryCrossEntropy, CrossEntropy, MeanSquaredError, SquaredError
+from glassnet.nn.losses import CrossEntropy
+from glassnet.nn.more_activations import LeakyReLU
+from glassnet.nn.more_losses import BinaryCrossEntropy, MeanSquaredError, SquaredError
 from glassnet.nn.normalisation import BatchNorm
 from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool
 

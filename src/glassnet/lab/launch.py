@@ -19,7 +19,7 @@ from glassnet.lab.app import application
 from glassnet.lab.bench import Bench
 from glassnet.lab.opening import opened
 from glassnet.model.model import Model
-from glassnet.model.parts import Plugins
+from glassnet.model.registry import Plugins
 from glassnet.training.run import Run
 
 USUAL_PORT = 8728

@@ -151,8 +151,8 @@ class Live:
 
     def _take_steps(self, most: int) -> bool:
         """Whether there are more to take."""
-        descent, began = self.trainer.descent, time.perf_counter()
-        last, goes_on = descent.steps + most, False
+        state, began = self.trainer.state, time.perf_counter()
+        last, goes_on = state.steps + most, False
         for step in self._steps:
             if step.number == 1:
                 began = time.perf_counter()  # It compiled.
@@ -167,5 +167,5 @@ class Live:
         return goes_on
 
     def _publish(self) -> None:
-        steps, network = self.trainer.descent.steps, self.trainer.model.network
+        steps, network = self.trainer.state.steps, self.trainer.model.network
         self._latest = Snapshot(steps, network.parameters.vector.copy(), network.statistics.vector.copy())

@@ -12,7 +12,7 @@ from glassnet.lab.bench import Bench
 from glassnet.lab.query import Query
 from glassnet.lab.subject import Subject
 from glassnet.model.model import Model
-from glassnet.model.parts import Plugins
+from glassnet.model.registry import Plugins
 from glassnet.model.storage import load
 from glassnet.training.recipe import Recipe
 from glassnet.training.run import Run
@@ -57,6 +57,6 @@ def _of_model(name: str, model: Model, dataset: Dataset | None) -> Subject:
         model.evaluate(dataset.test[:100])
     except InputError as error:
         source = dataset.source or "this data"
-        raise InputError(f"The model does not suit {source}. Name its data with --data or data=. {error}") from error
+        raise InputError(f"The model does not suit {source}. Name its data with --data. {error}") from error
     recipe = Recipe(dataset.source, dataset.reading, network.layers, loss=network.loss_function)
     return Subject(name, model, dataset, recipe, has_own_recipe=False)

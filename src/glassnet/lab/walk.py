@@ -42,18 +42,18 @@ class Walk:
     def own(self, position: int) -> dict[str, Array]:
         """A layer's parameters and statistics, by its own names for them."""
         network = self.trace.network
-        link, arrays = network.links[position], {**network.parameters, **network.statistics}
-        return {own: arrays[name] for own, name in (link.names | link.statistics).items()}
+        link, arrays = network.bound_layers[position], {**network.parameters, **network.statistics}
+        return {own: arrays[name] for own, name in (link.parameters | link.statistics).items()}
 
     def shown(self, position: int, values: Array) -> tuple[Array, Sequence[str]]:
         """Values for what goes into the layer at `position`, in the shape that they had before any flattening."""
         network, subject = self.trace.network, self.subject
-        if position == len(network.links):
+        if position == len(network.bound_layers):
             return values.ravel(), subject.output_names
         while position and isinstance(network.layers[position - 1], Flatten | Dropout):
             position -= 1
         if position:
-            return values.reshape(network.links[position - 1].output_shape), ()
+            return values.reshape(network.bound_layers[position - 1].output_shape), ()
         if not subject.has_images:
             return values.ravel(), subject.input_names
         height, width, channels = subject.image_shape

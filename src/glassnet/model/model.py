@@ -12,7 +12,7 @@ import numpy as np
 
 from glassnet import display
 from glassnet.checks import check_finite
-from glassnet.compute import Array, Rows, Shape
+from glassnet.compute import Array, NamedArrays, Rows, Shape
 from glassnet.data.columns import Columns
 from glassnet.data.labels import class_numbers
 from glassnet.data.loading import samples_like, split_like
@@ -26,11 +26,9 @@ from glassnet.errors import InputError
 from glassnet.model.evaluation import Evaluation
 from glassnet.model.history import History
 from glassnet.model.stress import attacked
+from glassnet.nn import inference
+from glassnet.nn.inputs import as_samples
 from glassnet.nn.network import Network
-from glassnet.nn.parameters import Parameters
-from glassnet.nn.running import questions
-from glassnet.nn.running.inputs import as_samples
-from glassnet.nn.running.sweeps import sweep
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption
 from glassnet.perturb.suiting import check_suits, corrupt
@@ -84,12 +82,12 @@ class Model:
         return (len(self.scaling.names),) if isinstance(self.scaling, Columns) else self.network.input_shape
 
     @property
-    def parameters(self) -> Parameters:
+    def parameters(self) -> NamedArrays:
         return self.network.parameters
 
     def probabilities(self, inputs: Any) -> Array:
         """A column for each of `classes`."""
-        return self._finite_answer(questions.probabilities, inputs)
+        return self._finite_answer(inference.probabilities, inputs)
 
     def predict(self, inputs: Any) -> Array:
         """The most likely label of each sample."""
@@ -97,14 +95,14 @@ class Model:
 
     def outputs(self, inputs: Any) -> list[Array]:
         """Every layer's output. The last is the logits."""
-        return self._ask(questions.outputs, self.rows(inputs))
+        return self._ask(inference.outputs, self.rows(inputs))
 
     def output(self, inputs: Any, position: int) -> Array:
-        """The output of `network.layers[position]` alone, which takes far less memory."""
-        count = len(self.network.layers)
+        """The output of `network.bound_layers[position]` alone, which takes far less memory."""
+        count = len(self.network.bound_layers)
         if not isinstance(position, Integral) or not -count <= position < count:
             raise InputError(f"The position must be that of one of the {count} layers, not {position}.")
-        return self._ask(questions.output(position), self.rows(inputs))[0]
+        return self._ask(inference.output(position), self.rows(inputs))[0]
 
     def evaluate(self, samples: Split | Any, labels: Any = None, under: Corruption | Attack | None = None) -> Any:
         """Scores a split, such as `dataset.test`, or inputs with their labels. `under` corrupts or attacks them.
@@ -147,9 +145,8 @@ class Model:
 
     def score(self, rows: Rows, true: Array) -> Any:
         """`evaluate` for `rows` and their `targets`. It returns a loss that is not finite, for training to report."""
-        losses, predicted = self._ask(questions.scores, rows, true)
-        numbers = np.minimum(predicted[:, 0], len(self.classes) - 1).astype(np.intp)
-        return Evaluation(self.classes, true, numbers, float(losses.mean(dtype=np.float64)))
+        losses, predicted = self._ask(inference.losses_and_classes, rows, true)
+        return Evaluation(self.classes, true, predicted[:, 0], float(losses.mean(dtype=np.float64)))
 
     def stored(self, inputs: Any) -> Any:
         """Whatever a caller passes, as flat rows in the stored units, or as a `Table`."""
@@ -182,8 +179,8 @@ class Model:
             self.scaling.check_background(stored, self.network.input_shape)
         return self.scaling.rows(stored)
 
-    def _finite_answer(self, question: questions.Question, inputs: Any) -> Array:
-        answer = self._ask(question, self.rows(inputs))[0]
+    def _finite_answer(self, query: inference.Query, inputs: Any) -> Array:
+        answer = self._ask(query, self.rows(inputs))[0]
         # Both stop at a NaN, and on one sample they are quicker than np.isfinite.
         if not math.isfinite(answer.item(answer.argmax())) or not math.isfinite(answer.item(answer.argmin())):
             self._check_outputs(inputs)
@@ -197,15 +194,16 @@ class Model:
         if is_finite.all():
             return
         row = int(is_finite.argmin())
-        outputs, _ = sweep(self.network, questions.outputs, self.scaling.rows(stored[row : row + 1]))
+        outputs = inference.predict(self.network, inference.outputs, self.scaling.rows(stored[row : row + 1])).results
         position = next((number for number, each in enumerate(outputs) if not np.isfinite(each).all()), -1)
         raise InputError(
-            f"The layer {self.network.layers[position]} gives a NaN or an infinity for the sample at row {row}, so the "
-            "model has no answer. Check that layer's equation and weights: model.outputs(sample) shows every layer."
+            f"The layer {self.network.bound_layers[position].layer} gives a NaN or an infinity for the sample at row "
+            f"{row}, so the model has no answer. Check that layer's equation and weights: "
+            "model.outputs(sample) shows every layer."
         )
 
-    def _ask(self, question: questions.Question, rows: Rows, targets: Array | None = None) -> list[Array]:
-        answers, largest = sweep(self.network, question, rows, targets)
+    def _ask(self, query: inference.Query, rows: Rows, targets: Array | None = None) -> list[Array]:
+        answers, largest, _ = inference.predict(self.network, query, rows, targets)
         self.scaling.check(rows, largest, len(self.network.input_shape) > 1)
         return answers
 

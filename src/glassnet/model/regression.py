@@ -11,7 +11,7 @@ from glassnet.errors import InputError
 from glassnet.model.evaluation import Residuals
 from glassnet.model.history import History
 from glassnet.model.model import Model
-from glassnet.nn.running import questions
+from glassnet.nn import inference
 
 
 @dataclass(eq=False, repr=False)
@@ -36,11 +36,11 @@ class Regressor(Model):
         raise InputError("A regression model gives no probabilities. Use predict.")
 
     def predict(self, inputs: Any) -> Array:
-        return self.quantity.values(self._finite_answer(questions.output(-1), inputs).reshape(-1, 1))
+        return self.quantity.values(self._finite_answer(inference.output(-1), inputs).reshape(-1, 1))
 
     def targets(self, labels: Array) -> Array:
         return self.quantity.targets(labels)
 
     def score(self, rows: Rows, true: Array) -> Any:
-        losses, outputs = self._ask(questions.estimates, rows, true)
+        losses, outputs = self._ask(inference.losses_and_logits, rows, true)
         return Residuals(self.quantity.values(true), self.quantity.values(outputs), float(losses.mean(dtype=float)))

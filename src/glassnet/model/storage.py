@@ -14,7 +14,7 @@ from glassnet.data.schema import INPUT_KINDS, Schema
 from glassnet.errors import InputError
 from glassnet.model import tensors
 from glassnet.model.model import Model
-from glassnet.model.parts import Plugins, describe, parse
+from glassnet.model.registry import Plugins, describe, parse
 from glassnet.model.regression import Regressor
 from glassnet.model.typed import restored
 from glassnet.nn.layer import Layer

@@ -1,54 +1,89 @@
-"""The chain rule: forward through the layers to the loss, then back through them in reverse.
+"""The chain rule's bookkeeping: what each layer keeps from its forward pass, and where its gradients go."""
 
-This runs once, to write a batch's computation into a `Program`, which then runs at every step.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import dropwhile
+import inspect
+from collections.abc import Collection, Mapping
+from itertools import count
 from typing import Any
 
-from glassnet.compute import Array, Expression, Program
-from glassnet.nn.links import Link
-from glassnet.nn.running.visits import Visit
+import numpy as np
+
+from glassnet.compute import Array, uniform
+from glassnet.nn import user_code
+from glassnet.nn.layer import BoundLayer
 
 
-class Chain:
-    """One batch's way through the layers. `key` decides the random numbers; without one, this is a prediction."""
+def apply(part: Any, equation: str, scope: Mapping[str, Any], shapes: Any) -> Any:
+    """Calls an equation of a layer, loss or optimizer, such as `Dense.forward`, with the arguments that it names."""
+    if not user_code.is_built_in(part):
+        return user_code.apply(part, equation, scope, shapes)  # The same, with checks, such as of the result's shapes.
+    method = getattr(part, equation)
+    result = method(**{name: scope[name] for name in inspect.signature(method).parameters})
+    return [result] if isinstance(shapes, list) and not isinstance(result, tuple) else result
 
-    def __init__(self, program: Program, links: Sequence[Link], arrays: Mapping[str, Array], key: Array | None):
-        self.program, self.links, self.key = program, links, key
-        self.arrays = {name: program.wrap(array) for name, array in arrays.items()}
-        self._passed: list[Visit] = []
 
-    @property
-    def scopes(self) -> list[dict[str, Any]]:
-        return [layer.scope for layer in self._passed]
+class Tape:
+    """The record of one batch's pass. With no `key` it is a prediction. `wanted` names the gradients to find."""
 
-    def forward(self, X: Expression) -> list[Expression]:
-        """Every layer's output."""
-        for link in self.links:
-            layer = Visit(self.program, link, self.arrays, self.key)
-            X = layer.forward(X)  # Its Y is the X of the layer above.
-            self._passed.append(layer)
-        return [layer.scope["Y"] for layer in self._passed]
+    def __init__(self, network: Any, key: int | None = None, wanted: Collection[str] = ()) -> None:
+        self.arrays, self.dtype = {**network.parameters, **network.statistics}, network.dtype
+        self.key, self.wanted, self.streams = key, wanted, count()
+        self.needs_dX = "X" in wanted  # No gradient need go further back than the first thing that is wanted.
+        self.scopes: dict[BoundLayer, dict[str, Any]] = {}  # Each layer's X, Y, W and so on.
+        self.gradients: dict[str, Array] = {}
 
-    def backward(self, dY: Expression) -> Iterator[dict[str, Expression]]:
-        """Each layer's gradients, last layer first. The caller may change its parameters as soon as it has them."""
-        layers = list(dropwhile(lambda layer: not layer.link.names, self._passed))  # Those below have nothing to learn.
-        for layer in reversed(layers):
-            layer.receive(dY)
-            if layer is not layers[0]:
-                dY = layer.backward()  # Its dX is the dY of the layer below.
-            if layer.link.names:
-                yield layer.gradients()
-
-    def input_gradient(self, dY: Expression) -> Expression:
-        """The same way back, but to the network's input, and with no parameter's gradient."""
-        for layer in reversed(self._passed):
-            layer.receive(dY)
-            dY = layer.backward()
-        return dY
-
-    def statistics(self, t: Expression) -> dict[str, Expression]:
+    def statistics(self, t: Any) -> dict[str, Array]:
         """The running statistics' new values, after the batch numbered t."""
-        return {name: value for layer in self._passed for name, value in layer.statistics(t).items()}
+        found: dict[str, Array] = {}
+        for bound, scope in self.scopes.items():
+            if bound.statistics:
+                found |= _for_each(bound.layer, "statistics", scope | {"t": t}, bound.statistics)
+        return found
+
+
+class LayerContext:
+    """A layer at work on one batch. A container's equations are given their children as these."""
+
+    def __init__(self, bound: BoundLayer, tape: Tape) -> None:
+        self.bound, self.tape = bound, tape
+        self.children = bound.map_children(lambda child: LayerContext(child, tape))
+        self._calls: list[tuple[dict[str, Any], bool]] = []  # A container may call a child more than once.
+
+    def forward(self, X: Array) -> Array:
+        bound, tape = self.bound, self.tape
+        self.X = bound.as_taken(X)
+        # The layer's equations use its own names for its arrays: W, where the network says W2.
+        scope = {own: tape.arrays[name] for own, name in (bound.parameters | bound.statistics).items()}
+        scope |= {"X": self.X, "training": tape.key is not None}
+        if bound.is_random:
+            scope["random"] = self._random(self.X.shape)
+        self._calls.append((scope, tape.needs_dX))
+        tape.needs_dX |= any(name in tape.wanted for name in bound.parameters.values())
+        self.Y = scope["Y"] = apply(bound.layer, "forward", scope | self.children, (len(X), *bound.output_shape))
+        tape.scopes[bound] = scope
+        return self.Y
+
+    def backward(self, dY: Array) -> Array:
+        bound, gradients = self.bound, self.tape.gradients
+        scope, needs_dX = self._calls.pop()
+        scope["dY"] = dY.reshape(scope["Y"].shape)
+        if needs_dX or self.children:
+            scope["dX"] = apply(bound.layer, "backward", scope | self.children, scope["X"].shape)
+        if any(name in self.tape.wanted for name in bound.parameters.values()):
+            for name, dW in _for_each(bound.layer, "gradients", scope | self.children, bound.parameters).items():
+                if name in self.tape.wanted:  # A parameter that is used twice gets the sum of both gradients.
+                    gradients[name] = gradients[name] + dW if name in gradients else dW
+        return scope.get("dX", np.zeros_like(scope["X"])).reshape(len(dY), *bound.given_shape)
+
+    def _random(self, shape: tuple[int, ...]) -> Array:
+        tape = self.tape
+        return (
+            np.broadcast_to(0.5, shape)
+            if tape.key is None
+            else uniform(tape.key, next(tape.streams), shape, tape.dtype)
+        )
+
+
+def _for_each(layer: Any, equation: str, scope: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Array]:
+    """An equation that gives a value for each of a layer's arrays. They come back under the network's names."""
+    values = apply(layer, equation, scope, {own: scope[own].shape for own in names})
+    return {names[own]: value for own, value in values.items()}

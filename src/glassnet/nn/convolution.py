@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet.checks import check_count
-from glassnet.compute import Array, Shape, Windows, compiled
+from glassnet.compute import Array, Shape, Windows
 from glassnet.errors import InputError
 from glassnet.nn.images import Pair, pair, rows, windows_in
-from glassnet.nn.initial import check_init, initial_weights
+from glassnet.nn.initialisation import check_init, initial_weights
 from glassnet.nn.layer import Layer
 
 
@@ -27,6 +27,8 @@ class Conv(Layer):
     init: str | float = "he"
 
     takes = "images"
+    kind = "convolution"
+    equations = "y = Σ_{window} x W + b", "dx = Σ_{windows} dy W"
 
     def __post_init__(self) -> None:
         check_count("filters", self.filters)
@@ -49,15 +51,13 @@ class Conv(Layer):
         shape = (*self.windows.size, input_shape[-1], self.filters)
         return {"W": initial_weights(shape, self.init, rng), "b": np.zeros(self.filters)}
 
-    @compiled
     def forward(self, X: Array, W: Array, b: Array) -> Array:
         return self.windows.unfold(X) @ rows(W) + b
 
-    @compiled
     def backward(self, X: Array, dY: Array, W: Array) -> Array:
+        """Each pixel gathers gradient from every window that it was in."""
         return self.windows.fold(dY @ rows(W).T, X.shape)
 
-    @compiled
     def gradients(self, X: Array, dY: Array, W: Array) -> dict[str, Array]:
         dW = rows(self.windows.unfold(X)).T @ rows(dY)
         return {"W": dW.reshape(W.shape), "b": rows(dY).sum(axis=0)}

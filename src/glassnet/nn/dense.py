@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet.checks import check_count
-from glassnet.compute import Array, Shape, compiled
+from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
-from glassnet.nn.initial import check_init, initial_weights
+from glassnet.nn.initialisation import check_init, initial_weights
 from glassnet.nn.layer import Layer
 
 
@@ -22,6 +22,8 @@ class Dense(Layer):
     init: str | float = "he"
 
     takes = "rows"
+    kind = "dense"
+    equations = "y_{j} = Σ_{i} x_{i} W_{ij} + b_{j}", "dx_{i} = Σ_{j} dy_{j} W_{ij}"
 
     def __post_init__(self) -> None:
         check_count("A dense layer's units", self.units, least=0)
@@ -35,14 +37,12 @@ class Dense(Layer):
     def initial_parameters(self, input_shape: Shape, rng: np.random.Generator) -> dict[str, Array]:
         return {"W": initial_weights((*input_shape, self.units), self.init, rng), "b": np.zeros(self.units)}
 
-    @compiled
     def forward(self, X: Array, W: Array, b: Array) -> Array:
         return X @ W + b
 
-    @compiled
     def backward(self, dY: Array, W: Array) -> Array:
+        """The gradient flows back through the same weights."""
         return dY @ W.T
 
-    @compiled
     def gradients(self, X: Array, dY: Array) -> dict[str, Array]:
         return {"W": X.T @ dY, "b": dY.sum(axis=0)}

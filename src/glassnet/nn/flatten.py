@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from glassnet.compute import Array, Shape, compiled
+from glassnet.compute import Array, Shape
 from glassnet.nn.layer import Layer
 
 
@@ -11,13 +11,14 @@ from glassnet.nn.layer import Layer
 class Flatten(Layer):
     """Lays each sample out as one row, channels last. A dense layer does this by itself if need be."""
 
+    kind = "reshape"
+    equations = "y = x", "dx = dy"
+
     def output_shape(self, input_shape: Shape) -> Shape:
         return (math.prod(input_shape),)
 
-    @compiled
     def forward(self, X: Array) -> Array:
         return X.reshape(len(X), -1)
 
-    @compiled
     def backward(self, X: Array, dY: Array) -> Array:
         return dY.reshape(X.shape)

@@ -1,18 +1,20 @@
 """The textbook's functions for one row or a batch of them, to call by hand."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from glassnet.checks import as_numbers
-from glassnet.compute import Array
+from glassnet.compute import Array, Tracer
 from glassnet.errors import InputError
-from glassnet.nn import losses
+from glassnet.nn import losses, more_losses
 from glassnet.nn.activations import Sigmoid
-from glassnet.nn.running.inputs import as_targets
+from glassnet.nn.inputs import as_targets
 
 
 def _floats(values: ArrayLike) -> Array:
-    array = as_numbers(values, "values")
+    array: Any = values if isinstance(values, Tracer) else as_numbers(values, "values")
     return array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
 
 
@@ -43,4 +45,4 @@ def cross_entropy(y: ArrayLike, t: ArrayLike) -> float:
 
 def squared_error(y: ArrayLike, t: ArrayLike) -> float:
     """½ Σ (y − t)² for outputs y and class numbers or one-hot rows t. For a batch, the mean over its rows."""
-    return float(losses.squared_error(*_with_target_rows(y, t)).mean())
+    return float(more_losses.squared_error(*_with_target_rows(y, t)).mean())

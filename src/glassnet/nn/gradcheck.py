@@ -6,16 +6,15 @@ from dataclasses import dataclass, field, is_dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.compute import Array, Shape, compiled
+from glassnet.compute import Array, Batch, Shape
 from glassnet.errors import InputError
-from glassnet.nn.activations import Identity
-from glassnet.nn.layer import Layer
+from glassnet.nn import inference
+from glassnet.nn.binding import input_kind
+from glassnet.nn.layer import Layer, children_of
 from glassnet.nn.losses import Loss, row_sum
+from glassnet.nn.more_activations import Identity
 from glassnet.nn.network import Network
 from glassnet.nn.numerical import loss_on, slopes
-from glassnet.nn.running import questions
-from glassnet.nn.running.workspace import Batch
-from glassnet.nn.slips import failure, slip
 from glassnet.seeds import stream
 
 TOLERANCE = 1e-5
@@ -27,7 +26,7 @@ ROW_SHAPE, IMAGE_SHAPE = (7,), (6, 7, 2)  # No two lengths are equal, so a missi
 class GradientCheck:
     name: str
     errors: dict[str, float]  # The relative error of each parameter's gradient, and of the input's.
-    hints: dict[str, str] = field(default_factory=dict)  # What each wrong one's slip seems to be.
+    hints: dict[str, str] = field(default_factory=dict)  # What each wrong one's mistake seems to be.
 
     @property
     def wrong(self) -> list[str]:
@@ -66,18 +65,18 @@ def _check(title: str, network: Network, batch: Batch, nudge: float, names: dict
         array += nudge * rng.standard_normal(array.shape)
     loss, check = loss_on(network, batch, key=1), GradientCheck(title, {})
     loss()  # A fault in `forward` is no gradient's, and is raised as it is.
-    questions.check_parameters(network)
+    inference.check_parameters(network)
     found, faults = _backpropagated(network, batch, names)
     for key, name in names.items():
         if key in faults:
-            check.errors[name], check.hints[name] = np.inf, failure(faults[key])
+            check.errors[name], check.hints[name] = np.inf, _hint_for_error(faults[key])
             continue
         array = batch.source.values if key == "X" else network.parameters[key]
-        gradient = found[key].reshape(array.shape)
+        gradient = np.reshape(found[key], array.shape)
         left, right = slopes(loss, array)
         check.errors[name] = relative_error(gradient, left, right)
         if name in check.wrong:
-            check.hints[name] = slip(gradient, (left + right) / 2, len(batch.indices))
+            check.hints[name] = _hint(gradient, (left + right) / 2, len(batch.indices))
     return check
 
 
@@ -87,10 +86,10 @@ def _backpropagated(
     """The gradients, and the error for each that could not be worked out. One pass gives all the parameters'."""
     found: dict[str, Array] = {}
     faults: dict[str, ValueError] = {}
-    for question, keys in ((questions.input_gradient, ["X"]), (questions.gradients, list(network.parameters))):
+    for query, keys in ((inference.input_gradient, ["X"]), (inference.gradients, list(network.parameters))):
         if any(key in wanted for key in keys):
             try:
-                found |= zip(keys, questions.ask(network, question, batch, step=1), strict=True)
+                found |= zip(keys, inference.run(network, query, batch, key=1), strict=True)
             except ValueError as error:
                 faults |= dict.fromkeys(keys, error)
     return found, faults
@@ -100,18 +99,16 @@ def _backpropagated(
 class _WeightedSum(Loss):
     """L = Σ T Z, so that a layer gets a random dY."""
 
-    @compiled
     def forward(self, Z: Array, T: Array) -> Array:
         return row_sum(T * Z)
 
-    @compiled
     def backward(self, Z: Array, T: Array) -> Array:
         return T
 
 
 def _title(part: Layer | Loss) -> str:
-    """A class that is no dataclass would show as an address."""
-    return repr(part) if is_dataclass(part) else f"{type(part).__name__}()"
+    """A class that is no dataclass would show as an address, and a container would fill the line."""
+    return repr(part) if is_dataclass(part) and not children_of(part) else f"{type(part).__name__}()"
 
 
 def check_gradients(
@@ -128,7 +125,9 @@ def check_gradients(
         network = subject.copy(np.float64)
         return _check("network", network, network.batch(X, T), 1e-3, {name: name for name in network.parameters})
     if X is None:
-        shape = input_shape or (IMAGE_SHAPE if getattr(subject, "takes", "") == "images" else ROW_SHAPE)
+        shape = input_shape or (
+            IMAGE_SHAPE if isinstance(subject, Layer) and input_kind([subject]) == "images" else ROW_SHAPE
+        )
         X = rng.standard_normal((SAMPLES, *shape))
     else:
         shape = input_shape or np.shape(X)[1:]
@@ -140,5 +139,47 @@ def check_gradients(
         return _check(_title(subject), network, batch, 0, {"X": "Z"})
     network = Network([subject], shape, _WeightedSum(), dtype=np.float64)
     batch = network.batch(X)._replace(targets=rng.standard_normal((len(X), network.output_size)))
-    own_names = {name: own for own, name in network.links[0].names.items()}
+    own_names = {name: name for name in network.parameters}
+    if not children_of(subject):  # Then W1 is simply W.
+        own_names = {name: own for own, name in network.bound_layers[0].parameters.items()}
     return _check(_title(subject), network, batch, 0.1, {"X": "X"} | own_names)
+
+
+def _hint_for_error(error: ValueError) -> str:
+    """For an equation that raised an error. glassnet's own name their cure, and NumPy's are mostly about shapes."""
+    if isinstance(error, InputError):
+        return f"cannot be worked out. {error}"
+    return (
+        "cannot be worked out. Is a transpose missing, or is a product the wrong way round? Write each array's shape "
+        f"under the equation.\n         The error was: {str(error).strip()}"
+    )
+
+
+def _hint(found: Array, right: Array, batch_size: int) -> str:
+    if not np.isfinite(found).all():
+        return "is not finite. Look for a division by 0, or the log of 0."
+    if not found.any():
+        return "is all zeros. Is it written yet?"
+    factor = float(np.vdot(found, right) / (np.vdot(right, right) or 1))
+    if _is_near(found, factor * right):
+        return _hint_for_factor(factor, batch_size)
+    if found.shape == right.shape[::-1] and _is_near(found, right.T):
+        return "is the transpose of the right one. Swap the two sides of its product."
+    is_zero = np.abs(right) < 1e-7 * np.abs(right).max()
+    if is_zero.any() and _is_near(found[~is_zero], right[~is_zero]):
+        return "is right, except where it should be 0. What had no effect on the output gets no gradient."
+    return "differs in more than its size. Check that it uses dY, each transpose, and any sum over other outputs."
+
+
+def _is_near(one: Array, other: Array) -> bool:
+    return bool(np.linalg.norm(one - other) <= 1e-4 * np.linalg.norm(one))
+
+
+def _hint_for_factor(factor: float, batch_size: int) -> str:
+    if np.isclose(factor, 1 / batch_size, rtol=1e-4):
+        return "is too small by the batch size. Sum, and do not divide: the network takes the batch's mean, once."
+    if np.isclose(factor, batch_size, rtol=1e-4):
+        return "is too large by the batch size. The network takes the batch's mean itself, so there is nothing to undo."
+    if np.isclose(factor, -1, rtol=1e-4):
+        return "has the wrong sign. A gradient points uphill, and the optimizer subtracts it."
+    return f"is {factor:.4g} times the right one. Look for a lost constant."

@@ -1,11 +1,29 @@
-"""What every layer has in common."""
+"""What every layer has in common, and a layer in its place in a network."""
 
-from collections.abc import Callable
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from glassnet.checks import check_count, check_part
 from glassnet.compute import Array, Shape
+
+Kind = Literal[
+    "dense",
+    "convolution",
+    "activation",
+    "pooling",
+    "normalisation",
+    "dropout",
+    "reshape",
+    "container",
+    "group",
+    "other",
+]
 
 
 class Layer:
@@ -23,6 +41,8 @@ class Layer:
         training    True in a training step, False in a prediction
         random      uniform numbers in [0, 1), shaped like X: new at each step, and the same in every equation
         t           the step's number, from 1 (only for `statistics`)
+        body, ...   a field that holds a layer or a tuple of them. Each has `forward(X)` and `backward(dY)`, and after
+                    its forward pass, `X` and `Y`
     """
 
     forward: Callable[..., Any]
@@ -30,11 +50,17 @@ class Layer:
     gradients: Callable[..., Any]
     statistics: Callable[..., Any]
 
-    # A sample is flattened for a layer that takes rows. Images are (height, width, channels).
-    takes: ClassVar[Literal["rows", "images", "either"]] = "either"
+    # A sample is flattened for a layer that takes rows. Images are (height, width, channels). Tokens are whole numbers.
+    # A network whose first layer takes tokens or sequences gets its samples unscaled, and in their own shape.
+    takes: ClassVar[Literal["rows", "images", "tokens", "sequences", "either"]] = "either"
+
+    # How the report, the lab and the export are to understand the layer. A "dense" or "convolution" layer has the
+    # parameter W, whose last axis counts its units. A "group" only passes on its last layer's output.
+    kind: ClassVar[Kind] = "other"
+    equations: ClassVar[tuple[str, str]] = ("", "")  # Forward and backward, for one number. _{...} is a subscript.
 
     def output_shape(self, input_shape: Shape) -> Shape:
-        """The shape of one sample's output."""
+        """The shape of one sample's output. A container's is found by running its `forward`."""
         return input_shape
 
     def initial_parameters(self, input_shape: Shape, rng: np.random.Generator) -> dict[str, Array]:
@@ -42,3 +68,71 @@ class Layer:
 
     def initial_statistics(self, input_shape: Shape) -> dict[str, Array]:
         return {}
+
+
+def as_layers(*given: Any) -> tuple[Layer, ...]:
+    """Layers that were given one by one, or as one list."""
+    layers = tuple(given[0]) if len(given) == 1 and isinstance(given[0], list | tuple) else given
+    check_count("The number of layers", len(layers))
+    for layer in layers:
+        check_part(layer, Layer)
+    return layers
+
+
+def asks_for(layer: Layer, argument: str) -> bool:
+    return hasattr(layer, "forward") and argument in inspect.signature(layer.forward).parameters
+
+
+def children_of(layer: Any) -> dict[str, Any]:
+    """A container's fields that hold a layer or several, and that its `forward` asks for."""
+    fields = dataclasses.fields(layer) if dataclasses.is_dataclass(layer) else ()
+    values = {each.name: getattr(layer, each.name) for each in fields if asks_for(layer, each.name)}
+    return {name: value for name, value in values.items() if all(isinstance(each, Layer) for each in listed(value))}
+
+
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def map_each(children: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
+    """The same fields, with each child changed."""
+    return {
+        name: tuple(map(change, value)) if isinstance(value, list | tuple) else change(value)
+        for name, value in children.items()
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class BoundLayer:
+    """A layer in its place in a network. Shapes are those of one sample."""
+
+    layer: Layer
+    given_shape: Shape  # As it comes from the layer before,
+    input_shape: Shape  # and as the layer takes it.
+    output_shape: Shape
+    parameters: dict[str, str]  # From the layer's name for each to the network's: W → W2.
+    statistics: dict[str, str]
+    children: dict[str, Any] = field(default_factory=dict)  # A container's, by field.
+
+    @cached_property
+    def is_random(self) -> bool:
+        return asks_for(self.layer, "random")
+
+    @property
+    def units(self) -> int:
+        """How many units or channels its output has."""
+        return self.output_shape[-1]
+
+    def map_children(self, change: Callable[["BoundLayer"], Any]) -> dict[str, Any]:
+        return map_each(self.children, change)
+
+    def outline(self, depth: int = 0) -> Iterator[tuple["BoundLayer", int]]:
+        """This and the layers inside it, each container first, with their depths. A group adds no depth."""
+        yield self, depth
+        for value in self.children.values():
+            for child in listed(value):
+                yield from child.outline(depth + (self.layer.kind != "group"))
+
+    def as_taken(self, X: Array) -> Array:
+        X = X.reshape(len(X), *self.input_shape)
+        return X.astype(np.int64) if self.layer.takes == "tokens" else X

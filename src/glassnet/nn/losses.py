@@ -7,8 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from glassnet.checks import check_number
-from glassnet.compute import Array, compiled
-from glassnet.nn.activations import Sigmoid, Softplus
+from glassnet.compute import Array
+
+
+def one_hot(targets: Array, Z: Array) -> Array:
+    """Class numbers, (n,), as rows with a 1 at the class. Targets that are rows already stay as they are."""
+    return (targets[:, None] == np.arange(Z.shape[-1])).astype(Z.dtype) if targets.ndim == 1 else targets
 
 
 def row_sum(A: Array) -> Array:
@@ -36,11 +40,6 @@ def cross_entropy(log_Y: Array, T: Array) -> Array:
     return -row_sum(T * log_Y)
 
 
-def squared_error(Y: Array, T: Array) -> Array:
-    """½ Σₖ (Yₖ − Tₖ)²"""
-    return 0.5 * row_sum((Y - T) ** 2)
-
-
 class Loss:
     """A frozen dataclass with two equations. The network takes their mean over the batch.
 
@@ -52,6 +51,7 @@ class Loss:
     backward: Callable[..., Any]
 
     takes_classes: ClassVar[bool] = True  # Each row of T sums to 1. Otherwise each output has a target of its own.
+    equations: ClassVar[tuple[str, str]] = ("", "")  # As for a layer.
 
     def prediction(self, Z: Array) -> Array:
         """Y, which the loss holds against T."""
@@ -64,67 +64,16 @@ class CrossEntropy(Loss):
 
     smoothing: float = 0.0
 
+    equations = "L = −Σ_{k} t_{k} log p_{k}", "dz_{k} = p_{k} − t_{k}"
+
     def __post_init__(self) -> None:
         check_number("smoothing", self.smoothing, below=1)
 
     def smoothed(self, T: Array) -> Array:
         return (1 - self.smoothing) * T + self.smoothing / T.shape[-1] if self.smoothing else T
 
-    @compiled
     def forward(self, Z: Array, T: Array) -> Array:
         return cross_entropy(log_softmax(Z), self.smoothed(T))
 
-    @compiled
     def backward(self, Z: Array, T: Array) -> Array:
         return softmax(Z) - self.smoothed(T)
-
-
-@dataclass(frozen=True)
-class SquaredError(Loss):
-    """Softmax, then squared error."""
-
-    @compiled
-    def forward(self, Z: Array, T: Array) -> Array:
-        return squared_error(softmax(Z), T)
-
-    @compiled
-    def backward(self, Z: Array, T: Array) -> Array:
-        Y = softmax(Z)
-        dY = Y - T
-        return Y * (dY - row_sum(dY * Y))
-
-
-@dataclass(frozen=True)
-class MeanSquaredError(Loss):
-    """For regression: squared error on the outputs as they are."""
-
-    takes_classes = False
-
-    def prediction(self, Z: Array) -> Array:
-        return Z
-
-    @compiled
-    def forward(self, Z: Array, T: Array) -> Array:
-        return squared_error(Z, T)
-
-    @compiled
-    def backward(self, Z: Array, T: Array) -> Array:
-        return Z - T
-
-
-@dataclass(frozen=True)
-class BinaryCrossEntropy(Loss):
-    """A sigmoid on each output, which answers its own yes or no: −Σₖ [Tₖ log Yₖ + (1 − Tₖ) log(1 − Yₖ)]."""
-
-    takes_classes = False
-
-    def prediction(self, Z: Array) -> Array:
-        return Sigmoid().forward(Z)
-
-    @compiled
-    def forward(self, Z: Array, T: Array) -> Array:
-        return row_sum(Softplus().forward(Z) - T * Z)  # The same, as log(1 + exp Z) − T Z.
-
-    @compiled
-    def backward(self, Z: Array, T: Array) -> Array:
-        return self.prediction(Z) - T

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet.checks import check_number
-from glassnet.compute import Array, Shape, compiled
+from glassnet.compute import Array, Shape
 from glassnet.nn.images import rows
 from glassnet.nn.layer import Layer
 
@@ -31,6 +31,9 @@ class BatchNorm(Layer):
 
     epsilon: float = 1e-5
 
+    kind = "normalisation"
+    equations = "y = γ (x − μ) / σ + β", "dx = dy · γ / σ"  # In prediction.
+
     def __post_init__(self) -> None:
         check_number("epsilon", self.epsilon, zero=False)
 
@@ -47,24 +50,21 @@ class BatchNorm(Layer):
         sigma = np.sqrt(variance + self.epsilon)
         return (X - mean) / sigma, sigma
 
-    @compiled
     def forward(self, X: Array, gamma: Array, beta: Array, mean: Array, variance: Array, training: bool) -> Array:
         X_hat, _ = self.normalised(X, mean, variance, training)
         return gamma * X_hat + beta
 
-    @compiled
     def backward(self, X: Array, dY: Array, gamma: Array, mean: Array, variance: Array, training: bool) -> Array:
+        """The gradient is scaled as the signal was."""
         X_hat, sigma = self.normalised(X, mean, variance, training)
         if training:  # Each input also moves the batch's μ and σ, and through them every output.
             dY = dY - average(dY) - X_hat * average(dY * X_hat)
         return gamma / sigma * dY
 
-    @compiled
     def gradients(self, X: Array, dY: Array, mean: Array, variance: Array, training: bool) -> dict[str, Array]:
         X_hat, _ = self.normalised(X, mean, variance, training)
         return {"gamma": rows(dY * X_hat).sum(axis=0), "beta": rows(dY).sum(axis=0)}
 
-    @compiled
     def statistics(self, X: Array, mean: Array, variance: Array, t: int) -> dict[str, Array]:
         """A plain average of the first ten batches, and a moving one after them."""
         share = np.maximum(1 / t, 0.1)

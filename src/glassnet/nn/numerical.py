@@ -1,15 +1,12 @@
 """Gradients without calculus: nudge each number up and down, and see how the loss moves."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glassnet.compute import Array
-from glassnet.nn.running.workspace import Batch, Workspace
-
-if TYPE_CHECKING:
-    from glassnet.nn.network import Network
+from glassnet.compute import Array, Batch
+from glassnet.nn import inference
+from glassnet.nn.binding import BoundNetwork
 
 H = 1e-6
 
@@ -33,20 +30,12 @@ def central_differences(f: Callable[[], float], x: Array, h: float = H) -> Array
     return (left + right) / 2
 
 
-def loss_on(network: "Network", batch: Batch, key: int | None) -> Callable[[], float]:
+def loss_on(network: BoundNetwork, batch: Batch, key: int | None) -> Callable[[], float]:
     """The batch's loss as a function of the network's present parameters, with any random numbers held fixed."""
-    workspace = Workspace(network, batch, training=key is not None)
-    workspace.key[0] = key or 0
-    means = workspace.means()
-
-    def loss() -> float:
-        workspace.run(batch)
-        return float(means[0])
-
-    return loss
+    return lambda: inference.run_unchecked(network, inference.mean_loss, batch, key)[0]
 
 
-def numerical_gradients(network: "Network", batch: Batch, key: int | None) -> dict[str, Array]:
+def numerical_gradients(network: BoundNetwork, batch: Batch, key: int | None) -> dict[str, Array]:
     precise = network.copy(np.float64)  # In float32, rounding would swamp so small a nudge.
     loss = loss_on(precise, batch, key)
     return {name: central_differences(loss, array) for name, array in precise.parameters.items()}

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from glassnet.checks import check_number
-from glassnet.compute import Array, compiled
+from glassnet.compute import Array
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Optimizer:
         W, dW     a parameter array and its gradient
         m, ...    its `moments`: arrays shaped like W, which start at 0 and are kept from step to step
         lr        this step's learning rate: `self.lr` times the schedule's factor
-        t         this step's number, from 1
+        t         this step's number, from 1, and likewise any other hyperparameter given to `TrainState.step`
 
     Weight decay adds ½ · weight_decay · ΣW² to the loss, and so weight_decay · W to dW. Biases are left out.
     """
@@ -35,7 +35,6 @@ class Optimizer:
         check_number("The learning rate (lr)", self.lr, zero=False)
         check_number("weight_decay", self.weight_decay)
 
-    @compiled
     def decay(self, W: Array, dW: Array, lr: float) -> tuple[Array, Array]:
         return W, dW + self.weight_decay * W
 
@@ -46,7 +45,6 @@ class SGD(Optimizer):
 
     usual_rates = (0.003, 3.0)
 
-    @compiled
     def update(self, W: Array, dW: Array, lr: float) -> Array:
         return W - lr * dW
 
@@ -65,7 +63,6 @@ class Momentum(Optimizer):
         super().__post_init__()
         check_number("momentum", self.momentum, below=1)
 
-    @compiled
     def update(self, W: Array, dW: Array, v: Array, lr: float) -> tuple[Array, Array]:
         v = self.momentum * v + dW
         return W - lr * v, v
@@ -75,7 +72,6 @@ class Momentum(Optimizer):
 class Nesterov(Momentum):
     """Momentum that looks one step ahead."""
 
-    @compiled
     def update(self, W: Array, dW: Array, v: Array, lr: float) -> tuple[Array, Array]:
         v = self.momentum * v + dW
         return W - lr * (dW + self.momentum * v), v
@@ -99,7 +95,6 @@ class Adam(Optimizer):
         check_number("beta2", self.beta2, below=1)
         check_number("epsilon", self.epsilon, zero=False)
 
-    @compiled
     def update(self, W: Array, dW: Array, m: Array, v: Array, lr: float, t: int) -> tuple[Array, Array, Array]:
         m = self.beta1 * m + (1 - self.beta1) * dW
         v = self.beta2 * v + (1 - self.beta2) * dW**2
@@ -115,6 +110,5 @@ class AdamW(Adam):
 
     weight_decay: float = field(default=0.01, kw_only=True)
 
-    @compiled
     def decay(self, W: Array, dW: Array, lr: float) -> tuple[Array, Array]:
         return W * (1 - lr * self.weight_decay), dW

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from glassnet.compute import Array, Shape, Windows, compiled, remembered
+from glassnet.compute import Array, Shape, Windows
 from glassnet.errors import InputError
 from glassnet.nn.images import Pair, pair, windows_in
 from glassnet.nn.layer import Layer
@@ -24,6 +24,7 @@ class Pool(Layer):
     stride: Pair | None = None
 
     takes = "images"
+    kind = "pooling"
 
     def __post_init__(self) -> None:
         if self.cell_count > MOST_CELLS:
@@ -44,29 +45,29 @@ class Pool(Layer):
 class MaxPool(Pool):
     """The largest pixel of each window."""
 
-    @compiled
+    equations = "y = max_{window} x", "dx = dy where x was largest, else 0"
+
     def forward(self, X: Array) -> Array:
         return reduce(np.maximum, self.windows.cells(X))
 
-    @compiled
     def backward(self, X: Array, Y: Array, dY: Array) -> Array:
         """Only the largest pixel had any effect, so it gets all the gradient. In a tie, the first one does."""
         winner: Array | int = 0
         for number, cell in reversed(list(enumerate(self.windows.cells(X)))):
             winner = np.where(cell == Y, number, winner)
-        winner = remembered(winner)  # The same numbers. It only asks the compiler to keep them.
         return self.windows.place([np.where(winner == number, dY, 0) for number in range(self.cell_count)], X.shape)
 
 
 class AvgPool(Pool):
     """The mean of each window."""
 
-    @compiled
+    equations = "y = mean_{window} x", "dx = dy / pixels in the window"
+
     def forward(self, X: Array) -> Array:
         return reduce(np.add, self.windows.cells(X)) / self.cell_count
 
-    @compiled
     def backward(self, X: Array, dY: Array) -> Array:
+        """A window's gradient is shared equally."""
         return self.windows.place([dY / self.cell_count] * self.cell_count, X.shape)
 
 
@@ -75,15 +76,16 @@ class GlobalAvgPool(Layer):
     """The mean of each whole channel. Shapes: X (n, height, width, channels), Y (n, channels)."""
 
     takes = "images"
+    kind = "pooling"
+    equations = "y = mean_{map} x", "dx = dy / pixels in the map"
 
     def output_shape(self, input_shape: Shape) -> Shape:
         return input_shape[-1:]
 
-    @compiled
     def forward(self, X: Array) -> Array:
         return X.mean(axis=1).mean(axis=1)
 
-    @compiled
     def backward(self, X: Array, dY: Array) -> Array:
+        """A map's gradient is shared equally."""
         _, height, width, _ = X.shape
         return np.broadcast_to(dY[:, None, None] / (height * width), X.shape)

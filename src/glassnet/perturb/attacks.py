@@ -1,19 +1,18 @@
 """Attacks that move every pixel by at most ε, in whichever direction makes the true class least likely."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from glassnet.checks import check_count, check_number
-from glassnet.compute import Array, Program, RowLoader, Rows, Sharing
+from glassnet.compute import Array, Batch, Layout, NamedArrays, Rows, Samples, jit, uniform
 from glassnet.data.scaling import bounds_of
 from glassnet.errors import InputError
-
-# From flat, scaled images and their classes: the input's gradient, and a column that is 1 where the answer is wrong.
-# Both are buffers, which each later call with as many images fills again.
-Gradient = Callable[[Rows, Array], tuple[Array, Array]]
+from glassnet.nn.inference import Pass
+from glassnet.nn.losses import Loss, log_softmax, one_hot, row_sum, softmax
+from glassnet.nn.network import Network
 
 
 @dataclass(frozen=True)
@@ -60,50 +59,71 @@ class PGD(Attack):
         return self.steps, self.step_size or 2.5 * self.epsilon / self.steps, self.restarts
 
 
-class Climber:
-    """Projected gradient ascent on batches of one size. `self.images` holds the adversarial images, scaled."""
+@dataclass(frozen=True)
+class Margin(Loss):
+    """What an attack raises: log Σ exp(the other classes' logits) − the true class's logit.
 
-    def __init__(self, gradient: Gradient, count: int, source: Rows) -> None:
-        width = source.values[0].size
-        self._low, self._high = bounds_of(source)
-        self._sharing = Sharing.for_work(100 * count * width, rows_first=True)
-        self._begin = begin = Program(np.float32, self._sharing)
-        self._gradient = gradient
-        self._advance: Program | None = None
-        self._loader = RowLoader(begin, count, (width,), source.values.dtype)
-        self.images = Rows(begin.buffer((count * width,)).reshape(count, width))
-        self._key = np.zeros(1, np.int64)
-        self._settings = begin.buffer((4,))  # ε, the random start's radius, a step's size, and 1 to stop when wrong.
-        jitter = begin.wrap(self._settings[1, ...]) * (2 * begin.uniform((count, width), self._key) - 1)
-        self._clean = begin.array(self._loader.value)
-        begin.store([self.images.values], [self._project(begin, self._loader.value + jitter)])
+    Cross-entropy's gradient is this one's times 1 − Y(true class). So they point the same way, but that factor rounds
+    to 0 when the network is confident, and an attack on cross-entropy would then not move at all.
+    """
 
-    def _project(self, program: Program, images: Any) -> Any:
-        """Clips to within ε of the clean images, and to the pixels' range. A pixel outside it goes no further out."""
-        clean, epsilon = program.wrap(self._clean), program.wrap(self._settings[0, ...])
-        lowest = np.maximum(clean - epsilon, np.minimum(clean, self._low))
-        highest = np.minimum(clean + epsilon, np.maximum(clean, self._high))
-        return np.minimum(np.maximum(images, lowest), highest)
+    def rivals(self, Z: Array, T: Array) -> Array:
+        return np.where(T > 0, -1e30, Z)
 
-    def _step_program(self, gradient: Array, is_wrong: Array) -> Program:
-        program = Program(np.float32, self._sharing)
-        slope, size, stops = program.wrap(gradient), *(program.wrap(self._settings[index, ...]) for index in (2, 3))
-        step = size * (1 - stops * program.wrap(is_wrong)) * (np.where(slope > 0, 1, 0) - np.where(slope < 0, 1, 0))
-        program.store([self.images.values], [self._project(program, program.wrap(self.images.values) + step)])
-        return program
+    def forward(self, Z: Array, T: Array) -> Array:
+        rivals = self.rivals(Z, T)
+        return rivals.max(axis=-1, keepdims=True) - log_softmax(rivals).max(axis=-1, keepdims=True) - row_sum(T * Z)
 
-    def climb(
-        self, attack: Attack, source: Rows, indices: Array | range, targets: Array, key: int, stops: bool
-    ) -> None:
-        """Runs the attack from one start. With `stops`, an image stays at the first point that fools the network."""
-        steps, size, starts = attack.plan()
-        jitter = attack.epsilon if starts else 0
-        self._key[0] = key
-        span = self._high - self._low
-        self._settings[:] = attack.epsilon * span, jitter * span, size * span, stops
-        self._loader.choose(source, indices)
-        self._begin.run()
+    def backward(self, Z: Array, T: Array) -> Array:
+        return softmax(self.rivals(Z, T)) - T
+
+
+def _project(images: Array, clean: Array, settings: Mapping[str, float]) -> Array:
+    """Clips to within ε of the clean images, and to the pixels' range. A pixel outside it goes no further out."""
+    lowest = np.maximum(clean - settings["epsilon"], np.minimum(clean, settings["black"]))
+    highest = np.minimum(clean + settings["epsilon"], np.maximum(clean, settings["white"]))
+    return np.clip(images, lowest, highest)
+
+
+@jit
+def _random_start(images: Any, samples: Samples, key: int, settings: Mapping[str, float]) -> tuple[()]:
+    clean = images["clean"] = samples.X
+    noise = 2 * uniform(key, 0, clean.shape, clean.dtype) - 1
+    images["adversarial"] = _project(clean + settings["radius"] * noise, clean, settings)
+    return ()
+
+
+@jit
+def _pgd_step(network: Network, images: Any, classes: Array, settings: Mapping[str, float], stops: bool) -> tuple[()]:
+    """It takes the prediction path, and changes nothing in the network."""
+    X = images["adversarial"]
+    forward = Pass(network, Samples(X, classes, 1), wanted=["X"])
+    dX = forward.backward(Margin().backward(forward.Z, one_hot(classes, forward.Z))).reshape(X.shape)
+    is_moving = forward.Z.argmax(axis=-1, keepdims=True) == classes[:, None] if stops else 1
+    sign = np.where(dX > 0, 1.0, np.where(dX < 0, -1.0, 0.0))  # np.sign would pass a NaN on to the image.
+    images["adversarial"] = _project(X + settings["step_size"] * is_moving * sign, images["clean"], settings)
+    return ()
+
+
+class Attacker:
+    """Runs attacks on batches of one size, against the network's present parameters."""
+
+    def __init__(self, network: Network, count: int) -> None:
+        shape = count, network.input_size
+        self._network = network
+        self._images = NamedArrays(Layout({"clean": shape, "adversarial": shape}, network.dtype))
+
+    def run(self, attack: Attack, batch: Batch, key: int, stops: bool) -> Rows:
+        """The scaled adversarial images from one start, which the next call writes over.
+
+        With `stops`, an image stays at the first point that fools the network.
+        """
+        (steps, step_size, starts), (black, white) = attack.plan(), map(float, bounds_of(batch.source))
+        epsilon, step_size = float(attack.epsilon * (white - black)), float(step_size * (white - black))
+        settings = {"epsilon": epsilon, "black": black, "white": white}
+        radius = epsilon if starts else 0.0
+        _random_start(self._images, Batch(batch.source, batch.indices), key, settings | {"radius": radius})
+        settings["step_size"] = step_size
         for _ in range(steps):
-            found = self._gradient(self.images, targets)
-            self._advance = self._advance or self._step_program(*found)
-            self._advance.run()
+            _pgd_step(self._network, self._images, batch.targets, settings, stops)
+        return Rows(self._images["adversarial"])

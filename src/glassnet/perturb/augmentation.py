@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glassnet.checks import as_numbers, check_count, check_finite, check_number
-from glassnet.compute import Array, Program, RowLoader, Rows, Shape, Sharing
+from glassnet.compute import Array, Batch, Layout, NamedArrays, Rows, Samples, Shape, jit, take_clipped, uniform
 from glassnet.data.scaling import BoundedRows, bounds_of
 from glassnet.errors import InputError
 from glassnet.seeds import stream
@@ -50,8 +50,8 @@ class Augmentation:
             raise InputError(f"Augmentation needs images in a batch, (n, height, width), not the shape {array.shape}.")
         check_finite(array, "images")
         check_count("The number of images", len(array))
-        changed = Augmenter(self, Rows(array), array.shape[1:], seed).draw(np.arange(len(array)), step=0)
-        return changed.values.reshape(array.shape)
+        changed = Augmenter(self, array.shape[1:], seed).draw(Rows(array), range(len(array)), step=0)
+        return changed.values.reshape(array.shape).copy()
 
 
 def with_channels(shape: Shape) -> Shape:
@@ -75,87 +75,84 @@ def _sine_and_cosine(angle: Any) -> tuple[Any, Any]:
     return sine, cosine
 
 
-class Augmenter:
-    """Draws changed copies of a source's images. The changes depend only on the seed and the step."""
+def _augmented(images: Array, changes: Augmentation, shape: Shape, key: int) -> Array:
+    """Flat images, (n, height · width · channels), each with its own random changes."""
+    (height, width, _), n = shape, len(images)
+    numbers = uniform(key, 0, (n, 10), images.dtype)
+    draws: list[Any] = [numbers[:, k : k + 1] for k in range(10)]  # Columns: a number in [0, 1) for each image.
+    signed = [2 * each - 1 for each in draws]
+    down, across, _ = np.indices(shape).reshape(3, -1)
+    middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
+    x: Any = across - middle_x
+    y: Any = down - middle_y
+    is_kept = 1
+    if changes.erase:
+        in_x = np.abs(x - signed[7] * middle_x) < changes.erase * width / 2
+        in_y = np.abs(y - signed[8] * middle_y) < changes.erase * height / 2
+        is_kept = 1 - in_x * in_y * (draws[9] < 0.5)
+    if changes.flip:
+        x = x * np.where(draws[0] < 0.5, -1, 1)
+    if changes.shear:
+        x = x + changes.shear * signed[1] * y
+    if changes.scale:
+        x, y = x / (1 + changes.scale * signed[2]), y / (1 + changes.scale * signed[3])
+    if changes.rotation:
+        sine, cosine = _sine_and_cosine(math.radians(changes.rotation) * signed[4])
+        x, y = cosine * x - sine * y, sine * x + cosine * y
+    if changes.elastic:
+        bumps = np.einsum("ip,jp->ijp", _bumps(height)[:, down], _bumps(width)[:, across]).reshape(BUMPS**2, -1)
+        field = changes.elastic * math.sqrt(3) * bumps  # Uniform in ±1 has the variance 1/3.
+        x = x + (2 * uniform(key, 1, (n, BUMPS**2), images.dtype) - 1) @ field
+        y = y + (2 * uniform(key, 2, (n, BUMPS**2), images.dtype) - 1) @ field
+    shift_x, shift_y = (np.floor((2 * changes.shift + 1) * each) - changes.shift for each in draws[5:7])
+    return is_kept * _interpolated(images, shape, x + (middle_x + shift_x), y + (middle_y + shift_y))
 
-    def __init__(self, changes: Augmentation, source: Rows, shape: Shape, seed: int) -> None:
+
+def _interpolated(images: Array, shape: Shape, x: Any, y: Any) -> Any:
+    """Bilinear interpolation: the four pixels round each place, weighted by their nearness."""
+    height, width, channels = shape
+
+    def neighbours(place: Any, length: int) -> list[tuple[Any, Any]]:
+        before = np.floor(place)
+        pairs = ((before, 1 - (place - before)), (before + 1, place - before))
+        return [(at, np.where(at >= 0, np.where(at < length, weight, 0), 0)) for at, weight in pairs]
+
+    channel = np.arange(height * width * channels) % channels
+    return sum(
+        row_weight
+        * sum(
+            weight * take_clipped(images, row * (width * channels) + (column * channels + channel))
+            for column, weight in neighbours(x, width)
+        )
+        for row, row_weight in neighbours(y, height)
+    )
+
+
+@jit
+def _draw(result: Any, samples: Samples, changes: Augmentation, shape: Shape, key: int) -> tuple[()]:
+    result["images"] = _augmented(samples.X, changes, shape, key)
+    return ()
+
+
+class Augmenter:
+    """Draws changed copies of images. The changes depend only on the seed and the step."""
+
+    def __init__(self, changes: Augmentation, shape: Shape, seed: int) -> None:
         if len(shape) not in (2, 3) or math.prod(shape) > MOST_NUMBERS:
             raise InputError(
                 f"Augmentation needs images of up to {MOST_NUMBERS:,} numbers, not samples of shape {shape}."
             )
         self.changes, self.shape = changes, with_channels(shape)
-        self._key = np.zeros(1, np.int64)
-        self._programs: dict[int, tuple[Program, RowLoader, Rows]] = {}
-        self.set_source(source, seed)
+        self.reseed(seed)
+        self._results: dict[int, NamedArrays] = {}
 
-    def set_source(self, source: Rows, seed: int) -> None:
-        """Draws from other images of the same shape and type, which is far quicker than making a new augmenter."""
-        self.source = source
+    def reseed(self, seed: int) -> None:
         self._first_key = int(stream(seed, "augmentation").integers(2**47))
 
-    def draw(self, indices: Array | range, step: int) -> Rows:
-        """The changed images, in a buffer that the next call writes over."""
-        if len(indices) not in self._programs:
-            self._programs[len(indices)] = self._prepare(len(indices))
-        program, loader, result = self._programs[len(indices)]
-        self._key[0] = self._first_key + step
-        loader.choose(self.source, indices)
-        program.run()
-        return result
-
-    def _prepare(self, count: int) -> tuple[Program, RowLoader, Rows]:
-        size = math.prod(self.shape)
-        program = Program(np.float32, Sharing.for_work(200 * count * size, rows_first=True))
-        loader = RowLoader(program, count, (size,), self.source.values.dtype)
-        result = BoundedRows(program.buffer((count * size,)).reshape(count, size), 1.0, bounds_of(self.source))
-        program.store([result.values], [self._changed(program, loader.value)])
-        return program, loader, result
-
-    def _changed(self, program: Program, images: Any) -> Any:
-        changes, (height, width, _) = self.changes, self.shape
-        uniform = program.uniform((len(images), 10), self._key)
-        draws: list[Any] = [uniform[:, k : k + 1] for k in range(10)]  # Columns: a number in [0, 1) for each image.
-        signed = [2 * each - 1 for each in draws]
-        down, across, _ = np.indices(self.shape).reshape(3, -1)
-        middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
-        x: Any = program.wrap(across - middle_x)
-        y: Any = program.wrap(down - middle_y)
-        is_kept = 1
-        if changes.erase:
-            in_x = np.abs(x - signed[7] * middle_x) < changes.erase * width / 2
-            in_y = np.abs(y - signed[8] * middle_y) < changes.erase * height / 2
-            is_kept = 1 - in_x * in_y * (draws[9] < 0.5)
-        if changes.flip:
-            x = x * np.where(draws[0] < 0.5, -1, 1)
-        if changes.shear:
-            x = x + changes.shear * signed[1] * y
-        if changes.scale:
-            x, y = x / (1 + changes.scale * signed[2]), y / (1 + changes.scale * signed[3])
-        if changes.rotation:
-            sine, cosine = _sine_and_cosine(math.radians(changes.rotation) * signed[4])
-            x, y = cosine * x - sine * y, sine * x + cosine * y
-        if changes.elastic:
-            bumps = np.einsum("ip,jp->ijp", _bumps(height)[:, down], _bumps(width)[:, across]).reshape(BUMPS**2, -1)
-            field = program.wrap(changes.elastic * math.sqrt(3) * bumps)  # Uniform in ±1 has the variance 1/3.
-            x, y = (each + (2 * program.uniform((len(images), BUMPS**2), self._key) - 1) @ field for each in (x, y))
-        shift_x, shift_y = (np.floor((2 * changes.shift + 1) * each) - changes.shift for each in draws[5:7])
-        return is_kept * self._read(images, x + (middle_x + shift_x), y + (middle_y + shift_y))
-
-    def _read(self, images: Any, x: Any, y: Any) -> Any:
-        """Bilinear interpolation: the four pixels round each place, weighted by their nearness."""
-        height, width, channels = self.shape
-
-        def neighbours(place: Any, length: int) -> list[tuple[Any, Any]]:
-            before = np.floor(place)
-            pairs = ((before, 1 - (place - before)), (before + 1, place - before))
-            return [(at, np.where(at >= 0, np.where(at < length, weight, 0), 0)) for at, weight in pairs]
-
-        channel = images.program.wrap(np.arange(height * width * channels) % channels)
-        return sum(
-            row_weight
-            * sum(
-                weight * np.take_along_axis(images, row * (width * channels) + (column * channels + channel), axis=-1)
-                for column, weight in neighbours(x, width)
-            )
-            for row, row_weight in neighbours(y, height)
-        )
+    def draw(self, source: Rows, indices: Array | range, step: int) -> Rows:
+        """The changed images, scaled, in memory that the next call writes over."""
+        count = len(indices)
+        if count not in self._results:
+            self._results[count] = NamedArrays(Layout({"images": (count, source.width)}, np.float32))
+        _draw(self._results[count], Batch(source, indices), self.changes, self.shape, self._first_key + step)
+        return BoundedRows(self._results[count]["images"], 1.0, bounds_of(source))

@@ -86,15 +86,15 @@ class _Warp(Graded):
         return self._applier()(images, rng)
 
     def _applier(self) -> Apply:
-        augmenter = None  # Making one takes longer than a block's work, so it serves all the blocks.
+        augmenter = None  # Its memory serves all the blocks.
 
         def apply(images: Array, rng: Generator) -> Array:
             nonlocal augmenter
             source, seed = Rows(images), int(rng.integers(2**62))
             if augmenter is None:
-                augmenter = Augmenter(self._changes(images), source, images.shape[1:], seed)
-            augmenter.set_source(source, seed)
-            return augmenter.draw(range(len(images)), step=0).values.reshape(images.shape)
+                augmenter = Augmenter(self._changes(images), images.shape[1:], seed)
+            augmenter.reseed(seed)
+            return augmenter.draw(source, range(len(images)), step=0).values.reshape(images.shape)
 
         return apply
 

@@ -13,7 +13,7 @@ from glassnet.errors import InputError
 from glassnet.model import folders
 from glassnet.model.evaluation import Evaluation
 from glassnet.model.folders import FIGURES, RECORDS, REPORT
-from glassnet.model.parts import Plugins
+from glassnet.model.registry import Plugins
 from glassnet.report import contents
 from glassnet.report.inlining import inline
 from glassnet.report.run_contents import of_run

@@ -71,8 +71,8 @@ def _layers(network: Network) -> list[dict[str, Any]]:
         {
             "name": repr(link.layer),
             "shape": link.output_shape,
-            "parameters": list(link.names.values()),
-            "count": sum(network.parameters[name].size for name in link.names.values()),
+            "parameters": list(link.parameters.values()),
+            "count": sum(network.parameters[name].size for name in link.parameters.values()),
         }
-        for link in network.links
+        for link in network.bound_layers
     ]

@@ -19,13 +19,12 @@ from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.nn.dense import Dense
 from glassnet.sklearn import inputs, lbfgs
-from glassnet.sklearn.engine import Design
 from glassnet.sklearn.epochs import Epochs
 from glassnet.sklearn.losses import LOSSES
+from glassnet.sklearn.networks import Architecture
 from glassnet.sklearn.parameters import Parameters
 from glassnet.sklearn.samples import Samples
 from glassnet.sklearn.solvers import Solver
-from glassnet.sklearn.sparse import is_very_sparse
 from glassnet.training.run import Run
 
 # Programs match this message, so it is worded as scikit-learn's.
@@ -157,12 +156,12 @@ class BaseMLP(Parameters, BaseEstimator, ABC):
     def _weights(self) -> list[Array]:
         return list(weights_of(self).values())
 
-    def _design(self, samples: Samples) -> Design:
+    def _architecture(self, samples: Samples) -> Architecture:
         values, weights = samples.source.values, self._weights()
         widths = (values.shape[1], *(len(b) for b in weights[1::2]))
         dtype = np.result_type(values.dtype, *weights)
         activation, loss = ACTIVATIONS[self.activation], LOSSES[self.out_activation_]
-        return Design(widths, activation, self.dropout, loss, dtype, is_very_sparse(values))
+        return Architecture(widths, activation, self.dropout, loss, dtype)
 
     def _logits(self, X: Any) -> Array:
         """The layers' own equations as plain NumPy, which reads `coefs_` as they are now and compiles nothing."""

@@ -10,11 +10,10 @@ from sklearn.model_selection import train_test_split
 
 from glassnet.compute import Array
 from glassnet.errors import DivergedError, InputError
-from glassnet.nn.running.questions import non_finite
-from glassnet.sklearn.engine import Engine, copy_in, copy_out
-from glassnet.sklearn.lending import borrowed
-from glassnet.sklearn.samples import Samples
-from glassnet.training.loop import descend
+from glassnet.nn import inference
+from glassnet.nn.train_state import TrainState
+from glassnet.sklearn.networks import copy_out
+from glassnet.sklearn.samples import Samples, total_weight
 
 if TYPE_CHECKING:
     from glassnet.sklearn.base import BaseMLP
@@ -46,37 +45,32 @@ class Epochs:
 
     def run(self, only_one: bool) -> list[Array]:
         """Gives the weights to keep."""
-        mlp, solver = self.mlp, self.mlp._optimizer
-        keeper = mlp if only_one or mlp.warm_start else None  # It is likely to come again.
-        with borrowed(mlp._design(self.samples), solver.rule, self.batch_size, len(self.order), keeper) as engine:
-            copy_in(engine.network.parameters, self.best)
-            solver.resume_in(engine)
-            engine.alpha = mlp.alpha
-            if mlp.dropout:
-                engine.seed_dropout(int(self.rng.randint(2**47, dtype=np.int64)))
-            try:
-                self._repeat(engine, only_one)
-            except KeyboardInterrupt:
-                warnings.warn("Training interrupted by user.", stacklevel=4)
-            except DivergedError:
-                if self.validation is None:
-                    raise
-                mlp.validation_scores_.append(math.nan)
-                message = "Training diverged, and the best weights before that are kept. Lower learning_rate_init."
-                warnings.warn(message, ConvergenceWarning, stacklevel=4)
-            solver.remember(engine)
-            return copy_out(engine.network.parameters) if self.validation is None else self.best
+        mlp = self.mlp
+        state = mlp._optimizer.resume(mlp._architecture(self.samples), self.best)
+        if mlp.dropout:
+            state.first_key = int(self.rng.randint(2**47, dtype=np.int64))
+        try:
+            self._repeat(state, only_one)
+        except KeyboardInterrupt:
+            warnings.warn("Training interrupted by user.", stacklevel=4)
+        except DivergedError:
+            if self.validation is None:
+                raise
+            mlp.validation_scores_.append(math.nan)
+            message = "Training diverged, and the best weights before that are kept. Lower learning_rate_init."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return copy_out(state.network.parameters) if self.validation is None else self.best
 
-    def _repeat(self, engine: Engine, only_one: bool) -> None:
+    def _repeat(self, state: TrainState, only_one: bool) -> None:
         mlp = self.mlp
         mlp.n_iter_ = 0
         while mlp.n_iter_ < mlp.max_iter:
-            mlp.loss_ = self._epoch(engine)
+            mlp.loss_ = self._epoch(state)
             mlp.n_iter_ += 1
             mlp.t_ += len(self.order)
             mlp.loss_curve_.append(mlp.loss_)
             self._say(f"Iteration {mlp.n_iter_}, loss = {mlp.loss_:.8f}")
-            has_improved = self._loss_fell() if self.validation is None else self._score_rose(engine, self.validation)
+            has_improved = self._loss_fell() if self.validation is None else self._score_rose(state, self.validation)
             mlp._no_improvement_count = 0 if has_improved else mlp._no_improvement_count + 1
             mlp._optimizer.end_epoch(mlp.t_)
             if self._should_stop() or only_one:
@@ -85,18 +79,22 @@ class Epochs:
         message = f"Stochastic Optimizer: Maximum iterations ({mlp.max_iter}) reached before the loss had settled."
         warnings.warn(message, ConvergenceWarning, stacklevel=5)
 
-    def _epoch(self, engine: Engine) -> float:
+    def _epoch(self, state: TrainState) -> float:
         """Gives the mean loss."""
         if self.mlp.shuffle:
             self.order = self.order[self.rng.permutation(len(self.order))]
         history, epochs_before = self.mlp._history, len(self.mlp.loss_curve_)
         count, seen, total = len(self.order), 0, 0.0
-        for step in descend(engine, self.samples.batches(self.order, self.batch_size), self.mlp._optimizer.rate):
+        solver, alpha = self.mlp._optimizer, float(self.mlp.alpha)
+        for batch in self.samples.batches(self.order, self.batch_size):
+            weight, lr = total_weight(batch), solver.rate(state.steps)
+            loss, accuracy = state.step(batch, lr, l2=alpha / weight if weight else 0.0, **solver.settings)
+            if not math.isfinite(loss):
+                raise DivergedError
             size = min(self.batch_size, count - seen)
             seen += size
-            total += size * step.loss
-            accuracy = step.accuracy if history.measure == "accuracy" else math.nan
-            history.add_batch(epochs_before + seen / count, step.lr, step.loss, accuracy)
+            total += size * loss
+            history.add_batch(epochs_before + seen / count, lr, loss, accuracy)
         return total / count
 
     def _loss_fell(self) -> bool:
@@ -104,17 +102,18 @@ class Epochs:
         mlp.best_loss_ = min(before, mlp.loss_)
         return mlp.loss_ <= before - mlp.tol
 
-    def _score_rose(self, engine: Engine, validation: Samples) -> bool:
+    def _score_rose(self, state: TrainState, validation: Samples) -> bool:
         mlp, before = self.mlp, self.mlp.best_validation_score_
-        if non_finite(engine.network):
+        if inference.non_finite(state.network):
             raise DivergedError
         with np.errstate(all="ignore"):
-            score = mlp._score(engine.logits(validation.source), validation.targets, validation.weights)
+            (logits,) = inference.predict(state.network, inference.output(-1), validation.source).results
+            score = mlp._score(logits, validation.targets, validation.weights)
         mlp.validation_scores_.append(score)
         mlp._history.add_scores(len(mlp._history), {f"validation_{mlp._history.measure}": score})
         self._say(f"Validation score: {score:f}")
         if score > before:
-            mlp.best_validation_score_, self.best = score, copy_out(engine.network.parameters)
+            mlp.best_validation_score_, self.best = score, copy_out(state.network.parameters)
         return score >= before + mlp.tol
 
     def _should_stop(self) -> bool:

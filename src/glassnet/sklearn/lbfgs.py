@@ -10,11 +10,10 @@ import scipy.optimize
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from glassnet.compute import Array
-from glassnet.nn.running.workspace import Batch
-from glassnet.sklearn.engine import Engine, copy_in
-from glassnet.sklearn.lending import borrowed
-from glassnet.sklearn.rules import Summing
+from glassnet.compute import Array, Batch, SparseRows
+from glassnet.nn.train_state import TrainState
+from glassnet.sklearn.networks import copy_in
+from glassnet.sklearn.rules import Accumulate
 from glassnet.sklearn.samples import Samples, total_weight
 
 if TYPE_CHECKING:
@@ -36,31 +35,32 @@ def _shaped(vector: Array, like: list[Array]) -> list[Array]:
     return [part.reshape(array.shape) for part, array in zip(parts, like, strict=True)]
 
 
-def _loss_and_gradient(vector: Array, engine: Engine, chunks: list[tuple[Batch, float]], alpha: float) -> tuple:
-    parameters, gradient = engine.network.parameters, engine.moments["total"]
+def _loss_and_gradient(vector: Array, state: TrainState, chunks: list[tuple[Batch, float]], l2: float) -> tuple:
+    parameters, gradient = state.network.parameters, state.moments["total"]
     copy_in(parameters, _shaped(vector, list(parameters.values())))
     gradient.vector[:] = 0
     loss = 0.0
     for batch, share in chunks:
-        engine.alpha = alpha * share
-        loss += share * engine.step(batch, share)[0]
+        loss += share * state.step(batch, share, l2=l2)[0]
     return loss, _flat(list(gradient.values()))
 
 
 def minimise(mlp: "BaseMLP", samples: Samples) -> list[Array]:
     """Gives the weights, which SciPy keeps in float64."""
-    design, start, count = mlp._design(samples), mlp._weights(), len(samples.targets)
-    size = SPARSE_ROWS if design.is_very_sparse else max(FEWEST_ROWS, CHUNK_NUMBERS // sum(design.widths))
+    architecture, start, count = mlp._architecture(samples), mlp._weights(), len(samples.targets)
+    is_very_sparse = isinstance(samples.source, SparseRows) and samples.source.is_very_sparse
+    size = SPARSE_ROWS if is_very_sparse else max(FEWEST_ROWS, CHUNK_NUMBERS // sum(architecture.widths))
     size = math.ceil(count / math.ceil(count / size))  # Equal chunks leave the least to fill up.
     batches = list(samples.batches(np.arange(count), size))
     total = sum(map(total_weight, batches))
     chunks = [(batch, total_weight(batch) / total) for batch in batches]
+    state = TrainState(architecture.network(start), Accumulate())
     # BLAS's threads, which spin after SciPy's calls, would take the cores from glassnet's.
-    with borrowed(design, Summing, size, count) as engine, _pools().limit(limits=1, user_api="blas"):
+    with _pools().limit(limits=1, user_api="blas"):
         found = scipy.optimize.minimize(
             _loss_and_gradient,
             _flat(start),
-            args=(engine, chunks, mlp.alpha),
+            args=(state, chunks, mlp.alpha / total),
             method="L-BFGS-B",
             jac=True,
             callback=_print_loss if mlp.verbose else None,

@@ -5,18 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassnet.compute import Array, compiled
-from glassnet.nn.activations import Softplus
-from glassnet.nn.losses import (
-    BinaryCrossEntropy,
-    CrossEntropy,
-    Loss,
-    MeanSquaredError,
-    cross_entropy,
-    log_softmax,
-    row_sum,
-    squared_error,
-)
+from glassnet.compute import Array
+from glassnet.nn.losses import CrossEntropy, Loss, cross_entropy, log_softmax, row_sum
+from glassnet.nn.more_activations import Softplus
+from glassnet.nn.more_losses import BinaryCrossEntropy, MeanSquaredError, squared_error
 
 
 def clipped(log_Y: Array) -> Array:
@@ -26,13 +18,11 @@ def clipped(log_Y: Array) -> Array:
 
 
 class ClippedCrossEntropy(CrossEntropy):
-    @compiled
     def forward(self, Z: Array, T: Array) -> Array:
         return cross_entropy(clipped(log_softmax(Z)), T)
 
 
 class ClippedBinaryCrossEntropy(BinaryCrossEntropy):
-    @compiled
     def forward(self, Z: Array, T: Array) -> Array:
         """Each target is 0 or 1, and the right answer's probability is σ(Z) for 1 and σ(−Z) for 0."""
         return -row_sum(clipped(-Softplus().forward(np.where(T > 0, -Z, Z))))
@@ -41,7 +31,6 @@ class ClippedBinaryCrossEntropy(BinaryCrossEntropy):
 class SquaredErrorPerOutput(MeanSquaredError):
     """scikit-learn divides the loss by the number of outputs, though not its gradient."""
 
-    @compiled
     def forward(self, Z: Array, T: Array) -> Array:
         return squared_error(Z, T) / Z.shape[1]
 
@@ -55,12 +44,10 @@ class PoissonDeviance(Loss):
     def prediction(self, Z: Array) -> Array:
         return np.exp(Z)
 
-    @compiled
     def forward(self, Z: Array, T: Array) -> Array:
         log_T = np.log(np.where(T > 0, T, 1))  # 0 · log 0 counts as 0.
         return row_sum(T * (log_T - Z) - T + self.prediction(Z))
 
-    @compiled
     def backward(self, Z: Array, T: Array) -> Array:
         return self.prediction(Z) - T
 

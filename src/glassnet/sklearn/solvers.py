@@ -1,13 +1,14 @@
 """What Adam and SGD remember between calls of `partial_fit`, and their policies for the rate."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from glassnet.compute import Array
 from glassnet.nn.optimizers import Optimizer
+from glassnet.nn.train_state import TrainState
 from glassnet.sklearn import rules
-from glassnet.sklearn.engine import Engine, copy_in, copy_out
+from glassnet.sklearn.networks import Architecture, copy_in
 
 if TYPE_CHECKING:
     from glassnet.sklearn.parameters import Parameters
@@ -25,8 +26,8 @@ class Solver:
     power_t: float
     first_rate: float
     learning_rate: float
-    steps: int = 0
-    moments: dict[str, list[Array]] = field(default_factory=dict)
+    state: TrainState | None = None
+    architecture: Architecture | None = None  # Of the state's network.
 
     @classmethod
     def of(cls, mlp: "Parameters") -> "Solver":
@@ -54,16 +55,15 @@ class Solver:
         self.learning_rate /= 5
         return True
 
-    def resume_in(self, engine: Engine) -> None:
-        engine.steps = self.steps
-        for name, value in self.settings.items():
-            engine.settings[name][...] = value
-        for name, moment in engine.moments.items():
-            if self.moments:
-                copy_in(moment, self.moments[name])
-            else:
-                moment.vector[:] = 0
-
-    def remember(self, engine: Engine) -> None:
-        self.steps = engine.steps
-        self.moments = {name: copy_out(moment) for name, moment in engine.moments.items()}
+    def resume(self, architecture: Architecture, weights: list[Array]) -> TrainState:
+        """The train state, with these weights and with the moments that earlier calls left."""
+        if self.state is not None and architecture == self.architecture:
+            copy_in(self.state.network.parameters, weights)
+            return self.state
+        state = TrainState(architecture.network(weights), self.rule(lr=1.0))
+        if self.state is not None:
+            state.steps = self.state.steps
+            for name, moment in state.moments.items():
+                moment.update(self.state.moments[name])
+        self.state, self.architecture = state, architecture
+        return state

@@ -11,7 +11,7 @@ import numpy as np
 from glassnet.compute import Array
 from glassnet.data.columns import Columns
 from glassnet.errors import InputError
-from glassnet.model.parts import Plugins
+from glassnet.model.registry import Plugins
 from glassnet.studies import scoring
 from glassnet.studies.conditions import CLEAN, NOISE_LEVELS, WHOLE_BATTERY, Test, conditions, suitable
 from glassnet.studies.measures import MEASURES, Measure

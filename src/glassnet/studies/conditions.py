@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError, unknown
-from glassnet.model.parts import Plugins, parse
+from glassnet.model.registry import Plugins, parse
 from glassnet.perturb.attacks import FGSM, PGD, Attack
 from glassnet.perturb.battery import BATTERY
 from glassnet.perturb.corruptions import Corruption, Noise

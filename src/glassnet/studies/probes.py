@@ -8,16 +8,16 @@ from glassnet.compute import Array, Rows, SparseRows
 from glassnet.data.split import Split
 from glassnet.model.evaluation import Residuals
 from glassnet.model.model import Model
+from glassnet.nn import inference
 from glassnet.nn.dense import Dense
-from glassnet.nn.descent import Descent
-from glassnet.nn.losses import CrossEntropy, MeanSquaredError
+from glassnet.nn.losses import CrossEntropy
+from glassnet.nn.more_losses import MeanSquaredError
 from glassnet.nn.network import Network
 from glassnet.nn.optimizers import Adam
-from glassnet.nn.running import questions
-from glassnet.nn.running.sweeps import sweep
 from glassnet.nn.schedules import cosine
+from glassnet.nn.train_state import TrainState
 from glassnet.training.batches import batches
-from glassnet.training.loop import descend
+from glassnet.training.loop import training_loop
 
 MOST_SAMPLES = 20_000
 STEPS = 2000
@@ -34,9 +34,9 @@ def linear_score(model: Model, inputs: Rows, true: Array, test_inputs: Rows, tes
     loss = MeanSquaredError() if model.is_regression else CrossEntropy()
     network = Network([Dense(model.network.output_size, init=0.0)], inputs.values.shape[1], loss)
     drawn = batches(inputs, true, 100, "replacement", 0, 0, STEPS)
-    for _ in descend(Descent(network, Adam(0.01)), drawn, lambda done: cosine(done / STEPS)):
+    for _ in training_loop(TrainState(network, Adam(0.01)), drawn, lambda done: cosine(done / STEPS)):
         pass
-    (outputs,), _ = sweep(network, questions.output(-1), test_inputs)
+    (outputs,) = inference.predict(network, inference.output(-1), test_inputs).results
     if model.is_regression:
         return Residuals(test_true[:, 0], outputs[:, 0], loss=0).r2
     return float((outputs.argmax(axis=1) == test_true).mean())

@@ -13,7 +13,7 @@ from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError, unknown
 from glassnet.model import folders, tensors
-from glassnet.model.parts import Plugins
+from glassnet.model.registry import Plugins
 from glassnet.studies import statistics
 from glassnet.studies.conditions import CLEAN, Test
 from glassnet.studies.measures import MEASURES

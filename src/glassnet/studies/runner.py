@@ -24,7 +24,7 @@ from glassnet.data.summary import summary
 from glassnet.errors import InputError
 from glassnet.model import folders
 from glassnet.model.folders import SCORES
-from glassnet.model.parts import Plugins, describe, is_built_in
+from glassnet.model.registry import Plugins, describe, is_built_in
 from glassnet.studies import scoring
 from glassnet.studies.conditions import Conditions, conditions, suitable
 from glassnet.studies.measures import ACCURACY, R2

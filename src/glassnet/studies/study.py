@@ -16,7 +16,7 @@ from glassnet.data import reading
 from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset, locate
 from glassnet.errors import InputError, unknown
-from glassnet.model.parts import Plugins
+from glassnet.model.registry import Plugins
 from glassnet.training import recipe_files
 from glassnet.training.default import AUTO
 from glassnet.training.recipe import Recipe, load_recipe

@@ -8,7 +8,7 @@ from typing import Any
 from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
-from glassnet.model.parts import Plugins
+from glassnet.model.registry import Plugins
 from glassnet.studies.study import Study
 from glassnet.training.batches import steps_per_epoch
 from glassnet.training.default import AUTO, default_recipe

@@ -1,11 +1,11 @@
 """Adversarial training: each batch is first attacked, with the network as it is at that step."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
+from glassnet.compute import Batch
 from glassnet.nn.network import Network
-from glassnet.nn.running.workspace import Batch
-from glassnet.nn.sensitivity import InputGradient
-from glassnet.perturb.attacks import PGD, Climber
+from glassnet.perturb.attacks import PGD, Attacker
 from glassnet.seeds import stream
 from glassnet.training.recipe import Recipe
 
@@ -13,13 +13,9 @@ RAMP = 0.3  # ε grows from 0 over this share of the run. At full strength from 
 
 
 def attacked(drawn: Iterable[Batch], network: Network, recipe: Recipe, start: int, total: int) -> Iterator[Batch]:
-    gradient, first_key = InputGradient(network), int(stream(recipe.seed, "adversary").integers(2**47))
-    climbers: dict[int, Climber] = {}
-    for step, (source, indices, targets, weights) in enumerate(drawn, start):
-        size = len(indices)
-        if size not in climbers:
-            climbers[size] = Climber(gradient, size, source)
-        climber = climbers[size]
+    first_key = int(stream(recipe.seed, "adversary").integers(2**47))
+    attacker_for = cache(partial(Attacker, network))
+    for step, batch in enumerate(drawn, start):
         attack = PGD(recipe.adversarial * min(1, (step + 1) / (RAMP * total)), recipe.adversarial_steps)
-        climber.climb(attack, source, indices, targets, first_key + step, stops=False)  # type: ignore[arg-type]
-        yield Batch(climber.images, range(size), targets, weights)
+        images = attacker_for(len(batch.indices)).run(attack, batch, first_key + step, stops=False)
+        yield batch._replace(source=images, indices=range(len(images)))

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.compute import Array, Rows, Shape
+from glassnet.compute import Array, Batch, Rows, Shape
 from glassnet.data.columns import Columns
 from glassnet.data.scaling import BoundedRows, bounds_of
-from glassnet.nn.running.workspace import Batch
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.perturb.corruptions import Corruption
 from glassnet.perturb.suiting import corrupt
@@ -49,12 +48,13 @@ def batches(
 
 def augmented(drawn: Iterable[Batch], augmenter: Augmenter, start: int) -> Iterator[Batch]:
     for step, batch in enumerate(drawn, start):
-        yield Batch(augmenter.draw(batch.indices, step), range(len(batch.indices)), batch.targets, batch.weights)
+        images = augmenter.draw(batch.source, batch.indices, step)
+        yield Batch(images, range(len(images)), batch.targets, batch.weights)
 
 
 def corrupted(drawn: Iterable[Batch], corruptions: Corruptions, shape: Shape, seed: int, start: int) -> Iterator[Batch]:
     """Corrupts each batch of images afresh."""
-    for step, (source, indices, targets, weights) in enumerate(drawn, start):
+    for step, (source, indices, targets, weights, _) in enumerate(drawn, start):
         if not corruptions():
             yield Batch(source, indices, targets, weights)
             continue
@@ -70,7 +70,7 @@ def scrambled(
     drawn: Iterable[Batch], corruptions: Corruptions, table: Any, columns: Columns, seed: int, start: int
 ) -> Iterator[Batch]:
     """`corrupted` for a table, whose cells are damaged before they become inputs."""
-    for step, (source, indices, targets, weights) in enumerate(drawn, start):
+    for step, (source, indices, targets, weights, _) in enumerate(drawn, start):
         if not corruptions():
             yield Batch(source, indices, targets, weights)
             continue

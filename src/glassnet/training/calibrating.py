@@ -38,6 +38,6 @@ def with_temperature(model: Model, temperature: float) -> Model:
     The copy's loss has no label smoothing, which would count the corrected confidence as an error.
     """
     network = model.network.copy().with_loss(CrossEntropy())
-    for name in network.links[-1].names.values():
+    for name in network.bound_layers[-1].parameters.values():
         network.parameters[name][...] /= temperature
     return replace(model, network=network)

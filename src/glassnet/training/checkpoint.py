@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from glassnet import files
+from glassnet.compute import NamedArrays
 from glassnet.model import tensors
 from glassnet.model.history import History
-from glassnet.nn.parameters import Parameters
 from glassnet.training.trainer import Trainer
 
 _STOPPING_KEYS = ("best_loss", "best_step", "waited")
 
 
-def _groups(trainer: Trainer) -> dict[str, Parameters]:
-    groups = {f"moment {name}": values for name, values in trainer.descent.moments.items()}
+def _groups(trainer: Trainer) -> dict[str, NamedArrays]:
+    groups = {f"moment {name}": values for name, values in trainer.state.moments.items()}
     groups |= {"now": trainer.model.parameters, "statistics": trainer.model.network.statistics}
     if trainer.stopping:
         groups["best"] = trainer.stopping.best
@@ -23,7 +23,7 @@ def save(trainer: Trainer, path: Path) -> None:
     trainer.check_parameters()  # A good checkpoint is never replaced by a bad one.
     arrays = {f"{group}.{name}": array for group, values in _groups(trainer).items() for name, array in values.items()}
     stopping = {key: getattr(trainer.stopping, key) for key in _STOPPING_KEYS} if trainer.stopping else {}
-    description = {"steps": trainer.descent.steps, "seconds": trainer.seconds, "stopping": stopping}
+    description = {"steps": trainer.state.steps, "seconds": trainer.seconds, "stopping": stopping}
     arrays["history"] = trainer.model.history.table()
     files.replace(path, tensors.encode("checkpoint", arrays, description))
 
@@ -33,7 +33,7 @@ def restore(trainer: Trainer, path: Path) -> None:
     arrays, description = tensors.read(path, "checkpoint")
     for group, values in _groups(trainer).items():
         values.update({name: arrays[f"{group}.{name}"] for name in values})
-    trainer.descent.steps, trainer.seconds = description["steps"], description["seconds"]
+    trainer.state.steps, trainer.seconds = description["steps"], description["seconds"]
     trainer.model.history = History.from_table(arrays["history"], trainer.model.history.measure)
     for key, value in description["stopping"].items():
         setattr(trainer.stopping, key, value)

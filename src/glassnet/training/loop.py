@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from glassnet.compute import Batch
 from glassnet.errors import DivergedError
-from glassnet.nn.descent import Descent
-from glassnet.nn.running.workspace import Batch
+from glassnet.nn.train_state import TrainState
 
 
 class Step(NamedTuple):
@@ -22,11 +22,11 @@ def diverged(step: int, what: str, lr: float) -> DivergedError:
     return DivergedError(f"Training diverged: at step {step:,}, {what}. Lower --lr, which is {lr:g}.")
 
 
-def descend(descent: Descent, batches: Iterable[Batch], factor: Callable[[int], float]) -> Iterator[Step]:
+def training_loop(state: TrainState, batches: Iterable[Batch], factor: Callable[[int], float]) -> Iterator[Step]:
     """`factor` gives the schedule's factor on the rate, from the number of steps done."""
     for batch in batches:
-        lr = descent.optimizer.lr * factor(descent.steps)
-        loss, accuracy = descent.step(batch, lr)
+        lr = state.optimizer.lr * factor(state.steps)
+        loss, accuracy = state.step(batch, lr)
         if not math.isfinite(loss):
-            raise diverged(descent.steps, "the loss is not finite", descent.optimizer.lr)
-        yield Step(descent.steps, lr, loss, accuracy)
+            raise diverged(state.steps, "the loss is not finite", state.optimizer.lr)
+        yield Step(state.steps, lr, loss, accuracy)

@@ -13,13 +13,15 @@ from glassnet.data import reading as readings
 from glassnet.data.dataset import Dataset
 from glassnet.data.reading import Reading
 from glassnet.errors import InputError, unknown
-from glassnet.model.parts import Plugins, describe, is_built_in, parse
+from glassnet.model.registry import Plugins, describe, is_built_in, parse
 from glassnet.nn.activations import ReLU
+from glassnet.nn.binding import walk
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
-from glassnet.nn.initial import check_init
+from glassnet.nn.initialisation import check_init
 from glassnet.nn.layer import Layer
-from glassnet.nn.losses import CrossEntropy, Loss, MeanSquaredError
+from glassnet.nn.losses import CrossEntropy, Loss
+from glassnet.nn.more_losses import MeanSquaredError
 from glassnet.nn.optimizers import Adam, Optimizer
 from glassnet.nn.schedules import SCHEDULES
 from glassnet.perturb.attacks import PGD
@@ -40,6 +42,7 @@ _RARE_KEYS = (
     "adversarial",
     "adversarial_steps",
     "fold",
+    "freeze",
     "class_weights",
     "calibrate",
     "changes",
@@ -49,7 +52,7 @@ _RARE_KEYS = (
 def _parsed(keys: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
     """With text turned into layers and the like, and lists into tuples."""
     keys = dict(keys)
-    for key in keys.keys() & {"layers", "hidden", "eval_on", "fold"}:
+    for key in keys.keys() & {"layers", "hidden", "eval_on", "fold", "freeze"}:
         keys[key] = tuple(keys[key]) if isinstance(keys[key], list | tuple) else (keys[key],)
     if isinstance(keys.get("class_weights"), Mapping):
         keys["class_weights"] = {str(name): _plain(weight) for name, weight in keys["class_weights"].items()}
@@ -80,6 +83,7 @@ class Recipe:
     class_weights: str | Mapping[str, float] = "none"
     optimizer: Optimizer = field(default_factory=Adam)
     schedule: str = "constant"
+    freeze: tuple[str, ...] = ()
     gradients: str = "backpropagation"
     augmentation: Augmentation = field(default_factory=Augmentation)
     noise: float = 0
@@ -107,6 +111,8 @@ class Recipe:
             raise InputError(f"data must be a name or a path, not {self.data!r}.")
         for width in self.hidden:
             check_count("Each width in hidden", width)
+        if not all(isinstance(name, str) for name in self.freeze):
+            raise InputError(f'freeze lists names of parameters, such as ["W1", "b1"], not {list(self.freeze)}.')
         check_init(self.init)
         check_class_weights(self.class_weights)
         for key in ("dropout", "input_dropout", "validation"):
@@ -152,7 +158,8 @@ class Recipe:
     @property
     def own_parts(self) -> list[Any]:
         """The layers and the like that are the user's own."""
-        parts = (*self.layers, self.activation, self.loss, self.optimizer, *self.corruptions)
+        layers = [each for layer in (*self.layers, self.activation) for each in walk(layer)]
+        parts = (*layers, self.loss, self.optimizer, *self.corruptions)
         return [part for part in parts if not is_built_in(part)]
 
     def after(self, steps: int) -> "Recipe":

@@ -20,7 +20,7 @@ from glassnet.model import folders, storage
 from glassnet.model.evaluation import MOST_MATRIX_CLASSES, Evaluation, Residuals
 from glassnet.model.history import History
 from glassnet.model.model import Model
-from glassnet.model.parts import Plugins
+from glassnet.model.registry import Plugins
 from glassnet.training import own_code
 from glassnet.training.interrupts import deferred_interrupt
 from glassnet.training.recipe import Recipe, load_recipe
@@ -83,7 +83,7 @@ class Run:
         """What `glassnet train --json` prints."""
         if "results" not in self.record:
             raise InputError(
-                f'The run {self.folder} is not finished. Go on with: glassnet train --resume --out "{self.folder}"'
+                f'The run {self.folder} is not finished. Train again with --resume and --out "{self.folder}".'
             )
         return self.record["results"]
 

@@ -11,7 +11,7 @@ from glassnet.data import reading as readings
 from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset, locate
 from glassnet.errors import DivergedError, InputError
-from glassnet.model.parts import Plugins
+from glassnet.model.registry import Plugins
 from glassnet.training import advice, checkpoint
 from glassnet.training.default import AUTO, default_recipe
 from glassnet.training.interrupts import deferred_interrupt
@@ -36,7 +36,7 @@ def train(
     overwrite: bool = False,
     threads: int | None = None,
     plugins: Plugins = (),
-    watcher: Watcher = lambda run, trainer: display.with_progress(trainer, trainer.descent.steps, trainer.total_steps),
+    watcher: Watcher = lambda run, trainer: display.with_progress(trainer, trainer.state.steps, trainer.total_steps),
     keys: Mapping[str, Any] | None = None,
     **more_keys: Any,
 ) -> Run:
@@ -69,7 +69,7 @@ def train(
             chosen = _changed(default_recipe(dataset, changes.get("hidden")), changes, plugins, locates=given is None)
         trainer = Trainer(chosen, dataset)
         if chosen.own_parts:
-            trainer.rehearse()
+            trainer.dry_run()
         run = Run(out or new_folder(_name_of(base)), plugins, dataset)
         with run.writing(overwrite) as new:
             new.begin(trainer.recipe, dataset, compute.thread_count())
@@ -106,7 +106,7 @@ def _resume(place: Run, recipe: Recipe, threads: int | None, watcher: Watcher) -
         with compute.threads(run.record["threads"]):
             trainer = Trainer(recipe, run.whole_dataset)
             if recipe.own_parts:
-                trainer.rehearse()  # As before the fingerprints were taken, as it may change what they cover.
+                trainer.dry_run()  # As before the fingerprints were taken, as it may change what they cover.
             _check_code(run, trainer.recipe)
             if (run.folder / CHECKPOINT).exists():
                 checkpoint.restore(trainer, run.folder / CHECKPOINT)
@@ -148,7 +148,7 @@ def _complete(run: Run, trainer: Trainer, watcher: Watcher) -> None:
 
 
 def _train_and_save(run: Run, trainer: Trainer, watcher: Watcher) -> None:
-    resumed_from, due = trainer.descent.steps, time.monotonic() + CHECKPOINT_SECONDS
+    resumed_from, due = trainer.state.steps, time.monotonic() + CHECKPOINT_SECONDS
     is_failing = False
     with deferred_interrupt() as interrupted:
         for _ in watcher(run, trainer):
@@ -190,9 +190,9 @@ def _finish(run: Run, trainer: Trainer, resumed_from: int) -> None:
     results = results_of(
         trainer.latest,
         trainer.dataset,
-        steps=trainer.descent.steps,
-        kept_step=trainer.stopping.best_step if trainer.stopping else trainer.descent.steps,
-        advice=advice.after_training(trainer.descent.optimizer, model.history, len(model.classes)),
+        steps=trainer.state.steps,
+        kept_step=trainer.stopping.best_step if trainer.stopping else trainer.state.steps,
+        advice=advice.after_training(trainer.state.optimizer, model.history, len(model.classes)),
         seconds=trainer.seconds,
         resumed_from=resumed_from,
     )

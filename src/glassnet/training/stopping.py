@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from glassnet.nn.parameters import Parameters
+from glassnet.compute import NamedArrays
 
 
 @dataclass
@@ -11,7 +11,7 @@ class EarlyStopping:
     """Remembers the parameters with the lowest validation loss, and gives up after `patience` scorings without one."""
 
     patience: int
-    best: Parameters
+    best: NamedArrays
     best_loss: float = math.inf
     best_step: int = 0
     waited: int = 0
@@ -20,7 +20,7 @@ class EarlyStopping:
     def should_stop(self) -> bool:
         return self.waited >= self.patience
 
-    def observe(self, step: int, loss: float, parameters: Parameters) -> None:
+    def observe(self, step: int, loss: float, parameters: NamedArrays) -> None:
         self.waited += 1
         if loss < self.best_loss:
             self.best.vector[:] = parameters.vector

@@ -6,24 +6,23 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from glassnet.analysis.calibration import fit_temperature
+from glassnet.compute import Batch
 from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.data.labels import Quantity
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.model.regression import Regressor
-from glassnet.nn.descent import Descent
+from glassnet.nn import inference
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm
-from glassnet.nn.running import questions
-from glassnet.nn.running.sweeps import sweep
-from glassnet.nn.running.workspace import Batch
 from glassnet.nn.schedules import SCHEDULES
+from glassnet.nn.train_state import NumericalTrainState, TrainState
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.training import calibrating
 from glassnet.training.adversarial import attacked
 from glassnet.training.batches import augmented, batches, corrupted, scrambled, steps_per_epoch
-from glassnet.training.loop import Step, descend, diverged
+from glassnet.training.loop import Step, diverged, training_loop
 from glassnet.training.recipe import Recipe
 from glassnet.training.splits import check_stresses, prepared
 from glassnet.training.stopping import EarlyStopping
@@ -37,7 +36,7 @@ MOST_NUMERICAL_PARAMETERS = 100_000
 
 def _new_model(network: Network, dataset: Dataset, earlier: Model | None) -> Model:
     """A model that is trained further keeps the standardising that its weights have learnt."""
-    first = next((link.names.values() for link in network.links if link.names), ())
+    first = next((link.parameters.values() for link in network.bound_layers if link.parameters), ())
     start = {name: network.parameters[name].copy() for name in first}
     scaling, schema = dataset.scaling, dataset.schema
     if earlier and isinstance(scaling, Columns):
@@ -74,10 +73,11 @@ class Trainer:
         self.steps_per_epoch = steps_per_epoch(self.sizes["train"], recipe.batch_size)
         self.total_steps = recipe.steps or math.ceil(min((recipe.epochs or 0) * self.steps_per_epoch, 1e18))
         self._check_limits()
-        self.descent = Descent(network, recipe.optimizer, recipe.seed, recipe.gradients == "numerical")
+        kind = NumericalTrainState if recipe.gradients == "numerical" else TrainState
+        self.state = kind(network, recipe.optimizer, recipe.seed, recipe.freeze)
         self.stopping = EarlyStopping(recipe.patience, network.parameters.copy()) if recipe.patience else None
-        augmentation, source = recipe.augmentation, self._splits["train"][0]
-        self._augmenter = Augmenter(augmentation, source, dataset.sample_shape, recipe.seed) if augmentation else None
+        augmentation = recipe.augmentation
+        self._augmenter = Augmenter(augmentation, dataset.sample_shape, recipe.seed) if augmentation else None
         self.seconds = 0.0  # Spent on steps and scoring, without compiling.
         self.scored_step = 0
         self.temperature: float | None = None  # Set by `finish`, if it calibrates.
@@ -89,7 +89,7 @@ class Trainer:
         if not count:
             raise InputError("These layers have no parameters to train. Add a Dense layer.")
         if self.recipe.batch_size == 1 and any(
-            isinstance(each.layer, BatchNorm) and len(each.input_shape) == 1 for each in self.model.network.links
+            isinstance(each.layer, BatchNorm) and len(each.input_shape) == 1 for each in self.model.network.bound_layers
         ):
             raise InputError("With a batch_size of 1, batch normalisation would turn every sample into zeros.")
         if self.total_steps > MOST_STEPS:
@@ -104,31 +104,31 @@ class Trainer:
 
     def change(self, **keys: float) -> None:
         """Sets `lr` or `noise` from the next step on. `self.recipe` notes it, and so still repeats the run."""
-        recipe = self.recipe.with_keys({"changes": [*self.recipe.changes, {"step": self.descent.steps, **keys}]})
+        recipe = self.recipe.with_keys({"changes": [*self.recipe.changes, {"step": self.state.steps, **keys}]})
         check_stresses(recipe, self.dataset)
         self.recipe = recipe
         self._follow_changes()
 
     def _follow_changes(self) -> None:
-        now = self.recipe.after(self.descent.steps)
-        self.descent.optimizer, self._corruptions = now.optimizer, now.corruptions
+        now = self.recipe.after(self.state.steps)
+        self.state.optimizer, self._corruptions = now.optimizer, now.corruptions
         self._change_steps = {change["step"] for change in self.recipe.changes}
 
     def __iter__(self) -> Iterator[Step]:
         recipe, history, total = self.recipe, self.model.history, self.total_steps
         every = self.steps_per_epoch if recipe.eval_every == "epoch" else int(recipe.eval_every)
         watched = [name for name in self._splits if name in recipe.eval_on or name == "validation"]
-        if every and self.descent.steps == 0:
+        if every and self.state.steps == 0:
             self._watch(watched)
         self._follow_changes()  # A checkpoint may have been restored.
         schedule = SCHEDULES[recipe.schedule]
-        steps = descend(self.descent, self._batches(), lambda done: schedule(done / total))
+        steps = training_loop(self.state, self._batches(), lambda done: schedule(done / total))
         began = None
         while not (self.stopping and self.stopping.should_stop) and (step := next(steps, None)):
             accuracy = math.nan if self.model.is_regression else step.accuracy
             history.add_batch(step.number / self.steps_per_epoch, step.lr, step.loss, accuracy)
             if step.loss > RUNAWAY * max(1, abs(history.first_loss)):
-                raise diverged(step.number, f"the loss has grown to {step.loss:.3g}", self.descent.optimizer.lr)
+                raise diverged(step.number, f"the loss has grown to {step.loss:.3g}", self.state.optimizer.lr)
             if every and (step.number % every == 0 or step.number == total):
                 self._watch(watched)
             if step.number in self._change_steps:
@@ -139,7 +139,7 @@ class Trainer:
             yield step
 
     def _batches(self) -> Iterator[Batch]:
-        recipe, start, stop = self.recipe, self.descent.steps, self.total_steps
+        recipe, start, stop = self.recipe, self.state.steps, self.total_steps
         drawn = batches(
             *self._splits["train"], recipe.batch_size, recipe.sampling, recipe.seed, start, stop, self._weights
         )
@@ -157,49 +157,53 @@ class Trainer:
         A calibrated model is a copy, so `self.model` and the history stay as training left them.
         """
         self._watch(self._splits)
-        if self.stopping and self.descent.steps and self.stopping.best_step != self.descent.steps:
+        if self.stopping and self.state.steps and self.stopping.best_step != self.state.steps:
             self.model.parameters.vector[:] = self.stopping.best.vector
             self._score(self._splits)
         return self._calibrated() if self._calibrates() else self.model
 
     def _calibrates(self) -> bool:
         network = self.model.network
+        is_trained = set(network.bound_layers[-1].parameters.values()) <= set(self.state.trainable)
         has_samples = self.sizes.get("validation", 0) >= calibrating.FEWEST_SAMPLES
         return (
-            self.recipe.calibrate and has_samples and calibrating.can_calibrate(network.layers, network.loss_function)
+            self.recipe.calibrate
+            and has_samples
+            and is_trained
+            and calibrating.can_calibrate(network.layers, network.loss_function)
         )
 
     def _calibrated(self) -> Model:
         rows, true = self._splits["validation"]
-        (logits,), _ = sweep(self.model.network, questions.output(-1), rows)
+        (logits,) = inference.predict(self.model.network, inference.output(-1), rows).results
         self.temperature = fit_temperature(logits, true)
         model = calibrating.with_temperature(self.model, self.temperature)
         # The answers are the same, so the largest split is not scored again for a loss that no result holds.
         self.latest |= {name: model.score(*split) for name, split in self._splits.items() if name != "train"}
         return model
 
-    def rehearse(self) -> None:
+    def dry_run(self) -> None:
         """Takes a step on a copy, so that a fault in the user's own code shows before anything is written."""
         source, targets = self._splits["train"]
-        Descent(self.model.network.copy(), self.recipe.optimizer).step(Batch(source, range(1), targets[:1]), 0.0)
+        TrainState(self.model.network.copy(), self.recipe.optimizer).step(Batch(source, range(1), targets[:1]), 0.0)
 
     def check_parameters(self) -> None:
-        if name := questions.non_finite(self.model.network):
-            raise diverged(self.descent.steps, f"{name} is not finite", self.descent.optimizer.lr)
+        if name := inference.non_finite(self.model.network):
+            raise diverged(self.state.steps, f"{name} is not finite", self.state.optimizer.lr)
 
     def _watch(self, names: Iterable[str]) -> None:
-        scores, self.scored_step = self._score(names), self.descent.steps
-        self.model.history.add_scores(self.descent.steps, scores)
-        if self.stopping and self.descent.steps:
-            self.stopping.observe(self.descent.steps, scores["validation_loss"], self.model.parameters)
+        scores, self.scored_step = self._score(names), self.state.steps
+        self.model.history.add_scores(self.state.steps, scores)
+        if self.stopping and self.state.steps:
+            self.stopping.observe(self.state.steps, scores["validation_loss"], self.model.parameters)
 
     def _score(self, names: Iterable[str]) -> dict[str, float]:
         self.check_parameters()
-        questions.settle(self.model.network, self._splits["train"][0])
+        inference.settle(self.model.network, self._splits["train"][0])
         scores: dict[str, float] = {}
         for name in names:
             result = self.latest[name] = self.model.score(*self._splits[name])
             if not math.isfinite(result.loss):
-                raise diverged(self.descent.steps, f"the {name} loss is not finite", self.descent.optimizer.lr)
+                raise diverged(self.state.steps, f"the {name} loss is not finite", self.state.optimizer.lr)
             scores |= {f"{name}_loss": result.loss, f"{name}_{result.measure}": result.scores[result.measure]}
         return scores

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def _stresses(
     plugins: tuple[str, ...], noise: float | None, corruption: str | None, attack: str | None, **settings: Any
 ) -> list[Any]:
-    from glassnet.model.parts import parse
+    from glassnet.model.registry import parse
     from glassnet.perturb.attacks import FGSM, PGD
     from glassnet.perturb.corruptions import Corruption, Noise
 

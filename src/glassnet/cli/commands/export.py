@@ -22,7 +22,7 @@ def export(run: Path, file: Path, plugins: tuple[str, ...], as_json: bool) -> No
     from glassnet import interop
     from glassnet.data.scaling import Scaling
     from glassnet.interop.dense import activation_of
-    from glassnet.model.parts import describe
+    from glassnet.model.registry import describe
     from glassnet.model.storage import load
     from glassnet.training.run import Run
 

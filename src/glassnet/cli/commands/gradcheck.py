@@ -13,7 +13,7 @@ from glassnet.errors import InputError
 
 
 def _subjects(target: str | None) -> list[Any]:
-    from glassnet.model.parts import classes_in, parse
+    from glassnet.model.registry import classes_in, parse
     from glassnet.nn import built_in
     from glassnet.nn.layer import Layer
     from glassnet.nn.losses import Loss

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 @set_option
 @click.option("--eval-every", metavar="STEPS", help="Score this often, each 'epoch', or with 0 only at the end.")
 @click.option("--seed", metavar="N", help="Decides all that is random.")
+@click.option("--eager", is_flag=True, help="Compile nothing: train in plain NumPy, for print and a debugger.")
 @threads_option
 @click.option("--out", type=click.Path(path_type=Path), metavar="RUN", help="By default, a new folder in runs/.")
 @click.option("--resume", is_flag=True, help="Go on with the run in --out, or else the last one stopped.")
@@ -51,6 +52,7 @@ def train(
     data: str | None,
     recipe: str | None,
     settings: tuple[str, ...],
+    eager: bool,
     threads: int | None,
     out: Path | None,
     resume: bool,
@@ -65,23 +67,25 @@ def train(
     DATA is a table, a folder of images for each class, arrays, IDX files, or mnist (the default), fashion-mnist,
     kmnist or emnist. Flags override the recipe.
     """
+    from glassnet import compute
     from glassnet.cli.progress import watch
     from glassnet.training import session
 
     reading = take_data_keys(flags)
     keys = recipe_keys([*settings, *(f"{key}={value}" for key, value in flags.items() if value is not None)])
     try:
-        run = session.train(
-            data,
-            recipe,
-            out=out,
-            resume=resume,
-            overwrite=overwrite,
-            threads=threads,
-            plugins=plugins,
-            watcher=watch,
-            keys=keys | reading,
-        )
+        with compute.eager(eager):
+            run = session.train(
+                data,
+                recipe,
+                out=out,
+                resume=resume,
+                overwrite=overwrite,
+                threads=threads,
+                plugins=plugins,
+                watcher=watch,
+                keys=keys | reading,
+            )
     except KeyboardInterrupt:
         say("Stopped. Give the same command with --resume to go on.")
         sys.exit(130)

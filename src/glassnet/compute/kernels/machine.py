@@ -9,16 +9,21 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
-from glassnet.compute.compiler import Source
-from glassnet.compute.jobs import WORD
+from glassnet.compute.jobs import WORD, Source
 from glassnet.compute.kernels.vectors import INT32, INT64, Code, Value, Variable
 from glassnet.compute.target import host
 
 _FLUSH_SUBNORMALS = 0x8040
+_FULL_BARRIER = 15
 
 
 def translated(kernel: Callable[[int], None]) -> Source:
-    function = numba.cfunc("void(int64)", error_model="numpy", boundscheck=False)(kernel)
+    # NUMBA_DISABLE_JIT is for debugging one's own Numba code. These kernels have no meaning as Python.
+    is_disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+    try:
+        function = numba.cfunc("void(int64)", error_model="numpy", boundscheck=False)(kernel)
+    finally:
+        numba.config.DISABLE_JIT = is_disabled
     return Source(function.inspect_llvm(), function.native_name)
 
 
@@ -100,6 +105,9 @@ atomic_add, atomic_max = _atomic("add"), _atomic("max")
 def pause(code: Code) -> None:
     if host().is_x86:
         code.call("llvm.x86.sse2.pause", ir.VoidType())
+    elif host().is_arm:
+        # `yield` does nothing on most Arm cores, whereas an instruction barrier waits about as long as x86's pause.
+        code.call("llvm.aarch64.isb", ir.VoidType(), INT32(_FULL_BARRIER))
 
 
 @emits

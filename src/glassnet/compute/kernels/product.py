@@ -1,7 +1,6 @@
-"""The one matrix product: for each block of rows, mark the non-zeros of A, and by their share choose the tiles."""
+"""The one matrix product: for each block of rows, find the non-zeros of A, and by their share choose the tiles."""
 
-from glassnet.compute.compiler import Source
-from glassnet.compute.jobs import BLOCK_ROWS, ProductJob
+from glassnet.compute.jobs import BLOCK_ROWS, ProductJob, Source
 from glassnet.compute.kernels.machine import call, call_each, reader, set_word, translated, word
 
 TOP, BOTTOM, NON_ZEROS = map(ProductJob._fields.index, ("top", "bottom", "non_zeros"))
@@ -19,8 +18,8 @@ def multiply() -> Source:
             set_word(address, TOP, top)
             set_word(address, BOTTOM, bottom)
             panels = job.dense_panels
-            if job.mark:
-                call(job.mark, address)
+            if job.mask_kernel:
+                call(job.mask_kernel, address)
                 if word(address, NON_ZEROS) < (bottom - top) * job.few:
                     panels = job.sparse_panels
             call_each(panels)

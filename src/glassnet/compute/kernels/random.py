@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from glassnet.compute.compiler import Source
-from glassnet.compute.jobs import SpeckleJob
+from glassnet.compute.jobs import Source, SpeckleJob
 from glassnet.compute.kernels.machine import emits, reader, set_word, translated, word
 from glassnet.compute.kernels.vectors import Code, Value, written
 
@@ -27,11 +26,11 @@ def _mix(bits: Value) -> Value:
 
 
 def uniform(dtype: str) -> Source:
-    """The job is (rows, columns, destination, its row offsets, first position, row length, key's address, salt)."""
+    """The job is (rows, columns, destination, its row offsets, first position, row length, key's address, stream)."""
 
     def write(code: Code, job: Value) -> None:
-        rows, columns, destination, offsets, first, length, key, salt = (code.word(job, index) for index in range(8))
-        key = _split_mix(code, code.read(key), salt)
+        rows, columns, destination, offsets, first, length, key, stream = (code.word(job, index) for index in range(8))
+        key = _split_mix(code, code.read(key), stream)
         low, high = (half.cast("trunc", "int32").splat() for half in (key, key >> 32))
         with code.loop(code.integer(0), rows) as row, code.loop(code.integer(0), columns, code.lanes) as column:
             position = (first + row * length + column).cast("trunc", "int32").splat()

@@ -3,10 +3,9 @@
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from glassnet.compute.compiler import Source
-from glassnet.compute.jobs import MASK_BITS, FormulaJob, Panel, ProductJob, Tile
-from glassnet.compute.kernels.formula import Writer
-from glassnet.compute.kernels.marks import mask_address
+from glassnet.compute.jobs import MASK_BITS, LoopJob, Panel, ProductJob, Source, Tile
+from glassnet.compute.kernels.loop import Writer
+from glassnet.compute.kernels.masks import mask_address
 from glassnet.compute.kernels.vectors import Code, Value, Variable, written
 
 ROWS_AHEAD = 3
@@ -22,8 +21,8 @@ class _PanelWriter:
 
     def write(self) -> None:
         code, job, panel, tile = self.code, self.job, self.panel, self.tile
-        block = FormulaJob(job.top, job.bottom, panel.first_column, panel.stop_column)
-        formula = tile.finish and Writer(code, tile.finish, block, job.operands)
+        block = LoopJob(job.top, job.bottom, panel.first_column, panel.stop_column)
+        fused = tile.epilogue and Writer(code, tile.epilogue, block, job.operands)
         with code.loop(code.integer(0), job.depth, panel.span) as first_k:
             stop_k = (first_k + panel.span).call("smin", job.depth)
             with (
@@ -33,15 +32,15 @@ class _PanelWriter:
                 rows = [self.within_block(top + row) for row in range(tile.height)]
                 self.begin(rows, first_k)
                 if tile.skips:
-                    self.add_marked_terms(top, first_k, stop_k)
+                    self.add_non_zero_terms(top, first_k, stop_k)
                 else:
                     with code.loop(first_k, stop_k) as k:
                         self.add_term(k, code.word(job.a_columns, k))
                 self.store(top, rows)
-                if formula:
+                if fused:
                     with code.when(stop_k.compare("==", job.depth)), self.tile_rows(top) as row:
-                        self.fetch(formula, self.within_block(row + max(ROWS_AHEAD, tile.height)))
-                        self.finish(formula, row)
+                        self.fetch(fused, self.within_block(row + max(ROWS_AHEAD, tile.height)))
+                        self.epilogue(fused, row)
 
     def has_terms(self, row: Value) -> Value:
         bits = Variable(self.code.integer(0))
@@ -79,7 +78,7 @@ class _PanelWriter:
         ]
         self.sums = [[Variable(code.load(place)) for place in places] for places in sources]
 
-    def add_marked_terms(self, row: Value, first_k: Value, stop_k: Value) -> None:
+    def add_non_zero_terms(self, row: Value, first_k: Value, stop_k: Value) -> None:
         """Visits only the k whose bit says that A[row, k] is not zero."""
         code = self.code
         with code.loop(first_k, stop_k, MASK_BITS) as base:
@@ -107,20 +106,20 @@ class _PanelWriter:
                 for place, total in zip(self.places(self.c_row(row), self.panel.c_run), sums, strict=True):
                     code.store(place, total.get() + code.load(place) if adds else total.get())
 
-    def fetch(self, formula: Writer, row: Value) -> None:
-        """Asks for what the formula will change in a later row, which then arrives while terms are being added."""
-        starts = formula.row_addresses(row)
-        for operand, _ in formula.results:
+    def fetch(self, fused: Writer, row: Value) -> None:
+        """Asks for what the fused will change in a later row, which then arrives while terms are being added."""
+        starts = fused.row_addresses(row)
+        for operand, _ in fused.results:
             for place in self.places(starts[operand] + self.panel.first_column * self.code.dtype.itemsize, 0):
                 self.code.prefetch(place)
 
-    def finish(self, formula: Writer, row: Value) -> None:
+    def epilogue(self, fused: Writer, row: Value) -> None:
         code, panel = self.code, self.panel
-        formula.begin(row)
+        fused.begin(row)
         for vector, sums in enumerate([code.load(place) for place in self.places(self.c_row(row), 0)]):
             column = panel.first_column + vector * code.lanes
             is_partial = self.tile.is_ragged and vector == self.tile.vectors - 1
-            formula.store(column, code.lanes_below(panel.stop_column - column) if is_partial else None, sums)
+            fused.store(column, code.lanes_below(panel.stop_column - column) if is_partial else None, sums)
 
 
 def panel(tile: Tile) -> Source:

@@ -1,6 +1,6 @@
 """Transposes a matrix, a square of whole vectors at a time."""
 
-from glassnet.compute.compiler import Source
+from glassnet.compute.jobs import Source
 from glassnet.compute.kernels.vectors import Code, Value, written
 
 

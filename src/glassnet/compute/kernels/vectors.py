@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from glassnet.compute.compiler import Source
-from glassnet.compute.jobs import WORD
+from glassnet.compute.jobs import WORD, Source
 from glassnet.compute.target import host
 
 INT64, INT32 = ir.IntType(64), ir.IntType(32)

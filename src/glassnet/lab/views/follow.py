@@ -15,12 +15,13 @@ from glassnet.lab.equations import factor, figure
 from glassnet.lab.query import Query
 from glassnet.lab.views.one_weight import one_weight
 from glassnet.lab.walk import Walk, panel, place_of
-from glassnet.nn.activations import Identity
 from glassnet.nn.convolution import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
 from glassnet.nn.flatten import Flatten
-from glassnet.nn.losses import CrossEntropy, MeanSquaredError
+from glassnet.nn.losses import CrossEntropy
+from glassnet.nn.more_activations import Identity
+from glassnet.nn.more_losses import MeanSquaredError
 
 Step = dict[str, Any]
 

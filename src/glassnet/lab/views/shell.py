@@ -46,7 +46,7 @@ def _about(number: int, subject: Subject, state: str) -> dict[str, Any]:
             }
             for name, layer in subject.hidden.items()
         ],
-        "lastPosition": len(model.network.links) - 1,
+        "lastPosition": len(model.network.bound_layers) - 1,
         "takesNoise": has_pixels or isinstance(model.scaling, Columns),
         "corruptions": list(CORRUPTIONS) if has_pixels and len(model.sample_shape) in (2, 3) else [],
         "takesAttacks": has_pixels and not model.is_regression,

@@ -149,7 +149,7 @@ def diagnoses(bench: Bench, query: Query) -> dict[str, Any]:
         return {"diagnoses": []}
     trainer = live.trainer
     model = replace(live.subject().model, history=trainer.model.history)
-    found = diagnose(model, trainer.dataset.train, trainer.dataset.test, trainer.descent.optimizer)
+    found = diagnose(model, trainer.dataset.train, trainer.dataset.test, trainer.state.optimizer)
     return {"diagnoses": [each._asdict() for each in found]}
 
 

@@ -120,4 +120,4 @@ def _map(subject: Subject, position: int) -> dict[str, Any]:
 def flat_map(bench: Bench, query: Query) -> dict[str, Any]:
     """For the layer at `position`, or with −1 for the inputs."""
     subject = bench.subject(query)
-    return _map(subject, query.whole("position", -1, len(subject.model.network.links) - 1))
+    return _map(subject, query.whole("position", -1, len(subject.model.network.bound_layers) - 1))

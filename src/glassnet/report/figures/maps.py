@@ -53,7 +53,7 @@ def feature_maps(model: Model, images: Split | ArrayLike, channels: int = CHANNE
 
 
 def _title(model: Model, number: int, layer: WeightedLayer) -> str:
-    links = model.network.links[layer.position : layer.output_position + 1]
+    links = model.network.bound_layers[layer.position : layer.output_position + 1]
     steps = [f"Convolution {number}", *(type(link.layer).__name__ for link in links[1:])]
     return f"{' → '.join(steps)}: {dimensions(links[-1].output_shape)}"
 

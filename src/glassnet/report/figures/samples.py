@@ -8,7 +8,7 @@ import numpy as np
 from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.errors import InputError
-from glassnet.model.parts import Plugins
+from glassnet.model.registry import Plugins
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption, Noise
 from glassnet.report.board import Board

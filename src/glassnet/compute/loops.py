@@ -1,4 +1,4 @@
-"""Turns element-wise expressions into one compiled loop, and binds that loop to its arrays."""
+"""One compiled loop of fused element-wise operations, bound to its arrays."""
 
 import math
 from collections.abc import Sequence
@@ -6,30 +6,34 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from glassnet.compute.buffers import CACHE_LINE, Array, Keeper, allocation, offsets
+from glassnet.compute.arena import Arena, KernelCall
+from glassnet.compute.buffers import CACHE_LINE, Array, Shape, allocation, offsets
 from glassnet.compute.compiler import kernel
-from glassnet.compute.expression import WHOLE_ROW, Expression
-from glassnet.compute.jobs import Formula, FormulaJob
-from glassnet.compute.sharing import Share, Sharing
-from glassnet.compute.stages import Piece
+from glassnet.compute.graph import REDUCTIONS
+from glassnet.compute.jobs import FusedOp, LoopJob
+from glassnet.compute.partitioning import Partitioner, Shard
+
+WHOLE_ROW = {*REDUCTIONS, "take"}
 
 
 class Loop:
-    """Stores each value in its destination, all in one pass, row by row in order.
+    """Built step by step, and then given its results: it stores them all in one pass, row by row in order."""
 
-    The values hold no product, except `sums`: that one's tiles run the formula as they are finished.
-    """
-
-    def __init__(
-        self, destinations: Sequence[Array], values: Sequence[Expression], sums: Expression | None, padded: bool
-    ):
-        self.dtype = values[0].dtype
+    def __init__(self, dtype: np.dtype, shape: Shape) -> None:
+        self.dtype, self.shape = dtype, shape
         self.steps: list[tuple] = []
         self.operands: list[Array] = []
-        self.numbers: dict[int, int] = {}
-        if sums is not None:
-            self.numbers[sums.key] = self._add("sums")
-        steps = [self._step(value) for value in values]
+
+    def step(self, *step: object) -> int:
+        """Adds a step of a `FusedOp`, and gives its number."""
+        self.steps.append(step)
+        return len(self.steps) - 1
+
+    def read(self, array: Array) -> int:
+        return self.step("operand", self._operand(array))
+
+    def write(self, destinations: Sequence[Array], steps: Sequence[int], padded: bool) -> None:
+        """With `padded`, each destination's rows are a buffer's whole rows, whose padding may be written too."""
         self.read_count = len(self.operands)
         self.written = list(map(self._operand, destinations))
         self.shape = np.broadcast_shapes((1, 1), *(array.shape for array in self.operands))
@@ -37,11 +41,7 @@ class Loop:
         self.spills = padded and len(self.shape) > 2 and not self.needs_whole_rows
         kinds = tuple((self._kind(array), array.dtype.name) for array in self.operands)
         results = tuple(zip(self.written, steps, strict=True))
-        self.formula = Formula(self.dtype.name, kinds, tuple(self.steps), results)
-
-    def _add(self, *step: object) -> int:
-        self.steps.append(step)
-        return len(self.steps) - 1
+        self.fused = FusedOp(self.dtype.name, kinds, tuple(self.steps), results)
 
     def _operand(self, array: Array) -> int:
         for number, known in enumerate(self.operands):
@@ -50,18 +50,6 @@ class Loop:
         self.operands.append(array)
         return len(self.operands) - 1
 
-    def _step(self, value: Expression) -> int:
-        if value.key not in self.numbers:
-            if value.operation == "array":
-                step: tuple = ("operand", self._operand(value.inputs[0]))
-            else:
-                step = (
-                    value.operation,
-                    *(value.inputs if value.operation == "constant" else map(self._step, value.inputs)),
-                )
-            self.numbers[value.key] = self._add(*step)
-        return self.numbers[value.key]
-
     def _kind(self, array: Array) -> str:
         if array.ndim == 0:
             return "scalar"
@@ -69,14 +57,14 @@ class Loop:
             return "column"
         return "fixed row" if array.ndim == 1 and array.strides != (0,) else "row"
 
-    def _part(self, array: Array, share: Share) -> Array:
-        rows = np.broadcast_to(array, (*self.shape[:-1], array.shape[-1] if array.ndim else 1))[share.rows]
+    def _part(self, array: Array, shard: Shard) -> Array:
+        rows = np.broadcast_to(array, (*self.shape[:-1], array.shape[-1] if array.ndim else 1))[shard.rows]
         if array.ndim == 0 or rows.shape[-1] != self.shape[-1]:
             return rows
         if self.spills and (short := -rows.shape[-1] % (CACHE_LINE // rows.itemsize)):
             # An image's rows are so short that a masked last vector would be much of the work.
             return as_strided(rows, (*rows.shape[:-1], rows.shape[-1] + short), (*rows.strides[:-1], rows.itemsize))
-        return rows[..., share.columns]
+        return rows[..., shard.columns]
 
     def _widened(self, parts: list[Array]) -> list[Array]:
         """An image's rows are short. Where every operand allows it, neighbouring rows run as one."""
@@ -93,14 +81,14 @@ class Loop:
             [part.reshape(*part.shape[:-2], -1) if array.ndim else part[..., 0, :] for part, array in joined]
         )
 
-    def bound(self, share: Share, keep: Keeper) -> tuple[int, list[Array], list[Array]]:
-        """The address of a `FormulaJob` for this share, and the arrays that it reads and writes."""
-        parts = self._widened([self._part(array, share) for array in self.operands])
-        places = [keep(each) for part in parts for each in (part, offsets(part.shape[:-1], part.strides[:-1]))]
+    def bound(self, shard: Shard, arena: Arena) -> tuple[int, list[Array], list[Array]]:
+        """The address of a `LoopJob` for this shard, and the arrays that it reads and writes."""
+        parts = self._widened([self._part(array, shard) for array in self.operands])
+        places = [arena.address(each) for part in parts for each in (part, offsets(part.shape[:-1], part.strides[:-1]))]
         rows, columns = math.prod(parts[0].shape[:-1]), max(part.shape[-1] for part in parts)
-        job = keep.words([*FormulaJob(0, rows, 0, columns), *places])
+        job = arena.words([*LoopJob(0, rows, 0, columns), *places])
         return job, parts[: self.read_count], [parts[each] for each in self.written]
 
-    def pieces(self, sharing: Sharing, keep: Keeper) -> list[Piece]:
-        loop, shares = kernel("formula.loop", self.formula), sharing.shares(self.shape, self.needs_whole_rows)
-        return [Piece(share, loop, *self.bound(share, keep)) for share in shares]
+    def calls(self, partitioner: Partitioner, arena: Arena) -> list[KernelCall]:
+        loop, shards = kernel("loop.loop", self.fused), partitioner.shards(self.shape, self.needs_whole_rows)
+        return [KernelCall(shard, loop, *self.bound(shard, arena)) for shard in shards]

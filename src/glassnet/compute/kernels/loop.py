@@ -1,4 +1,4 @@
-"""Compiles a `Formula` into one loop over rows, with a pass along the row for each sum or maximum in it."""
+"""Compiles a `FusedOp` into one loop over rows, with a pass along the row for each sum or maximum in it."""
 
 import math
 import operator
@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute.buffers import CACHE_LINE
-from glassnet.compute.compiler import Source
-from glassnet.compute.jobs import WORD, Formula, FormulaJob
+from glassnet.compute.jobs import WORD, FusedOp, LoopJob, Source
 from glassnet.compute.kernels import elementary
 from glassnet.compute.kernels.vectors import Code, Value, Variable, written
 
@@ -30,6 +29,7 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "subtract": operator.sub,
     "multiply": operator.mul,
     "divide": operator.truediv,
+    "cast": lambda a: a,
     "negative": lambda a: a * -1.0,
     "absolute": lambda a: a.call("fabs"),
     "sqrt": lambda a: a.call("sqrt"),
@@ -57,17 +57,17 @@ _SCALAR, _COLUMN, _ROW = range(3)  # How often a step's value changes: never, wi
 
 
 class Writer:
-    """Writes a formula's instructions. `job` has the rows and columns to visit, and `operands` their addresses."""
+    """Writes a fused's instructions. `job` has the rows and columns to visit, and `operands` their addresses."""
 
-    def __init__(self, code: Code, formula: Formula, job: Any, operands: Value) -> None:
-        self.code, self.formula, self.job = code, formula, job
-        self.bases = [code.word(operands, 2 * number) for number in range(len(formula.operands))]
-        self.tables = [code.word(operands, 2 * number + 1) for number in range(len(formula.operands))]
-        self.results = [each for each in formula.results if formula.operands[each[0]][0].endswith("row")]
+    def __init__(self, code: Code, fused: FusedOp, job: Any, operands: Value) -> None:
+        self.code, self.fused, self.job = code, fused, job
+        self.bases = [code.word(operands, 2 * number) for number in range(len(fused.operands))]
+        self.tables = [code.word(operands, 2 * number + 1) for number in range(len(fused.operands))]
+        self.results = [each for each in fused.results if fused.operands[each[0]][0].endswith("row")]
         self.levels: list[int] = []
-        for name, *inputs in formula.steps:
+        for name, *inputs in fused.steps:
             if name == "operand":
-                level = {"scalar": _SCALAR, "column": _COLUMN}.get(formula.operands[inputs[0]][0], _ROW)
+                level = {"scalar": _SCALAR, "column": _COLUMN}.get(fused.operands[inputs[0]][0], _ROW)
             elif name in ("constant", "sums"):
                 level = _SCALAR if name == "constant" else _ROW
             else:
@@ -86,7 +86,7 @@ class Writer:
             self.begin(row)
             if self.results:
                 self.along_row(self.store)
-            for operand, step in self.formula.results:
+            for operand, step in self.fused.results:
                 if (operand, step) not in self.results:
                     code.store(self.rows[operand], self.known[step].first_lane())
 
@@ -95,14 +95,14 @@ class Writer:
         self.settle(_COLUMN)
 
     def row_addresses(self, row: Value) -> list[Value]:
-        places = zip(self.formula.operands, self.bases, self.tables, strict=True)
+        places = zip(self.fused.operands, self.bases, self.tables, strict=True)
         return [
             base if kind in ("scalar", "fixed row") else base + self.code.word(table, row)
             for (kind, _), base, table in places
         ]
 
     def fetch(self, row: Value) -> None:
-        for (kind, dtype), start in zip(self.formula.operands, self.row_addresses(row), strict=True):
+        for (kind, dtype), start in zip(self.fused.operands, self.row_addresses(row), strict=True):
             if kind == "distant row":
                 first, stop = (start + column * np.dtype(dtype).itemsize for column in self.job[2:4])
                 with self.code.loop(first & -CACHE_LINE, stop, CACHE_LINE) as line:
@@ -122,7 +122,7 @@ class Writer:
             visit(job.stop_column - left_over, code.lanes_below(left_over))
 
     def store(self, column: Value, mask: Value | None, sums: Any = None) -> None:
-        known = self.known | {number: sums for number, step in enumerate(self.formula.steps) if step == ("sums",)}
+        known = self.known | {number: sums for number, step in enumerate(self.fused.steps) if step == ("sums",)}
         values = [self.value(step, known, column, mask) for _, step in self.results]
         for (operand, _), value in zip(self.results, values, strict=True):
             self.code.store(self.rows[operand] + column * self.code.dtype.itemsize, value, mask)
@@ -131,13 +131,13 @@ class Writer:
         self, step: int, known: dict[int, Value], column: Value | None = None, mask: Value | None = None
     ) -> Value:
         if step not in known:
-            name, *inputs = self.formula.steps[step]
+            name, *inputs = self.fused.steps[step]
             if name == "constant":
                 known[step] = self.code.constant(inputs[0])
             elif name == "operand":
                 known[step] = self.load(inputs[0], column, mask)
             elif name == "take":
-                known[step] = self.take(self.formula.steps[inputs[0]][1], self.value(inputs[1], known, column, mask))
+                known[step] = self.take(self.fused.steps[inputs[0]][1], self.value(inputs[1], known, column, mask))
             elif name in _REDUCTIONS:
                 known[step] = self.reduce(name, inputs[0])
             else:
@@ -146,7 +146,7 @@ class Writer:
 
     def load(self, operand: int, column: Value | None, mask: Value | None) -> Value:
         code = self.code
-        stored = np.dtype(self.formula.operands[operand][1])
+        stored = np.dtype(self.fused.operands[operand][1])
         if column is None:
             value = code.read(self.rows[operand], stored).splat()
         else:
@@ -179,8 +179,8 @@ class Writer:
         return total if name == "sum" else nans.get().compare("==", 0).choose(total, math.nan)
 
 
-def loop(formula: Formula) -> Source:
+def loop(fused: FusedOp) -> Source:
     def write(code: Code, job: Value) -> None:
-        Writer(code, formula, code.record(FormulaJob, job), job + WORD * len(FormulaJob._fields)).write()
+        Writer(code, fused, code.record(LoopJob, job), job + WORD * len(LoopJob._fields)).write()
 
-    return written(formula.dtype, write)
+    return written(fused.dtype, write)

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike
 from glassnet.checks import as_numbers, check_finite
 from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
+
+MOST_TOKENS = 2**24  # Batches are loaded as float32, which holds every whole number up to this.
 
 
 @lru_cache(maxsize=64)
@@ -28,6 +31,22 @@ def as_samples(inputs: ArrayLike, shape: Shape) -> Array:
     """One sample or several, flat or in their own shape, as rows."""
     array = as_numbers(inputs, "inputs")
     return array.reshape(-1, _row_length(array.shape, shape))
+
+
+def as_sparse(inputs: Any, width: int) -> Any:
+    """A SciPy sparse matrix as CSR rows of floats."""
+    if inputs.ndim != 2 or inputs.shape[1] != width:
+        raise InputError(f"Expected samples of {width} numbers, but received a sparse matrix of shape {inputs.shape}.")
+    rows = inputs.tocsr().astype(np.result_type(inputs.dtype, np.float32), copy=False)
+    if not np.isfinite(rows.data).all():
+        raise InputError("The inputs hold a NaN or an infinity. Replace or drop it.")
+    return rows
+
+
+def check_tokens(rows: Array) -> None:
+    if (wrong := (rows < 0) | (rows > MOST_TOKENS) | (rows != np.floor(rows))).any():
+        found = f"{rows[wrong][0]} at row {np.argwhere(wrong)[0][0]}"
+        raise InputError(f"The first layer takes tokens: whole numbers from 0 to {MOST_TOKENS:,}, not {found}.")
 
 
 def as_targets(targets: ArrayLike, count: int, classes: int) -> Array:

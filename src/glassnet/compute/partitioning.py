@@ -10,18 +10,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from glassnet.compute import team
 from glassnet.compute.buffers import Array, Shape
 
-WORK_PER_THREAD = 1_000_000  # Multiply-adds.
-CHUNK_NUMBERS = 100_000  # In all of a chunk's images together.
 MOST_CHUNKS = 32  # For one thread.
 COLUMN_UNIT = 16  # Threads never share a cache line of a row.
 NARROW = 112  # Rows of up to this many numbers are never cut.
 SMALLEST_CUT = 256  # Numbers in a result.
 
 
-class Share(NamedTuple):
+class Shard(NamedTuple):
     """The block of a result that one call computes. `rows` cuts the first axis, and `columns` the last."""
 
     thread: int
@@ -39,33 +36,27 @@ def ranges(length: int, count: int, unit: int = 1) -> list[slice]:
 
 
 @dataclass(frozen=True)
-class Sharing:
+class Partitioner:
     threads: int = 1
     rows_first: bool = False  # For programs that only read their large arrays. No sum is then cut, so bits never vary.
     chunk: int = 1_000_000  # Samples.
 
-    @classmethod
-    def for_work(cls, multiply_adds: int, rows_first: bool = False, image_numbers: int = 0) -> "Sharing":
-        """`image_numbers` is the size of all the images that the program makes from one sample."""
-        threads = max(1, min(team.thread_count(), multiply_adds // WORK_PER_THREAD))
-        return cls(threads, rows_first, max(1, CHUNK_NUMBERS // max(1, image_numbers)))
-
-    def shares(self, shape: Shape, whole_rows: bool = False) -> list[Share]:
+    def shards(self, shape: Shape, whole_rows: bool = False) -> list[Shard]:
         if len(shape) > 2:
             return self.chunks(shape[0])
         rows, columns = shape
         threads = self.threads if rows * columns >= SMALLEST_CUT else 1
         if whole_rows or columns <= max(rows, NARROW) or (self.rows_first and rows >= 4 * threads):
-            return [Share(thread, part) for thread, part in enumerate(ranges(rows, threads))]
-        return [Share(thread, columns=part) for thread, part in enumerate(ranges(columns, threads, COLUMN_UNIT))]
+            return [Shard(thread, part) for thread, part in enumerate(ranges(rows, threads))]
+        return [Shard(thread, columns=part) for thread, part in enumerate(ranges(columns, threads, COLUMN_UNIT))]
 
-    def chunks(self, samples: int) -> list[Share]:
+    def chunks(self, samples: int) -> list[Shard]:
         found = []
         for thread, own in enumerate(ranges(samples, self.threads)):
             count = own.stop - own.start
             for number, part in enumerate(ranges(count, min(MOST_CHUNKS, -(-count // self.chunk)))):
                 found.append(
-                    Share(thread, slice(own.start + part.start, own.start + part.stop), chunk=number, samples=samples)
+                    Shard(thread, slice(own.start + part.start, own.start + part.stop), chunk=number, samples=samples)
                 )
         return found
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from glassnet.errors import InputError, unknown
 from glassnet.nn import built_in
+from glassnet.nn.layer import Layer
 from glassnet.perturb.attacks import FGSM, PGD
 from glassnet.perturb.battery import BATTERY
 from glassnet.perturb.corruptions import Noise
@@ -21,7 +22,7 @@ from glassnet.perturb.corruptions import Noise
 Part = TypeVar("Part")
 Plugins = Iterable[type | str | Path]  # The user's own classes, or Python files that define them.
 
-_LONGEST_TEXT = 2000
+_LONGEST_TEXT = 100_000
 _OWN = "own."
 
 
@@ -69,17 +70,33 @@ def describe(part: Any, leave_out: Container[str] = ()) -> str:
     if not _follows_from(part, fields):
         raise InputError(f"{name} has settings that would not be saved. Make it a @dataclass, with a field for each.")
     values = {field: getattr(part, field) for field in fields if field not in leave_out}
-    values = {field: value.item() if isinstance(value, np.generic) else value for field, value in values.items()}
-    for field, value in values.items():
-        try:
-            ast.literal_eval(repr(value))
-        except (ValueError, SyntaxError) as error:
-            raise InputError(
-                f"{name}.{field} cannot be saved: settings are numbers, text, or tuples of them."
-            ) from error
+    settings = [f"{field}={_setting_text(value, f'{name}.{field}')}" for field, value in values.items()]
     if not is_built_in(part):
         name = _OWN + name  # So that it is never loaded as a built-in one of the same name.
-    return f"{name}({', '.join(f'{field}={value!r}' for field, value in values.items())})" if values else name
+    return f"{name}({', '.join(settings)})" if settings else name
+
+
+def _setting_text(value: Any, name: str) -> str:
+    if isinstance(value, Layer):
+        return describe(value)
+    if isinstance(value, list | tuple) and any(isinstance(each, Layer) for each in value):
+        items = ", ".join(_setting_text(each, name) for each in value)
+        return f"[{items}]" if isinstance(value, list) else f"({items},)"
+    text = repr(value.item() if isinstance(value, np.generic) else value)
+    try:
+        ast.literal_eval(text)
+    except (ValueError, SyntaxError) as error:
+        raise InputError(f"{name} cannot be saved: settings are numbers, text, layers, or tuples of them.") from error
+    return text
+
+
+def _setting(node: ast.expr, plugins: Plugins) -> Any:
+    """A plain value, or for a container a layer, such as ReLU or Dense(10), or a list of them."""
+    if isinstance(node, ast.Name | ast.Attribute | ast.Call) and re.match(f"{_OWN}|[A-Z]", ast.unparse(node)):
+        return parse(ast.unparse(node), Layer, plugins)
+    if isinstance(node, ast.List | ast.Tuple):
+        return (list if isinstance(node, ast.List) else tuple)(_setting(each, plugins) for each in node.elts)
+    return ast.literal_eval(node)
 
 
 def parse(text: Any, kind: type[Part], plugins: Plugins = ()) -> Part:
@@ -99,15 +116,15 @@ def parse(text: Any, kind: type[Part], plugins: Plugins = ()) -> Part:
     if name.startswith("["):
         raise InputError(f"""Put each item of a list in quotes, as in ["Conv(8)", "ReLU", "Dense()"], not {text}.""")
     if _plain(name) not in known:
-        raise InputError(
-            f"{unknown(what, name, classes)} For one of your own, add --plugin FILE.py (in Python, plugins=)."
-        )
+        raise InputError(f"{unknown(what, name, classes)} For one of your own, add --plugin FILE.py.")
     try:
         call = ast.parse(f"f{bracket or '()'}{rest}", mode="eval").body
         if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
             raise ValueError(text)
-        arguments = [ast.literal_eval(argument) for argument in call.args]
-        settings = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+        arguments = [_setting(argument, own) for argument in call.args]
+        settings = {str(keyword.arg): _setting(keyword.value, own) for keyword in call.keywords}
+    except InputError:
+        raise
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
         raise InputError(f"Cannot read the {what} {text!r}. Settings are plain values, with text in quotes.") from error
     try:

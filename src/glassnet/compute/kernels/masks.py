@@ -1,10 +1,9 @@
-"""Marks and counts the non-zeros in a block of a product's left operand: a word for each row and 64 values of k."""
+"""Bit masks of the non-zeros in a block of a product's left operand: a word for each row and 64 values of k."""
 
 from collections.abc import Callable
 from typing import Any
 
-from glassnet.compute.compiler import Source
-from glassnet.compute.jobs import MASK_BITS, MASK_STRIDE, WORD, ProductJob
+from glassnet.compute.jobs import MASK_BITS, MASK_STRIDE, WORD, ProductJob, Source
 from glassnet.compute.kernels.vectors import Code, Value, Variable, written
 
 
@@ -12,11 +11,11 @@ def mask_address(job: Any, row: Value, k: Value) -> Value:
     return (row - job.top) * WORD + (k >> 6) * MASK_STRIDE + job.masks
 
 
-def _marking(dtype: str, mark: Callable[[Code, Any, Value, Value], None]) -> Source:
+def _mask_kernel(dtype: str, write_masks: Callable[[Code, Any, Value, Value], None]) -> Source:
     def write(code: Code, address: Value) -> None:
         job, count = code.record(ProductJob, address), Variable(code.integer(0))
         with code.loop(code.integer(0), job.depth, MASK_BITS) as k:
-            mark(code, job, k, (job.depth - k).call("smin", MASK_BITS))
+            write_masks(code, job, k, (job.depth - k).call("smin", MASK_BITS))
             with code.loop(job.top, job.bottom) as row:
                 count.set(count.get() + code.read(mask_address(job, row, k)).call("ctpop"))
         code.store(address + ProductJob._fields.index("non_zeros") * WORD, count.get())
@@ -27,7 +26,7 @@ def _marking(dtype: str, mark: Callable[[Code, Any, Value, Value], None]) -> Sou
 def along_rows(dtype: str) -> Source:
     """For a matrix whose rows are runs of memory."""
 
-    def mark(code: Code, job: Any, k: Value, length: Value) -> None:
+    def write_masks(code: Code, job: Any, k: Value, length: Value) -> None:
         within = (length < MASK_BITS).choose((code.integer(1) << length) - 1, -1)
         with code.loop(job.top, job.bottom) as row:
             first, bits = code.word(job.a_rows, row) + job.a, code.integer(0)
@@ -36,20 +35,20 @@ def along_rows(dtype: str) -> Source:
                 bits = bits | (numbers.compare("!=", 0.0).bits() << lane)
             code.store(mask_address(job, row, k), bits & within)
 
-    return _marking(dtype, mark)
+    return _mask_kernel(dtype, write_masks)
 
 
 def down_columns(dtype: str) -> Source:
     """For a matrix whose columns are runs of memory. Each lane gathers the word of one row."""
 
-    def mark(code: Code, job: Any, k: Value, length: Value) -> None:
+    def write_masks(code: Code, job: Any, k: Value, length: Value) -> None:
         with code.loop(job.top, job.bottom, code.lanes) as row:
             first = code.word(job.a_rows, row) + job.a
-            marks, bit = Variable(code.constant(0, "int64")), Variable(code.constant(1, "int64"))
+            mask, bit = Variable(code.constant(0, "int64")), Variable(code.constant(1, "int64"))
             with code.loop(k, k + length) as column:
                 is_set = code.load(first + code.word(job.a_columns, column)).compare("!=", 0.0)
-                marks.set(is_set.choose(marks.get() | bit.get(), marks.get()))
+                mask.set(is_set.choose(mask.get() | bit.get(), mask.get()))
                 bit.set(bit.get() << 1)
-            code.store(mask_address(job, row, k), marks.get())
+            code.store(mask_address(job, row, k), mask.get())
 
-    return _marking(dtype, mark)
+    return _mask_kernel(dtype, write_masks)

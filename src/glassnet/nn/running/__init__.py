@@ -1,1 +1,0 @@
-"""Runs a network's equations on real batches: checked inputs, buffers and chunks."""
