@@ -174,7 +174,7 @@ class Inputs:
                 return False
             choose(source, indices)
             if target_buffer is not None:
-                target_buffer[: len(targets)] = targets
+                target_buffer[slice(len(targets)) if padded_size else ...] = targets
             if weight_buffer is not None:
                 weight_buffer[:] = mean_one(weights)
             return True

@@ -1,5 +1,6 @@
 """`jit` traces a NumPy function once for each shape, and keeps the compiled programs in one cache."""
 
+import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -79,7 +80,7 @@ class jit:
                         destination[...] = result[: len(destination)]
                     results = [read() for read in executable.readers[len(into) :]]
                 else:
-                    results = [read() for read in executable.readers]
+                    results = [*map(operator.call, executable.readers)]
         except BaseException:  # It was stopped part-way, and its buffers may be in any state.
             _cache[self] = tuple(each for each in _cache[self] if each is not executable)
             raise

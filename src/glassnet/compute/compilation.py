@@ -1,5 +1,6 @@
 """The way from a NumPy function to a program: trace, rewrite, plan the fusions, lower."""
 
+import operator
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -67,7 +68,7 @@ class Executable:
     def run(self) -> list[Any]:
         for call in self.program.calls:
             call()
-        return [read() for read in self.readers]
+        return [*map(operator.call, self.readers)]
 
 
 class NeedsEagerMode(Untraceable):

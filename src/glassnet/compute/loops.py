@@ -11,7 +11,7 @@ from glassnet.compute.buffers import CACHE_LINE, Array, Shape, allocation, offse
 from glassnet.compute.compiler import kernel
 from glassnet.compute.graph import REDUCTIONS
 from glassnet.compute.jobs import FusedOp, LoopJob
-from glassnet.compute.partitioning import Partitioner, Shard
+from glassnet.compute.partitioning import Shard
 
 WHOLE_ROW = {*REDUCTIONS, "take"}
 
@@ -89,6 +89,5 @@ class Loop:
         job = arena.words([*LoopJob(0, rows, 0, columns), *places])
         return job, parts[: self.read_count], [parts[each] for each in self.written]
 
-    def calls(self, partitioner: Partitioner, arena: Arena) -> list[KernelCall]:
-        loop, shards = kernel("loop.loop", self.fused), partitioner.shards(self.shape, self.needs_whole_rows)
-        return [KernelCall(shard, loop, *self.bound(shard, arena)) for shard in shards]
+    def call(self, shard: Shard, arena: Arena) -> KernelCall:
+        return KernelCall(shard, kernel("loop.loop", self.fused), *self.bound(shard, arena))

@@ -87,10 +87,14 @@ class Lowering:
             self.program.add_numpy(lambda: [np.abs(loader.sparse_rows.data).max(initial=0)], [], [result])
             return result
         self.array(rows)
-        peaks = self._peaks[rows]
-        largest = reduce(partial(self.graph.element_wise, "maximum"), (self.wrap(row[None]) for row in peaks))
-        self.store([result[None, None]], [self.graph.add("max", [largest], (1, 1), 1) if largest.size > 1 else largest])
-        self.store([peaks.reshape(1, -1) if peaks.flags.c_contiguous else peaks], [self.graph.constant(0.0)])
+        peaks, zero = self._peaks[rows], self.graph.constant(0.0)
+        largest = self.program.buffer((len(peaks), 1))
+        for thread, row in enumerate(peaks):  # Each thread sums up its own row, and clears it for the next run.
+            own = self.graph.add("max", [self.wrap(row[None])], (1, 1), 1) if len(row) > 1 else self.wrap(row[None])
+            self.store([largest[thread][None], row[None]], [own, zero], thread=thread)
+        if len(peaks) == 1:
+            return largest.reshape((), copy=False)
+        self.store([result[None]], [reduce(partial(self.graph.element_wise, "maximum"), map(self.wrap, largest))])
         return result
 
     def _uniform(self, node: Node) -> Array:
@@ -161,15 +165,18 @@ class Lowering:
         self.store([result], [node], padded=True)
         return result
 
-    def store(self, destinations: Sequence[Array], values: Sequence[Node], padded: bool = False) -> None:
-        """Stores the values in one pass. Each sees the destinations as they were before."""
+    def store(
+        self, destinations: Sequence[Array], values: Sequence[Node], padded: bool = False, thread: int | None = None
+    ) -> None:
+        """Stores the values in one pass, on all threads or one. Each sees the destinations as they were before."""
         shape = np.broadcast_shapes(*(array.shape for array in destinations))
         program, loop = self.program, Loop(self.program.dtype, shape or (1,))
         product = self._epilogue_product(values, destinations, shape)
         steps = {} if product is None else {product: loop.step("sums")}
         loop.write(destinations, [self._step(each, loop, steps, destinations) for each in values], padded)
         if product is None:
-            program.add(loop.calls(program.partitioner, program.arena))
+            shards = program.partitioner.shards(loop.shape, loop.needs_whole_rows)
+            program.add(loop.call(shard, program.arena) for shard in (shards if thread is None else [Shard(thread)]))
         else:
             self._multiply(product, loop)
 

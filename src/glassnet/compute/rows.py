@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.compute.arena import KernelCall
-from glassnet.compute.buffers import Array, Shape, allocation, offsets
+from glassnet.compute.buffers import Array, Shape, address, allocation, offsets
 from glassnet.compute.compiler import kernel
 from glassnet.compute.jobs import FusedOp, LoopJob
 from glassnet.compute.program import Program
@@ -24,7 +24,7 @@ class Rows:
         dtype = values.dtype
         if not (dtype in _READABLE and (values.flags.c_contiguous or _is_padded_buffer(values))):
             values = np.ascontiguousarray(values, None if dtype in _READABLE else np.float64)
-        self.values, self.scale, self.address = values, scale, values.ctypes.data
+        self.values, self.scale, self.address = values, scale, address(values)
         self.width = values.size // max(1, len(values))
         self.row_bytes = values.strides[0] if len(values) > 1 else self.width * values.itemsize
         self.form: tuple = values.dtype, self.width, self.row_bytes  # Rows of one form can share a program.
@@ -156,19 +156,19 @@ class RowLoader:
             indices = range(len(indices))
         if source.scale != self._factor:
             self._scale[...] = self._factor = source.scale
-        address = source.address
+        start = source.address
         if isinstance(indices, range):
             count = len(indices)
             if not (0 <= indices.start < indices.stop <= len(source.values) and count <= self.count):
                 raise IndexError(indices)
-            address += indices.start * source.row_bytes
+            start += indices.start * source.row_bytes
             if count != self._rows_in_order:
                 self._chosen[:count], self._chosen[count:] = self._in_order[:count], 0
                 self._rows_in_order = count
         else:
             self._rows_in_order = 0  # The next range must set them again.
-            source.offsets.take(indices, out=self._chosen)
-        if address != self._address:
-            self._address = address
+            self._chosen[...] = source.offsets[indices]
+        if start != self._address:
+            self._address = start
             for job in self._jobs:
-                job[_SOURCE] = address
+                job[_SOURCE] = start

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 
 import numpy as np
 
@@ -88,9 +89,11 @@ def runner(stages: int, size: int) -> Callable[[], None]:
     size = min(size, allowed_cores())
     lead = _Kernel(kernel("thread_pool.lead"))
     alone, together = ((ctypes.c_int64 * 2)(*RunJob(state, stages)) for state in (0, _pool.address))
+    if size == 1:
+        return partial(lead, alone)
 
     def run() -> None:
-        if size == 1 or not _pool.in_use.acquire(False):
+        if not _pool.in_use.acquire(False):
             return lead(alone)
         try:
             if _pool.asleep or _pool.size < size:

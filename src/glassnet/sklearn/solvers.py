@@ -34,9 +34,10 @@ class Solver:
         rate = float(mlp.learning_rate_init)
         if mlp.solver == "adam":
             settings = {"m_share": 1 - mlp.beta_1, "v_share": 1 - mlp.beta_2, "epsilon": mlp.epsilon}
+            settings = {name: float(value) for name, value in settings.items()}
             return cls(rules.Adam, settings, "constant", mlp.power_t, rate, rate)
         rule = rules.Nesterov if mlp.nesterovs_momentum else rules.Momentum
-        return cls(rule, {"momentum": mlp.momentum}, mlp.learning_rate, mlp.power_t, rate, rate)
+        return cls(rule, {"momentum": float(mlp.momentum)}, mlp.learning_rate, mlp.power_t, rate, rate)
 
     def rate(self, steps_done: int) -> float:
         if self.rule is not rules.Adam:
