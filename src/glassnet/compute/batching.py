@@ -14,8 +14,8 @@ from glassnet.compute.primitives import peak
 from glassnet.compute.rows import Batch, Rows, Samples
 from glassnet.compute.thread_pool import thread_count
 
-CACHED_NUMBERS = 200_000  # A thread takes as many rows at a time as keep all that they give in its cache,
-USUAL_ROWS = (48, 192)  # within these bounds, which make reading the matrices worth while,
+CACHED_NUMBERS = 300_000  # A thread takes as many rows at a time as keep all that they give in its cache,
+USUAL_ROWS = (48, 288)  # within these bounds, which make reading the matrices worth while,
 MOST_NUMBERS = 4_000_000  # and never more than this.
 TILE_ROWS = 24  # A multiple of every tile's height.
 

@@ -1,6 +1,5 @@
 """The chain rule's bookkeeping: what each layer keeps from its forward pass, and where its gradients go."""
 
-import inspect
 from collections.abc import Collection, Mapping
 from itertools import count
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from glassnet.compute import Array, uniform
 from glassnet.nn import user_code
-from glassnet.nn.layer import BoundLayer
+from glassnet.nn.layer import BoundLayer, arguments_of
 
 
 def apply(part: Any, equation: str, scope: Mapping[str, Any], shapes: Any) -> Any:
@@ -17,7 +16,7 @@ def apply(part: Any, equation: str, scope: Mapping[str, Any], shapes: Any) -> An
     if not user_code.is_built_in(part):
         return user_code.apply(part, equation, scope, shapes)  # The same, with checks, such as of the result's shapes.
     method = getattr(part, equation)
-    result = method(**{name: scope[name] for name in inspect.signature(method).parameters})
+    result = method(**{name: scope[name] for name in arguments_of(method)})
     return [result] if isinstance(shapes, list) and not isinstance(result, tuple) else result
 
 

@@ -16,7 +16,7 @@ from glassnet.errors import InputError
 from glassnet.nn import user_code
 from glassnet.nn.backpropagation import apply
 from glassnet.nn.containers import Sequential, Shared
-from glassnet.nn.layer import BoundLayer, Layer, children_of, listed, map_each
+from glassnet.nn.layer import BoundLayer, Layer, asks_for, children_of, listed, map_each
 from glassnet.nn.losses import CrossEntropy, Loss
 from glassnet.seeds import stream
 
@@ -75,7 +75,8 @@ class BoundNetwork(compute.Mappable):
         has_images = any(len(shape) > 1 for shape in self.shapes)
         matrix_numbers = 0 if has_images else self._parameters.count
         self.rows_per_thread = compute.rows_per_thread(sum(map(math.prod, self.shapes)), matrix_numbers)
-        self._layers_signature = user_code.signature_of(list(walk(root)))
+        self._all_layers = tuple(walk(root))
+        self._layers_signature = user_code.signature_of(self._all_layers)
         self._sign()
 
     def _check_settings(self) -> None:
@@ -88,7 +89,7 @@ class BoundNetwork(compute.Mappable):
     def _sign(self) -> None:
         self.signature = self.input_shape, self.dtype, self._layers_signature, user_code.signature_of([self._loss])
         # Your own layer might mix a batch's rows, and so must see no rows of padding.
-        self.may_pad = all(map(user_code.is_built_in, (self._loss, *walk(self.root.layer))))
+        self.may_pad = all(map(user_code.is_built_in, (self._loss, *self._all_layers)))
 
     @property
     def loss_function(self) -> Loss:
@@ -206,11 +207,11 @@ class _Binder:
         children = map_each(children_of(layer), lambda child: _Placeholder(self, child))
         X = np.zeros((1, *shape), np.float32)
         try:
-            for training in (True, False):
+            for training in (True, False) if asks_for(layer, "training") else (True,):
                 scope = {"X": X, "training": training, "random": X + 0.5, **arrays, **children}
                 with np.errstate(all="ignore"):
                     Y = apply(layer, "forward", scope, None)
-            if user_code.is_built_in(layer):
+            if user_code.is_built_in(layer) and layer.kind != "group":  # Broadcasting could hide a wrong shape.
                 apply(layer, "backward", scope | {"dY": Y}, None)
         except InputError:
             raise

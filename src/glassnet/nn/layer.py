@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -79,8 +79,19 @@ def as_layers(*given: Any) -> tuple[Layer, ...]:
     return layers
 
 
+def arguments_of(equation: Any) -> tuple[str, ...]:
+    """The names of what an equation asks for."""
+    is_method = inspect.ismethod(equation)
+    return _argument_names(equation.__func__ if is_method else equation)[is_method:]
+
+
+@lru_cache(maxsize=1024)
+def _argument_names(function: Callable[..., Any]) -> tuple[str, ...]:
+    return tuple(inspect.signature(function).parameters)
+
+
 def asks_for(layer: Layer, argument: str) -> bool:
-    return hasattr(layer, "forward") and argument in inspect.signature(layer.forward).parameters
+    return hasattr(layer, "forward") and argument in arguments_of(layer.forward)
 
 
 def children_of(layer: Any) -> dict[str, Any]:

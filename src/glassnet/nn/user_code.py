@@ -4,7 +4,6 @@ They get copies of their arrays, and their results' shapes are checked. An equat
 compiled kernels, unless it is marked `@compiled`. A container's equation is always traced, so that its children are.
 """
 
-import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -15,7 +14,7 @@ import numpy as np
 from glassnet import compute
 from glassnet.compute import Tracer
 from glassnet.errors import InputError, unknown
-from glassnet.nn.layer import children_of, map_each
+from glassnet.nn.layer import arguments_of, children_of, map_each
 
 _ONLY = object()  # The name of an equation's result, if it has just one.
 
@@ -47,7 +46,7 @@ class _Call:
 
     def __init__(self, method: Any, scope: Mapping[str, Any], shapes: Any, fields: Mapping[str, Any]) -> None:
         self.method, self.shapes = method, shapes
-        wanted = list(inspect.signature(method).parameters)
+        wanted = arguments_of(method)
         if strangers := [name for name in wanted if name not in scope]:
             raise unknown(f"argument of {method.__qualname__}:", strangers[0], scope)
         self.children = {name: scope[name] for name in wanted if name in fields}
