@@ -101,6 +101,19 @@ class Doubled(gn.ReLU):
         return 2 * X
 
 
+class Chain(gn.Sequential):
+    pass
+
+
+def test_nested_and_shared_layers(exported):
+    block = gn.Residual(gn.Conv(3, padding="same", init=0.1), gn.BatchNorm(), gn.Residual(gn.ReLU()))
+    tied = gn.Residual(gn.Shared("tied", gn.Dense(3), gn.Tanh()))
+    model = model_of([block, gn.Sequential(gn.MaxPool(), gn.Dense(3, init=0.01)), tied, tied])
+    with gn.eager():
+        expected = model.probabilities(IMAGES)
+    assert_allclose(exported(model, inputs=IMAGES.astype(np.float32))["probabilities"], expected, atol=1e-5)
+
+
 class Sharpened(gn.CrossEntropy):
     def prediction(self, Z):
         return super().prediction(2 * Z)
@@ -111,6 +124,8 @@ def test_what_cannot_be_exported_is_named(tmp_path):
     broken.parameters["b1"][0] = np.nan
     for model, name, message in [
         (model_of([Doubled(), gn.Dense(3)]), "a.onnx", r"Layer 1, Doubled"),
+        (model_of([gn.Dense(3), gn.Residual(gn.Tanh(), Doubled())]), "a.onnx", r"Layer 3, Doubled"),
+        (model_of([Chain(gn.Dense(3))]), "a.onnx", r"Layer 2, Chain"),
         (model_of([gn.Dense(3)], loss=Sharpened()), "a.onnx", "Sharpened"),
         (broken, "a.onnx", "b1"),
         (model_of([gn.Dense(3)]), "a.pt", r"\.onnx or \.npz"),

@@ -71,11 +71,20 @@ def test_a_tables_arrays_take_its_numbers_as_they_are(frame):
         ([gn.Dense(3), gn.BatchNorm(), gn.Dense(2)], "Layer 2, BatchNorm"),
         ([gn.Dense(3), gn.ReLU(), gn.Dense(3), gn.Dense(2)], "mixture of ReLU.. and Identity"),
         ([gn.Dense(2), gn.Tanh()], "last layer, Tanh"),
+        ([gn.Dense(2), gn.Residual(gn.ReLU(), gn.Dense(2))], "Layer 4, Residual"),
+        ([gn.Dense(2), *[gn.Shared("tied", gn.Dense(2))] * 2], "shared weights W2"),
     ],
 )
 def test_what_is_not_plain_is_named(layers, message):
     with pytest.raises(gn.InputError, match=message):
         to_weights(gn.Model(gn.Network(layers, (5, 5)), [0, 1]))
+
+
+def test_sequential_layers_are_as_plain_as_a_list():
+    model = gn.Model(gn.Network([gn.Sequential(gn.Dense(3), gn.Tanh()), gn.Sequential(gn.Dense(2))], 4), [0, 1])
+    X, (W1, b1, W2, b2) = np.eye(4, dtype=np.float32), to_weights(model).values()
+    with gn.eager():
+        assert_allclose(np.tanh(X @ W1 + b1) @ W2 + b2, model.output(X, -1), atol=1e-6)
 
 
 def test_bad_weights_and_data_are_named(digits, frame, tmp_path):

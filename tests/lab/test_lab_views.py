@@ -124,6 +124,35 @@ def colour_model():
     return gn.fit([*layers, gn.Tanh(), gn.Dense()], data, steps=5), data
 
 
+@dataclass(frozen=True)
+class Sum(gn.Layer):
+    branches: tuple
+
+    def forward(self, X, branches):
+        return sum(branch.forward(X) for branch in branches)
+
+    def backward(self, dY, branches):
+        return sum(branch.backward(dY) for branch in branches)
+
+
+def test_follow_works_out_every_step_of_a_nested_network(serve):
+    rng = np.random.default_rng(0)
+    data = gn.Dataset.from_arrays(rng.integers(256, size=(20, 7, 7), dtype=np.uint8), np.arange(20) % 2)
+    tied = gn.Shared("tied", gn.Dense(2), gn.Tanh())
+    maps = [gn.Conv(2, 1), gn.Residual(gn.Conv(2, padding="same")), gn.AvgPool(2, stride=1), gn.GlobalAvgPool()]
+    network = gn.Network([*maps, tied, Sum((tied, gn.Dense(2)))], (7, 7))
+    lab = serve(gn.Model(network, data.classes, data.scaling), data=data)
+    steps = [lab("follow/step", step=0)]
+    names = [each["name"] for each in steps[0]["steps"]]
+    steps += [lab("follow/step", step=number, weights="W3") for number in range(1, len(names))]
+    assert names[-6:] == ["GlobalAvgPool", "AvgPool", "Conv", "Residual", "Conv", "One weight"]
+    assert steps[3]["symbols"] == "y = x + f(x)" and steps[2]["inside"] == "Residual"
+    assert "other uses" in steps[-1]["lines"][-2]
+    for name, found in zip(names, steps, strict=True):
+        if name != "Sum":  # It gives no equations.
+            assert worked_out(found["lines"][:-1]) == pytest.approx(worked_out(found["lines"][-1:]), rel=1e-2), name
+
+
 @pytest.fixture(params=["dense_run", "table_run", "regression_run", "colour", "flat, with no hidden layer", "format 1"])
 def any_lab(request, serve, root, digits):
     if request.param == "colour":

@@ -146,7 +146,7 @@ def _dead_units(layers: dict[HiddenLayer, Array], samples: int) -> Iterator[Diag
 
 def _saturated_units(model: Model, probes: Split) -> Iterator[Diagnosis]:
     found = []
-    for position, layer in enumerate(model.network.layers[:-1]):
+    for position, layer in enumerate(bound.layer for bound in model.network.bound_layers[:-1]):
         if isinstance(layer, Sigmoid | Tanh):
             outputs = next(sliced_outputs(model, probes.inputs, position))
             slopes = 4 * outputs * (1 - outputs) if isinstance(layer, Sigmoid) else 1 - outputs**2

@@ -15,13 +15,13 @@ from glassnet.seeds import stream
 
 MOST_LANDMARKS = 1500  # Only so many samples are laid out. Each of the others goes among its nearest ones.
 MOST_WIDTH = 1024
-NEIGHBOURS, STRANGERS, ROUNDS = 10, 8, 150
+NEIGHBOURS, NEGATIVE_SAMPLES, ROUNDS = 10, 8, 150
 _SLICE = 1000
 
 
 def layer_map(model: Model, inputs: Any, position: int | None) -> Array:
-    """(n, 2) coordinates within ±1, for the output of `network.layers[position]`, or with None for the inputs."""
-    points = np.concatenate([_narrowed(outputs) for outputs in sliced_outputs(model, inputs, position)])
+    """(n, 2) coordinates within ±1, for the output of `network.bound_layers[position]`, or with None for the inputs."""
+    points = np.concatenate([_sketched(outputs) for outputs in sliced_outputs(model, inputs, position)])
     points -= points.mean(axis=0)
     if not points.any():
         return np.zeros((len(points), 2))
@@ -39,7 +39,7 @@ def layer_map(model: Model, inputs: Any, position: int | None) -> Array:
     return flat / (np.abs(flat).max() or 1)
 
 
-def _narrowed(outputs: Array) -> Array:
+def _sketched(outputs: Array) -> Array:
     """Adding up a wide layer's numbers in groups, with random signs, nearly keeps the distances between samples."""
     rows = outputs.reshape(len(outputs), -1).astype(np.float32)
     width = rows.shape[1]
@@ -74,7 +74,7 @@ def _laid_out(points: Array) -> Array:
     for rate in np.linspace(1, 0, ROUNDS, endpoint=False).tolist():
         towards = places[neighbours] - places
         pulls = towards / (1 + np.abs(towards) ** 2)
-        away = places - places[rng.integers(count, size=(STRANGERS, count))]
+        away = places - places[rng.integers(count, size=(NEGATIVE_SAMPLES, count))]
         squares = np.abs(away) ** 2
         pushes = away / ((0.1 + squares) * (1 + squares))
         forces = pulls.sum(axis=0) + 4 * pushes.sum(axis=0)

@@ -1,4 +1,4 @@
-"""One sample's way forward through a network and back, down to a single weight."""
+"""One sample's forward and backward pass, with every layer's values and a gradient check for any one weight."""
 
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ NUDGE = 1e-5
 
 
 class Passage(NamedTuple):
-    """What one layer got and gave, and the loss's gradient for each."""
+    """One layer's input and output, and the loss's gradient for each."""
 
     X: Array
     Y: Array
@@ -42,7 +42,10 @@ def _passages(network: Network, samples: Samples, key: None) -> list[Array]:
 
 
 class Trace:
-    """Has a `Passage` for each layer, as in prediction. It works on a float64 copy, so the model never changes."""
+    """`passages` has one for each of `network.bound_layers`, as in prediction: the last call's, if there are several.
+
+    It works on a float64 copy, so the model never changes.
+    """
 
     def __init__(self, model: Model, sample: Any, label: Any) -> None:
         self.network = network = model.network.copy(np.float64)

@@ -1,24 +1,27 @@
-"""A network's convolutions and layers of units, told by the shapes of their weights."""
+"""A network's dense layers and convolutions, and where their units' outputs can be read."""
 
 import math
+from itertools import takewhile
 from typing import NamedTuple
 
+from glassnet.analysis.dataflow import INPUT, Dataflow
 from glassnet.compute import Shape
+from glassnet.nn.layer import BoundLayer
 from glassnet.nn.network import Network
 
 
 class WeightedLayer(NamedTuple):
-    """It has (height, width, channels, filters) or (inputs, units) weights. It may be a user's own layer."""
+    """A layer whose `kind` is "dense" or "convolution". The uses of a `Shared` one have the same `weights`."""
 
     weights: str  # Their name, such as W1.
-    position: int  # Among all the network's layers.
+    position: int  # In `network.bound_layers`.
     output_position: int  # Of the layer that gives its finished output, after any activation and pooling.
     is_convolution: bool
     sees_inputs: bool  # Whether each unit has a weight for each input, so that its weights form a picture.
 
 
 class HiddenLayer(NamedTuple):
-    """A convolution, or a layer of units that is not the last."""
+    """A dense layer or a convolution whose finished output is not the network's."""
 
     name: str  # Such as "Convolution 2" or "Hidden layer 1".
     noun: str  # "filter" or "unit".
@@ -27,37 +30,47 @@ class HiddenLayer(NamedTuple):
 
 
 def weighted_layers(network: Network) -> list[WeightedLayer]:
-    """The convolutions and the layers of units, in order."""
-    links = network.bound_layers
-    names = [_weights_at(network, position) for position in range(len(links))]
-    layers: list[WeightedLayer] = []
-    for position, name in enumerate(names):
-        if name is None:
+    """In the order of their positions."""
+    flow, bound_layers = Dataflow(network), network.bound_layers
+    found = []
+    for position, bound in enumerate(bound_layers):
+        if not has_weights(bound):
             continue
-        shape, end = links[position].output_shape, position
-        while end + 1 < len(links) and names[end + 1] is None and _has_same_units(links[end + 1].output_shape, shape):
-            end += 1
-        is_convolution = len(shape) == 3
-        keeps_size = all(math.prod(link.output_shape) == network.input_size for link in links[:position])
-        sees_inputs = keeps_size and not layers and not is_convolution
-        layers.append(WeightedLayer(name, position, end, is_convolution, sees_inputs))
-    return layers
+        finishing = takewhile(lambda later: _finishes_units(network, bound_layers[later]), flow.after(position))
+        is_convolution = bound.layer.kind == "convolution"
+        sees_inputs = not is_convolution and _sees_inputs(network, flow, position)
+        end = max(finishing, default=position)
+        found.append(WeightedLayer(bound.parameters["W"], position, end, is_convolution, sees_inputs))
+    return found
 
 
-def _weights_at(network: Network, position: int) -> str | None:
-    link = network.bound_layers[position]
-    for name in link.parameters.values():
-        shape = network.parameters[name].shape
-        if len(link.output_shape) == 1 and shape == (*link.input_shape, *link.output_shape):
-            return name
-        if len(link.output_shape) == 3 and shape[2:] == (link.input_shape[-1], link.output_shape[-1]):
-            return name
-    return None
+def has_weights(bound: BoundLayer) -> bool:
+    return bound.layer.kind in ("dense", "convolution") and "W" in bound.parameters
 
 
-def _has_same_units(shape: Shape, other: Shape) -> bool:
-    """Pooling changes the size of the maps, but not their number."""
-    return len(shape) == len(other) and shape[-1] == other[-1]
+def keeps_units(network: Network, bound: BoundLayer) -> bool:
+    """Whether each unit or channel of the layer's input stays apart from the others."""
+    if bound.children:
+        return False
+    if bound.layer.kind == "other":  # It does not say, so it is taken for an activation unless it clearly is none.
+        has_matrix = any(network.parameters[name].ndim > 1 for name in bound.parameters.values())
+        return bound.output_shape[-1] == bound.input_shape[-1] and not has_matrix
+    return bound.layer.kind in ("activation", "pooling", "normalisation", "dropout", "reshape")
+
+
+def _finishes_units(network: Network, bound: BoundLayer) -> bool:
+    """Pooling may shrink a convolution's maps, but flattened ones are no longer its output."""
+    return keeps_units(network, bound) and len(bound.output_shape) == len(bound.given_shape)
+
+
+def _sees_inputs(network: Network, flow: Dataflow, position: int) -> bool:
+    for source in flow.before(position):
+        if source == INPUT:
+            return True
+        bound = network.bound_layers[source]
+        if not keeps_units(network, bound) or math.prod(bound.output_shape) != network.input_size:
+            break
+    return False
 
 
 def convolutions(network: Network) -> list[WeightedLayer]:
@@ -65,18 +78,18 @@ def convolutions(network: Network) -> list[WeightedLayer]:
 
 
 def unit_layers(network: Network) -> list[WeightedLayer]:
+    """The dense layers."""
     return [layer for layer in weighted_layers(network) if not layer.is_convolution]
 
 
 def class_layer(network: Network) -> WeightedLayer | None:
-    """The layer that has a unit for each class, if the network ends with one."""
-    return next(
-        (layer for layer in unit_layers(network) if layer.output_position == len(network.bound_layers) - 1), None
-    )
+    """The dense layer that has a unit for each class. A network that ends with a container has none."""
+    last = len(network.bound_layers) - 1
+    return next((layer for layer in unit_layers(network) if layer.output_position == last), None)
 
 
 def hidden_layers(network: Network) -> list[HiddenLayer]:
-    """In the network's order."""
+    """In the order of their positions."""
     found = [
         HiddenLayer(f"Convolution {number}", "filter", layer.weights, layer.output_position)
         for number, layer in enumerate(convolutions(network), 1)
@@ -91,11 +104,12 @@ def hidden_layers(network: Network) -> list[HiddenLayer]:
 
 
 def maps_before(network: Network, position: int) -> Shape | None:
-    """The shape of the last maps before the layer at `position`, if it gets them flattened or a number for each."""
+    """The shape of the feature maps that the layer at `position` reads, flattened or pooled to a number each."""
     size = math.prod(network.bound_layers[position].input_shape)
-    for link in reversed(network.bound_layers[:position]):
-        if len(shape := link.output_shape) == 3:
+    for source in takewhile(lambda source: source != INPUT, Dataflow(network).before(position)):
+        bound = network.bound_layers[source]
+        if len(shape := bound.output_shape) == 3:
             return shape if size in (math.prod(shape), shape[2]) else None
-        if any(network.parameters[name].ndim > 1 for name in link.parameters.values()):
-            break  # A matrix mixes the channels.
+        if not keeps_units(network, bound):
+            break
     return None

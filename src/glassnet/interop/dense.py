@@ -10,7 +10,6 @@ from glassnet.compute import Array
 from glassnet.errors import InputError
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
-from glassnet.nn.flatten import Flatten
 from glassnet.nn.layer import Layer
 from glassnet.nn.more_activations import Identity
 from glassnet.nn.network import Network
@@ -31,15 +30,23 @@ def is_activation(layer: Layer) -> bool:
 def activation_of(network: Network) -> Layer:
     """The one activation of a plain network. Any other network is refused."""
     gaps: list[list[Layer]] = [[]]  # The layers before, between and after the dense ones.
-    for position, layer in enumerate(network.layers, start=1):
-        if type(layer) is Dense:
+    seen = set()
+    numbered = enumerate(network.bound_layers, start=1)
+    for position, bound in sorted(numbered, key=lambda each: not each[1].children):  # Any container is named first.
+        layer = bound.layer
+        if not is_built_in(layer):
+            raise _not_plain(f"Layer {position}, {layer},")
+        if layer.kind == "dense":
+            if (name := bound.parameters["W"]) in seen:
+                raise _not_plain(f"A second use of the shared weights {name}")
+            seen.add(name)
             gaps.append([])
-        elif type(layer) not in (Dropout, Flatten, Identity):
+        elif not bound.is_identity:
             if not is_activation(layer) or len(gaps) == 1 or gaps[-1]:
                 raise _not_plain(f"Layer {position}, {layer},")
             gaps[-1].append(layer)
     if len(gaps) == 1 or gaps[-1]:
-        raise _not_plain(f"The last layer, {(gaps[-1] or network.layers)[-1]},")
+        raise _not_plain(f"The last layer, {(gaps[-1] or [layer])[-1]},")
     found = list(dict.fromkeys(gap[0] if gap else Identity() for gap in gaps[1:-1]))
     if len(found) > 1:
         raise _not_plain(f"A mixture of {found[0]} and {found[1]}")

@@ -1,7 +1,7 @@
 """Each built-in layer as ONNX nodes. Between layers, images are (n, channels, height, width), as ONNX wants them."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,12 @@ def _plain(operator: str) -> Callable[..., str]:
     return lambda graph, layer, X: graph(operator, X)
 
 
+def _sequential(graph: Graph, layer: Sequential, X: str, layers: Any) -> str:
+    return reduce(lambda X, add: add(X), layers, X)
+
+
+# Each adds a layer's nodes. Like `forward`, it is given the layer's arrays, and its children as functions of X.
+# The key is the exact class, since a subclass may compute something else.
 LAYERS: dict[type, Callable[..., str]] = {
     Dense: lambda graph, layer, X, W, b: graph("Gemm", X, W, b),
     Conv: _conv,
@@ -80,6 +86,9 @@ LAYERS: dict[type, Callable[..., str]] = {
     SiLU: lambda graph, layer, X: graph("Mul", X, graph("Sigmoid", X)),
     GELU: _gelu,
     Exp: _plain("Exp"),
+    Sequential: _sequential,
+    Shared: _sequential,
+    Residual: lambda graph, layer, X, body: graph("Add", X, body(X)),
     **dict.fromkeys((Identity, Dropout, Flatten), lambda graph, layer, X: X),
 }
 
@@ -96,21 +105,16 @@ def _reshaped(graph: Graph, X: str, old: Shape, new: Shape) -> str:
 def logits(graph: Graph, network: Network, rows: str) -> str:
     """Adds the network, from flat rows of its inputs to flat rows of its outputs."""
     X = _reshaped(graph, rows, (network.input_size,), network.root.given_shape)
-    return _reshaped(
-        graph, _add_layer(graph, network, network.root, X), network.root.output_shape, (network.output_size,)
-    )
+    Z = _add_layer(graph, network, network.root, X)
+    return _reshaped(graph, Z, network.root.output_shape, (network.output_size,))
 
 
 def _add_layer(graph: Graph, network: Network, bound: BoundLayer, X: str) -> str:
-    kind = type(bound.layer)
-    if kind in (Sequential, Shared):
-        return reduce(lambda X, child: _add_layer(graph, network, child, X), bound.children["layers"], X)
-    if kind is Residual:
-        return graph("Add", X, _add_layer(graph, network, bound.children["body"], X))
-    if kind not in LAYERS:
+    layer = bound.layer
+    if type(layer) not in LAYERS:
         position = network.bound_layers.index(bound) + 1
-        raise InputError(f"Layer {position}, {bound.layer}, is not built in, so it cannot be exported to ONNX.")
-    arrays = {**network.parameters, **network.statistics}
-    own = {own: arrays[name].astype(np.float32) for own, name in (bound.parameters | bound.statistics).items()}
-    taken = bound.output_shape if kind is Flatten else bound.input_shape
-    return LAYERS[kind](graph, bound.layer, _reshaped(graph, X, bound.given_shape, taken), **own)
+        raise InputError(f"Layer {position}, {layer}, is not built in, so it cannot be exported to ONNX.")
+    arrays = {own: array.astype(np.float32) for own, array in bound.own_arrays(network).items()}
+    children = bound.map_children(lambda child: partial(_add_layer, graph, network, child))
+    taken = bound.output_shape if layer.kind == "reshape" else bound.input_shape
+    return LAYERS[type(layer)](graph, layer, _reshaped(graph, X, bound.given_shape, taken), **arrays, **children)

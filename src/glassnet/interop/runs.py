@@ -19,6 +19,7 @@ from glassnet.errors import InputError
 from glassnet.interop.inputs import image_shape
 from glassnet.interop.weights import as_dataset
 from glassnet.model.model import Model
+from glassnet.nn.binding import walk
 from glassnet.training.default import default_recipe
 from glassnet.training.results import results_of
 from glassnet.training.run import Run
@@ -37,7 +38,7 @@ def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) 
     if Path(out).is_file():
         raise InputError(f"{out} is a file. Name a folder.")
     evaluations = {"train": model.evaluate(dataset.train), "test": model.evaluate(dataset.test)}
-    run = Run(out, [type(part) for part in (*model.network.layers, model.network.loss_function)])
+    run = Run(out, [type(part) for part in (*walk(model.network.root.layer), model.network.loss_function)])
     with run.writing(overwrite, () if dataset.source else _data_files(dataset)) as new:
         if not dataset.source:
             dataset = _relocated(_stored(dataset, model, new.folder), run.folder)

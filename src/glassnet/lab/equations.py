@@ -1,73 +1,35 @@
-"""Each built-in layer's and loss's equations in words and symbols, and worked out for one number."""
+"""A layer's own equations, with its description and its code, worked out for one number."""
 
 import ast
+import dataclasses
 import inspect
+import re
 import textwrap
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from glassnet.analysis.tracing import Passage
 from glassnet.compute import Array
-from glassnet.nn.activations import ReLU, Sigmoid, Tanh
-from glassnet.nn.convolution import Conv
-from glassnet.nn.dense import Dense
-from glassnet.nn.losses import CrossEntropy
-from glassnet.nn.more_activations import LeakyReLU
-from glassnet.nn.more_losses import BinaryCrossEntropy, MeanSquaredError, SquaredError
+from glassnet.nn.layer import equation_of
 from glassnet.nn.normalisation import BatchNorm
 from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool
+from glassnet.nn.user_code import is_built_in
 
 SHOWN_TERMS = 4
 
-
-class Equation(NamedTuple):
-    """In `symbols`, _{...} is a subscript. `worked` is its right side, with {x}, {y} and {dy} to fill in."""
-
-    symbols: str
-    words: str
-    worked: str = ""
+Method = Literal["forward", "backward"]
+Place = tuple[int, ...]
 
 
-FORWARD = {
-    Dense: Equation(
-        "y_{j} = Σ_{i} x_{i} W_{ij} + b_{j}", "Each unit multiplies every input by a weight, and adds them all up."
-    ),
-    Conv: Equation(
-        "y = Σ_{window} x W + b", "Each filter slides over the image, and takes the same weighted sum of every window."
-    ),
-    ReLU: Equation("y = max(0, x)", "Positive numbers pass, and the rest become 0.", "max(0, {x})"),
-    LeakyReLU: Equation("y = x if x > 0, else slope · x", "Positive numbers pass, and the rest are shrunk."),
-    Sigmoid: Equation("y = 1 / (1 + exp(−x))", "Each number is squashed to between 0 and 1.", "1 / (1 + exp(−{x}))"),
-    Tanh: Equation("y = tanh(x)", "Each number is squashed to between −1 and 1.", "tanh({x})"),
-    MaxPool: Equation("y = max_{window} x", "Only the largest number in each window goes on."),
-    AvgPool: Equation("y = mean_{window} x", "Each window becomes its mean."),
-    GlobalAvgPool: Equation("y = mean_{map} x", "Each map becomes its mean."),
-    BatchNorm: Equation("y = γ (x − μ) / σ + β", "Each unit is standardised as in training, then scaled and shifted."),
-}
-BACKWARD = {
-    Dense: Equation("dx_{i} = Σ_{j} dy_{j} W_{ij}", "The gradient flows back through the same weights."),
-    Conv: Equation("dx = Σ_{windows} dy W", "Each pixel gathers gradient from every window that it was in."),
-    ReLU: Equation(
-        "dx = dy if y > 0, else 0", "A unit that was silent passes no gradient back.", "{dy} if {y} > 0, else 0"
-    ),
-    LeakyReLU: Equation("dx = dy if y > 0, else slope · dy", "A negative unit passes only a little gradient back."),
-    Sigmoid: Equation(
-        "dx = dy · y (1 − y)", "At most a quarter of the gradient gets through.", "{dy} × {y} × (1 − {y})"
-    ),
-    Tanh: Equation("dx = dy (1 − y²)", "A unit near −1 or 1 passes almost no gradient back.", "{dy} × (1 − {y}²)"),
-    MaxPool: Equation("dx = dy where x was largest, else 0", "All of a window's gradient goes to its winner."),
-    AvgPool: Equation("dx = dy / pixels in the window", "A window's gradient is shared equally."),
-    GlobalAvgPool: Equation("dx = dy / pixels in the map", "A map's gradient is shared equally."),
-    BatchNorm: Equation("dx = dy · γ / σ", "The gradient is scaled as the signal was."),
-}
-LOSSES = {
-    CrossEntropy: ("L = −Σ_{k} t_{k} log p_{k}", "dz_{k} = p_{k} − t_{k}"),
-    SquaredError: ("L = ½ Σ_{k} (p_{k} − t_{k})²", "dz_{k} = p_{k} (p_{k} − t_{k} − Σ_{j} (p_{j} − t_{j}) p_{j})"),
-    MeanSquaredError: ("L = ½ (z − t)²", "dz = z − t"),
-    BinaryCrossEntropy: ("L = −Σ_{k} (t_{k} log p_{k} + (1 − t_{k}) log(1 − p_{k}))", "dz_{k} = p_{k} − t_{k}"),
-}
-OWN = Equation("", "This is your own layer, with the equation that its code gives.")
+class TracedLayer(NamedTuple):
+    """A layer with all the numbers of one sample's pass through it."""
+
+    layer: Any
+    passage: Passage
+    arrays: dict[str, Array]  # Its parameters and statistics, by its own names for them.
+    branches: Sequence[Passage]  # A container's: one for each child, from its first layer to its last.
 
 
 def figure(value: float, digits: int = 4) -> str:
@@ -78,7 +40,15 @@ def factor(value: float) -> str:
     return f"({figure(value)})" if value < 0 else figure(value)
 
 
-def code(part: object, method: str) -> str:
+def described(layer: Any, method: Method) -> dict[str, str]:
+    """What a layer says of itself: its equation, the first sentence of a docstring, and its code."""
+    text = (type(layer) if method == "forward" else getattr(layer, method)).__doc__ or ""
+    is_written = not text.startswith(f"{type(layer).__name__}(")  # A dataclass with no docstring gets its signature.
+    words = re.split(r"(?<=\.)\s", text.strip())[0].replace("`", "") if is_written else ""
+    return {"symbols": equation_of(layer, method), "words": words, "code": code(layer, method)}
+
+
+def code(part: object, method: Method) -> str:
     """The lines of the library, or of the user's own class, that do this."""
     try:
         function: Any = ast.parse(textwrap.dedent(inspect.getsource(getattr(part, method)))).body[0]
@@ -108,56 +78,73 @@ def _padded(layer: Any, X: Array) -> Array:
     return np.pad(X, [(above, above), (beside, beside), (0, 0)])
 
 
-def window(layer: Any, X: Array, place: tuple[int, ...]) -> Array:
+def window(layer: Any, X: Array, place: Place) -> Array:
     """The part of the input that one place of a convolution's or a pool's output saw."""
     (height, width), (down, across) = layer.windows.size, layer.windows.stride
     return _padded(layer, X)[place[0] * down :, place[1] * across :][:height, :width]
 
 
-def seen_by(layer: Conv, passage: Passage, weight: tuple[int, ...]) -> Array:
+def _seen_by(layer: Any, passage: Passage, weight: Place) -> Array:
     """The pixel that one weight of a filter met in each window."""
     (down, across), (height, width, _) = layer.windows.stride, passage.Y.shape
     return _padded(layer, passage.X)[weight[0] :: down, weight[1] :: across, weight[2]][:height, :width]
 
 
-def forward_lines(layer: Any, passage: Passage, own: dict[str, Array], place: tuple[int, ...]) -> list[str]:
-    """How the output at `place` comes about. `own` has the layer's parameters and statistics."""
-    kind, unit = type(layer), place[-1]
-    if kind in (Dense, Conv):
-        X = passage.X if kind is Dense else window(layer, passage.X, place)
-        return [*summed(X, own["W"][..., unit]), f"+ {factor(own['b'][unit])}\tthe bias"]
-    if kind in (MaxPool, AvgPool):
-        cells = window(layer, passage.X, place)[..., unit].ravel()
-        return [f"= {'max' if kind is MaxPool else 'mean'}({', '.join(map(figure, cells))})"]
-    if kind is BatchNorm:
-        x, gamma, mean, beta = map(factor, (passage.X[place], *(own[key][unit] for key in ("gamma", "mean", "beta"))))
-        return [f"= {gamma} × ({x} − {mean}) / {figure(np.sqrt(own['variance'][unit] + layer.epsilon))} + {beta}"]
-    if kind is LeakyReLU:
-        return [f"= {1 if passage.X[place] > 0 else layer.slope} × {factor(passage.X[place])}"]
-    return _filled(FORWARD.get(kind, OWN), passage, place)
+def forward_lines(traced: TracedLayer, place: Place) -> list[str]:
+    """The working for the output at `place`."""
+    layer, passage, arrays, _ = traced
+    unit = place[-1]
+    if not is_built_in(layer):
+        return _substituted(traced, "forward", place)
+    if layer.kind in ("dense", "convolution"):
+        X = passage.X if layer.kind == "dense" else window(layer, passage.X, place)
+        return [*summed(X, arrays["W"][..., unit]), f"+ {factor(arrays['b'][unit])}\tthe bias"]
+    if layer.kind == "pooling":
+        cells = (passage.X if isinstance(layer, GlobalAvgPool) else window(layer, passage.X, place))[..., unit].ravel()
+        if isinstance(layer, MaxPool):
+            return [f"= max({', '.join(map(figure, cells))})"]
+        if len(cells) <= SHOWN_TERMS:
+            return [f"= ({' + '.join(map(factor, cells))}) / {len(cells)}"]
+        return [f"= {figure(cells.sum())} / {len(cells)}\tthe sum of {len(cells):,} pixels"]
+    return _substituted(traced, "forward", place)
 
 
-def backward_lines(layer: Any, passage: Passage, own: dict[str, Array], place: tuple[int, ...]) -> list[str]:
-    """How the gradient for the input at `place` comes about."""
-    kind = type(layer)
-    if kind is Dense:
-        return summed(passage.dY, own["W"][place[0]])
-    if kind is Conv:
+def backward_lines(traced: TracedLayer, place: Place) -> list[str]:
+    """The working for the gradient of the input at `place`."""
+    layer, passage, arrays, _ = traced
+    unit = place[-1]
+    if not is_built_in(layer):
+        return _substituted(traced, "backward", place)
+    if layer.kind == "dense":
+        return summed(passage.dY, arrays["W"][unit])
+    if layer.kind == "convolution":
         found = list(_windows_with(layer, passage, place))
-        slopes, weights = [passage.dY[at] for at, _ in found], [own["W"][*offset, place[2]] for _, offset in found]
+        slopes, weights = [passage.dY[at] for at, _ in found], [arrays["W"][*offset, unit] for _, offset in found]
         return summed(np.array(slopes), np.array(weights))
-    if kind is MaxPool:
-        slopes = [factor(passage.dY[*at, place[2]]) for at, _ in _windows_with(layer, passage, place)]
-        return _added([f"{slope} if {factor(passage.X[place])} won its window" for slope in slopes])
-    if kind is LeakyReLU:
-        return [f"= {1 if passage.Y[place] > 0 else layer.slope} × {factor(passage.dY[place])}"]
-    if kind is BatchNorm:
-        sigma = np.sqrt(own["variance"][place[-1]] + layer.epsilon)
-        return [f"= {factor(passage.dY[place])} × {factor(own['gamma'][place[-1]])} / {figure(sigma)}"]
-    return _filled(BACKWARD.get(kind, OWN), passage, place)
+    if isinstance(layer, GlobalAvgPool):
+        return [f"= {factor(passage.dY[unit])} / {passage.X[..., unit].size}"]
+    if isinstance(layer, MaxPool | AvgPool):
+        share = (
+            f"/ {layer.cell_count}" if isinstance(layer, AvgPool) else f"if {factor(passage.X[place])} won its window"
+        )
+        return _added([f"{factor(passage.dY[*at, unit])} {share}" for at, _ in _windows_with(layer, passage, place)])
+    return _substituted(traced, "backward", place)
 
 
-def _windows_with(layer: Any, passage: Passage, place: tuple[int, ...]) -> Any:
+def gradient_lines(traced: TracedLayer, weight: Place, gradient: float) -> list[str]:
+    """The working for one weight's gradient. Weights that are used more than once add up their uses' gradients."""
+    layer, passage, _, _ = traced
+    if not is_built_in(layer):
+        return []
+    X = passage.X[weight[0]] if layer.kind == "dense" else _seen_by(layer, passage, weight)
+    dY = passage.dY[..., weight[-1]]
+    lines, rest = summed(X, dY), gradient - (X * dY).sum()
+    if abs(rest) > 1e-9 * (abs(gradient) + np.abs(X * dY).sum()):
+        lines.append(f"+ {factor(rest)}\tfrom its other uses")
+    return lines
+
+
+def _windows_with(layer: Any, passage: Passage, place: Place) -> Iterator[tuple[Place, Place]]:
     """The place in the output of each window that holds this pixel, and the pixel's place in it."""
     windows = layer.windows
     for offset in np.ndindex(windows.size):
@@ -166,8 +153,32 @@ def _windows_with(layer: Any, passage: Passage, place: tuple[int, ...]) -> Any:
             yield tuple(at), offset
 
 
-def _filled(equation: Equation, passage: Passage, place: tuple[int, ...]) -> list[str]:
-    if not equation.worked:
+def _substituted(traced: TracedLayer, method: Method, place: Place) -> list[str]:
+    """The right side of an element-wise equation, with numbers in place of its symbols."""
+    right = equation_of(traced.layer, method).partition(" = ")[2]
+    if not right or "_{" in right or traced.passage.X.shape != traced.passage.Y.shape:
         return []
-    x, y, dy = (factor(values[place]) for values in passage[:3])
-    return [f"= {equation.worked.format(x=x, y=y, dy=dy)}"]
+    values = _symbols(traced, place)
+    pattern = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
+    filled = re.sub(rf"(?<![^\W²])({pattern})(?![^\W²])", lambda match: factor(values[match[1]]), right)
+    return [f"= {filled.replace('·', '×')}"] if filled != right else []
+
+
+def _symbols(traced: TracedLayer, place: Place) -> dict[str, Any]:
+    """The values at one place of x, y and dy, and of the layer's settings and arrays."""
+    layer, passage, arrays, branches = traced
+    settings = dataclasses.fields(layer) if dataclasses.is_dataclass(layer) else ()
+    named = {each.name: getattr(layer, each.name) for each in settings}
+    named = {name: np.asarray(value) for name, value in named.items() if isinstance(value, int | float)}
+    named |= arrays | {"x": passage.X, "y": passage.Y, "dy": passage.dY}
+    if isinstance(layer, BatchNorm):
+        sigma = np.sqrt(arrays["variance"] + layer.epsilon)
+        named |= {"γ": arrays["gamma"], "β": arrays["beta"], "μ": arrays["mean"], "σ": sigma}
+    if len(branches) == 1:
+        named |= {"f(x)": branches[0].Y, "the dx of f": branches[0].dX}
+    shape = passage.X.shape
+    return {
+        name: np.broadcast_to(value, shape)[place]
+        for name, value in named.items()
+        if value.shape == shape[len(shape) - value.ndim :]
+    }

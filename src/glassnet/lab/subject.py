@@ -103,7 +103,11 @@ class Subject:
 
     @cached_property
     def hidden(self) -> dict[str, HiddenLayer]:
-        return {layer.weights: layer for layer in hidden_layers(self.model.network)}
+        """By the name of their weights. Shared weights are shown at their first use."""
+        found: dict[str, HiddenLayer] = {}
+        for layer in hidden_layers(self.model.network):
+            found.setdefault(layer.weights, layer)
+        return found
 
     def title(self, layer: HiddenLayer) -> str:
         return f"{layer.name}: {counted(self.model.parameters[layer.weights].shape[-1], layer.noun)}"

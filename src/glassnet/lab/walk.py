@@ -1,19 +1,19 @@
-"""A trace of the page's sample, with the places in it that the page has picked."""
+"""The state of Follow the numbers: the chosen sample's trace, its target, and the numbers picked in each panel."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from glassnet.analysis.tracing import Trace
+from glassnet.analysis.dataflow import INPUT, Dataflow
+from glassnet.analysis.tracing import Passage, Trace
 from glassnet.compute import Array, Shape
 from glassnet.display import dimensions
 from glassnet.lab import pictures
+from glassnet.lab.equations import TracedLayer
 from glassnet.lab.query import Query
 from glassnet.lab.sample import chosen
 from glassnet.lab.subject import Subject
-from glassnet.nn.dropout import Dropout
-from glassnet.nn.flatten import Flatten
 
 
 def panel(title: str, values: Array, names: Sequence[str] = ()) -> dict[str, Any]:
@@ -38,22 +38,33 @@ class Walk:
             self.target = query.whole("target", 0, len(model.classes) - 1, usual)
             label = model.classes[self.target]
         self.trace = Trace(model, inputs, label)
+        self.flow = Dataflow(self.trace.network)
 
-    def own(self, position: int) -> dict[str, Array]:
-        """A layer's parameters and statistics, by its own names for them."""
-        network = self.trace.network
-        link, arrays = network.bound_layers[position], {**network.parameters, **network.statistics}
-        return {own: arrays[name] for own, name in (link.parameters | link.statistics).items()}
+    def layer(self, position: int) -> TracedLayer:
+        network, passages = self.trace.network, self.trace.passages
+        bound, branches = network.bound_layers[position], []
+        for chain in self.flow.branches.get(position, []):
+            first, last = passages[chain[0]], passages[chain[-1]]
+            shape = network.bound_layers[chain[0]].given_shape
+            branches.append(Passage(first.X.reshape(shape), last.Y, last.dY, first.dX.reshape(shape)))
+        return TracedLayer(bound.layer, passages[position], bound.own_arrays(network), branches)
 
-    def shown(self, position: int, values: Array) -> tuple[Array, Sequence[str]]:
-        """Values for what goes into the layer at `position`, in the shape that they had before any flattening."""
+    def as_output(self, position: int, values: Array) -> tuple[Array, Sequence[str]]:
+        """A value for each output of the layer at `position`, shaped for a panel, and any names for them."""
+        bound_layers = self.trace.network.bound_layers
+        if position == len(bound_layers) - 1:
+            return values.ravel(), self.subject.output_names
+        return values.reshape(bound_layers[position].output_shape), ()
+
+    def as_input(self, position: int, values: Array) -> tuple[Array, Sequence[str]]:
+        """The same for each of its inputs, in the shape that they had before any flattening."""
         network, subject = self.trace.network, self.subject
-        if position == len(network.bound_layers):
-            return values.ravel(), subject.output_names
-        while position and isinstance(network.layers[position - 1], Flatten | Dropout):
-            position -= 1
-        if position:
-            return values.reshape(network.bound_layers[position - 1].output_shape), ()
+        sources = (at for at in self.flow.before(position) if at == INPUT or not network.bound_layers[at].is_identity)
+        source = next(sources, None)
+        if source is None:
+            return values.reshape(network.bound_layers[position].given_shape), ()
+        if source != INPUT:
+            return self.as_output(source, values)
         if not subject.has_images:
             return values.ravel(), subject.input_names
         height, width, channels = subject.image_shape

@@ -90,6 +90,12 @@ def _argument_names(function: Callable[..., Any]) -> tuple[str, ...]:
     return tuple(inspect.signature(function).parameters)
 
 
+def equation_of(part: Any, method: Literal["forward", "backward"]) -> str:
+    """From a layer's or loss's `equations`. It is "" if a subclass has replaced the method that they describe."""
+    owner = next(each for each in type(part).__mro__ if {"equations", method} & vars(each).keys())
+    return part.equations[method == "backward"] if "equations" in vars(owner) else ""
+
+
 def asks_for(layer: Layer, argument: str) -> bool:
     return hasattr(layer, "forward") and argument in arguments_of(layer.forward)
 
@@ -133,6 +139,16 @@ class BoundLayer:
     def units(self) -> int:
         """How many units or channels its output has."""
         return self.output_shape[-1]
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether it changes no number in a prediction, like dropout."""
+        return equation_of(self.layer, "forward") == "y = x"
+
+    def own_arrays(self, network: Any) -> dict[str, Array]:
+        """Its parameters and statistics in this network, by its own names for them: W, and not W2."""
+        arrays = {**network.parameters, **network.statistics}
+        return {own: arrays[name] for own, name in (self.parameters | self.statistics).items()}
 
     def map_children(self, change: Callable[["BoundLayer"], Any]) -> dict[str, Any]:
         return map_each(self.children, change)

@@ -32,7 +32,7 @@ class BatchNorm(Layer):
     epsilon: float = 1e-5
 
     kind = "normalisation"
-    equations = "y = γ (x − μ) / σ + β", "dx = dy · γ / σ"  # In prediction.
+    equations = "y = γ · (x − μ) / σ + β", "dx = dy · γ / σ"  # In prediction.
 
     def __post_init__(self) -> None:
         check_number("epsilon", self.epsilon, zero=False)

@@ -69,10 +69,10 @@ def _mean_recall(classes: tables.Classes | None) -> dict[str, str]:
 def _layers(network: Network) -> list[dict[str, Any]]:
     return [
         {
-            "name": repr(link.layer),
-            "shape": link.output_shape,
-            "parameters": list(link.parameters.values()),
-            "count": sum(network.parameters[name].size for name in link.parameters.values()),
+            "name": repr(bound.layer),
+            "shape": bound.output_shape,
+            "parameters": list(bound.parameters.values()),
+            "count": sum(network.parameters[name].size for name in bound.parameters.values()),
         }
-        for link in network.bound_layers
+        for bound in network.bound_layers
     ]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from glassnet.data.dataset import Dataset
 from glassnet.model.model import Model
+from glassnet.nn.containers import Sequential
 from glassnet.nn.dense import Dense
 from glassnet.nn.layer import Layer
 from glassnet.nn.losses import CrossEntropy, Loss
@@ -17,6 +18,8 @@ FEWEST_PER_CLASS = 10  # On average. With fewer, every sample is needed for lear
 
 def can_calibrate(layers: Sequence[Layer], loss: Loss) -> bool:
     """Whether the probabilities are the softmax of a dense layer, whose weights can take in a temperature."""
+    if type(layers[-1]) is Sequential:
+        return can_calibrate(layers[-1].layers, loss)
     return type(layers[-1]) is Dense and type(loss) is CrossEntropy
 
 

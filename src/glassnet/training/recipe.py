@@ -16,6 +16,7 @@ from glassnet.errors import InputError, unknown
 from glassnet.model.registry import Plugins, describe, is_built_in, parse
 from glassnet.nn.activations import ReLU
 from glassnet.nn.binding import walk
+from glassnet.nn.containers import Sequential
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
 from glassnet.nn.initialisation import check_init
@@ -244,9 +245,14 @@ class Recipe:
                 if self.dropout:
                     layers.append(Dropout(self.dropout))
             layers.append(Dense(init=self.init))
-        if isinstance(layers[-1], Dense) and not layers[-1].units:
-            layers[-1] = dataclasses.replace(layers[-1], units=outputs)
-        return layers
+        return [*layers[:-1], _with_outputs(layers[-1], outputs)]
+
+
+def _with_outputs(last: Layer, outputs: int) -> Layer:
+    """The last layer, with a unit for each output if it leaves their number open."""
+    if type(last) is Sequential:
+        return Sequential(*last.layers[:-1], _with_outputs(last.layers[-1], outputs))
+    return dataclasses.replace(last, units=outputs) if isinstance(last, Dense) and not last.units else last
 
 
 def _plain(value: Any) -> Any:

@@ -36,7 +36,7 @@ MOST_NUMERICAL_PARAMETERS = 100_000
 
 def _new_model(network: Network, dataset: Dataset, earlier: Model | None) -> Model:
     """A model that is trained further keeps the standardising that its weights have learnt."""
-    first = next((link.parameters.values() for link in network.bound_layers if link.parameters), ())
+    first = next((bound.parameters.values() for bound in network.bound_layers if bound.parameters), ())
     start = {name: network.parameters[name].copy() for name in first}
     scaling, schema = dataset.scaling, dataset.schema
     if earlier and isinstance(scaling, Columns):

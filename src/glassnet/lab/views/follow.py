@@ -1,11 +1,12 @@
 """Follow the numbers: one sample forward through the layers and back, a step at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from glassnet.analysis.tracing import Passage
 from glassnet.analysis.units import weighted_layers
 from glassnet.compute import Array
 from glassnet.data.columns import Columns
@@ -15,29 +16,25 @@ from glassnet.lab.equations import factor, figure
 from glassnet.lab.query import Query
 from glassnet.lab.views.one_weight import one_weight
 from glassnet.lab.walk import Walk, panel, place_of
-from glassnet.nn.convolution import Conv
-from glassnet.nn.dense import Dense
-from glassnet.nn.dropout import Dropout
-from glassnet.nn.flatten import Flatten
+from glassnet.nn.layer import equation_of
 from glassnet.nn.losses import CrossEntropy
-from glassnet.nn.more_activations import Identity
 from glassnet.nn.more_losses import MeanSquaredError
 
 Step = dict[str, Any]
 
-_IDLE = (Dropout, Flatten, Identity)  # In a prediction, these change no number.
+MOST_BRANCHES = 4  # Of a container, that get a panel.
 
 
 def step(bench: Bench, query: Query) -> Step:
     walk = Walk(bench.subject(query), query)
     network, is_regression = walk.trace.network, walk.subject.model.is_regression
-    layers = [(n, type(layer).__name__) for n, layer in enumerate(network.layers) if type(layer) not in _IDLE]
+    names = {at: type(bound.layer).__name__ for at, bound in enumerate(network.bound_layers) if not bound.is_identity}
     steps: list[tuple[str, str, Callable[[Walk], Step]]] = [("forward", "Input", _input)]
-    steps += [("forward", name, partial(_forward, position)) for position, name in layers]
+    steps += [("forward", name, partial(_forward, position)) for position, name in names.items()]
     if not is_regression:
         steps.append(("forward", "Softmax", _softmax))
     steps += [("forward", "Loss", _loss), ("back", "Loss", _loss_back)]
-    steps += [("back", name, partial(_backward, position)) for position, name in reversed(layers)]
+    steps += [("back", names[at], partial(_backward, at)) for at in walk.flow.backward_order() if at in names]
     if weighted_layers(network):
         steps.append(("back", "One weight", one_weight))
     number = min(query.whole("step", 0, 10**6, 0), len(steps) - 1)
@@ -51,7 +48,8 @@ def step(bench: Bench, query: Query) -> Step:
 
 def _input(walk: Walk) -> Step:
     subject, scaling = walk.subject, walk.subject.model.scaling
-    X, names = walk.shown(0, walk.trace.passages[0].X)
+    first = walk.flow.trunk[0]
+    X, names = walk.as_input(first, walk.trace.passages[first].X)
     picked, place = walk.pick("x, as the network gets it", X, names)
     if isinstance(scaling, Columns):
         symbols = "x = (cell − mean) / deviation"
@@ -74,42 +72,63 @@ def _worked(symbol: str, values: Array, place: tuple[int, ...], lines: list[str]
 
 
 def _forward(position: int, walk: Walk) -> Step:
-    layer, passage, own = walk.trace.network.layers[position], walk.trace.passages[position], walk.own(position)
-    (X, x_names), (Y, y_names) = walk.shown(position, passage.X), walk.shown(position + 1, passage.Y)
+    layer, passage, arrays, branches = traced = walk.layer(position)
+    (X, x_names), (Y, y_names) = walk.as_input(position, passage.X), walk.as_output(position, passage.Y)
     picked, place = walk.pick("y, what comes out", Y, y_names)
-    panels = [panel("x, what goes in", X, x_names)]
     own_place = place_of(picked["picked"], passage.Y.shape)
-    if type(layer) is Dense:
-        weights = own["W"][:, own_place[0]].reshape(X.shape)
+    panels = [panel("x, what goes in", X, x_names)]
+    if layer.kind == "dense" and "W" in arrays:
+        weights = arrays["W"][:, own_place[-1]].reshape(X.shape)
         panels += [panel("W, this unit's weights", weights, x_names), panel("x W, the terms", X * weights, x_names)]
-    elif type(layer) is Conv:
-        window = equations.window(layer, passage.X, place)
-        panels += [panel("x, in this window", window), panel("W, this filter", own["W"][..., place[2]])]
-    equation = equations.FORWARD.get(type(layer), equations.OWN)
-    return {
-        "symbols": equation.symbols,
-        "words": equation.words,
-        "code": equations.code(layer, "forward"),
-        "panels": [*panels, picked],
-    } | _worked("y", Y, place, equations.forward_lines(layer, passage, own, own_place), y_names)
+    elif layer.kind == "convolution" and hasattr(layer, "windows"):
+        window = equations.window(layer, passage.X, own_place)
+        panels += [panel("x, in this window", window), panel("W, this filter", arrays["W"][..., own_place[-1]])]
+    titles = "f(x), what the layers inside it give", "What branch {} gives"
+    panels += _branch_panels(titles, [branch.Y for branch in branches], Y, y_names)
+    lines = equations.forward_lines(traced, own_place) if _was_called(passage) else []
+    return _about(walk, position, "forward") | {"panels": [*panels, picked]} | _worked("y", Y, place, lines, y_names)
 
 
 def _backward(position: int, walk: Walk) -> Step:
-    layer, passage, own = walk.trace.network.layers[position], walk.trace.passages[position], walk.own(position)
-    (dX, x_names), (dY, y_names) = walk.shown(position, passage.dX), walk.shown(position + 1, passage.dY)
+    layer, passage, arrays, branches = traced = walk.layer(position)
+    (dX, x_names), (dY, y_names) = walk.as_input(position, passage.dX), walk.as_output(position, passage.dY)
     picked, place = walk.pick("dx, the gradient that it passes back", dX, x_names)
     own_place = place_of(picked["picked"], passage.dX.shape)
-    if type(layer) is Dense:
-        middle = panel("W, from this input to each unit", own["W"][own_place[0]], y_names)
+    panels = [panel("dy, the gradient that arrives", dY, y_names)]
+    if branches:
+        titles = "The dx of f, from the layers inside it", "The dx of branch {}"
+        panels += _branch_panels(titles, [branch.dX for branch in branches], dX, x_names)
+    elif layer.kind == "dense" and "W" in arrays:
+        panels.append(panel("W, from this input to each unit", arrays["W"][own_place[-1]], y_names))
     else:
-        middle = panel("y, from the way forward", passage.Y.reshape(dY.shape), y_names)
-    equation = equations.BACKWARD.get(type(layer), equations.OWN)
-    return {
-        "symbols": equation.symbols,
-        "words": equation.words,
-        "code": equations.code(layer, "backward"),
-        "panels": [panel("dy, the gradient that arrives", dY, y_names), middle, picked],
-    } | _worked("dx", dX, place, equations.backward_lines(layer, passage, own, own_place), x_names)
+        panels.append(panel("y, from the way forward", passage.Y.reshape(dY.shape), y_names))
+    lines = equations.backward_lines(traced, own_place) if _was_called(passage) else []
+    return _about(walk, position, "backward") | {"panels": [*panels, picked]} | _worked("dx", dX, place, lines, x_names)
+
+
+def _was_called(passage: Passage) -> bool:
+    """A trace has only zeros for a layer that its container skipped."""
+    return any(values.any() for values in passage)
+
+
+def _about(walk: Walk, position: int, method: equations.Method) -> Step:
+    bound_layers = walk.trace.network.bound_layers
+    found = equations.described(bound_layers[position].layer, method)
+    for container, chains in walk.flow.branches.items():
+        for number, chain in enumerate(chains, 1):
+            if position in chain:
+                name = type(bound_layers[container].layer).__name__
+                found["inside"] = name if len(chains) == 1 else f"branch {number} of {name}"
+    return found
+
+
+def _branch_panels(titles: tuple[str, str], values: list[Array], like: Array, names: Sequence[str]) -> list[Step]:
+    """`titles` are for an only branch, and for one of several. Values as many as those in `like` are laid out alike."""
+    panels = []
+    for number, each in enumerate(values[:MOST_BRANCHES], 1):
+        title = titles[len(values) > 1].format(number)
+        panels.append(panel(title, each.reshape(like.shape), names) if each.size == like.size else panel(title, each))
+    return panels
 
 
 def _softmax(walk: Walk) -> Step:
@@ -149,7 +168,7 @@ def _loss(walk: Walk) -> Step:
         lines = [f"= ½ × ({figure(P[0])} − {factor(T[0])})²"]
         words += " The network works in standard deviations from the training mean."
     return {
-        "symbols": equations.LOSSES.get(type(loss), ("", ""))[0],
+        "symbols": equation_of(loss, "forward"),
         "words": words,
         "code": equations.code(loss, "forward"),
         "panels": _compared(walk),
@@ -165,7 +184,7 @@ def _loss_back(walk: Walk) -> Step:
     if type(loss) in (CrossEntropy, MeanSquaredError):
         lines = [f"= {figure(walk.trace.prediction[place])} − {factor(_targets(walk)[place])}"]
     return {
-        "symbols": equations.LOSSES.get(type(loss), ("", ""))[1],
+        "symbols": equation_of(loss, "backward"),
         "words": "Now back. A d before a name means a gradient: how fast the loss would rise with that number.",
         "code": equations.code(loss, "backward"),
         "panels": [*_compared(walk), picked],

@@ -7,11 +7,9 @@ import numpy as np
 from glassnet.analysis.tracing import NUDGE
 from glassnet.analysis.units import weighted_layers
 from glassnet.lab import equations
-from glassnet.lab.equations import factor, figure
+from glassnet.lab.equations import figure
 from glassnet.lab.plans import HIGHEST_RATE, LOWEST_RATE
 from glassnet.lab.walk import Walk, place_of
-from glassnet.nn.convolution import Conv
-from glassnet.nn.dense import Dense
 
 CURVE_POINTS = 41
 
@@ -21,12 +19,12 @@ def one_weight(walk: Walk) -> dict[str, Any]:
     positions = {layer.weights: layer.position for layer in weighted_layers(trace.network)}
     name = query.choice("weights", positions, next(iter(positions)))
     position, gradient = positions[name], trace.gradients[name]
-    layer, passage = trace.network.layers[position], trace.passages[position]
+    passage = trace.passages[position]
 
     by_unit = passage.dY if passage.dY.ndim == 1 else passage.dY.sum(axis=(0, 1))
     unit_names = walk.subject.output_names if position == len(trace.passages) - 1 else ()
     units, (unit,) = walk.pick("dy: pick a unit", by_unit, unit_names, f"{name} unit")
-    own, names = walk.shown(position, gradient[:, unit]) if gradient.ndim == 2 else (gradient[..., unit], ())
+    own, names = walk.as_input(position, gradient[:, unit]) if gradient.ndim == 2 else (gradient[..., unit], ())
     weights, _ = walk.pick("dW: pick one of its weights", own, names, f"{name} {unit}")
     index = (*place_of(weights["picked"], gradient.shape[:-1]), unit)
 
@@ -34,11 +32,7 @@ def one_weight(walk: Walk) -> dict[str, Any]:
     updated = check.value - lr * check.backpropagated
     reach = max(0.5, 1.5 * abs(updated - check.value))
     values = check.value + np.linspace(-reach, reach, CURVE_POINTS)
-    lines = []
-    if type(layer) is Dense:
-        lines = [f"= {factor(passage.X[index[0]])} × {factor(passage.dY[unit])}"]
-    elif type(layer) is Conv:
-        lines = equations.summed(equations.seen_by(layer, passage, index), passage.dY[..., unit])
+    lines = equations.gradient_lines(walk.layer(position), index, check.backpropagated)
     return {
         "symbols": "dW_{ij} = x_{i} dy_{j}" if gradient.ndim == 2 else "dW = Σ_{windows} x dy",
         "words": "A weight's gradient is what came in through it, times the gradient that came back to its unit.",

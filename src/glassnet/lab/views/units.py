@@ -1,5 +1,6 @@
 """Units: what each one looks for, what the model does without it, and how each layer arranges the test set."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +13,7 @@ from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import unit_layers, weighted_layers
 from glassnet.compute import Array
 from glassnet.data.split import Split
+from glassnet.errors import InputError
 from glassnet.lab import pictures
 from glassnet.lab.bench import Bench
 from glassnet.lab.query import Query
@@ -76,12 +78,14 @@ def one(bench: Bench, query: Query) -> dict[str, Any]:
         found = {"weights": pictures.bars(weights, subject.input_names, most=12)}
     else:
         found = {"weights": pictures.numbers(weights)}
+    found["isDead"] = bool(_dead(subject, name)[unit])
     if means is not None:
         found["means"] = pictures.bars(means[:, unit], subject.classes, most=12)
     if len(top):
         unit_size = model.quantity.deviation if isinstance(model, Regressor) else 1
-        added = unit_size * votes(model, probes.inputs[top], name, unit)
-        found["votes"] = pictures.bars(added, subject.output_names, most=12)
+        with suppress(InputError):  # A unit that cannot be switched off has no votes.
+            added = unit_size * votes(model, probes.inputs[top], name, unit)
+            found["votes"] = pictures.bars(added, subject.output_names, most=12)
         best = probes[top[: TOP if subject.has_images else TOP // 3]]
         found |= {"top": pictures.samples(subject, best.inputs), "labels": [str(each) for each in best.labels.tolist()]}
     return found
@@ -97,7 +101,7 @@ def score(bench: Bench, query: Query) -> dict[str, Any]:
     counts = {name: subject.model.parameters[name].shape[-1] for name in subject.hidden}
     off = {name: given.wholes(name, 0, count - 1, count) for name, count in counts.items() if name in given}
     model = ablated(subject.model, off, query.number("prune", 0, 100, 0) / 100)
-    weights = [model.parameters[layer.weights] for layer in weighted_layers(model.network)]
+    weights = [model.parameters[name] for name in {layer.weights for layer in weighted_layers(model.network)}]
     return pictures.outcome(subject, model.evaluate(subject.test)) | {
         "whole": _whole_score(subject),
         "weights": sum(each.size for each in weights),

@@ -98,7 +98,7 @@ def _caption(model: Model, kept_step: int | None) -> str:
     if not _is_curve(history, "train"):
         unscored = "The whole train set was" if _is_curve(history, "test") else "The train and test sets were"
         text += f" {unscored} scored only at the end, so the blue line follows the training batches"
-        has_dropout = any(isinstance(layer, Dropout) and layer.rate for layer in model.network.layers)
+        has_dropout = any(isinstance(each.layer, Dropout) and each.layer.rate for each in model.network.bound_layers)
         text += ", which dropout makes harder." if has_dropout else "."
     if not model.is_regression:
         text += " These are the losses of training, which any label smoothing keeps above zero, before any calibration."

@@ -1,4 +1,4 @@
-"""What each convolution makes of real images."""
+"""Feature maps: each convolution's output for real images."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,9 +53,9 @@ def feature_maps(model: Model, images: Split | ArrayLike, channels: int = CHANNE
 
 
 def _title(model: Model, number: int, layer: WeightedLayer) -> str:
-    links = model.network.bound_layers[layer.position : layer.output_position + 1]
-    steps = [f"Convolution {number}", *(type(link.layer).__name__ for link in links[1:])]
-    return f"{' → '.join(steps)}: {dimensions(links[-1].output_shape)}"
+    chain = model.network.bound_layers[layer.position : layer.output_position + 1]
+    steps = [f"Convolution {number}", *(type(bound.layer).__name__ for bound in chain[1:])]
+    return f"{' → '.join(steps)}: {dimensions(chain[-1].output_shape)}"
 
 
 def _letters(count: int) -> list[str]:

@@ -89,7 +89,7 @@ export function open({ run, ask, signal }) {
     );
   }
 
-  function showStep({ steps: all, step, symbols, words, unknown, lines, code, panels: found, weight }) {
+  function showStep({ steps: all, step, inside, symbols, words, unknown, lines, code, panels: found, weight }) {
     const layers =
       weight &&
       select(weight.names, weight.name, (weights) => change({ weights }), {
@@ -100,7 +100,7 @@ export function open({ run, ask, signal }) {
       equation,
       h(
         ".heading-row",
-        h("h2", all[step].name),
+        h("h2", all[step].name, inside && `, in ${inside}`),
         layers,
         h(
           ".pager",

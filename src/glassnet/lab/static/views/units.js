@@ -113,7 +113,11 @@ export function open({ run, ask }) {
         }),
       ),
       learnt,
-      note(shown, " A double click switches it off.", dead > 0 && ` A dot marks the ${whole(dead)} that never answer.`),
+      note(
+        shown,
+        " A double click switches it off.",
+        dead > 0 && ` A dot marks the ${counted(dead, `dead ${own.layer.noun}`)}, which fired for no sample tried.`,
+      ),
     );
     markPage();
   }
@@ -133,10 +137,13 @@ export function open({ run, ask }) {
   }
 
   function showOne() {
-    const { unit, weights, top, labels, votes, means } = one;
+    const { unit, weights, top, labels, votes, means, isDead } = one;
     const part = (title, ...parts) => h(".stage", h("h3", title), parts);
-    const favourites =
+    const topSamples =
       top && (run.hasImages ? show(top, "The images that excite it most", { columns: 4 }) : rows(top, labels));
+    const unmoved = isDead
+      ? "Nothing does. It is dead: it gives 0 for every sample tried."
+      : "Nothing does: it gives the same for every sample tried.";
     const liking = run.isRegression ? "What it then adds to the answer" : "Classes that like and dislike it";
     fill(
       detail,
@@ -152,7 +159,7 @@ export function open({ run, ask }) {
           show(weights, "Its weights"),
           scale(weights),
         ),
-        part("What excites it most", favourites ?? note("Nothing does: this unit is dead.")),
+        part("What excites it most", topSamples ?? note(unmoved)),
         votes && part(liking, show(votes, liking, { format: (value) => figure(value, 2) })),
         means &&
           part(
