@@ -1,4 +1,4 @@
-"""How things are shown: shapes as text, and tables and a progress bar for Jupyter and Colab."""
+"""How things are shown: shapes, counts and lists as text, and tables and a progress bar for Jupyter and Colab."""
 
 import sys
 import time
@@ -14,6 +14,16 @@ _REDRAW_SECONDS = 0.2
 
 def dimensions(shape: Iterable[int]) -> str:
     return "×".join(map(str, shape))
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    names = [str(name) for name in names]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(name if len(name) <= 80 else f"…{name[-79:]}" for name in names[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 class Markup(str):

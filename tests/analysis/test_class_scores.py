@@ -4,7 +4,8 @@ import pytest
 import glassnet as gn
 from glassnet.analysis.class_scores import class_scores
 from glassnet.analysis.worst import worst_samples
-from glassnet.model.evaluation import Evaluation, Residuals
+from glassnet.tasks.classification import Evaluation
+from glassnet.tasks.regression import Residuals
 
 
 def test_precision_recall_and_f1_on_paper():

@@ -1,7 +1,7 @@
 import numpy as np
 
 from glassnet.analysis.confusion import confused_pairs, most_confused_classes
-from glassnet.model.evaluation import Evaluation
+from glassnet.tasks.classification import Evaluation
 
 TRUE = np.array([0, 3, 1, 3, 2, 1, 3, 0])
 PREDICTED = np.array([0, 1, 3, 1, 2, 1, 1, 1])

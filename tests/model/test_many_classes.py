@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet as gn
 from glassnet.model import predictions
-from glassnet.model.evaluation import Evaluation
+from glassnet.tasks.classification import Evaluation
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ def test_old_files_are_read_in_the_newest_format(version):
     run, study = folders.find_record(saved / "run", "run"), folders.find_record(saved / "study", "study")
     model = tensors.read(saved / "model.safetensors", "model")[1]
     assert run["format"] == study["format"] == model["format"] == migrations.FORMAT
-    assert (run["standardises"], run["imported"], run["history"]) == (version > 1, False, "history.csv")
+    assert (not run["dataset"], run["imported"], run["history"]) == (version > 1, False, "history.csv")
     assert (study["measure"], study["is_table"], model["quantity"]) == ("accuracy", False, None)
     assert set((saved / "run").iterdir()) <= folders.own_files(saved / "run", "run")
     assert json.loads((saved / "run" / "run.json").read_text())["format"] == version

@@ -9,9 +9,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import glassnet as gn
-from glassnet.model.evaluation import Evaluation
 from glassnet.report.choosing import probe_inputs
 from glassnet.report.tiles import colour_limit, signed_tiles
+from glassnet.tasks.classification import Evaluation
 
 NAMES = np.array(["a", "b", "c"])
 EVALUATION = Evaluation(NAMES, np.array([0] * 50 + [1, 1, 1, 2]), np.array([0] * 50 + [2, 2, 1, 0]), 0.0)

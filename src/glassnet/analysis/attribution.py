@@ -7,7 +7,7 @@ import numpy as np
 from glassnet.analysis.responses import network_inputs
 from glassnet.checks import check_count
 from glassnet.compute import Array, Rows, Samples
-from glassnet.data.columns import Columns
+from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.model.regression import Regressor
@@ -76,7 +76,7 @@ def _mean_gradients(network: Network, baseline: Array, rows: Array, targets: Arr
 
 def _blank(model: Model) -> Array:
     baseline = np.zeros(model.network.input_size, model.network.dtype)
-    if isinstance(model.scaling, Columns):
+    if isinstance(model.scaling, TabularEncoder):
         shares = [1 / len(words) for words in model.scaling.categories.values() for _ in words]
         baseline[len(model.scaling.means) :] = shares
     return baseline[None]
@@ -92,7 +92,7 @@ def _output_gradient(network: Network, samples: Samples) -> list[Array]:
     return [forward.backward(dZ=one_hot(samples.targets, forward.Z)).reshape(samples.X.shape)]
 
 
-def by_column(columns: Columns, values: Array) -> Array:
+def by_column(columns: TabularEncoder, values: Array) -> Array:
     """From a value for each of the network's inputs, one for each of the table's columns: its categories' sum."""
     places = {name: place for place, name in enumerate(columns.names)}
     owners = [place for name, place in places.items() if name not in columns.categories]

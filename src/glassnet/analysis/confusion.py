@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.model.evaluation import Evaluation
+from glassnet.tasks.classification import Evaluation
 
 
 class ConfusedPair(NamedTuple):

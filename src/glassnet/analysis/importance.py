@@ -7,9 +7,9 @@ import numpy as np
 from glassnet.analysis.attribution import by_column, output_gradients
 from glassnet.analysis.responses import network_inputs, slice_size
 from glassnet.compute import Array
-from glassnet.data.columns import Columns
 from glassnet.data.split import Split
 from glassnet.data.table import Table
+from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.seeds import stream
@@ -35,7 +35,7 @@ def column_importance(model: Model, split: Split) -> Importance:
     Columns that say the same can stand in for each other, and then each alone seems to matter little.
     """
     columns = model.scaling
-    if not isinstance(columns, Columns):
+    if not isinstance(columns, TabularEncoder):
         raise InputError("Only a table has columns. For images, use integrated_gradients.")
     trials = min(len(columns.names), MOST_COLUMNS) * SHUFFLES
     row_work = model.network.multiply_adds + _CELL_WORK * len(columns.names)
@@ -60,7 +60,7 @@ def column_importance(model: Model, split: Split) -> Importance:
     return Importance(names, drops[order].mean(axis=1), drops[order].std(axis=1, ddof=1), len(split))
 
 
-def _candidates(model: Model, columns: Columns, split: Split) -> Array:
+def _candidates(model: Model, columns: TabularEncoder, split: Split) -> Array:
     """The columns' places, by the mean size of gradient × input. That order also settles ties."""
     split = split.some(slice_size(model.network.input_size))
     rows = network_inputs(model, split.inputs)

@@ -8,7 +8,7 @@ import numpy as np
 
 from glassnet.analysis.units import weighted_layers
 from glassnet.compute import Array, SparseRows
-from glassnet.data.columns import Columns
+from glassnet.data.tabular import TabularEncoder
 from glassnet.model.model import Model
 
 SLICE_NUMBERS = 2_000_000
@@ -30,7 +30,9 @@ def sliced_outputs(model: Model, inputs: Any, position: int | None) -> Iterator[
     """The output of the layer at `position`, or with None the network's input, for some samples at a time."""
     stored, network = model.stored(inputs), model.network
     numbers = network.input_size if position is None else math.prod(network.bound_layers[position].output_shape)
-    if isinstance(model.scaling, Columns):  # A table's rows are copied to be standardised. Images are read in place.
+    if isinstance(
+        model.scaling, TabularEncoder
+    ):  # A table's rows are copied to be standardised. Images are read in place.
         numbers += network.input_size
     size = slice_size(numbers)
     for start in range(0, len(stored), size):

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.model.model import Model
+from glassnet.tasks.classification import Evaluation
+from glassnet.tasks.regression import Residuals
 
 
 def worst_samples(model: Model, inputs: Any, evaluation: Evaluation | Residuals, count: int) -> Array:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from glassnet.analysis.diagnoses import unusual_rate
 from glassnet.cli.common import say
 from glassnet.cli.scores import brief
-from glassnet.data.summary import summary
 from glassnet.training.loop import Step
 from glassnet.training.run import Run
 from glassnet.training.trainer import Trainer
@@ -25,7 +24,7 @@ def _introduce(run: Run, trainer: Trainer) -> None:
     purposes = {"train": "train", "validation": "validate", "test": "test"}
     splits = ", ".join(f"{trainer.sizes[name]:,} to {verb}" for name, verb in purposes.items() if name in trainer.sizes)
     say(f"{dataset.source}: {splits}")
-    say(textwrap.indent("\n".join(summary(dataset)), "  "))
+    say(textwrap.indent("\n".join(dataset.summary()), "  "))
     say(textwrap.indent(repr(trainer.model.network), "  "))
     optimizer = recipe.optimizer
     decay = f", weight decay {optimizer.weight_decay:g}" if optimizer.weight_decay else ""

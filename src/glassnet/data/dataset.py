@@ -10,60 +10,52 @@ import numpy as np
 
 from glassnet import display
 from glassnet.compute import Array, Shape
-from glassnet.data.columns import Columns
-from glassnet.data.labels import (
-    CLASSIFICATION,
-    MOST_CLASSES,
-    REGRESSION,
-    are_text,
-    as_labels,
-    check_quantities,
-    class_numbers,
-    task_for,
-)
+from glassnet.data.encoder import Encoder, Unscaled
+from glassnet.data.labels import are_text, as_labels, task_for
 from glassnet.data.overlap import shared_samples
 from glassnet.data.pixels import FEWEST_PIXELS, are_on_black, shaped, white_of
+from glassnet.data.preview import preview
 from glassnet.data.reading import Reading
-from glassnet.data.samples import Part, Request, Samples, listed
+from glassnet.data.samples import Part, Request, Samples
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import Schema
 from glassnet.data.split import Split
 from glassnet.data.table import Table, stacked
+from glassnet.data.tabular import TabularEncoder
+from glassnet.display import listed
 from glassnet.errors import InputError
+from glassnet.tasks import TASKS
+from glassnet.tasks.task import Task
 
+ENCODERS: dict[str, type[Encoder]] = {encoder.name: encoder for encoder in (Scaling, TabularEncoder, Unscaled)}
 TEST_SHARE = 0.2
 _CLASS_NAMES = ("label", "labels", "class", "digit")
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A training split and a test split. The classes and the scaling come from the training split alone."""
+    """A training split and a test split. The task and the encoder are fitted to the training split alone."""
 
     train: Split
     test: Split
     source: str = ""  # What `load_dataset` takes to load it again, if anything,
     reading: Reading = field(default_factory=Reading)  # and with which settings.
-    task: str = ""  # "classification" or "regression". By default, the labels decide.
+    task: str = ""  # "classification", "regression" or "multilabel". By default, the labels decide.
     schema: Schema = field(default_factory=Schema)
     notes: tuple[str, ...] = ()  # What was found and done in reading it.
-    standardises: bool = True  # Otherwise rows of numbers are divided by one number, as in runs of format 1.
+    encoder_name: str = ""  # One of `ENCODERS`. By default, the inputs decide.
+    fitted_task: Task = field(init=False)  # The task as an object, fitted to the training labels.
 
     def __post_init__(self) -> None:
-        task = Reading(task=self.task).task or task_for(self.train.labels, len(self.sample_shape) > 1)
-        vars(self)["task"] = task
         if self.test.inputs.shape[1:] != self.sample_shape:
             raise InputError(
                 f"Training samples have the shape {self.sample_shape}, but test samples {self.test.inputs.shape[1:]}."
             )
-        if self.is_regression:
-            check_quantities(self.train.labels)
-            check_quantities(self.test.labels)
-        elif not 2 <= len(self.classes) <= MOST_CLASSES:
-            raise InputError(
-                f"The training labels must name from 2 to {MOST_CLASSES:,} classes, not {len(self.classes):,}."
-            )
-        else:
-            class_numbers(self.test.classes, self.classes)
+        kind = TASKS[Reading(task=self.task).task or task_for(self.train.labels, len(self.sample_shape) > 1)]
+        train, test = _labelled_for(kind, self.train), _labelled_for(kind, self.test)
+        task = kind.fitted(train.labels, self.schema.labels)
+        task.targets(test.labels)  # Refuses test labels that do not match the training ones.
+        vars(self).update(task=kind.name, fitted_task=task, train=train, test=test)
         if len(self.sample_shape) > 1:
             is_on_black = are_on_black(self.train.inputs) and are_on_black(self.test.inputs)
             white = self.schema.white or white_of(self.train.inputs)
@@ -73,6 +65,7 @@ class Dataset:
     def from_arrays(cls, inputs: Any, labels: Any, test: tuple[Any, Any] | None = None, **reading: Any) -> "Dataset":
         """From arrays or data frames. Without a `test` pair of inputs and labels, a fifth of the samples is held out.
 
+        `labels` has a label for each sample, or a row: one-hot, of several quantities, or of several yes/no labels.
         `reading` is as for `load_dataset`, such as `task="regression"`.
         """
         request = Request(Reading(**reading))
@@ -80,19 +73,16 @@ class Dataset:
         return build_dataset(_array_samples(inputs, labels, request), tests, request)
 
     def __repr__(self) -> str:
-        answers = "a quantity" if self.is_regression else f"{len(self.classes)} classes"
-        return f"Dataset({self.source or 'arrays'}: {self.train}, {len(self.test):,} to test, {answers})"
+        return f"Dataset({self.source or 'arrays'}: {self.train}, {len(self.test):,} to test, {self.fitted_task})"
 
     def _repr_html_(self) -> str:
-        from glassnet.data.preview import preview
-
         title = f"{self.source or 'Data'}: {len(self.train):,} to train, {len(self.test):,} to test"
         return display.card(title, *self.summary(), preview(self.train))
 
     def summary(self) -> list[str]:
         """A few sentences on what was found in the data, and what was done with it."""
-        inputs = self.scaling.summary(self.sample_shape)
-        return [_label_summary(self), inputs, *self.notes, *self.scaling.unseen(self.test.inputs)]
+        labels, inputs = self.fitted_task.summary(self.train.labels), self.scaling.summary(self.sample_shape)
+        return [labels, inputs, *self.notes, *self.scaling.unseen(self.test.inputs)]
 
     def fold(self, number: int, folds: int) -> "Dataset":
         """All the samples, dealt class by class into `folds` parts, with part `number` (from 0) as the test split."""
@@ -103,9 +93,14 @@ class Dataset:
         is_test[pooled.by_class(0)[number::folds]] = True
         return replace(self, train=pooled[~is_test], test=pooled[is_test])
 
+    def for_layer(self, takes: str) -> "Dataset":
+        """With the encoder for a first layer that declares what it `takes`."""
+        needs_unscaled = takes in ("tokens", "sequences") and self.encoder_name != Unscaled.name
+        return replace(self, encoder_name=Unscaled.name) if needs_unscaled else self
+
     @property
     def is_regression(self) -> bool:
-        return self.task == REGRESSION
+        return self.task == "regression"
 
     @property
     def sample_shape(self) -> Shape:
@@ -115,25 +110,27 @@ class Dataset:
     @property
     def input_shape(self) -> Shape:
         """The shape of one sample as the network gets it, with an input for each category."""
-        return (len(self.scaling.input_names),) if isinstance(self.scaling, Columns) else self.sample_shape
+        return self.scaling.input_shape(self.sample_shape)
 
     @property
     def classes(self) -> Array:
-        """The training labels' different values, sorted. Regression has none."""
-        return self.train.labels[:0] if self.is_regression else self.train.classes
+        """The training labels' different values, sorted. Only classification has any."""
+        return self.fitted_task.class_labels
 
     @property
     def class_counts(self) -> Array:
         """The number of training samples in each class."""
-        return np.zeros(0, np.intp) if self.is_regression else np.bincount(self.train.ranks)
+        return np.bincount(self.train.ranks) if self.fitted_task.has_classes else np.zeros(0, np.intp)
 
     @cached_property
-    def scaling(self) -> Scaling | Columns:
+    def scaling(self) -> Encoder:
+        if self.encoder_name:
+            return ENCODERS[self.encoder_name].fitted(self.train.inputs)
         if isinstance(self.train.inputs, Table):
-            return Columns.fitted(self.train.inputs)
+            return TabularEncoder.fitted(self.train.inputs)
         scaling = Scaling.fitted(self.train.inputs)
         is_table = len(self.sample_shape) == 1 and not (scaling.is_pixels and self.sample_shape[0] >= FEWEST_PIXELS)
-        return Columns.fitted(self.train.inputs) if is_table and self.standardises else scaling
+        return TabularEncoder.fitted(self.train.inputs) if is_table else scaling
 
     @cached_property
     def overlap(self) -> int:
@@ -150,9 +147,9 @@ def build_dataset(train: Samples, tests: Sequence[Part], request: Request, sourc
     """The test split is the first of `tests` that has labels, or else is held out from `train`."""
     whole, notes = Split(train.inputs, train.labels), request.notes  # type: ignore[arg-type]
     expects_classes = len(whole.inputs.shape) > 2 or train.schema.label.lower() in _CLASS_NAMES
-    are_one_hot = np.shape(train.labels)[1:] not in ((), (1,))  # type: ignore[arg-type]
-    task = request.reading.task or (CLASSIFICATION if are_one_hot else task_for(whole.labels, expects_classes))
-    schema = replace(train.schema, white=train.schema.white or white_of(whole.inputs), has_classes=task != REGRESSION)
+    task = request.reading.task or task_for(whole.labels, expects_classes)
+    whole, has_classes = _labelled_for(TASKS[task], whole), TASKS[task].has_classes
+    schema = replace(train.schema, white=train.schema.white or white_of(whole.inputs), has_classes=has_classes)
     for read in tests:
         later = Request(
             replace(request.reading, task=task), schema, whole.inputs.shape[1:], keeps_depth=request.keeps_depth
@@ -164,17 +161,22 @@ def build_dataset(train: Samples, tests: Sequence[Part], request: Request, sourc
             break
         notes.append("Its test part has no labels, so it can only be given to `glassnet predict`.")
     else:
-        _check_divisible(whole, task)
-        splits = whole.hold_out(TEST_SHARE, has_classes=task != REGRESSION)
-        share = "a random fifth" if task == REGRESSION else "a random fifth of each class"
+        _check_divisible(whole, has_classes)
+        splits = whole.hold_out(TEST_SHARE, has_classes=has_classes)
+        share = "a random fifth of each class" if has_classes else "a random fifth"
         notes.append(f"Held out {share} for testing.")
     return Dataset(*splits, source=source, reading=request.reading, task=task, schema=schema, notes=tuple(notes))
 
 
-def _check_divisible(split: Split, task: str) -> None:
+def _labelled_for(task: type[Task], split: Split) -> Split:
+    labels = task.as_labels(split.labels)
+    return split if labels is split.labels else Split(split.inputs, labels)
+
+
+def _check_divisible(split: Split, has_classes: bool) -> None:
     if len(split) * TEST_SHARE < 1:
         raise InputError(f"{len(split)} samples are too few to hold any out. Give the same data again as --test.")
-    if task != REGRESSION and len(split) > 20 and len(split.classes) > 0.9 * len(split):
+    if has_classes and len(split) > 20 and len(split.classes) > 0.9 * len(split):
         example = split.classes[0].item()
         raise InputError(
             f"Nearly every sample has a label of its own, such as {example!r:.40}, so they are not classes. "
@@ -183,24 +185,25 @@ def _check_divisible(split: Split, task: str) -> None:
 
 
 def _array_samples(inputs: Any, labels: Any, request: Request) -> Samples:
+    if hasattr(labels, "columns"):
+        return _with_label_columns(inputs, labels, request)
     if hasattr(inputs, "columns") or (request.schema and request.schema.kinds):
         from glassnet.data.tables.frames import read_frame
 
         return read_frame(inputs, request, as_labels(labels, len(inputs)))
     split = Split(inputs, labels)
-    samples = Samples(split.inputs, np.asarray(labels), Schema(labels_are_text=are_text(split.labels)))
+    samples = Samples(split.inputs, split.labels, Schema(labels_are_text=are_text(split.labels)))
     return shaped(samples, request) if request.reading.size else samples
 
 
-def _label_summary(dataset: Dataset) -> str:
-    label, values, counts = dataset.schema.label, dataset.train.labels, dataset.class_counts
-    if dataset.is_regression:
-        doubt = "" if values.dtype.kind == "f" else " If these are classes, give --task classification."
-        task = f"Regression on {label}" if label else "Regression"
-        return f"{task}, from {values.min():.6g} to {values.max():.6g}.{doubt}"
-    sizes = f"{counts.min():,} to {counts.max():,}" if counts.min() < counts.max() else f"{counts[0]:,}"
-    classes = f"classes in {label}" if label else "classes"
-    return f"{len(counts):,} {classes}, with {sizes} to train on in each: {listed(dataset.classes, 10)}."
+def _with_label_columns(inputs: Any, frame: Any, request: Request) -> Samples:
+    """A data frame of labels gives them their names, by which a test frame's columns are matched."""
+    columns = [name for name in frame.columns if isinstance(name, str)]
+    names = request.schema.label_names if request.schema and request.schema.label_names else tuple(columns)
+    if columns and set(names) != set(columns):
+        raise InputError(f"The training labels are {listed(names)}, but the test labels {listed(columns)}.")
+    samples = _array_samples(inputs, np.asarray(frame[list(names)] if columns else frame), request)
+    return samples._replace(schema=replace(samples.schema, label_names=names))
 
 
 def is_test_split(split: Split, checksum: str) -> bool:

@@ -1,4 +1,4 @@
-"""Labels: their types, their spelling as text, and whether they are classes or a quantity."""
+"""Labels: their types, their spelling as text, and the task that they suggest."""
 
 import re
 import unicodedata
@@ -12,9 +12,11 @@ from glassnet.checks import check_finite
 from glassnet.compute import Array
 from glassnet.data.schema import Schema
 from glassnet.errors import InputError
+from glassnet.tasks.classification import Classification, are_one_hot
+from glassnet.tasks.multilabel import MultiLabel
+from glassnet.tasks.regression import Regression
 
-CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
-MOST_CLASSES = 10_000
+CLASSIFICATION, REGRESSION = Classification.name, Regression.name
 FEW = 20  # Up to this many different whole numbers are classes, or half as many if they do not repeat.
 
 
@@ -38,20 +40,23 @@ def near_twins(words: Iterable[str]) -> tuple[str, str] | None:
 
 
 def as_labels(labels: ArrayLike, count: int) -> Array:
-    """One label for each sample, from a vector, a column or one-hot rows."""
+    """A label, or a row of numbers, for each sample. The task decides what such a row means."""
     array = np.asarray(labels)
     if array.dtype == object:
         values = array.ravel().tolist()
-        gaps = [row for row, value in enumerate(values) if not isinstance(value, str) and is_missing(value)]
+        gaps = [at for at, value in enumerate(values) if not isinstance(value, str) and is_missing(value)]
         if gaps:
-            raise InputError(f"Row {gaps[0]} has no label. Fill it in, or drop the row.")
+            raise InputError(f"Row {gaps[0] * len(array) // len(values)} has no label. Fill it in, or drop the row.")
         array = np.array(array.tolist())
     if array.dtype.kind == "S":
         array = np.strings.decode(array, "utf-8", "replace")
-    if array.ndim == 2 and array.shape[1] > 1 and np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all():
-        array = array.argmax(axis=1)
+    if array.ndim > 1 and len(array) == count and array.size > count and array.dtype.kind in "buif":
+        check_finite(array, "labels")
+        return array
     if array.shape not in ((count,), (count, 1)) or array.dtype.kind not in "buifU":
-        raise InputError(f"Expected {count} labels, as numbers, text or one-hot rows, not {array.dtype} {array.shape}.")
+        raise InputError(
+            f"Expected {count} labels, as numbers, text or rows of numbers, not {array.dtype} {array.shape}."
+        )
     if array.dtype.kind == "f":
         check_finite(array, "labels")
         if (array == array.round()).all() and np.abs(array).max() < 2**63:
@@ -71,30 +76,15 @@ def from_words(words: list[str], known: Schema | None) -> Array:
     return np.array([tidy(word) for word in words])
 
 
-def distinct(values: Array) -> Array:
-    """The sorted, different values. Labels repeat, so a look-up among the first thousand is quicker than a sort."""
-    # Without the counts, np.unique first spends 15 ms importing numpy.ma.
-    early = np.unique(values[:1000], return_counts=True)[0]
-    is_new = early.take(np.searchsorted(early, values), mode="clip") != values
-    return np.unique(np.concatenate([early, values[is_new]]), return_counts=True)[0]
-
-
-def class_numbers(labels: Array, classes: Array) -> Array:
-    """Each label's position among the classes."""
-    found = distinct(labels)
-    names, known = found.tolist(), classes.tolist()
-    if len(known) == 2 and {str(name).lower() for name in known} == {"true", "false"}:
-        # Each format spells these in its own way.
-        spellings = {str(name).lower(): name for name in known}
-        names = [spellings.get(str(name).lower(), name) for name in names]
-    positions = {name: number for number, name in enumerate(known)}
-    if unseen := [name for name in names if name not in positions]:
-        raise InputError(f"The label {unseen[0]!r} is not among the classes that are learnt: {known[:30]}.")
-    return np.array([positions[name] for name in names], np.intp)[np.searchsorted(found, labels)]
-
-
 def task_for(labels: Array, expects_classes: bool) -> str:
-    """Numbers are a quantity unless they are whole and few, or number the classes from 0 or 1 in fair proportion."""
+    """Numbers are a quantity unless they are whole and few, or number the classes from 0 or 1 in fair proportion.
+
+    Rows of labels are classes if they are one-hot, yes/no labels if they hold only 0 and 1, and otherwise quantities.
+    """
+    if labels.ndim > 1:
+        if are_one_hot(labels):
+            return CLASSIFICATION
+        return MultiLabel.name if np.isin(labels, (0, 1)).all() else REGRESSION
     if labels.dtype.kind not in "uif":
         return CLASSIFICATION
     if labels.dtype.kind == "f":
@@ -122,14 +112,8 @@ class Quantity:
         return cls(float(values.mean(dtype=float)), float(values.std(dtype=float)) or 1.0)
 
     def targets(self, values: Array) -> Array:
-        check_quantities(values)
+        Regression.as_labels(values)
         return ((values.astype(float) - self.mean) / self.deviation)[:, None]
 
     def values(self, outputs: Array) -> Array:
         return outputs[:, 0].astype(float) * self.deviation + self.mean
-
-
-def check_quantities(labels: Array) -> None:
-    if labels.dtype.kind == "U":
-        texts = [label for label in labels.tolist() if not label.strip("+-").replace(".", "", 1).isdigit()]
-        raise InputError(f"Regression needs a number for each sample, not text such as {(texts or labels)[0]!s:.40}.")

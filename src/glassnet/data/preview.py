@@ -5,7 +5,6 @@ import io
 import math
 
 import numpy as np
-from PIL import Image
 
 from glassnet import display
 from glassnet.compute import Array
@@ -29,10 +28,14 @@ def preview(split: Split) -> display.Markup:
 
 
 def _brief(cell: object) -> object:
+    if isinstance(cell, list):
+        return display.listed(map(_brief, cell), 4)
     return f"{cell:.5g}".replace("nan", "") if isinstance(cell, float) else cell
 
 
 def _picture(image: Array) -> display.Markup:
+    from PIL import Image
+
     file = io.BytesIO()
     Image.fromarray(image[..., 0] if image.shape[2:] == (1,) else image).save(file, "PNG")
     source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, fields
 from os import PathLike
 from typing import Any
 
-from glassnet.data.labels import TASKS
 from glassnet.data.schema import CATEGORY, DROP, NUMBER
 from glassnet.errors import InputError, unknown
+from glassnet.tasks import TASKS
 
 MOST_SIDE = 2048
 

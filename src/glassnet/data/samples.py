@@ -1,6 +1,6 @@
 """The readers' interface: a `Request` goes in, and `Samples` come out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -35,13 +35,3 @@ UNLABELLED = Samples(None)  # What a reader gives, unread, when labels are neede
 Part = Callable[[Request], Samples]
 # A function that reads each of a path's splits: "train", "test" or "validation". Unsplit data is under "train".
 Parts = dict[str, Part]
-
-
-def listed(names: Iterable[object], most: int = 8) -> str:
-    names = [str(name) for name in names]
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(name if len(name) <= 80 else f"…{name[-79:]}" for name in names[:most]) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,11 +1,13 @@
-"""How stored pixels become a network's inputs, and which pixels a model refuses."""
+"""The encoder for pixels: how they become a network's inputs, and which ones a model refuses."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from glassnet.compute import Array, Rows, Shape
+from glassnet.data.encoder import Encoder
 from glassnet.data.pixels import DARK, FEWEST_PIXELS, are_dark_on_light
 from glassnet.display import dimensions
 from glassnet.errors import InputError
@@ -32,19 +34,22 @@ def bounds_of(rows: Rows) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Scaling:
+class Scaling(Encoder):
     """Values are divided by `high`. They are never centred, so zeros stay zeros, and products can skip them."""
 
     high: float = 1.0
     is_pixels: bool = False  # Pixels have a fixed range, so a caller who uses another one can be told.
     signed_range: tuple[float, ...] = ()  # The lowest and the highest pixel, if any is negative.
 
+    name = "scaling"
+    may_be_images = True
+
     def __post_init__(self) -> None:
         if len(self.pixel_range) != 2 or self.pixel_range[0] >= self.pixel_range[1]:
             raise ValueError("The pixels' range must be two rising numbers.")
 
     @classmethod
-    def fitted(cls, inputs: Array) -> "Scaling":
+    def fitted(cls, inputs: Array) -> Self:
         if inputs.dtype == np.uint8 and (inputs[0].max() >= 128 or inputs.max() >= 128):
             return cls(255.0, is_pixels=True)
         low, high = float(inputs.min()), float(inputs.max())
@@ -59,7 +64,6 @@ class Scaling:
 
     @cached_property
     def pixel_range(self) -> tuple[float, ...]:
-        """Black and white, in the stored units."""
         return self.signed_range or (0.0, self.high)
 
     def rows(self, inputs: Array) -> Rows:
@@ -71,14 +75,6 @@ class Scaling:
     def summary(self, sample_shape: Shape) -> str:
         kind = "Images" if len(sample_shape) > 1 else "Rows"
         return f"{kind} of {dimensions(sample_shape)}, divided by {self.high:g}."
-
-    def unseen(self, inputs: Array) -> list[str]:
-        """No warnings, as these inputs have no categories."""
-        return []
-
-    def require_pixels(self, what: object) -> None:
-        if not self.is_pixels:
-            raise InputError(f"{what} needs pixels, and these inputs are not known to be images.")
 
     def check(self, rows: Rows, largest_scaled: float, are_images: bool) -> None:
         """Refuses images on another scale than the one learnt, which would give confident nonsense.

@@ -20,10 +20,16 @@ class Schema:
     forgiving: tuple[str, ...] = ()  # Columns of numbers in which any text counts as an empty cell.
     has_classes: bool = False
     labels_are_text: bool = False  # Then "7" is not a number, nor the same as "07".
+    label_names: tuple[str, ...] = ()  # Of labels that came apart from the inputs, in a data frame of their own.
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names of the label columns, if they have any."""
+        return self.label_names or tuple(self.named(LABEL))
 
     @property
     def label(self) -> str:
-        return next(iter(self.named(LABEL)), "")
+        return next(iter(self.labels), "")
 
     def named(self, *kinds: str) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]

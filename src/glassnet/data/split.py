@@ -8,16 +8,20 @@ from numpy.typing import ArrayLike
 
 from glassnet.checks import as_numbers, check_finite
 from glassnet.compute import Array
-from glassnet.data.labels import as_labels, distinct
+from glassnet.data.labels import as_labels
 from glassnet.data.pixels import Perturbed
 from glassnet.data.table import Table
 from glassnet.display import dimensions
 from glassnet.errors import InputError
 from glassnet.seeds import stream
+from glassnet.tasks.classification import distinct
 
 
 class Split:
-    """Some samples, in their stored type and range, and a label for each. `inputs` is an array or a `Table`."""
+    """Some samples, in their stored type and range, and a label or a row of labels for each.
+
+    `inputs` is an array or a `Table`.
+    """
 
     def __init__(self, inputs: ArrayLike | Table, labels: ArrayLike) -> None:
         self.inputs: Any = inputs
@@ -53,6 +57,8 @@ class Split:
     @cached_property
     def ranks(self) -> Array:
         """Each label's place among `classes`. Small whole numbers are far quicker to sort than text."""
+        if self.labels.ndim > 1:  # Rows of labels have no order, so all count as one class.
+            return np.zeros(len(self), np.uint8)
         return np.searchsorted(self.classes, self.labels).astype(np.min_scalar_type(len(self.classes)))
 
     def some(self, count: int, seed: int = 0) -> "Split":

@@ -15,7 +15,8 @@ from PIL import Image
 
 from glassnet.compute import Array, thread_count
 from glassnet.data.pictures import decode_picture, in_8_bits, no_size_warning, open_picture
-from glassnet.data.samples import MOST_BYTES, Request, counted
+from glassnet.data.samples import MOST_BYTES, Request
+from glassnet.display import counted
 from glassnet.errors import InputError
 
 LONGEST_SIDE = 64  # Unless the user asks for another size.

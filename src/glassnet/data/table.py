@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array, Shape
-from glassnet.data.samples import listed
+from glassnet.display import listed
 
 _CACHED_ROWS = 2048  # Of those that are filled column by column.
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from glassnet.checks import as_numbers
 from glassnet.compute import Array, Shape
-from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.data.pixels import as_square, pixel_shape
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import NUMBER, Schema
 from glassnet.data.table import Table, numbered
+from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 
 BYTE = 255
@@ -24,13 +24,13 @@ class Inputs(NamedTuple):
     """The model's own inputs, times `factor` and plus `shift`, are those that the weights learnt."""
 
     shape: Shape
-    scaling: Scaling | Columns
+    scaling: Scaling | TabularEncoder
     schema: Schema
     factor: Array
     shift: Array
 
 
-def standardising(columns: Columns) -> tuple[Array, Array]:
+def standardising(columns: TabularEncoder) -> tuple[Array, Array]:
     """A number x becomes (x − mean) · factor."""
     return np.array(columns.means), np.array([1 / each if each else 0.0 for each in columns.deviations])
 
@@ -49,7 +49,7 @@ def inputs_of(count: int, dataset: Dataset | None, scale: Any, mean: Any, names:
     if scales.min() <= 0:
         raise InputError("scale is the number that the inputs were divided by, and must be above 0.")
     shape, scaling, schema = _of_data(dataset, count, names) if dataset else _stated(scales, means, names)
-    if isinstance(scaling, Columns):
+    if isinstance(scaling, TabularEncoder):
         return Inputs(shape, scaling, schema, scaling.deviations / scales, (scaling.means - means) / scales)
     return Inputs(shape, scaling, schema, scaling.high / scales, -means / scales)
 
@@ -61,17 +61,17 @@ def _for_each_input(name: str, given: Any, count: int) -> Array:
     return np.broadcast_to(values, count)
 
 
-def _stated(scales: Array, means: Array, names: Sequence[str]) -> tuple[Shape, Scaling | Columns, Schema]:
+def _stated(scales: Array, means: Array, names: Sequence[str]) -> tuple[Shape, Scaling | TabularEncoder, Schema]:
     count = len(scales)
     if names or means.any() or np.ptp(scales):
-        columns = Columns(tuple(names) or numbered(count), tuple(means.tolist()), tuple(scales.tolist()), {})
+        columns = TabularEncoder(tuple(names) or numbered(count), tuple(means.tolist()), tuple(scales.tolist()), {})
         return (count,), columns, Schema(dict.fromkeys(names, NUMBER), has_header=bool(names))
     are_bytes = bool(scales[0] == BYTE)
     shape = as_square((count,)) if are_bytes else (count,)
     return shape, Scaling(float(scales[0]), is_pixels=are_bytes), Schema()
 
 
-def _of_data(dataset: Dataset, count: int, names: Sequence[str]) -> tuple[Shape, Scaling | Columns, Schema]:
+def _of_data(dataset: Dataset, count: int, names: Sequence[str]) -> tuple[Shape, Scaling | TabularEncoder, Schema]:
     stored, shape = dataset.train.inputs, dataset.sample_shape
     if isinstance(stored, Table):
         _check_columns(stored, count, names)
@@ -83,7 +83,7 @@ def _of_data(dataset: Dataset, count: int, names: Sequence[str]) -> tuple[Shape,
     if images := image_shape(stored):
         return images, Scaling.fitted(stored.reshape(-1, *images)), dataset.schema
     scaling = dataset.scaling
-    if isinstance(scaling, Columns):  # A column that never varied in training still has its weights.
+    if isinstance(scaling, TabularEncoder):  # A column that never varied in training still has its weights.
         scaling = replace(scaling, deviations=tuple(each or 1.0 for each in scaling.deviations))
     return shape, scaling, dataset.schema
 

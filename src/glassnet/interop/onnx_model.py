@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, TensorProto, helper
 
-from glassnet.data.columns import FURTHEST, Columns
+from glassnet.data.tabular import FURTHEST, TabularEncoder
 from glassnet.errors import InputError
 from glassnet.interop.inputs import standardising
 from glassnet.interop.onnx_layers import Graph, logits
@@ -32,7 +32,7 @@ def to_onnx(model: Model) -> ModelProto:
         raise InputError(f"{model.parameters.count:,} parameters are more than ONNX's limit of {MOST_PARAMETERS:,}.")
     graph, scaling = Graph(), model.scaling
     facts: dict[str, Any]
-    if isinstance(scaling, Columns):
+    if isinstance(scaling, TabularEncoder):
         inputs, rows = _table(graph, scaling)
         numbers = [name for name in scaling.names if name not in scaling.categories]
         facts = {"numbers": numbers, "categories": scaling.categories}
@@ -61,7 +61,7 @@ def _port(name: str, kind: int, *sample_shape: int) -> Any:
     return helper.make_tensor_value_info(name, kind, ["batch", *sample_shape])
 
 
-def _table(graph: Graph, columns: Columns) -> tuple[list[Any], str]:
+def _table(graph: Graph, columns: TabularEncoder) -> tuple[list[Any], str]:
     """Numbers come as float64, so that a large one keeps its digits until its mean is taken off."""
     inputs, parts = [], []
     if columns.means:

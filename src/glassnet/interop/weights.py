@@ -9,13 +9,13 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.data.labels import REGRESSION
 from glassnet.data.loading import load_dataset
-from glassnet.data.nature import nature
+from glassnet.data.magic_bytes import describe_wrong_file
 from glassnet.data.readers.arrays import read_npy
 from glassnet.data.reading import Reading
+from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.interop.dense import Pairs, activation_of, dense_layers, is_activation, named, paired, rescaled
 from glassnet.interop.inputs import Inputs, inputs_of, standardising
@@ -37,7 +37,7 @@ def to_weights(model: Model) -> dict[str, Array]:
     if isinstance(model, Regressor):
         (W, b), quantity = pairs[-1], model.quantity
         pairs[-1] = W * quantity.deviation, b * quantity.deviation + quantity.mean
-    if not isinstance(model.scaling, Columns):
+    if not isinstance(model.scaling, TabularEncoder):
         return {name: array.astype(model.network.dtype) for name, array in named(pairs).items()}
     if model.scaling.categories:
         name = next(iter(model.scaling.categories))
@@ -116,7 +116,8 @@ def _read(path: Path) -> dict[str, Array]:
             members = archive.namelist()
     except BadZipFile as error:
         with path.open("rb") as file:
-            raise InputError(f"{path} is {nature(file.read(400)) or 'damaged, or not an .npz file'}.") from error
+            found = describe_wrong_file(file.read(400)) or "damaged, or not an .npz file"
+        raise InputError(f"{path} is {found}.") from error
     if not all(member.endswith(".npy") for member in members):
         raise InputError(f"{path} is not an .npz file. Save the arrays with np.savez(FILE, W1=..., b1=...).")
     return {member.removesuffix(".npy"): read_npy(path, member) for member in members}

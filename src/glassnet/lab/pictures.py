@@ -12,8 +12,9 @@ from glassnet.analysis.images import as_images
 from glassnet.compute import Array
 from glassnet.data.table import Table
 from glassnet.lab.subject import Subject
-from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.report.tiles import colour_limit
+from glassnet.tasks.classification import Evaluation
+from glassnet.tasks.regression import Residuals
 
 Picture = dict[str, Any]
 

@@ -89,7 +89,7 @@ def first_form(dataset: Dataset) -> dict[str, Any]:
 
 
 def planned(query: Query, dataset: Dataset, fold: tuple[int, ...]) -> Plan:
-    dataset = dataset if dataset.standardises else replace(dataset, standardises=True)  # As a new run would read it.
+    dataset = replace(dataset, encoder_name="") if dataset.encoder_name else dataset  # As a new run would read it.
     usual = first_form(dataset)
     form = {
         "filters": query.wholes("filters", 1, MOST_FILTERS, MOST_CONVOLUTIONS),

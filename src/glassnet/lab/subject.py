@@ -9,12 +9,12 @@ import numpy as np
 from glassnet.analysis.images import as_images, is_image
 from glassnet.analysis.units import HiddenLayer, hidden_layers
 from glassnet.compute import Array, Shape
-from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.data.pixels import as_square
-from glassnet.data.samples import counted
 from glassnet.data.split import Split
 from glassnet.data.table import numbered
+from glassnet.data.tabular import TabularEncoder
+from glassnet.display import counted
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.training.recipe import Recipe
@@ -75,7 +75,7 @@ class Subject:
 
     @cached_property
     def pixel_range(self) -> tuple[float, float]:
-        assert not isinstance(self.model.scaling, Columns)
+        assert not isinstance(self.model.scaling, TabularEncoder)
         return min(0.0, float(self.dataset.train.inputs[:500].min())), self.model.scaling.high
 
     def levels(self, inputs: Array) -> Array:
@@ -94,12 +94,12 @@ class Subject:
     @cached_property
     def column_names(self) -> list[str]:
         scaling = self.model.scaling
-        return list(scaling.names if isinstance(scaling, Columns) else numbered(self.model.network.input_size))
+        return list(scaling.names if isinstance(scaling, TabularEncoder) else numbered(self.model.network.input_size))
 
     @property
     def input_names(self) -> list[str]:
         """Of a table: as the network gets them, with one for each category."""
-        return self.model.scaling.input_names if isinstance(self.model.scaling, Columns) else self.column_names
+        return self.model.scaling.input_names if isinstance(self.model.scaling, TabularEncoder) else self.column_names
 
     @cached_property
     def hidden(self) -> dict[str, HiddenLayer]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from glassnet.errors import InputError
-from glassnet.model.evaluation import MOST_MATRIX_CLASSES
+from glassnet.tasks.classification import MOST_MATRIX_CLASSES
 
 FORMAT = 3
 
@@ -53,7 +53,10 @@ def _run_from_1(run: Description) -> Description:
 def _run_from_2(run: Description) -> Description:
     results = run.get("results", {})
     imported = (results.get("advice") or "").startswith(_IMPORT_NOTICE)
-    run = {"standardises": True, "data_summary": [], "history": "history.csv", "imported": imported} | run
+    run = {"data_summary": [], "history": "history.csv", "imported": imported} | run
+    # `dataset` has the fields that differ from those of the data as it is loaded today.
+    run["dataset"] = {} if run.pop("standardises", True) else {"task": "classification", "encoder_name": "scaling"}
+    run["has_8_bit_images"] = True  # Each image file was scaled to 8 bits by itself.
     names = ["recipe.toml", "checkpoint.safetensors", "model.safetensors", "history.csv", run["history"]]
     if "test_r2" not in results:
         names.append("confusion.csv")

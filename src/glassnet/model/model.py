@@ -13,8 +13,6 @@ import numpy as np
 from glassnet import display
 from glassnet.checks import check_finite
 from glassnet.compute import Array, NamedArrays, Rows, Shape
-from glassnet.data.columns import Columns
-from glassnet.data.labels import class_numbers
 from glassnet.data.loading import samples_like, split_like
 from glassnet.data.pixels import Perturbed
 from glassnet.data.reading import Reading
@@ -22,8 +20,8 @@ from glassnet.data.scaling import Scaling
 from glassnet.data.schema import CATEGORY, Schema
 from glassnet.data.split import Split
 from glassnet.data.table import Table
+from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
-from glassnet.model.evaluation import Evaluation
 from glassnet.model.history import History
 from glassnet.model.stress import attacked
 from glassnet.nn import inference
@@ -32,6 +30,7 @@ from glassnet.nn.network import Network
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption
 from glassnet.perturb.suiting import check_suits, corrupt
+from glassnet.tasks.classification import Evaluation, class_numbers
 
 
 def is_file_or_frame(data: Any) -> bool:
@@ -47,7 +46,7 @@ class Model:
 
     network: Network
     classes: Array
-    scaling: Scaling | Columns = field(default_factory=Scaling)
+    scaling: Scaling | TabularEncoder = field(default_factory=Scaling)
     start: dict[str, Array] = field(default_factory=dict)  # The first layer's parameters before training.
     history: History = field(default_factory=History)
     schema: Schema = field(default_factory=Schema)
@@ -65,7 +64,7 @@ class Model:
                 f"The last layer, {network.layers[-1]}, gives {network.output_size} outputs, but {reason}. "
                 "End the layers with Dense(), which takes its width from the data."
             )
-        if isinstance(self.scaling, Columns) and len(self.scaling.input_names) != network.input_size:
+        if isinstance(self.scaling, TabularEncoder) and len(self.scaling.input_names) != network.input_size:
             raise InputError(
                 f"The network takes {network.input_size} inputs, but the table gives {len(self.scaling.input_names)}."
             )
@@ -79,7 +78,7 @@ class Model:
     @property
     def sample_shape(self) -> Shape:
         """As stored."""
-        return (len(self.scaling.names),) if isinstance(self.scaling, Columns) else self.network.input_shape
+        return (len(self.scaling.names),) if isinstance(self.scaling, TabularEncoder) else self.network.input_shape
 
     @property
     def parameters(self) -> NamedArrays:
@@ -128,7 +127,7 @@ class Model:
         """
         check_suits(under, self.scaling, self.sample_shape, self.is_regression)
         inputs = self.stored(samples.inputs)
-        if isinstance(self.scaling, Columns):
+        if isinstance(self.scaling, TabularEncoder):
             return Split(corrupt(under, inputs, self.scaling, seed, "test"), samples.labels)  # type: ignore[arg-type]
         self.output(inputs[:100], -1)  # Noise would hide a wrong scale or background.
         if isinstance(under, Attack):
@@ -154,7 +153,7 @@ class Model:
             inputs = samples_like(inputs, self.schema, self.sample_shape).inputs
             for doubt in self.scaling.unseen(inputs):
                 warnings.warn(doubt, stacklevel=4)
-        if not isinstance(self.scaling, Columns):
+        if not isinstance(self.scaling, TabularEncoder):
             rows = as_samples(inputs, self.network.input_shape)
             return rows.view(Perturbed) if isinstance(inputs, Perturbed) else rows
         if not isinstance(inputs, Table):
@@ -170,7 +169,7 @@ class Model:
             return False
         if hasattr(inputs, "columns") or hasattr(inputs, "items") or np.asarray(inputs).dtype.kind not in "buif":
             return True
-        is_table = isinstance(self.scaling, Columns)
+        is_table = isinstance(self.scaling, TabularEncoder)
         return is_table and (bool(self.schema.named(CATEGORY)) or np.shape(inputs)[-1:] != self.sample_shape)
 
     def rows(self, inputs: Any) -> Rows:

@@ -13,7 +13,6 @@ from glassnet import files
 from glassnet.compute import Array
 from glassnet.data.loading import samples_like
 from glassnet.data.reading import Reading
-from glassnet.data.summary import unseen
 from glassnet.errors import InputError
 from glassnet.model.model import Model, is_file_or_frame
 
@@ -80,7 +79,7 @@ def predict_all(
     for each in inputs:
         read = partial(samples_like, each, model.schema, model.sample_shape)
         samples = read_as_in_run(read, settings, run_keys or {}, notes)
-        notes += unseen(model.scaling, samples.inputs)
+        notes += model.scaling.unseen(samples.inputs)
         stored.append(samples.inputs)
         heading, own = samples.ids or ("row", list(range(1, len(samples.inputs) + 1)))
         ids += own if len(inputs) == 1 or heading == "file" else [f"{each}:{name}" for name in own]

@@ -8,10 +8,10 @@ import numpy as np
 from glassnet.compute import Array, Rows
 from glassnet.data.labels import Quantity
 from glassnet.errors import InputError
-from glassnet.model.evaluation import Residuals
 from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.nn import inference
+from glassnet.tasks.regression import Residuals
 
 
 @dataclass(eq=False, repr=False)

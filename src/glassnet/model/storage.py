@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from glassnet.checks import check_number
-from glassnet.data.columns import Columns
 from glassnet.data.labels import Quantity
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import INPUT_KINDS, Schema
+from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model import tensors
 from glassnet.model.model import Model
@@ -66,14 +66,14 @@ def load(path: str | Path, plugins: Plugins = ()) -> Model:
 
 def _model(network: Network, start: dict[str, Any], description: dict[str, Any]) -> Model:
     saved = description["scaling"]
-    scaling: Columns | Scaling
+    scaling: TabularEncoder | Scaling
     if "names" in saved:
-        scaling = restored(Columns, saved)
+        scaling = restored(TabularEncoder, saved)
     else:
         check_number("The scale", saved["high"], zero=False)
         scaling = restored(Scaling, saved)
     schema = restored(Schema, description.get("schema", {}))  # Format 1 has neither this nor a quantity.
-    if isinstance(scaling, Columns) and schema.kinds and tuple(schema.named(*INPUT_KINDS)) != scaling.names:
+    if isinstance(scaling, TabularEncoder) and schema.kinds and tuple(schema.named(*INPUT_KINDS)) != scaling.names:
         raise ValueError("The columns are not those that were standardised")
     if quantity := description.get("quantity"):
         return Regressor(network, scaling=scaling, start=start, schema=schema, quantity=restored(Quantity, quantity))

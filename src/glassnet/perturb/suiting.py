@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Shape
-from glassnet.data.columns import Columns
 from glassnet.data.scaling import Scaling
 from glassnet.data.table import Table
+from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption, Noise
 
 
 def check_suits(
-    stress: Corruption | Attack, scaling: Scaling | Columns, shape: Shape, is_regression: bool, name: str = ""
+    stress: Corruption | Attack, scaling: Scaling | TabularEncoder, shape: Shape, is_regression: bool, name: str = ""
 ) -> None:
-    if isinstance(stress, Noise) and isinstance(scaling, Columns):
+    if isinstance(stress, Noise) and isinstance(scaling, TabularEncoder):
         return
     scaling.require_pixels(name or stress)
     if isinstance(stress, Corruption):
@@ -26,7 +26,7 @@ def check_suits(
 
 
 def corrupt(
-    corruption: Corruption, inputs: Any, scaling: Scaling | Columns, seed: int, split: str, donors: Any = None
+    corruption: Corruption, inputs: Any, scaling: Scaling | TabularEncoder, seed: int, split: str, donors: Any = None
 ) -> Any:
     """A damaged copy. A table's noise comes from the rows of `donors`, or else from its own."""
     check_suits(corruption, scaling, inputs.shape[1:], is_regression=False)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from glassnet.data.samples import counted
+from glassnet.display import counted
 from glassnet.report.board import Board
 from glassnet.report.cells import labels
 from glassnet.studies.comparison import Comparison

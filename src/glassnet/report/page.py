@@ -11,7 +11,6 @@ from glassnet import files
 from glassnet.display import dimensions
 from glassnet.errors import InputError
 from glassnet.model import folders
-from glassnet.model.evaluation import Evaluation
 from glassnet.model.folders import FIGURES, RECORDS, REPORT
 from glassnet.model.registry import Plugins
 from glassnet.report import contents
@@ -23,6 +22,7 @@ from glassnet.report.subject import Subject
 from glassnet.report.wording import setting
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.results import TRIALS, Results
+from glassnet.tasks.classification import Evaluation
 from glassnet.training.run import Run, new_folder
 
 _TEMPLATES = jinja2.Environment(

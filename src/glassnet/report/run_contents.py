@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.analysis.diagnoses import diagnose
-from glassnet.data.samples import counted
+from glassnet.display import counted
 from glassnet.nn.network import Network
 from glassnet.report import tables
 from glassnet.report.subject import Subject

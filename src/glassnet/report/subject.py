@@ -8,8 +8,9 @@ from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
 from glassnet.errors import InputError
-from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.report.sheet import MissingData
+from glassnet.tasks.classification import Evaluation
+from glassnet.tasks.regression import Residuals
 from glassnet.training.advice import learnt_from
 from glassnet.training.run import Run
 

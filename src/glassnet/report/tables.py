@@ -8,11 +8,11 @@ from glassnet.analysis.attribution import by_column, integrated_gradients
 from glassnet.analysis.class_scores import ClassScores, class_scores
 from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
-from glassnet.data.columns import Columns
 from glassnet.data.table import Table
-from glassnet.model.evaluation import Evaluation
+from glassnet.data.tabular import TabularEncoder
 from glassnet.report.subject import Subject
 from glassnet.report.wording import LONGEST_LABEL, answer, short
+from glassnet.tasks.classification import Evaluation
 from glassnet.training.weighting import sample_weights
 
 WORST_ROWS, TELLING_CELLS = 10, 3
@@ -53,7 +53,7 @@ def _class_weights(subject: Subject) -> list[float]:
 
 def worst_rows(subject: Subject) -> list[Row]:
     model = subject.model
-    if not isinstance(model.scaling, Columns) or subject.missing:
+    if not isinstance(model.scaling, TabularEncoder) or subject.missing:
         return []
     inputs, evaluation, rows = subject.test.inputs, subject.evaluation, []
     for position in worst_samples(model, inputs, evaluation, WORST_ROWS).tolist():

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from glassnet.compute import Array
-from glassnet.data.samples import counted
+from glassnet.display import counted
 from glassnet.studies.measures import Measure
 
 LONGEST_NAME = 22

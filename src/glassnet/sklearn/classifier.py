@@ -13,12 +13,12 @@ from sklearn.utils.multiclass import type_of_target
 
 from glassnet.checks import check_number
 from glassnet.compute import Array
-from glassnet.data.labels import class_numbers
 from glassnet.errors import InputError
 from glassnet.sklearn import inputs
 from glassnet.sklearn.base import BaseMLP, is_stochastic
 from glassnet.sklearn.losses import LOSSES
 from glassnet.sklearn.samples import Samples
+from glassnet.tasks.classification import class_numbers
 
 
 def _classes_in(y: Any) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.data.columns import Columns
+from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model.registry import Plugins
 from glassnet.studies import scoring
@@ -38,7 +38,7 @@ class Comparison:
 
     @property
     def is_table(self) -> bool:
-        return isinstance(self.runs[0].model.scaling, Columns)
+        return isinstance(self.runs[0].model.scaling, TabularEncoder)
 
     @property
     def method(self) -> str:
@@ -78,7 +78,7 @@ def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins:
                 f"Of {first.folder} and {run.folder}, only one is a regression, so they cannot be compared."
             )
     wanted = WHOLE_BATTERY if robustness else NOISE_LEVELS
-    if isinstance(first.model.scaling, Columns):
+    if isinstance(first.model.scaling, TabularEncoder):
         wanted = wanted | NOISE_LEVELS
     tests, left_out = suitable(conditions(wanted), first.dataset)
     cache_key = uuid.uuid4().hex

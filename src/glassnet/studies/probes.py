@@ -6,7 +6,6 @@ from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import unit_layers
 from glassnet.compute import Array, Rows, SparseRows
 from glassnet.data.split import Split
-from glassnet.model.evaluation import Residuals
 from glassnet.model.model import Model
 from glassnet.nn import inference
 from glassnet.nn.dense import Dense
@@ -16,6 +15,7 @@ from glassnet.nn.network import Network
 from glassnet.nn.optimizers import Adam
 from glassnet.nn.schedules import cosine
 from glassnet.nn.train_state import TrainState
+from glassnet.tasks.regression import Residuals
 from glassnet.training.batches import batches
 from glassnet.training.loop import training_loop
 

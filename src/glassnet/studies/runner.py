@@ -18,9 +18,8 @@ import joblib
 from glassnet import display, files
 from glassnet.checks import check_count
 from glassnet.compute import thread_count
-from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
-from glassnet.data.summary import summary
+from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model import folders
 from glassnet.model.folders import SCORES
@@ -115,9 +114,9 @@ def _record(study: Study, trials: list[Trial], specs: list[TrialSpec], dataset: 
         "axes": {key: list(values) for key, values in study.axes.items()},
         "data": dataset.source,
         "data_checksum": dataset.checksum,
-        "data_summary": summary(dataset),
+        "data_summary": dataset.summary(),
         "overlap": dataset.overlap,
-        "is_table": isinstance(dataset.scaling, Columns),
+        "is_table": isinstance(dataset.scaling, TabularEncoder),
         "measure": (R2 if dataset.is_regression else ACCURACY).key,
         "versions": _versions(),
         "trials": [

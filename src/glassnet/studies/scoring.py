@@ -6,9 +6,9 @@ import threading
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
+from glassnet.data.tabular import TabularEncoder
 from glassnet.model.model import Model
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption
@@ -36,7 +36,7 @@ def outcomes(model: Model, dataset: Dataset, conditions: Conditions, cache_key: 
         _cache.key, _cache.splits = cache_key, {}
     true, found = model.targets(dataset.test.labels), []
     for number, stress in enumerate(conditions.values()):
-        if stress is not None and isinstance(model.scaling, Columns):
+        if stress is not None and isinstance(model.scaling, TabularEncoder):
             found.append(_over_draws(model, dataset.test, stress, true))
             continue
         split = _cache.splits.get(number) or (dataset.test if stress is None else model.stressed(dataset.test, stress))

@@ -5,8 +5,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
+from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model.registry import Plugins
 from glassnet.studies.study import Study
@@ -20,7 +20,7 @@ def suited(study: Study, dataset: Dataset, plugins: Plugins = ()) -> tuple[Study
     """The study as it can run on this data, and why each variant or value of the grid that it lost does not suit."""
     if study.recipe == AUTO or (study.recipe is None and dataset.source != "mnist"):
         study = dataclasses.replace(study, recipe=_default_recipe(study, dataset))
-    if isinstance(dataset.scaling, Columns):
+    if isinstance(dataset.scaling, TabularEncoder):
         more = {name: {**getattr(study, name), **added} for name, added in study.for_tables.items()}
         study = study.changed(**more)
     base, left_out = study.base(plugins), {}

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array, Batch, Rows, Shape
-from glassnet.data.columns import Columns
 from glassnet.data.scaling import BoundedRows, bounds_of
+from glassnet.data.tabular import TabularEncoder
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.perturb.corruptions import Corruption
 from glassnet.perturb.suiting import corrupt
@@ -67,7 +67,7 @@ def corrupted(drawn: Iterable[Batch], corruptions: Corruptions, shape: Shape, se
 
 
 def scrambled(
-    drawn: Iterable[Batch], corruptions: Corruptions, table: Any, columns: Columns, seed: int, start: int
+    drawn: Iterable[Batch], corruptions: Corruptions, table: Any, columns: TabularEncoder, seed: int, start: int
 ) -> Iterator[Batch]:
     """`corrupted` for a table, whose cells are damaged before they become inputs."""
     for step, (source, indices, targets, weights, _) in enumerate(drawn, start):

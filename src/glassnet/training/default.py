@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
+from glassnet.data.tabular import TabularEncoder
 from glassnet.training.batches import steps_per_epoch
 from glassnet.training.recipe import Recipe, load_recipe
 
@@ -26,7 +26,7 @@ def default_recipe(dataset: Dataset, hidden: Any = None) -> Recipe:
     widest = max(recipe.with_keys({} if hidden is None else {"hidden": hidden}).hidden, default=0)
     decay = min(2, 600 / count) * min(1, widest / max(recipe.hidden))
     keys: dict[str, Any] = {"batch_size": batch_size, "weight_decay": max(0.01, round(decay, 2))}
-    if isinstance(dataset.scaling, Columns):
+    if isinstance(dataset.scaling, TabularEncoder):
         fewest_epochs = 30 if count < 300_000 else 10
         keys |= {"input_dropout": 0, "label_smoothing": 0}  # One column may be all that matters.
         if count < 1000 and not dataset.is_regression:
@@ -38,7 +38,7 @@ def default_recipe(dataset: Dataset, hidden: Any = None) -> Recipe:
         brightness = np.abs(some, dtype=float).sum() / len(some) / dataset.scaling.high
         keys["lr"] = float(f"{recipe.optimizer.lr * min(1, BRIGHTNESS / (brightness or 1)):.1g}")
     keys["epochs"] = max(fewest_epochs, round(steps / steps_per_epoch(count, batch_size)))
-    if isinstance(dataset.scaling, Columns) or dataset.is_regression or count < CALIBRATED:
+    if isinstance(dataset.scaling, TabularEncoder) or dataset.is_regression or count < CALIBRATED:
         keys["calibrate"] = False
     if dataset.is_regression:
         keys["input_dropout"] = 0

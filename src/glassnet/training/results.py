@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from glassnet.data.dataset import Dataset
-from glassnet.model.evaluation import Evaluation, Residuals
+from glassnet.tasks.classification import Evaluation
+from glassnet.tasks.regression import Residuals
 
 
 def results_of(

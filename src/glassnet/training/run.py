@@ -12,15 +12,14 @@ from typing import Any
 from glassnet import display, files
 from glassnet.data import reading
 from glassnet.data.dataset import Dataset
-from glassnet.data.labels import CLASSIFICATION
-from glassnet.data.loading import load_dataset
-from glassnet.data.summary import summary
+from glassnet.data.loading import load_dataset, reload_in_8_bits
 from glassnet.errors import InputError
 from glassnet.model import folders, storage
-from glassnet.model.evaluation import MOST_MATRIX_CLASSES, Evaluation, Residuals
 from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.model.registry import Plugins
+from glassnet.tasks.classification import MOST_MATRIX_CLASSES, Evaluation
+from glassnet.tasks.regression import Residuals
 from glassnet.training import own_code
 from glassnet.training.interrupts import deferred_interrupt
 from glassnet.training.recipe import Recipe, load_recipe
@@ -110,9 +109,11 @@ class Run:
         if self._given_dataset is None and not self.recipe.data:
             raise InputError(f"The run {self.folder} was trained on arrays. Pass the same dataset again, from Python.")
         dataset = self._given_dataset or load_dataset(self.recipe.data, **self.recipe.reading.keys())
+        if dataset.checksum != checksum and self.record["has_8_bit_images"] and dataset.source:
+            dataset = reload_in_8_bits(dataset)
         if dataset.checksum != checksum:
             raise InputError(f"The data {dataset.source} is no longer what the run {self.folder} was trained on.")
-        return dataset if self.record["standardises"] else replace(dataset, task=CLASSIFICATION, standardises=False)
+        return replace(dataset, **overrides) if (overrides := self.record["dataset"]) else dataset
 
     @property
     def data_keys(self) -> dict[str, Any]:
@@ -168,11 +169,12 @@ class Run:
         self.note(
             data_checksum=dataset.checksum,
             threads=threads,
-            data_summary=summary(dataset),
-            standardises=dataset.standardises,
+            data_summary=dataset.summary(),
+            dataset={"encoder_name": dataset.encoder_name} if dataset.encoder_name else {},
             own_code=code_fingerprints(recipe),
             history=HISTORY,
             imported=False,
+            has_8_bit_images=False,
         )
 
     def end(self, model: Model, test: Evaluation | Residuals, results: dict[str, Any], imported: bool = False) -> None:

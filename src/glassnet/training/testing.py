@@ -8,7 +8,6 @@ from glassnet.data.dataset import Dataset, is_test_split
 from glassnet.data.loading import has_test_part, load_dataset, split_like
 from glassnet.data.overlap import shared_samples
 from glassnet.data.split import Split
-from glassnet.data.summary import unseen
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.model.predictions import read_as_in_run
@@ -35,7 +34,7 @@ def test_set(run: Run, model: Model, data: str | None = None, **settings: Any) -
     samples = read_as_in_run(
         partial(split_like, data, model.schema, model.sample_shape), settings, run.data_keys, notes
     )
-    return TestSet(samples, str(data), _overlap(run, samples), notes + unseen(model.scaling, samples.inputs))
+    return TestSet(samples, str(data), _overlap(run, samples), notes + model.scaling.unseen(samples.inputs))
 
 
 def _same_data(run: Run, data: str, settings: dict[str, Any]) -> Dataset | None:

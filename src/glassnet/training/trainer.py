@@ -7,9 +7,9 @@ from typing import Any
 
 from glassnet.analysis.calibration import fit_temperature
 from glassnet.compute import Batch
-from glassnet.data.columns import Columns
 from glassnet.data.dataset import Dataset
 from glassnet.data.labels import Quantity
+from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.model.regression import Regressor
@@ -39,7 +39,7 @@ def _new_model(network: Network, dataset: Dataset, earlier: Model | None) -> Mod
     first = next((bound.parameters.values() for bound in network.bound_layers if bound.parameters), ())
     start = {name: network.parameters[name].copy() for name in first}
     scaling, schema = dataset.scaling, dataset.schema
-    if earlier and isinstance(scaling, Columns):
+    if earlier and isinstance(scaling, TabularEncoder):
         scaling = earlier.scaling
     if dataset.is_regression:
         quantity = earlier.quantity if isinstance(earlier, Regressor) else Quantity.fitted(dataset.train.labels)
@@ -145,7 +145,7 @@ class Trainer:
         )
         if self._augmenter:
             drawn = augmented(drawn, self._augmenter, start)
-        if recipe.fresh_noise and isinstance(self.model.scaling, Columns):
+        if recipe.fresh_noise and isinstance(self.model.scaling, TabularEncoder):
             drawn = scrambled(drawn, lambda: self._corruptions, self._stored, self.model.scaling, recipe.seed, start)
         elif recipe.fresh_noise:
             drawn = corrupted(drawn, lambda: self._corruptions, self.dataset.sample_shape, recipe.seed, start)

@@ -12,7 +12,7 @@ from glassnet.cli.scores import brief, overlap_note
 from glassnet.errors import InputError
 
 if TYPE_CHECKING:
-    from glassnet.model.evaluation import Evaluation
+    from glassnet.tasks.classification import Evaluation
 
 
 def _stresses(

@@ -18,8 +18,9 @@ from glassnet.compute import Array
 from glassnet.data.labels import are_text
 from glassnet.data.pixels import shaped
 from glassnet.data.readers.files import BEST_COMPRESSION, in_words, opened, read_ahead, role_of
-from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples, listed
+from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples
 from glassnet.data.schema import Schema
+from glassnet.display import listed
 from glassnet.errors import InputError
 
 _INPUTS = re.compile(r"(?<![a-z])(x|images?|imgs|data|inputs?|features|arr_0)(?![a-z])", re.IGNORECASE)

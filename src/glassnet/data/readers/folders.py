@@ -8,7 +8,8 @@ from pathlib import Path
 from glassnet.data.readers import idx
 from glassnet.data.readers.files import PICTURE_FILE, ROLES, role_of, visible
 from glassnet.data.readers.formats import file_parts, is_named_as_data
-from glassnet.data.samples import Parts, Request, Samples, listed
+from glassnet.data.samples import Parts, Request, Samples
+from glassnet.display import listed
 from glassnet.errors import InputError
 
 

@@ -16,8 +16,9 @@ from glassnet.data.labels import are_text, from_words
 from glassnet.data.magic_bytes import describe_wrong_file
 from glassnet.data.pixels import shaped
 from glassnet.data.readers.files import BEST_COMPRESSION, opened, read_ahead
-from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples, listed
+from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples
 from glassnet.data.schema import Schema
+from glassnet.display import listed
 from glassnet.errors import InputError
 
 NAME = re.compile(r"(images|labels)[-_.]idx\d", re.IGNORECASE)

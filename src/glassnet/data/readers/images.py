@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from glassnet.data.labels import MOST_CLASSES, are_text, from_words
+from glassnet.data.labels import are_text, from_words
 from glassnet.data.readers.files import PICTURE_FILE, visible
-from glassnet.data.samples import UNLABELLED, Parts, Request, Samples, counted, listed
+from glassnet.data.samples import UNLABELLED, Parts, Request, Samples
 from glassnet.data.schema import Schema
 from glassnet.data.stacking import stack_pictures
+from glassnet.display import counted, listed
 from glassnet.errors import InputError
+from glassnet.tasks.classification import MOST_CLASSES
 
 _DEEPEST = 8  # Folders within a class's. A link may lead round in a circle.
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from glassnet.data.samples import Parts, Request, Samples, listed
+from glassnet.data.samples import Parts, Request, Samples
 from glassnet.data.tables.clutter import file_grid
 from glassnet.data.tables.conversion import read_grid
 from glassnet.data.tables.layout import find_layout, head_of
+from glassnet.display import listed
 from glassnet.errors import InputError, unknown
 
 MOST_UNZIPPED_BYTES = 4 << 30

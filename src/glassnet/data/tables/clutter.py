@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
-from glassnet.data.samples import Request, counted
+from glassnet.data.samples import Request
 from glassnet.data.schema import CATEGORY
 from glassnet.data.tables.grid import Grid, is_unnamed, renamed
 from glassnet.data.tables.layout import Layout
+from glassnet.display import counted
 
 _FOOT_ROWS = 20
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)

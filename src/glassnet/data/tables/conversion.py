@@ -9,7 +9,7 @@ from glassnet.checks import LARGEST
 from glassnet.compute import Array
 from glassnet.data.labels import are_text, tidy
 from glassnet.data.pixels import shaped
-from glassnet.data.samples import UNLABELLED, Request, Samples, counted, listed
+from glassnet.data.samples import UNLABELLED, Request, Samples
 from glassnet.data.schema import CATEGORY, ID, LABEL, NUMBER, PICTURE, PIXEL, Schema
 from glassnet.data.table import Table
 from glassnet.data.tables.grid import Grid, as_words, factorized
@@ -18,6 +18,7 @@ from glassnet.data.tables.label import clear_label, find_label, read_labels
 from glassnet.data.tables.matching import match
 from glassnet.data.tables.numbers import NumberReader
 from glassnet.data.tables.pixel_columns import full_rows, pixel_schema
+from glassnet.display import counted, listed
 from glassnet.errors import InputError
 
 

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from glassnet.data.labels import FEW
-from glassnet.data.samples import Request, listed
+from glassnet.data.samples import Request
 from glassnet.data.schema import CATEGORY, DROP, ID, LABEL, NUMBER
 from glassnet.data.tables.grid import Grid, as_words
 from glassnet.data.tables.label import column_called
 from glassnet.data.tables.numbers import NumberReader, has_codes, has_only_words
+from glassnet.display import listed
 from glassnet.errors import InputError
 
 MOST_CATEGORIES = 10_000

@@ -6,12 +6,14 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
-from glassnet.data.labels import CLASSIFICATION, FEW, REGRESSION, distinct, from_words, near_twins, tidy
+from glassnet.data.labels import CLASSIFICATION, FEW, REGRESSION, from_words, near_twins, tidy
 from glassnet.data.pixels import FEWEST_PIXELS
-from glassnet.data.samples import Request, listed
+from glassnet.data.samples import Request
 from glassnet.data.tables.grid import Grid, as_words, factorized
 from glassnet.data.tables.numbers import NumberReader, has_codes, has_only_words
+from glassnet.display import listed
 from glassnet.errors import InputError
+from glassnet.tasks.classification import distinct
 
 _PLAIN_NAMES = {"label", "labels", "target", "targets"}
 _USUAL_NAMES = {*_PLAIN_NAMES, "class", "y", "outcome", "digit", "species", "diagnosis", "survived"}

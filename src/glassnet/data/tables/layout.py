@@ -6,11 +6,12 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from glassnet.data.labels import FEW, tidy
-from glassnet.data.samples import Request, counted
+from glassnet.data.samples import Request
 from glassnet.data.table import numbered
 from glassnet.data.tables.grid import check_size, column_names
 from glassnet.data.tables.label import is_label_name
 from glassnet.data.tables.numbers import is_number, is_text
+from glassnet.display import counted
 from glassnet.errors import InputError
 
 HEAD_ROWS = 120

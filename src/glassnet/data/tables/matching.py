@@ -4,12 +4,13 @@ import math
 from dataclasses import replace
 
 from glassnet.data.labels import FEW
-from glassnet.data.samples import Request, listed
+from glassnet.data.samples import Request
 from glassnet.data.schema import DROP, ID, INPUT_KINDS, LABEL, NUMBER, PIXEL, Schema
 from glassnet.data.tables.grid import Grid, renamed
 from glassnet.data.tables.kinds import is_id
 from glassnet.data.tables.label import clear_label, column_called, find_label
 from glassnet.data.tables.pixel_columns import pixel_names
+from glassnet.display import listed
 from glassnet.errors import InputError
 
 

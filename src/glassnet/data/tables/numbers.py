@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
-from glassnet.data.labels import FEW, distinct
+from glassnet.data.labels import FEW
 from glassnet.data.samples import Request
 from glassnet.data.tables.grid import Grid
+from glassnet.tasks.classification import distinct
 
 # These count as empty only among numbers. Among words, NA is Namibia.
 MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", "#div/0!", "--", *"?-–—."}

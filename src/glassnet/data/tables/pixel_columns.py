@@ -9,11 +9,12 @@ import polars as pl
 from glassnet.checks import LARGEST
 from glassnet.compute import Array
 from glassnet.data.pixels import FEWEST_PIXELS, pixel_shape
-from glassnet.data.samples import Request, listed
+from glassnet.data.samples import Request
 from glassnet.data.schema import DROP, ID, PIXEL, Schema
 from glassnet.data.tables.grid import Grid
 from glassnet.data.tables.kinds import is_id
 from glassnet.data.tables.numbers import NumberReader
+from glassnet.display import listed
 from glassnet.errors import InputError
 
 _LOOKED_AT = 300  # Rows, to see whether they are images.

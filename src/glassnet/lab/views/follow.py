@@ -9,7 +9,7 @@ import numpy as np
 from glassnet.analysis.tracing import Passage
 from glassnet.analysis.units import weighted_layers
 from glassnet.compute import Array
-from glassnet.data.columns import Columns
+from glassnet.data.tabular import TabularEncoder
 from glassnet.lab import equations, pictures
 from glassnet.lab.bench import Bench
 from glassnet.lab.equations import factor, figure
@@ -51,7 +51,7 @@ def _input(walk: Walk) -> Step:
     first = walk.flow.trunk[0]
     X, names = walk.as_input(first, walk.trace.passages[first].X)
     picked, place = walk.pick("x, as the network gets it", X, names)
-    if isinstance(scaling, Columns):
+    if isinstance(scaling, TabularEncoder):
         symbols = "x = (cell − mean) / deviation"
         words = "Each number is standardised as in training. A category becomes a 1 among 0s."
         lines, numeric = [], [name for name in scaling.names if name not in scaling.categories]

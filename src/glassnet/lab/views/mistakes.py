@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassnet.analysis.attribution import by_column, integrated_gradients
+from glassnet.analysis.attribution import integrated_gradients
 from glassnet.analysis.confusion import confused_pairs
 from glassnet.analysis.coverage import Coverage, coverage
 from glassnet.analysis.images import as_images
 from glassnet.analysis.importance import column_importance
 from glassnet.compute import Array
-from glassnet.data.columns import Columns
 from glassnet.lab import pictures
 from glassnet.lab.bench import Bench
 from glassnet.lab.query import Query
@@ -79,9 +78,8 @@ def _case(subject: Subject, answers: Answers, number: int, targets: list[int]) -
         maps = np.array([as_images(each.values[None], subject.shape)[0].sum(axis=2) for each in found])
         shown = [pictures.tiles(each[None], pictures.limit_of(maps)) for each in maps]
     else:
-        scaling = model.scaling
-        shares = [by_column(scaling, each.values) if isinstance(scaling, Columns) else each.values for each in found]
-        shown = [pictures.bars(each.ravel(), subject.column_names, most=12) for each in shares]
+        shares = [model.scaling.by_column(each.values) for each in found]
+        shown = [pictures.bars(each, subject.column_names, most=12) for each in shares]
     return {
         "number": number,
         "confidence": answers.confidences[number],

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from glassnet.data.columns import Columns
+from glassnet.data.tabular import TabularEncoder
 from glassnet.lab import plans
 from glassnet.lab.bench import Bench
 from glassnet.lab.damage import CORRUPTIONS
@@ -47,7 +47,7 @@ def _about(number: int, subject: Subject, state: str) -> dict[str, Any]:
             for name, layer in subject.hidden.items()
         ],
         "lastPosition": len(model.network.bound_layers) - 1,
-        "takesNoise": has_pixels or isinstance(model.scaling, Columns),
+        "takesNoise": has_pixels or isinstance(model.scaling, TabularEncoder),
         "corruptions": list(CORRUPTIONS) if has_pixels and len(model.sample_shape) in (2, 3) else [],
         "takesAttacks": has_pixels and not model.is_regression,
         "form": plans.first_form(subject.dataset),

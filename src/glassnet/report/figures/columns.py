@@ -1,9 +1,9 @@
 """Which of a table's columns matter."""
 
 from glassnet.analysis import importance
-from glassnet.data.columns import Columns
-from glassnet.data.samples import counted
 from glassnet.data.split import Split
+from glassnet.data.tabular import TabularEncoder
+from glassnet.display import counted
 from glassnet.model.model import Model
 from glassnet.report.bars import sheet_of_bars
 from glassnet.report.sheet import NothingToDraw, Sheet
@@ -17,7 +17,7 @@ MOST_BARS = 20
 @styled
 def column_importance(model: Model, samples: Split) -> Sheet:
     """By how much the score on these samples falls when each column is shuffled."""
-    if not isinstance(model.scaling, Columns):
+    if not isinstance(model.scaling, TabularEncoder):
         raise NothingToDraw("Only a table has columns. gn.plots.attributions shows which pixels matter.")
     found, measure = importance.column_importance(model, samples), MEASURES[model.history.measure]
     drops, total = found.drops[:MOST_BARS], len(model.scaling.names)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from glassnet.analysis.confusion import confused_pairs, most_confused_classes
-from glassnet.data.samples import counted
-from glassnet.model.evaluation import Evaluation, Residuals
+from glassnet.display import counted
 from glassnet.report.heat import HeatMap
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import INK, MUTED, RULE, styled
 from glassnet.report.wording import class_names
+from glassnet.tasks.classification import Evaluation
+from glassnet.tasks.regression import Residuals
 
 MOST_CLASSES = 120
 _SMALLEST_CELL_WITH_COUNT = 20  # Points.

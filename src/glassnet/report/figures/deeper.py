@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from glassnet.analysis.excitement import TopActivations, top_activations
 from glassnet.analysis.units import class_layer, convolutions, unit_layers
 from glassnet.compute import Array
-from glassnet.data.samples import counted
 from glassnet.data.split import Split
+from glassnet.display import counted
 from glassnet.model.model import Model
 from glassnet.report.choosing import probe_inputs
 from glassnet.report.mosaic import Mosaic

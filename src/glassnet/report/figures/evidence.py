@@ -9,7 +9,6 @@ from glassnet.analysis.images import as_images
 from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
 from glassnet.data.split import Split
-from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.model.model import Model
 from glassnet.report.choosing import spaced
 from glassnet.report.mosaic import INDEX_WIDTH, Strips
@@ -19,6 +18,8 @@ from glassnet.report.sheet import Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import colour_limit, sample_tiles, signed_tiles, thinned
 from glassnet.report.wording import answer, class_names, fitted
+from glassnet.tasks.classification import Evaluation
+from glassnet.tasks.regression import Residuals
 
 IMAGES = 12
 STEPS = (16, 128)  # Within these bounds, each map gets as many steps

@@ -13,10 +13,9 @@ from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import WeightedLayer, class_layer, maps_before, unit_layers
 from glassnet.checks import check_count
 from glassnet.compute import Array
-from glassnet.data.columns import Columns
-from glassnet.data.labels import class_numbers
-from glassnet.data.samples import counted
 from glassnet.data.split import Split
+from glassnet.data.tabular import TabularEncoder
+from glassnet.display import counted
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.report.choosing import probe_inputs
@@ -29,6 +28,7 @@ from glassnet.report.ticks import round_ticks
 from glassnet.report.tiles import colour_limit, weight_tiles
 from glassnet.report.weight_views import CHANGE, RAW, unit_views
 from glassnet.report.wording import class_names, fitted, widest
+from glassnet.tasks.classification import class_numbers
 
 TOP_UNITS, MOST_CLASSES = 4, 30
 _TILE, _PITCH, _TOP, _CHART_HEIGHT = 42, 64, 28, 46  # Points.
@@ -64,7 +64,7 @@ def class_units(model: Model, samples: Split | ArrayLike | None = None, classes:
     if maps and math.prod(maps) == len(model.parameters[last.weights]) > maps[2]:
         sheet = class_maps(model, last, maps, shown)
     elif last.sees_inputs:
-        names = model.scaling.input_names if isinstance(model.scaling, Columns) else ()
+        names = model.scaling.input_names if isinstance(model.scaling, TabularEncoder) else ()
         sheet = _class_bars(model, last, shown, _Units(names=names), "input")
     else:
         sheet = _class_bars(model, last, shown, _units_before(model, last, samples), "channel" if maps else "unit")

@@ -7,16 +7,17 @@ from glassnet.analysis.confusion import confused_pairs
 from glassnet.analysis.images import is_image
 from glassnet.checks import check_count
 from glassnet.compute import Array
-from glassnet.data.samples import counted
 from glassnet.data.split import Split
+from glassnet.display import counted
 from glassnet.errors import InputError
-from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.report.figures.confusion import of_classes
 from glassnet.report.mosaic import LABEL_HEIGHT, draw_strip
 from glassnet.report.sheet import MARGIN, WIDTH, Sheet
 from glassnet.report.style import ORANGE, styled
 from glassnet.report.tiles import sample_tiles
 from glassnet.report.wording import class_names, widest
+from glassnet.tasks.classification import Evaluation
+from glassnet.tasks.regression import Residuals
 
 _SAMPLE_SIZE = 36  # Points.
 

@@ -3,11 +3,12 @@
 from matplotlib.axes import Axes
 
 from glassnet.compute import Array
-from glassnet.model.evaluation import Evaluation, Residuals
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MUTED, ORANGE, styled
 from glassnet.report.ticks import round_ticks
 from glassnet.seeds import stream
+from glassnet.tasks.classification import Evaluation
+from glassnet.tasks.regression import Residuals
 
 MOST_POINTS = 1500
 

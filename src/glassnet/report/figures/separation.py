@@ -5,8 +5,8 @@ import numpy as np
 from glassnet.analysis.layer_map import layer_map
 from glassnet.analysis.units import hidden_layers
 from glassnet.compute import Array
-from glassnet.data.samples import counted
 from glassnet.data.split import Split
+from glassnet.display import counted
 from glassnet.model.model import Model
 from glassnet.report.choosing import spaced
 from glassnet.report.key import draw_key, key_height

@@ -1,15 +1,17 @@
-"""How a table's cells become a network's inputs."""
+"""The encoder for tables: how their cells become a network's inputs."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Self
 
 import numpy as np
 
+from glassnet.checks import check_finite
 from glassnet.compute import Array, Rows, Shape, SparseRows
+from glassnet.data.encoder import Encoder
 from glassnet.data.labels import near_twins
-from glassnet.data.samples import counted, listed
 from glassnet.data.table import Table
+from glassnet.display import counted, listed
 from glassnet.errors import InputError
 
 FURTHEST = 1e6  # Standard deviations. A stray number beyond them would overflow inside the network.
@@ -18,7 +20,7 @@ _MOST_DENSE = 16  # Inputs for each column. With more, nearly all are zeros, and
 
 
 @dataclass(frozen=True)
-class Columns:
+class TabularEncoder(Encoder):
     """A number becomes (x − mean) / deviation, and an empty one 0. A category becomes a 1 among 0s, or if new all 0s.
 
     The inputs are all the numbers, and then each column's categories.
@@ -29,7 +31,8 @@ class Columns:
     deviations: tuple[float, ...]  # 0 for a column that never varied, which is then always given as 0.
     categories: dict[str, tuple[str, ...]]
 
-    is_pixels: ClassVar[bool] = False
+    name = "tabular"
+    has_columns = True
 
     def __post_init__(self) -> None:
         numbers = len({*self.names} - {*self.categories})
@@ -38,7 +41,7 @@ class Columns:
             raise ValueError("Each column needs its categories, or a mean and a deviation.")
 
     @classmethod
-    def fitted(cls, inputs: Table | Array) -> "Columns":
+    def fitted(cls, inputs: Table | Array) -> Self:
         table = Table.of(inputs)
         places = [place for place, name in enumerate(table.names) if name not in table.words]
         means, deviations = _moments(table.cells, places)
@@ -59,8 +62,35 @@ class Columns:
         numbers = [name for name in self.names if name not in self.categories]
         return numbers + [f"{name} = {word or '(empty)'}" for name, words in self.categories.items() for word in words]
 
+    def for_training_on(self, earlier: Encoder) -> Encoder:
+        """The weights have learnt the earlier standardising."""
+        return earlier
+
+    def input_shape(self, sample_shape: Shape) -> Shape:
+        return (len(self.input_names),)
+
+    def sample_shape(self, input_shape: Shape) -> Shape:
+        return (len(self.names),)
+
+    def column_names(self, input_size: int) -> list[str]:
+        return list(self.names)
+
+    def baseline(self, input_size: int) -> Array:
+        """Every number at its mean, and an even mix of each column's categories."""
+        shares = [1 / len(words) for words in self.categories.values() for _ in words]
+        return np.array([*[0.0] * len(self.means), *shares])
+
+    def by_column(self, values: Array) -> Array:
+        """A column of categories gets their sum."""
+        places = {name: place for place, name in enumerate(self.names)}
+        owners = [place for name, place in places.items() if name not in self.categories]
+        owners += [places[name] for name, words in self.categories.items() for _ in words]
+        return np.bincount(owners, values, len(places))
+
     def rows(self, inputs: Table | Array) -> Rows:
-        if isinstance(inputs, Table) and (inputs.names, set(inputs.words)) != (self.names, set(self.categories)):
+        if not isinstance(inputs, Table):  # Only a table has empty cells.
+            check_finite(inputs, "inputs")
+        elif (inputs.names, set(inputs.words)) != (self.names, set(self.categories)):
             raise InputError(f"The model learnt from the columns {list(self.names)[:30]}, not from this {inputs}.")
         numbers, width = self._standardised(np.asarray(inputs)), len(self.input_names)
         if not self.categories:
@@ -110,12 +140,6 @@ class Columns:
 
     def require_pixels(self, what: object) -> None:
         raise InputError(f"{what} needs pixels, and this data is a table.")
-
-    def check(self, rows: Rows, largest_scaled: float, are_images: bool) -> None:
-        """A table's numbers have no fixed range."""
-
-    def check_background(self, rows: Array, shape: Shape) -> None:
-        """A table has no background."""
 
 
 def _moments(cells: Array, places: list[int]) -> tuple[Array, Array]:

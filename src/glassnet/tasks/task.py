@@ -1,0 +1,224 @@
+"""The two interfaces that a task's module implements: the task, and the metrics of a model on some samples."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from glassnet.compute import Array, Samples
+from glassnet.errors import InputError
+from glassnet.nn import inference
+from glassnet.nn.binding import BoundNetwork
+from glassnet.nn.losses import Loss
+
+# The report's sections that suit any task. `report/sections.py` has the titles and the order of them all.
+COMMON_SECTIONS = ("curves", "weights", "filters", "feature_maps", "top_images", "deeper_units")
+
+
+class Breakdown(NamedTuple):
+    """Scores for each class or output."""
+
+    names: list[Any]
+    columns: dict[str, list[str]]  # By their headings, as text.
+    main: Array  # The task's measure.
+
+
+class Metrics(ABC):
+    """How a model did on some labelled samples. `true` and `predicted` have an entry or a row for each sample."""
+
+    true: Array
+    predicted: Array
+    loss: float
+
+    measure: ClassVar[str]  # The key of the score by which models are compared.
+
+    @property
+    def count(self) -> int:
+        return len(self.true)
+
+    @property
+    @abstractmethod
+    def scores(self) -> dict[str, float]: ...
+
+    @property
+    @abstractmethod
+    def sample_scores(self) -> Array:
+        """A number for each sample. Their mean is the measure."""
+
+    @property
+    def has_measure(self) -> bool:
+        """Whether the measure is defined on these samples."""
+        return True
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What a run's results, and `evaluate --json`, hold beside the scores."""
+        return {}
+
+    @property
+    def tables(self) -> dict[str, list[list[Any]]]:
+        """The rows of each CSV file that a run saves, by the file's name."""
+        return {}
+
+    @property
+    def breakdown(self) -> Breakdown | None:
+        return None
+
+    @abstractmethod
+    def worst(self, count: int, confidences: Callable[[Array], Array]) -> Array:
+        """The positions of the worst answers, the worst first. `confidences` gives the model's, for some positions."""
+
+    @abstractmethod
+    def error_signs(self, position: int) -> dict[int, int]:
+        """The outputs to blame for one sample's error: 1 for each that was too high, and −1 for each too low."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Task(ABC):
+    """A frozen dataclass, whose fields are fitted to the training labels and saved with the model.
+
+    Labels and answers are in the data's own terms. Targets are what the loss holds against the network's outputs.
+    """
+
+    names: tuple[str, ...] = ()  # Of the label columns, if the data names them.
+
+    name: ClassVar[str]  # As --task takes it.
+    measure: ClassVar[str]  # That of its `Metrics`.
+    default_loss: ClassVar[Loss]
+    has_classes: ClassVar[bool] = False  # Each sample is of one class, so splits are stratified and classes weighted.
+    has_class_logits: ClassVar[bool] = False  # Each class has an output of its own, as attacks need.
+    report_sections: ClassVar[tuple[str, ...]] = COMMON_SECTIONS
+    lab_views: ClassVar[tuple[str, ...]] = ("draw", "follow", "units", "stress", "mistakes", "train")
+    loss_note: ClassVar[str] = ""  # How to read its loss curve.
+
+    # From the data.
+
+    @classmethod
+    def as_labels(cls, labels: Array) -> Array:
+        """A split's labels as this task keeps them. It refuses any that do not suit it."""
+        return labels
+
+    @classmethod
+    @abstractmethod
+    def fitted(cls, labels: Array, names: tuple[str, ...] = ()) -> Self: ...
+
+    @abstractmethod
+    def targets(self, labels: Array) -> Array:
+        """Class numbers, (n,), or a row for each sample."""
+
+    @property
+    def class_labels(self) -> Array:
+        """Empty, unless it `has_classes`."""
+        return np.zeros(0)
+
+    # For training.
+
+    @property
+    @abstractmethod
+    def output_names(self) -> list[str]: ...
+
+    @property
+    def output_size(self) -> int:
+        return len(self.output_names)
+
+    @property
+    def output_scales(self) -> Array:
+        """What a step of 1 in each output comes to, in the unit of the answers."""
+        return np.ones(self.output_size)
+
+    def for_loss(self, loss: Loss) -> "Task":
+        """The task as it is learnt under this loss. It refuses one that does not suit it."""
+        if loss.takes_classes != self.default_loss.takes_classes:
+            raise InputError(f"{loss} is no loss for {self}. Use {self.default_loss}, or another --task.")
+        return self
+
+    def for_training_on(self, earlier: "Task") -> "Task":
+        """The task with which to go on training a model that has learnt `earlier`."""
+        return self
+
+    @abstractmethod
+    def has_learnt(self, score: float, first_loss: float, last_loss: float) -> bool:
+        """Whether training ended clearly better than guessing. `score` is the measure on training samples."""
+
+    # Metrics. A query is plain NumPy, which is compiled together with the network.
+
+    @staticmethod
+    def metrics_query(network: BoundNetwork, samples: Samples) -> list[Any]:
+        """Each sample's loss, and what `metrics` needs of its outputs."""
+        return inference.losses_and_logits(network, samples)
+
+    @abstractmethod
+    def metrics(self, targets: Array, found: Array, loss: float) -> Metrics: ...
+
+    def saved_metrics(self, results: Mapping[str, Any]) -> Metrics | None:
+        """Those of the test split, if a run's results hold enough to restore them."""
+        return None
+
+    # Answers.
+
+    @staticmethod
+    def answer_query(network: BoundNetwork, samples: Samples) -> list[Any]:
+        """What `answers` and `confidences` need. The last array must show any NaN or infinity in the outputs."""
+        return inference.probabilities(network, samples)
+
+    @abstractmethod
+    def answers(self, found: Sequence[Array]) -> Array:
+        """An entry or a row for each sample, like the labels."""
+
+    def confidences(self, found: Sequence[Array]) -> Array | None:
+        """The probability of each sample's answer."""
+        return None
+
+    @property
+    def probability_names(self) -> list[Any]:
+        """What each column of a model's probabilities is of. Empty, if it gives none."""
+        return []
+
+    def probabilities(self, predictions: Array) -> Array:
+        """From what the loss makes of the outputs."""
+        return predictions
+
+    # In words. `str(task)` is what is learnt, such as "10 classes".
+
+    @property
+    def aim(self) -> str:
+        """As in "trained to …"."""
+        return f"predict {self}"
+
+    @abstractmethod
+    def summary(self, labels: Array) -> str:
+        """A sentence or two on the training labels."""
+
+    @property
+    def score_name(self) -> str:
+        """What goes before `score_text`."""
+        return "accuracy"
+
+    def score_text(self, scores: Mapping[str, Any], prefix: str = "") -> str:
+        """From `Metrics.scores`, or with a prefix such as "test_" from a run's results."""
+        return f"{scores[f'{prefix}accuracy']:.2%}"
+
+    def other_scores(self, scores: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+        """Those that a report shows beside the measure, by their names."""
+        return {}
+
+    def answer_text(self, answer: Any, digits: int = 4) -> str:
+        """One sample's label or answer."""
+        return str(answer)
+
+
+def column_names(names: tuple[str, ...], count: int, noun: str) -> list[str]:
+    """The data's own, or else the noun with a number from 1."""
+    if len(names) == count:
+        return list(names)
+    return [noun] if count == 1 else [f"{noun} {number}" for number in range(1, count + 1)]
+
+
+def as_columns(labels: Array, count: int) -> Array:
+    """(n, count)"""
+    rows = labels.reshape(len(labels), -1)
+    if rows.shape[1] != count:
+        raise InputError(f"Each sample must have as many labels as in training, {count:,}, not {rows.shape[1]:,}.")
+    return rows
