@@ -10,7 +10,8 @@ import glassnet as gn
 from glassnet.analysis.ablation import ablated
 from glassnet.analysis.dataflow import INPUT, Dataflow
 from glassnet.analysis.tracing import Trace
-from glassnet.analysis.units import class_layer, maps_before, unit_layers, weighted_layers
+from glassnet.analysis.units import class_layer, hidden_layers, maps_before, unit_layers, weighted_layers
+from glassnet.training.calibrating import can_calibrate
 
 IMAGES = np.random.default_rng(0).random((6, 4, 4), np.float32)
 
@@ -79,7 +80,7 @@ def test_parallel_members_each_see_the_inputs_and_none_gives_the_classes():
     network = gn.Network([Mean((member(), gn.Sequential(gn.Identity(), member())))], 5)
     found = [(layer.position, layer.output_position, layer.sees_inputs) for layer in unit_layers(network)]
     assert found == [(0, 1, True), (2, 2, False), (4, 5, True), (6, 6, False)]
-    assert class_layer(network) is None
+    assert class_layer(network) is None and hidden_layers(network)[2].name == "Hidden layer 3 in branch 2"
 
 
 def test_a_child_that_is_given_something_else_does_not_see_the_inputs():
@@ -139,3 +140,11 @@ def test_a_traced_residual_adds_its_shortcut_both_ways():
     _, first, last, residual, _ = trace.passages
     assert_allclose(residual.Y, residual.X + last.Y)
     assert_allclose(residual.dX, residual.dY + first.dX)
+
+
+def test_a_last_layer_inside_a_sequential_gets_its_units_and_can_be_calibrated():
+    layers = gn.Recipe(layers=(gn.Sequential(gn.Dense(4), gn.Sequential(gn.Dense())),)).layers_for(3)
+    network = gn.Network(layers, 5)
+    assert class_layer(network).weights == "W2" and network.output_size == 3
+    assert can_calibrate(layers, gn.CrossEntropy())
+    assert not can_calibrate([gn.Residual(gn.Dense(3))], gn.CrossEntropy())

@@ -61,6 +61,14 @@ class Dataflow:
         while position in self.sources:
             yield (position := self.sources[position])
 
+    def container_of(self, position: int) -> tuple[int, str] | None:
+        """The position of the container round a layer, and if that has several branches, a name such as "branch 2"."""
+        for container, chains in self.branches.items():
+            for number, chain in enumerate(chains, 1):
+                if position in chain:
+                    return container, f"branch {number}" if len(chains) > 1 else ""
+        return None
+
     def backward_order(self, chain: list[int] | None = None) -> Iterator[int]:
         """The order in which the layers' dX are found: a container needs its children's first."""
         for position in reversed(chain or self.trunk):

@@ -1,6 +1,7 @@
 """A network's dense layers and convolutions, and where their units' outputs can be read."""
 
 import math
+from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -90,15 +91,16 @@ def class_layer(network: Network) -> WeightedLayer | None:
 
 def hidden_layers(network: Network) -> list[HiddenLayer]:
     """In the order of their positions."""
-    found = [
-        HiddenLayer(f"Convolution {number}", "filter", layer.weights, layer.output_position)
-        for number, layer in enumerate(convolutions(network), 1)
-    ]
-    kind = "Dense layer" if found else "Hidden layer"
-    found += [
-        HiddenLayer(f"{kind} {number}", "unit", layer.weights, layer.output_position)
-        for number, layer in enumerate(unit_layers(network), 1)
-    ]
+    flow = Dataflow(network)
+
+    def named(kind: str, noun: str, layers: list[WeightedLayer]) -> Iterator[HiddenLayer]:
+        for number, layer in enumerate(layers, 1):
+            _, branch = flow.container_of(layer.position) or (None, "")  # Side by side, a later layer is no deeper.
+            name = f"{kind} {number} in {branch}" if branch else f"{kind} {number}"
+            yield HiddenLayer(name, noun, layer.weights, layer.output_position)
+
+    found = list(named("Convolution", "filter", convolutions(network)))
+    found += named("Dense layer" if found else "Hidden layer", "unit", unit_layers(network))
     hidden = [layer for layer in found if layer.output_position < len(network.bound_layers) - 1]
     return sorted(hidden, key=lambda layer: layer.output_position)
 

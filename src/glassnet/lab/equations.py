@@ -44,7 +44,8 @@ def described(layer: Any, method: Method) -> dict[str, str]:
     """What a layer says of itself: its equation, the first sentence of a docstring, and its code."""
     text = (type(layer) if method == "forward" else getattr(layer, method)).__doc__ or ""
     is_written = not text.startswith(f"{type(layer).__name__}(")  # A dataclass with no docstring gets its signature.
-    words = re.split(r"(?<=\.)\s", text.strip())[0].replace("`", "") if is_written else ""
+    words = re.split(r"(?<=\.)\s", text.strip())[0] if is_written else ""
+    words = re.sub(r", as in `.*`", "", words).replace("`", "")  # An example would pass for this layer's settings.
     return {"symbols": equation_of(layer, method), "words": words, "code": code(layer, method)}
 
 

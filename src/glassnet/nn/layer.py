@@ -141,6 +141,11 @@ class BoundLayer:
         return self.output_shape[-1]
 
     @property
+    def title(self) -> str:
+        """For a table of layers, where a container's children have rows of their own."""
+        return type(self.layer).__name__ if self.children else repr(self.layer)
+
+    @property
     def is_identity(self) -> bool:
         """Whether it changes no number in a prediction, like dropout."""
         return equation_of(self.layer, "forward") == "y = x"

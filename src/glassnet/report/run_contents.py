@@ -69,10 +69,11 @@ def _mean_recall(classes: tables.Classes | None) -> dict[str, str]:
 def _layers(network: Network) -> list[dict[str, Any]]:
     return [
         {
-            "name": repr(bound.layer),
+            "name": "│ " * depth + bound.title,
             "shape": bound.output_shape,
             "parameters": list(bound.parameters.values()),
             "count": sum(network.parameters[name].size for name in bound.parameters.values()),
         }
-        for bound in network.bound_layers
+        for bound, depth in network.root.outline()
+        if bound in network.bound_layers
     ]

@@ -114,11 +114,9 @@ def _was_called(passage: Passage) -> bool:
 def _about(walk: Walk, position: int, method: equations.Method) -> Step:
     bound_layers = walk.trace.network.bound_layers
     found = equations.described(bound_layers[position].layer, method)
-    for container, chains in walk.flow.branches.items():
-        for number, chain in enumerate(chains, 1):
-            if position in chain:
-                name = type(bound_layers[container].layer).__name__
-                found["inside"] = name if len(chains) == 1 else f"branch {number} of {name}"
+    if inside := walk.flow.container_of(position):
+        container, branch = inside
+        found["inside"] = (branch and f"{branch} of ") + type(bound_layers[container].layer).__name__
     return found
 
 
