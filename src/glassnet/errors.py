@@ -30,11 +30,14 @@ KEYWORDS = {
     "--decimal": Keyword("decimal=", "[.,]"),
     "--encoding": Keyword("encoding=", r"cp\d+|utf-\d+|shift-jis"),
     "--epochs": Keyword("epochs"),
+    "--group": Keyword("group=", "none"),
+    "--header-row": Keyword("header_row="),
     "--hidden": Keyword("hidden=", brackets="[{}]"),
     "--image-size": Keyword("image_size"),
     "--jobs": Keyword("jobs="),
     "--label": Keyword("label=", "first|last"),
     "--lr": Keyword("lr"),
+    "--missing": Keyword("missing=", "none"),
     "--optimizer": Keyword("optimizer=", "sgd|momentum|nesterov|adamw?"),
     "--out": Keyword("out="),
     "--overwrite": Keyword("overwrite=True"),
@@ -46,6 +49,7 @@ KEYWORDS = {
     "--scheduler": Keyword("scheduler="),
     "--set": Keyword("a recipe key"),
     "--sheet": Keyword("sheet="),
+    "--split": Keyword("split=", "random|time"),
     "--steps": Keyword("steps"),
     "--task": Keyword("task=", "classification|regression"),
     "--test": Keyword("test="),
@@ -53,7 +57,7 @@ KEYWORDS = {
 }
 
 _END = r"(?=[.,:;)]*(?:\s|$))"
-_NUMBER = r"\d+(?:[.,]\d+)*(?:e[-+]?\d+)?"
+_NUMBER = r"-?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?"
 _VALUES = (
     _NUMBER,
     r'"[^"]*"',

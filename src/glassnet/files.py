@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import shutil
 import stat
 import time
@@ -108,11 +109,14 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+# Signs alone, such as + or --, and a signed number, such as -1, are not formulas.
+_FORMULA = re.compile(r"[=@\t\r]|(?![-+]+\Z|[-+][0-9]*[.,]?[0-9]+\Z)[-+]")
+
+
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """Text that begins like a formula gets an apostrophe, so that a spreadsheet does not run it."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row]
-        for row in rows
+        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows
     )
     return text.getvalue()

@@ -32,7 +32,7 @@ def test_columns_on_any_scale_train_well():
 def test_many_categories_are_made_dense_only_a_batch_at_a_time():
     towns = np.arange(6000) % 500
     frame = pd.DataFrame({"town": [f"t{town}" for town in towns], "x": np.arange(6000) % 7, "label": towns % 3})
-    data = gn.load_dataset(frame)
+    data = gn.load_dataset(frame, group="none")
     model = gn.fit("auto", data, epochs=6)
     rows = model.rows(data.test.inputs)
     assert rows.values.nnz <= 2 * len(rows) and model.evaluate(data.test).accuracy > 0.99

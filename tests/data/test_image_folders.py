@@ -1,7 +1,6 @@
 import io
 import json
 import warnings
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import glassnet as gn
-from glassnet.data import loading, stacking
+from glassnet.data import stacking
 from glassnet.data.pictures import open_picture
 
 
@@ -199,10 +198,9 @@ def test_a_model_of_bytes_takes_16_bit_files_on_its_own_scale(tmp_path, digits):
 
 
 def test_deep_images_can_be_read_as_older_runs_read_them(tmp_path):
-    data = loading.reload_in_8_bits(gn.load_dataset(deep_folder(tmp_path / "data", "u2", (200, 1500, 4000))))
+    data = gn.load_dataset(deep_folder(tmp_path / "data", "u2", (200, 1500, 4000)), read_version=2)
     assert [data.train.inputs[data.train.labels == name].max() for name in "abc"] == [200, 6, 16]
     model = gn.fit([gn.Dense()], data, steps=1)
-    model.schema = replace(model.schema, white=0.0)  # As in a file that does not say.
     assert model.stored(tmp_path / "data" / "a" / "0.png").max() == 200
 
 

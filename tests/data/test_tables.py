@@ -189,9 +189,8 @@ def test_versions_are_classes_if_the_task_says_so(load):
 @pytest.mark.parametrize("late", ["007", "A7"])
 def test_a_code_late_in_the_file_makes_a_category_in_prediction_too(load, tmp_path, late):
     codes = ["7", "70"] * 400 + [late] * 20
-    data = load(
-        text([["x", "code", "z", "label"], *([n % 7 / 2, code, n % 3, f"is {code}"] for n, code in enumerate(codes))])
-    )
+    labels = [f"is {code}" for code in ["70", *codes[1:]]]  # With no exception, the code would be a copy of the label.
+    data = load(text([["x", "code", "z", "label"], *([n % 7 / 2, codes[n], n % 3, labels[n]] for n in range(820))]))
     model = gn.fit("auto", data, steps=200)
     for code in {*codes}:
         (tmp_path / "new.csv").write_text(f"z,code,x\n1,{code},0.5\n")
@@ -297,7 +296,11 @@ def test_any_damage_to_a_table_gives_rows_or_a_refusal(load):
         ([["day", "a", "label"], *([f"Jan {n % 3}, 2020", n / 4, n % 2] for n in range(30))], "\t", ("day", "a")),
         ([[4000, 3996, "label"], *([n / 8, n / 4, n % 2] for n in range(30))], ",", ("4000", "3996")),
         ([[n / 8, 5 + n / 4, "YN"[n % 2]] for n in range(30)], ",", ("column 1", "column 2")),
-        ([["a", "S.No", "b", "label"], *([n / 8, n + 1, f"{n * 7:02}", n // 15] for n in range(30))], ",", ("a", "b")),
+        (
+            [["a", "S.No", "b", "label"], *([n / 8, n + 1, f"{n * 7 % 200:02}", n // 15] for n in range(30))],
+            ",",
+            ("a", "b"),
+        ),
     ],
 )
 def test_headers_and_separators_that_could_mislead(load, rows, separator, names):

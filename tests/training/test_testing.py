@@ -66,4 +66,4 @@ def test_later_files_are_read_with_the_runs_options(tmp_path, later_encoding):
     found = testing.test_set(run, run.model, str(later)).samples
     assert found.labels.tolist() == ["süß", "sauer", "sauer"]
     assert found.inputs.column("größe").tolist() == pytest.approx([2.225, 30.225, 39.425])
-    assert len(gn.predict_all(run.model, later, run_keys=run.data_keys).ids) == 3
+    assert len(gn.predict_all(run.model, later).ids) == 3

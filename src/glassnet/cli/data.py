@@ -14,10 +14,35 @@ _OPTIONS = {
         metavar="DATA",
         help="The test samples. Otherwise they are the data's own, or a fifth of it.",
     ),
-    "label": click.option("--label", metavar="COLUMN", help="The column to predict, by its name or its number from 1."),
-    "task": click.option("--task", metavar="classification|regression", help="By default, the labels decide."),
+    "label": click.option(
+        "--label",
+        multiple=True,
+        metavar="COLUMN",
+        help="The column to predict, by its name or its number from 1. Repeat it for several.",
+    ),
+    "task": click.option(
+        "--task", metavar="classification|regression|multilabel", help="By default, the labels decide."
+    ),
     "columns": click.option(
-        "--column", "columns", multiple=True, metavar="NAME=number|category|drop", help="How to take a column."
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="NAME=KIND",
+        help="Take a column as number, category, text, date, date-dmy, date-mdy or date-ymd, or drop it.",
+    ),
+    "group": click.option(
+        "--group", metavar="COLUMN|none", help="Keep the rows that share this column's code on one side of every split."
+    ),
+    "split": click.option(
+        "--split",
+        metavar="random|time",
+        help="Hold out random rows, or the latest. By default, the rows' order decides.",
+    ),
+    "missing": click.option(
+        "--missing", multiple=True, metavar="VALUE|none", help="A value that stands for an empty cell, such as -9999."
+    ),
+    "header_row": click.option(
+        "--header-row", metavar="N", help="The row with the columns' names, or 0 if there is none."
     ),
     "image_size": click.option(
         "--image-size", metavar="N|HxW", help="Resize images to this. By default their common size, up to 64."

@@ -11,25 +11,25 @@ import numpy as np
 from glassnet import display
 from glassnet.compute import Array, Shape
 from glassnet.data.encoder import Encoder, Unscaled
-from glassnet.data.labels import are_text, as_labels, task_for
+from glassnet.data.holdout import train_and_test, whole_split
+from glassnet.data.labels import are_text, as_labels, is_named_for_classes, task_for
 from glassnet.data.overlap import shared_samples
 from glassnet.data.pixels import FEWEST_PIXELS, are_on_black, shaped, white_of
 from glassnet.data.preview import preview
 from glassnet.data.reading import Reading
 from glassnet.data.samples import Part, Request, Samples
 from glassnet.data.scaling import Scaling
-from glassnet.data.schema import Schema
+from glassnet.data.schema import LABEL, Schema
 from glassnet.data.split import Split
-from glassnet.data.table import Table, stacked
+from glassnet.data.table import Table
 from glassnet.data.tabular import TabularEncoder
 from glassnet.display import listed
 from glassnet.errors import InputError
 from glassnet.tasks import TASKS
+from glassnet.tasks.multilabel import MultiLabel
 from glassnet.tasks.task import Task
 
 ENCODERS: dict[str, type[Encoder]] = {encoder.name: encoder for encoder in (Scaling, TabularEncoder, Unscaled)}
-TEST_SHARE = 0.2
-_CLASS_NAMES = ("label", "labels", "class", "digit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,12 +86,13 @@ class Dataset:
 
     def fold(self, number: int, folds: int) -> "Dataset":
         """All the samples, dealt class by class into `folds` parts, with part `number` (from 0) as the test split."""
-        pooled = Split(stacked([self.train.inputs, self.test.inputs]), stacked([self.train.labels, self.test.labels]))
-        if folds > len(pooled):
-            raise InputError(f"{len(pooled):,} samples cannot be dealt into {folds:,} folds.")
-        is_test = np.zeros(len(pooled), bool)
-        is_test[pooled.by_class(0)[number::folds]] = True
+        pooled = self.train.followed_by(self.test)
+        is_test = pooled.folds(folds) == number
         return replace(self, train=pooled[~is_test], test=pooled[is_test])
+
+    def validation_folds(self, count: int, seed: int = 0) -> Array:
+        """The fold of each training sample, from 0. A group stays in one fold, and in time a fold is one stretch."""
+        return self.train.folds(count, seed)
 
     def for_layer(self, takes: str) -> "Dataset":
         """With the encoder for a first layer that declares what it `takes`."""
@@ -145,15 +146,13 @@ class Dataset:
 
 def build_dataset(train: Samples, tests: Sequence[Part], request: Request, source: str = "") -> Dataset:
     """The test split is the first of `tests` that has labels, or else is held out from `train`."""
-    whole, notes = Split(train.inputs, train.labels), request.notes  # type: ignore[arg-type]
-    expects_classes = len(whole.inputs.shape) > 2 or train.schema.label.lower() in _CLASS_NAMES
-    task = request.reading.task or task_for(whole.labels, expects_classes)
+    whole, notes = whole_split(train, request), request.notes
+    task = request.reading.task or _task_of(whole, train.schema, request)
     whole, has_classes = _labelled_for(TASKS[task], whole), TASKS[task].has_classes
-    schema = replace(train.schema, white=train.schema.white or white_of(whole.inputs), has_classes=has_classes)
+    white = train.schema.white or white_of(whole.inputs)
+    schema = replace(train.schema, white=white, has_classes=has_classes, read_version=request.read_version)
     for read in tests:
-        later = Request(
-            replace(request.reading, task=task), schema, whole.inputs.shape[1:], keeps_depth=request.keeps_depth
-        )
+        later = Request(replace(request.reading, task=task), schema, whole.inputs.shape[1:])
         test = read(later)
         if test.labels is not None:
             notes += [f"In the test data: {note}" for note in later.notes]
@@ -161,27 +160,20 @@ def build_dataset(train: Samples, tests: Sequence[Part], request: Request, sourc
             break
         notes.append("Its test part has no labels, so it can only be given to `glassnet predict`.")
     else:
-        _check_divisible(whole, has_classes)
-        splits = whole.hold_out(TEST_SHARE, has_classes=has_classes)
-        share = "a random fifth of each class" if has_classes else "a random fifth"
-        notes.append(f"Held out {share} for testing.")
+        splits = train_and_test(whole, has_classes, request)
     return Dataset(*splits, source=source, reading=request.reading, task=task, schema=schema, notes=tuple(notes))
 
 
 def _labelled_for(task: type[Task], split: Split) -> Split:
     labels = task.as_labels(split.labels)
-    return split if labels is split.labels else Split(split.inputs, labels)
+    return split if labels is split.labels else Split(split.inputs, labels, split.groups)
 
 
-def _check_divisible(split: Split, has_classes: bool) -> None:
-    if len(split) * TEST_SHARE < 1:
-        raise InputError(f"{len(split)} samples are too few to hold any out. Give the same data again as --test.")
-    if has_classes and len(split) > 20 and len(split.classes) > 0.9 * len(split):
-        example = split.classes[0].item()
-        raise InputError(
-            f"Nearly every sample has a label of its own, such as {example!r:.40}, so they are not classes. "
-            "Check --label, or for numbers give --task regression."
-        )
+def _task_of(whole: Split, schema: Schema, request: Request) -> str:
+    if len(schema.named(LABEL)) > 1 and np.isin(whole.labels, (0, 1)).all():
+        return MultiLabel.name  # Even if no row has two, the answers are to go by the columns' names.
+    expects_classes = len(whole.inputs.shape) > 2 or is_named_for_classes(schema.label)
+    return task_for(whole.labels, expects_classes, whole.inputs if request.read_version > 2 else None)
 
 
 def _array_samples(inputs: Any, labels: Any, request: Request) -> Samples:

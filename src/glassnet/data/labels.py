@@ -18,6 +18,7 @@ from glassnet.tasks.regression import Regression
 
 CLASSIFICATION, REGRESSION = Classification.name, Regression.name
 FEW = 20  # Up to this many different whole numbers are classes, or half as many if they do not repeat.
+_MOST_COMPARED = 100  # Columns, to see whether labels are in an order.
 
 
 def is_missing(value: object) -> bool:
@@ -76,9 +77,14 @@ def from_words(words: list[str], known: Schema | None) -> Array:
     return np.array([tidy(word) for word in words])
 
 
-def task_for(labels: Array, expects_classes: bool) -> str:
+def is_named_for_classes(label: str) -> bool:
+    return label.lower() in ("label", "labels", "class", "digit")
+
+
+def task_for(labels: Array, expects_classes: bool, inputs: ArrayLike | None = None) -> str:
     """Numbers are a quantity unless they are whole and few, or number the classes from 0 or 1 in fair proportion.
 
+    Scores and counts can do that too. The `inputs`, as rows of numbers, tell them apart.
     Rows of labels are classes if they are one-hot, yes/no labels if they hold only 0 and 1, and otherwise quantities.
     """
     if labels.ndim > 1:
@@ -95,9 +101,29 @@ def task_for(labels: Array, expects_classes: bool) -> str:
     is_balanced = counts.max() <= 20 * np.sort(counts)[len(counts) // 2]
     is_level = counts[-len(values) // 10 :].mean() >= counts.mean() / 10  # Counts of things tail off. Classes do not.
     are_few = len(values) <= (FEW if repeats > 1.2 else FEW // 2)
-    if are_few or (repeats >= 2 and (expects_classes or (is_numbering and is_balanced and is_level))):
+    if are_few or (repeats >= 2 and expects_classes):
+        return CLASSIFICATION
+    may_be_classes = repeats >= 2 and is_numbering and is_balanced and is_level
+    if may_be_classes and not (inputs is not None and _neighbours_are_alike(labels, counts, np.asarray(inputs))):
         return CLASSIFICATION
     return REGRESSION
+
+
+def _neighbours_are_alike(labels: Array, counts: Array, rows: Array) -> bool:
+    """Whether each label is more like the next than chance allows, in its frequency or in the mean of an input.
+
+    Of k classes in no order, the correlation with the next is about 0 ± 1/√k.
+    """
+    order, starts = np.argsort(labels, kind="stable"), np.cumsum(counts) - counts
+    columns = np.nan_to_num(rows[:, :: 1 + rows.shape[1] // _MOST_COMPARED][order].astype(float))
+    means = np.add.reduceat(columns, starts) / counts[:, None]
+    telling = np.argsort(-means.var(axis=0) / (columns.var(axis=0) + 1e-300))[:5]
+    is_uneven = np.ptp(counts) > 1  # Classes that are dealt in turn differ by one, and the first have more.
+    series = np.column_stack([counts * is_uneven, means[:, telling]])
+    series = series[:, series.std(axis=0) > 1e-9 * np.abs(series).max(axis=0)]
+    series = series - series.mean(axis=0)
+    correlations = (series[1:] * series[:-1]).sum(axis=0) / (series**2).sum(axis=0)
+    return bool((correlations > 3 / np.sqrt(len(counts))).any())
 
 
 @dataclass(frozen=True)

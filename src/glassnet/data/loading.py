@@ -27,23 +27,15 @@ def locate(data: str | PathLike) -> str:
 def load_dataset(data: Any = "mnist", **settings: Any) -> Dataset:
     """Reads a data set, given by its name, as the path of a file or folder, or as a pandas or Polars frame.
 
-    The settings are `test`, `label`, `task`, `columns`, `image_size`, `encoding`, `decimal` and `sheet`.
+    The settings are `test`, `label`, `task`, `columns`, `group`, `split`, `missing`, `header_row`, `image_size`,
+    `encoding`, `decimal` and `sheet`.
     """
-    return _load(data, settings, keeps_depth=True)
-
-
-def reload_in_8_bits(dataset: Dataset) -> Dataset:
-    """The same files with each image scaled to 8 bits by itself, as runs of formats 1 and 2 read them."""
-    return _load(dataset.source, dataset.reading.keys(), keeps_depth=False)
-
-
-def _load(data: Any, settings: dict[str, Any], keeps_depth: bool) -> Dataset:
     if strangers := [key for key in settings if key not in reading.KEYS]:
         raise unknown("setting", strangers[0], reading.KEYS)
     test = settings.pop("test", None)
     if isinstance(test, str) and not test:
         test = None
-    request, parts = Request(Reading(_source(test), **settings), keeps_depth=keeps_depth), _parts(data)
+    request, parts = Request(Reading(_source(test), **settings)), _parts(data)
     train = _labelled(parts["train"](request), data)
     if test is None:
         tests = [parts[role] for role in ("test", "validation") if role in parts]

@@ -12,9 +12,11 @@ _BLOCK = 1 << 20
 
 
 def shared_samples(train: Any, test: Any) -> int:
-    """How many of the test inputs are equal to some training input."""
+    """How many of the test inputs are equal to some training input. A table's names and ids must be equal too."""
     if isinstance(train, Table):  # Each table numbers its words in its own way.
-        train, test = np.split(np.asarray(stacked([train, test])), [len(train)])
+        both = stacked([train, test])
+        rows = np.column_stack([both.cells, *(hashes >> 11 for hashes in both.identities.values())])  # Exact as floats.
+        train, test = np.split(rows, [len(train)])
     dtype = np.result_type(train, test)
     known, asked = (np.sort(_hashes(np.reshape(each, (len(each), -1)), dtype)) for each in (train, test))
     return int(np.count_nonzero(known[np.searchsorted(known, asked) % len(known)] == asked))

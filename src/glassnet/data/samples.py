@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from glassnet.compute import Array, Shape
+from glassnet.data.groups import Groups
 from glassnet.data.reading import Reading
-from glassnet.data.schema import Schema
+from glassnet.data.schema import READ_VERSION, Schema
 
 MOST_BYTES = 16 << 30  # Of samples, in memory.
 MOST_COLUMNS = 200_000
@@ -21,7 +22,11 @@ class Request:
     shape: Shape = ()
     needs_labels: bool = True
     notes: list[str] = field(default_factory=list)
-    keeps_depth: bool = True  # Otherwise each image file is scaled to 8 bits by itself.
+
+    @property
+    def read_version(self) -> int:
+        """Version 2 has no dates, text, ticks or checks for leaks, and scales each image file to 8 bits by itself."""
+        return self.schema.read_version if self.schema else int(self.reading.read_version or READ_VERSION)
 
 
 class Samples(NamedTuple):
@@ -29,6 +34,7 @@ class Samples(NamedTuple):
     labels: Array | None = None
     schema: Schema = Schema()
     ids: tuple[str, list[Any]] | None = None  # A heading, and what each sample is called.
+    groups: Groups | None = None
 
 
 UNLABELLED = Samples(None)  # What a reader gives, unread, when labels are needed and there are none.

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 NUMBER, CATEGORY, DROP, PIXEL, PICTURE, LABEL, ID = "number", "category", "drop", "pixel", "picture", "label", "id"
-INPUT_KINDS = (NUMBER, CATEGORY, PIXEL, PICTURE)
+DATE, TEXT = "date", "text"
+INPUT_KINDS = (NUMBER, CATEGORY, DATE, TEXT, PIXEL, PICTURE)
+READ_VERSION = 3  # Of the rules by which files are read. Saved runs and models keep the version that they had.
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,14 @@ class Schema:
     separator: str = ""
     decimal: str = ""  # The decimal mark, if the file showed one.
     units: dict[str, str] = field(default_factory=dict)  # Of the columns whose cells had one, such as kg or %.
+    date_orders: dict[str, str] = field(default_factory=dict)  # Such as "dmy", for the columns that need one.
+    missing: tuple[str, ...] = ()  # Values that the user declared to be empty cells.
+    gap_markers: dict[str, float] = field(default_factory=dict)  # Such as −9999, for the columns that had one.
+    blanks: dict[str, float] = field(default_factory=dict)  # What an empty cell is, in a column of ticks.
+    encoding: str = ""  # These three are as the user gave them.
+    sheet: str = ""
+    header_row: str = ""
+    read_version: int = READ_VERSION
     pixel_shape: tuple[int, ...] = ()  # Of a row of pixels, before any resizing.
     has_planes: bool = False  # Such a row has all its reds, then its greens, then its blues.
     is_on_black: bool = False  # The images have a dark background, as MNIST's do, and handwriting on paper does not.
@@ -20,7 +30,7 @@ class Schema:
     forgiving: tuple[str, ...] = ()  # Columns of numbers in which any text counts as an empty cell.
     has_classes: bool = False
     labels_are_text: bool = False  # Then "7" is not a number, nor the same as "07".
-    label_names: tuple[str, ...] = ()  # Of labels that came apart from the inputs, in a data frame of their own.
+    label_names: tuple[str, ...] = ()  # Of several labels, in the order of the answers, or of a data frame of labels.
 
     @property
     def labels(self) -> tuple[str, ...]:

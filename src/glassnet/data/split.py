@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from glassnet.checks import as_numbers, check_finite
 from glassnet.compute import Array
+from glassnet.data.groups import Groups
 from glassnet.data.labels import as_labels
 from glassnet.data.pixels import Perturbed
-from glassnet.data.table import Table
+from glassnet.data.table import Table, stacked
 from glassnet.display import dimensions
 from glassnet.errors import InputError
 from glassnet.seeds import stream
@@ -23,7 +24,8 @@ class Split:
     `inputs` is an array or a `Table`.
     """
 
-    def __init__(self, inputs: ArrayLike | Table, labels: ArrayLike) -> None:
+    def __init__(self, inputs: ArrayLike | Table, labels: ArrayLike, groups: Groups | None = None) -> None:
+        self.groups = groups
         self.inputs: Any = inputs
         if not isinstance(inputs, Table):
             self.inputs = inputs if isinstance(inputs, Perturbed) else as_numbers(inputs, "inputs")
@@ -38,11 +40,15 @@ class Split:
         return len(self.inputs)
 
     def __getitem__(self, chosen: slice | Array) -> "Split":
-        return Split(self.inputs[chosen], self.labels[chosen])
+        return Split(self.inputs[chosen], self.labels[chosen], self.groups and self.groups[chosen])
 
     def __repr__(self) -> str:
         kind = "columns" if isinstance(self.inputs, Table) else self.inputs.dtype
         return f"Split({len(self):,} samples of {dimensions(self.inputs.shape[1:])} {kind})"
+
+    def followed_by(self, later: "Split") -> "Split":
+        groups = self.groups and self.groups.followed_by(later.groups, len(later))
+        return Split(stacked([self.inputs, later.inputs]), stacked([self.labels, later.labels]), groups)
 
     def by_class(self, seed: int) -> Array:
         """The samples' numbers, class by class, in random order within each."""
@@ -68,7 +74,36 @@ class Split:
         return self[np.sort(self.by_class(seed)[(2 * np.arange(count) + 1) * len(self) // (2 * count)])]
 
     def hold_out(self, share: float, seed: int = 0, has_classes: bool = True) -> tuple["Split", "Split"]:
-        """The rest, and a random `share` of each class. Every class keeps at least one sample in the rest."""
+        """The rest, and a random `share` of each class. Every class keeps at least one sample in the rest.
+
+        Groups stay whole. Of samples in time, the latest are held out.
+        """
+        if self.groups:
+            classes = self.ranks.astype(np.intp) if has_classes else np.zeros(len(self), np.intp)
+            is_held = self.groups.held_out(share, classes, stream(seed, "hold out"))
+            if not is_held.any():
+                raise self._too_few_groups("hold any out")
+        else:
+            is_held = self._random_share(share, seed, has_classes)
+        return self[np.flatnonzero(~is_held)], self[np.flatnonzero(is_held)]
+
+    def folds(self, count: int, seed: int = 0) -> Array:
+        """Each sample's fold, from 0. Samples, or whole groups, are dealt class by class."""
+        if count > len(self):
+            raise InputError(f"{len(self):,} samples cannot be dealt into {count:,} folds.")
+        if not self.groups:
+            return np.argsort(self.by_class(seed)) % count
+        folds = self.groups.folds(count, self.ranks, stream(seed, "hold out"))
+        if folds.max() + 1 < count:
+            raise self._too_few_groups(f"fill {count:,} folds")
+        return folds
+
+    def _too_few_groups(self, purpose: str) -> InputError:
+        if self.groups and self.groups.in_time:
+            return InputError(f"The rows are of too few different times to {purpose}. Give --split random.")
+        return InputError(f"The rows are in too few groups to {purpose}. Choose another --group, or --group none.")
+
+    def _random_share(self, share: float, seed: int, has_classes: bool) -> Array:
         order = self.by_class(seed) if has_classes else stream(seed, "hold out").permutation(len(self))
         firsts = np.unique(self.ranks[order], return_index=True)[1] if has_classes else np.zeros(1, int)
         held = np.diff(np.floor(np.arange(len(self) + 1) * share + 1e-9)) > 0
@@ -83,4 +118,4 @@ class Split:
             raise InputError(f"{len(self):,} samples are too few to hold out {share:.0%} of them{reason}.")
         is_held = np.zeros(len(self), bool)
         is_held[order[held]] = True
-        return self[np.flatnonzero(~is_held)], self[np.flatnonzero(is_held)]
+        return is_held

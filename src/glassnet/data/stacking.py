@@ -48,7 +48,7 @@ def stack_pictures(sources: Sequence[Source], request: Request) -> tuple[Array, 
     if channels not in (0, 1, 3):
         raise InputError(f"The model learnt images of {channels} channels, and image files give 1 or 3.")
     _check_room(len(sources), size[0] * size[1] * (channels or 3))
-    keeps_depth = request.keeps_depth and (request.schema is None or request.schema.white > 0)
+    keeps_depth = request.read_version > 2
     with no_size_warning():
         chunks = _decode_all(sources, some, size, channels, keeps_depth)
     faults = {number: fault for chunk in chunks for number, fault in chunk.faults.items()}

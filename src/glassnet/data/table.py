@@ -14,11 +14,18 @@ _CACHED_ROWS = 2048  # Of those that are filled column by column.
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`cells` is (rows, columns). NaN is an empty cell. In a column that has `words`, a cell is its word's position."""
+    """`cells` is (rows, columns), in float64. NaN is an empty cell.
+
+    In a column that has `words`, a cell is its word's position. In one of `dates`, it is days since 1970, with the time
+    of day as the fraction. In one of `texts`, it is the text's hash, and so the same in every table.
+    """
 
     names: tuple[str, ...]
     cells: Array
     words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    dates: tuple[str, ...] = ()
+    texts: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
+    identities: Mapping[str, Array] = field(default_factory=dict)  # Hashes of columns that are not inputs, by row.
 
     @classmethod
     def of(cls, inputs: "Table | Array") -> "Table":
@@ -26,18 +33,19 @@ class Table:
         return inputs if isinstance(inputs, Table) else cls(numbered(inputs.shape[1]), inputs)
 
     @classmethod
-    def of_columns(cls, columns: Mapping[str, Array], words: Mapping[str, tuple[str, ...]]) -> "Table":
+    def of_columns(cls, columns: Mapping[str, Array], **parts: Any) -> "Table":
         cells = np.empty((len(next(iter(columns.values()))), len(columns)))
         for start in range(0, len(cells), _CACHED_ROWS):
             rows = slice(start, start + _CACHED_ROWS)
             np.stack([column[rows] for column in columns.values()], axis=1, out=cells[rows])
-        return cls(tuple(columns), cells, words)
+        return cls(tuple(columns), cells, **parts)
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def __getitem__(self, rows: int | slice | Array) -> "Table":
-        return self.with_cells(self.cells[rows].reshape(-1, len(self.names)))
+        identities = {name: np.atleast_1d(hashes[rows]) for name, hashes in self.identities.items()}
+        return replace(self, cells=self.cells[rows].reshape(-1, len(self.names)), identities=identities)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.cells, dtype, copy=copy)
@@ -54,11 +62,13 @@ class Table:
         return self.cells.nbytes
 
     def with_cells(self, cells: Array) -> "Table":
-        return replace(self, cells=cells)
+        return replace(self, cells=cells, identities={})
 
     def column(self, name: str) -> Array:
-        """Its numbers, or its words."""
+        """Its numbers, its words or its texts."""
         cells = self.cells[:, self.names.index(name)]
+        if name in self.texts:
+            return np.array([self.texts[name].get(cell, "") for cell in cells.tolist()], object)
         return np.array(self.words[name], object)[cells.astype(np.intp)] if name in self.words else cells
 
     def positions(self, name: str, words: Sequence[str]) -> Array:
@@ -80,4 +90,7 @@ def stacked(parts: Sequence[Any]) -> Any:
     words = {name: tuple(sorted({word for part in parts for word in part.words[name]})) for name in first.words}
     for name, known in words.items():
         cells[:, first.names.index(name)] = np.concatenate([part.positions(name, known) for part in parts])
-    return Table(first.names, cells, words)
+    texts = {name: {key: text for part in parts for key, text in part.texts[name].items()} for name in first.texts}
+    shared = [name for name in first.identities if all(name in part.identities for part in parts)]
+    identities = {name: np.concatenate([part.identities[name] for part in parts]) for name in shared}
+    return Table(first.names, cells, words, first.dates, texts, identities)

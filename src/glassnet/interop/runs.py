@@ -12,7 +12,8 @@ from glassnet import compute, files
 from glassnet.data.dataset import Dataset
 from glassnet.data.labels import CLASSIFICATION, REGRESSION
 from glassnet.data.loading import load_dataset, locate
-from glassnet.data.schema import CATEGORY, NUMBER
+from glassnet.data.reading import AS_IT_IS
+from glassnet.data.schema import CATEGORY, NUMBER, TEXT
 from glassnet.data.split import Split
 from glassnet.data.table import Table
 from glassnet.errors import InputError
@@ -89,8 +90,10 @@ def _stored(dataset: Dataset, model: Model, folder: Path) -> Dataset:
         label += "_"
     files.replace(folder / TRAIN_TABLE, _parquet(dataset.train, label))
     files.replace(folder / TEST_TABLE, _parquet(dataset.test, label))
-    kinds = {name: CATEGORY if name in table.words else NUMBER for name in table.names}
-    return load_dataset(folder / TRAIN_TABLE, test=folder / TEST_TABLE, label=label, task=dataset.task, columns=kinds)
+    kinds = {name: CATEGORY if name in table.words else TEXT if name in table.texts else NUMBER for name in table.names}
+    return load_dataset(
+        folder / TRAIN_TABLE, test=folder / TEST_TABLE, label=label, task=dataset.task, columns=kinds, **AS_IT_IS
+    )
 
 
 def _parquet(split: Split, label: str) -> bytes:

@@ -9,6 +9,7 @@ import numpy as np
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.labels import CLASSIFICATION, REGRESSION
+from glassnet.data.reading import AS_IT_IS
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import NUMBER
 from glassnet.errors import InputError
@@ -101,7 +102,7 @@ def dataset_for(mlp: Any, train: tuple[Any, Any], test: tuple[Any, Any]) -> Data
             raise InputError("A run takes dense rows with one label each. Give some rows' .toarray(), or see to_model.")
     names = [] if image_shape(np.asarray(train[0])) else list(getattr(mlp, "feature_names_in_", ()))
     train, test = ((X if names else np.asarray(X), y) for X, y in (train, test))
-    return Dataset.from_arrays(*train, test=test, task=_task(mlp), columns=dict.fromkeys(names, NUMBER))
+    return Dataset.from_arrays(*train, test=test, task=_task(mlp), columns=dict.fromkeys(names, NUMBER), **AS_IT_IS)
 
 
 def to_sklearn(model: Model) -> Any:

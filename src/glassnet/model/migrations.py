@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from glassnet.data.reading import AS_IT_IS
 from glassnet.errors import InputError
 from glassnet.tasks.classification import MOST_MATRIX_CLASSES
 
@@ -13,6 +14,7 @@ FORMAT = 3
 Description = dict[str, Any]
 
 _IMPORT_NOTICE = "These weights were trained outside this run."
+_READ_OPTIONS_OF_2 = AS_IT_IS | {"read_version": "2"}
 
 
 def kind_of(record: Any) -> str | None:
@@ -45,6 +47,10 @@ def _model_from_1(model: Description) -> Description:
     return {"schema": {}, "quantity": None} | model
 
 
+def _model_from_2(model: Description) -> Description:
+    return model | {"schema": model["schema"] | {"read_version": 2}}
+
+
 def _run_from_1(run: Description) -> Description:
     """Format 1 took every label for a class, and divided all inputs by one number."""
     return run | {"standardises": False}
@@ -56,7 +62,6 @@ def _run_from_2(run: Description) -> Description:
     run = {"data_summary": [], "history": "history.csv", "imported": imported} | run
     # `dataset` has the fields that differ from those of the data as it is loaded today.
     run["dataset"] = {} if run.pop("standardises", True) else {"task": "classification", "encoder_name": "scaling"}
-    run["has_8_bit_images"] = True  # Each image file was scaled to 8 bits by itself.
     names = ["recipe.toml", "checkpoint.safetensors", "model.safetensors", "history.csv", run["history"]]
     if "test_r2" not in results:
         names.append("confusion.csv")
@@ -71,7 +76,7 @@ def _run_from_2(run: Description) -> Description:
         ]
         run["results"] = results | {"confusion": entries}
     # Its fingerprints of the user's code were made in another way, so they cannot be compared with today's.
-    return run | {"glassnet": "run", "files": names, "own_code": {}}
+    return run | {"glassnet": "run", "files": names, "own_code": {}, "read_options": _READ_OPTIONS_OF_2}
 
 
 def _study_from_2(study: Description) -> Description:
@@ -81,6 +86,7 @@ def _study_from_2(study: Description) -> Description:
 
 _STEPS: dict[tuple[str, int], Callable[[Description], Description]] = {
     ("model", 1): _model_from_1,
+    ("model", 2): _model_from_2,
     ("run", 1): _run_from_1,
     ("run", 2): _run_from_2,
     ("study", 2): _study_from_2,

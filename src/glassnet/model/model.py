@@ -17,7 +17,7 @@ from glassnet.data.loading import samples_like, split_like
 from glassnet.data.pixels import Perturbed
 from glassnet.data.reading import Reading
 from glassnet.data.scaling import Scaling
-from glassnet.data.schema import CATEGORY, Schema
+from glassnet.data.schema import CATEGORY, DATE, TEXT, Schema
 from glassnet.data.split import Split
 from glassnet.data.table import Table
 from glassnet.data.tabular import TabularEncoder
@@ -170,7 +170,9 @@ class Model:
         if hasattr(inputs, "columns") or hasattr(inputs, "items") or np.asarray(inputs).dtype.kind not in "buif":
             return True
         is_table = isinstance(self.scaling, TabularEncoder)
-        return is_table and (bool(self.schema.named(CATEGORY)) or np.shape(inputs)[-1:] != self.sample_shape)
+        return is_table and (
+            bool(self.schema.named(CATEGORY, DATE, TEXT)) or np.shape(inputs)[-1:] != self.sample_shape
+        )
 
     def rows(self, inputs: Any) -> Rows:
         stored = self.stored(inputs)

@@ -1,11 +1,10 @@
 """A model's answers for files, with what each sample is called."""
 
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +12,9 @@ from glassnet import files
 from glassnet.compute import Array
 from glassnet.data.loading import samples_like
 from glassnet.data.reading import Reading
-from glassnet.errors import InputError
 from glassnet.model.model import Model, is_file_or_frame
 
 MOST_PROBABILITIES = 4_000_000  # Held at a time, unless all are asked for.
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,21 +60,15 @@ class Predictions:
         return schema.label if schema.has_header and schema.label else "label"
 
 
-def predict_all(
-    model: Model, inputs: Any, *, run_keys: Mapping[str, Any] | None = None, **settings: Any
-) -> Predictions:
-    """What `glassnet predict` does, for a path, a frame or a list of those. `settings` are as for `load_dataset`.
-
-    With `run_keys=run.data_keys`, the run's encoding and sheet serve where `settings` name none.
-    """
+def predict_all(model: Model, inputs: Any, **settings: Any) -> Predictions:
+    """What `glassnet predict` does, for a path, a frame or a list of those. `settings` are as for `load_dataset`."""
     are_several = isinstance(inputs, list | tuple) and len(inputs) > 0 and all(map(is_file_or_frame, inputs))
     inputs = inputs if are_several else [inputs]
     notes: list[str] = []
     ids: list[Any] = []
     stored: list[Any] = []
     for each in inputs:
-        read = partial(samples_like, each, model.schema, model.sample_shape)
-        samples = read_as_in_run(read, settings, run_keys or {}, notes)
+        samples = samples_like(each, model.schema, model.sample_shape, Reading(**settings), notes)
         notes += model.scaling.unseen(samples.inputs)
         stored.append(samples.inputs)
         heading, own = samples.ids or ("row", list(range(1, len(samples.inputs) + 1)))
@@ -99,28 +89,3 @@ def _answers(model: Model, stored: list[Any]) -> tuple[Array, list[float | None]
             best.append(probabilities.argmax(axis=1))
             confidences += probabilities.max(axis=1).tolist()
     return model.classes[np.concatenate(best)], confidences
-
-
-def read_as_in_run(
-    read: Callable[[Reading, list[str]], Result],
-    settings: Mapping[str, Any],
-    run_keys: Mapping[str, Any],
-    notes: list[str],
-) -> Result:
-    """Calls `read` with the settings, and with those read options of the run that a model's schema does not hold.
-
-    UTF-8 is tried before the run's encoding, as cp1252 and the like would read such a file wrongly with no error.
-    """
-
-    def attempt(*keys: str) -> Result:
-        found: list[str] = []
-        result = read(Reading(**{**{key: run_keys[key] for key in keys if key in run_keys}, **settings}), found)
-        notes.extend(found)
-        return result
-
-    try:
-        return attempt("sheet")
-    except InputError as error:
-        if "encoding" not in run_keys or "encoding" not in str(error):
-            raise
-    return attempt("sheet", "encoding")

@@ -230,8 +230,9 @@ class Classification(Task):
     def summary(self, labels: Array) -> str:
         counts = np.bincount(class_numbers(labels, self.classes))
         sizes = f"{counts.min():,} to {counts.max():,}" if counts.min() < counts.max() else f"{counts[0]:,}"
+        doubt = " If these are a quantity, give --task regression." if self.names and labels.dtype.kind in "uif" else ""
         column = f" in {self.names[0]}" if len(self.names) == 1 else ""
-        return f"{self}{column}, with {sizes} to train on in each: {display.listed(self.classes, 10)}."
+        return f"{self}{column}, with {sizes} to train on in each: {display.listed(self.classes, 10)}.{doubt}"
 
 
 class BinaryClassification(Classification):

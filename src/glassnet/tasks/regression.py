@@ -195,7 +195,7 @@ class Regression(Task):
             columns = zip(self.output_names, labels.T, strict=True)
             ranges = listed(f"{name} ({values.min():.6g} to {values.max():.6g})" for name, values in columns)
             return f"Regression on {self}: {ranges}."
-        doubt = "" if labels.dtype.kind == "f" else " If these are classes, give --task classification."
+        doubt = " If these are classes, give --task classification."
         task = f"Regression on {self}" if self.names else "Regression"
         return f"{task}, from {labels.min():.6g} to {labels.max():.6g}.{doubt}"
 

@@ -5,7 +5,6 @@ from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
 from glassnet.model.history import History
 from glassnet.nn.optimizers import Optimizer
-from glassnet.training.calibrating import with_held_out
 from glassnet.training.recipe import Recipe
 from glassnet.training.splits import clean_splits
 
@@ -18,4 +17,4 @@ def after_training(optimizer: Optimizer, history: History, classes: int) -> str 
 
 def learnt_from(recipe: Recipe, dataset: Dataset) -> Split:
     """The training samples, clean, without any that were held out or left unused."""
-    return clean_splits(with_held_out(recipe, dataset), dataset)["train"]
+    return clean_splits(recipe, dataset)["train"]

@@ -12,7 +12,7 @@ from typing import Any
 from glassnet import display, files
 from glassnet.data import reading
 from glassnet.data.dataset import Dataset
-from glassnet.data.loading import load_dataset, reload_in_8_bits
+from glassnet.data.loading import load_dataset
 from glassnet.errors import InputError
 from glassnet.model import folders, storage
 from glassnet.model.history import History
@@ -108,9 +108,7 @@ class Run:
         checksum = self.record["data_checksum"]
         if self._given_dataset is None and not self.recipe.data:
             raise InputError(f"The run {self.folder} was trained on arrays. Pass the same dataset again, from Python.")
-        dataset = self._given_dataset or load_dataset(self.recipe.data, **self.recipe.reading.keys())
-        if dataset.checksum != checksum and self.record["has_8_bit_images"] and dataset.source:
-            dataset = reload_in_8_bits(dataset)
+        dataset = self._given_dataset or load_dataset(**self.data_keys)
         if dataset.checksum != checksum:
             raise InputError(f"The data {dataset.source} is no longer what the run {self.folder} was trained on.")
         return replace(dataset, **overrides) if (overrides := self.record["dataset"]) else dataset
@@ -118,7 +116,7 @@ class Run:
     @property
     def data_keys(self) -> dict[str, Any]:
         """The recipe's `data` and read options, which need no plugins. A model file outside a run has none."""
-        keys = read_toml(self.folder / RECIPE) if self.has_begun else {}
+        keys = read_toml(self.folder / RECIPE) | self.record["read_options"] if self.has_begun else {}
         return {key: keys[key] for key in ("data", *reading.KEYS) if keys.get(key)}
 
     def check_output(self, out: Path, *inputs: str | Path) -> None:
@@ -174,7 +172,7 @@ class Run:
             own_code=code_fingerprints(recipe),
             history=HISTORY,
             imported=False,
-            has_8_bit_images=False,
+            read_options={},
         )
 
     def end(self, model: Model, test: Evaluation | Residuals, results: dict[str, Any], imported: bool = False) -> None:

@@ -5,6 +5,7 @@ from glassnet.data.split import Split
 from glassnet.perturb.attacks import PGD
 from glassnet.perturb.corruptions import Noise
 from glassnet.perturb.suiting import check_suits, corrupt
+from glassnet.training.calibrating import with_held_out
 from glassnet.training.recipe import Recipe
 
 
@@ -19,6 +20,7 @@ def check_stresses(recipe: Recipe, dataset: Dataset) -> None:
 
 
 def clean_splits(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
+    recipe = with_held_out(recipe, dataset)
     splits = {"train": dataset.train, "test": dataset.test}
     if recipe.validation:
         splits["train"], splits["validation"] = dataset.train.hold_out(

@@ -1,16 +1,15 @@
 """The samples on which a saved run is scored."""
 
 from contextlib import suppress
-from functools import partial
 from typing import Any, NamedTuple
 
 from glassnet.data.dataset import Dataset, is_test_split
 from glassnet.data.loading import has_test_part, load_dataset, split_like
 from glassnet.data.overlap import shared_samples
+from glassnet.data.reading import Reading
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.model import Model
-from glassnet.model.predictions import read_as_in_run
 from glassnet.training.run import Run
 
 
@@ -31,9 +30,7 @@ def test_set(run: Run, model: Model, data: str | None = None, **settings: Any) -
         dataset = Run(run.folder, run.plugins, same).dataset
         return TestSet(dataset.test, same.source, dataset.overlap, [])
     notes: list[str] = []
-    samples = read_as_in_run(
-        partial(split_like, data, model.schema, model.sample_shape), settings, run.data_keys, notes
-    )
+    samples = split_like(data, model.schema, model.sample_shape, Reading(**settings), notes)
     return TestSet(samples, str(data), _overlap(run, samples), notes + model.scaling.unseen(samples.inputs))
 
 

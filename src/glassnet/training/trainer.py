@@ -65,7 +65,7 @@ class Trainer:
             recipe.layers_for(len(dataset.classes) or 1), dataset.input_shape, recipe.loss, recipe.seed
         )
         self.model = model = _new_model(network, dataset, earlier)
-        splits = prepared(calibrating.with_held_out(recipe, dataset), dataset)
+        splits = prepared(recipe, dataset)
         self._splits = {name: (model.rows(split.inputs), model.targets(split.labels)) for name, split in splits.items()}
         self._stored = splits["train"].inputs
         self._weights = sample_weights(recipe.class_weights, dataset.classes, self._splits["train"][1])

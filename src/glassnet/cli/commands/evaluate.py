@@ -49,7 +49,7 @@ def _stresses(
 @click.option("--attack-steps", "--steps", "steps", type=int, metavar="N", help="PGD's steps (40).")
 @click.option("--restarts", type=int, metavar="N", help="PGD's random starts (1).")
 @click.option("--source", type=click.Path(path_type=Path), metavar="RUN", help="Attack that model, and score this one.")
-@data_options("task", "image_size")
+@data_options("task", "group", "split", "image_size")
 @threads_option
 @plugin_option
 @json_option

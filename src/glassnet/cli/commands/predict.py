@@ -17,7 +17,7 @@ from glassnet.cli.data import data_options, take_data_keys
     "--out", type=click.Path(path_type=Path, dir_okay=False), metavar="FILE.csv", help="Write the answers here."
 )
 @click.option("--probabilities", is_flag=True, help="Add each class's probability to --out or --json.")
-@data_options("test", "task", "image_size")
+@data_options("test", "task", "group", "split", "image_size")
 @threads_option
 @plugin_option
 @json_option
@@ -45,7 +45,7 @@ def predict(
     if out:
         Run(run).check_output(out, run, *inputs, *plugins)
     with compute.threads(threads):
-        found = predict_all(model, inputs, run_keys=Run(run).data_keys, **take_data_keys(flags))
+        found = predict_all(model, inputs, **take_data_keys(flags))
         if probabilities:
             _ = found.probabilities  # Worked out on first use, which must be on these threads.
     for note in found.notes:

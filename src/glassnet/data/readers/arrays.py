@@ -83,8 +83,8 @@ def named_parts(loaders: Loaders, place: Path) -> Parts:
 
 
 def _read_named(loaders: Loaders, place: Path, request: Request) -> Samples:
-    asked = request.reading.label
-    labels = [name for name in loaders if name == asked] or [name for name in loaders if _LABELS.search(in_words(name))]
+    asked = request.reading.labels
+    labels = [name for name in loaders if name in asked] or [name for name in loaders if _LABELS.search(in_words(name))]
     others = [name for name in loaders if name not in labels]
     inputs = [name for name in others if _INPUTS.search(in_words(name)) or len(others) == 1]
     if len(inputs) != 1 or len(labels) > 1 or (not labels and len(loaders) > 1 and request.needs_labels):
@@ -99,8 +99,9 @@ def _read_one(path: Path, request: Request) -> Samples:
     """Reads one .npy. Its labels are the file that --label names, its partner (y.npy for X.npy), or a column."""
     partners = [_INPUTS.sub(word, path.stem, count=1) for word in ("y", "Y", "labels", "targets")]
     files = [path.with_stem(partner) for partner in partners if partner != path.stem]
-    if request.schema is None and request.reading.label.endswith(".npy"):
-        files = [path.parent / Path(request.reading.label).name, Path(request.reading.label)]
+    asked = request.reading.label
+    if request.schema is None and isinstance(asked, str) and asked.endswith(".npy"):
+        files = [path.parent / Path(asked).name, Path(asked)]
     found = next((file for file in files if file.is_file()), None) if request.needs_labels else None
     return _samples(read_npy(path), read_npy(found) if found else None, request, path)
 

@@ -4,6 +4,7 @@ import codecs
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -20,7 +21,7 @@ from glassnet.data.tables.conversion import read_grid
 from glassnet.data.tables.dialect import NO_SEPARATOR, find_separator, regular, rows_of
 from glassnet.data.tables.grid import MOST_CELLS, Grid, check_size
 from glassnet.data.tables.label import is_label_name
-from glassnet.data.tables.layout import Layout, Row, find_layout, head_of
+from glassnet.data.tables.layout import Layout, Row, find_layout, head_of, most_titles, title_count
 from glassnet.errors import InputError
 
 MOST_TEXT_BYTES = 4 << 30
@@ -35,7 +36,7 @@ def parts(path: Path) -> Parts:
 
 def _read(path: Path, request: Request) -> Samples:
     try:
-        grid = _grid(_as_utf8(_content(path), request.reading.encoding, path), str(path), request)
+        grid = _grid(_as_utf8(_content(path), request, path), str(path), request)
     except (csv.Error, pl.exceptions.PolarsError) as error:
         raise InputError(f"Cannot read {path} as a table: {str(error).splitlines()[0]}.") from error
     return read_grid(grid, request)
@@ -54,7 +55,16 @@ def _content(path: Path) -> bytes:
     return b"".join(pieces)
 
 
-def _as_utf8(content: bytes, encoding: str, path: Path) -> bytes:
+def _as_utf8(content: bytes, request: Request, path: Path) -> bytes:
+    """For a model, UTF-8 goes before its training data's encoding. cp1252 would read such a file wrongly, unnoticed."""
+    if request.schema and request.schema.encoding and not request.reading.encoding:
+        with suppress(InputError):
+            return _decoded(content, "", path)
+        return _decoded(content, request.schema.encoding, path)
+    return _decoded(content, request.reading.encoding, path)
+
+
+def _decoded(content: bytes, encoding: str, path: Path) -> bytes:
     """The text in UTF-8, with no byte-order mark."""
     cure = "Name its encoding, such as --encoding cp1252 (Excel on Windows), shift-jis or utf-16."
     try:
@@ -70,9 +80,9 @@ def _as_utf8(content: bytes, encoding: str, path: Path) -> bytes:
 
 
 def _grid(content: bytes, name: str, request: Request) -> Grid:
-    separator = NO_SEPARATOR if _is_one_column(content, request) else find_separator(content)
+    separator = NO_SEPARATOR if _is_one_column(content, request) else find_separator(content, title_count(request))
     content = regular(content, separator, name)
-    head = head_of(rows_of(content, separator))
+    head = head_of(rows_of(content, separator), most_titles(request))
     layout = find_layout(head, name, request)
     if layout.width * len(content) > MOST_CELLS:  # Otherwise it cannot have too many lines.
         check_size(name, layout.width, _line_count(content))
@@ -138,10 +148,10 @@ def _types(head: list[Row], layout: Layout, separator: str, request: Request) ->
 
 def _keeps_spelling(place: int, layout: Layout, request: Request) -> bool:
     """Whether this column may hold labels or categories."""
-    name, label = layout.names[place], request.reading.label
-    if request.reading.columns or is_label_name(name) or label.casefold() in (name.casefold(), str(place + 1)):
+    name, labels = layout.names[place], {label.casefold() for label in request.reading.labels}
+    if request.reading.columns or is_label_name(name) or labels & {name.casefold(), str(place + 1)}:
         return True
-    if place in (0, layout.width - 1) and (label or not layout.has_header):
+    if place in (0, layout.width - 1) and (labels or not layout.has_header):
         return True
     return request.schema is not None and request.schema.kinds.get(name, NUMBER) not in (NUMBER, PIXEL)
 

@@ -1,22 +1,28 @@
 """Excel's .xlsx files."""
 
+import posixpath
 import re
 import zipfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from xml.etree import ElementTree
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from glassnet.data.samples import Parts, Request, Samples
 from glassnet.data.tables.clutter import file_grid
 from glassnet.data.tables.conversion import read_grid
-from glassnet.data.tables.layout import find_layout, head_of
-from glassnet.display import listed
+from glassnet.data.tables.grid import Grid
+from glassnet.data.tables.layout import find_layout, head_of, most_titles
+from glassnet.display import counted, listed
 from glassnet.errors import InputError, unknown
 
 MOST_UNZIPPED_BYTES = 4 << 30
 MOST_SHEET_CELLS = 100_000_000
+_INDEXES = ("workbook.xml", "_rels/workbook.xml.rels")  # They say which member holds each sheet.
 
 
 def parts(path: Path) -> Parts:
@@ -31,12 +37,49 @@ def _read(path: Path, request: Request) -> Samples:
         sheets = {name: load(name, dtypes="string") for name in book.sheet_names}
         name = _chosen({name: sheet for name, sheet in sheets.items() if sheet.height}, path, request)
         texts = sheets[name].to_polars()
-        layout = find_layout(head_of([cell or "" for cell in row] for row in texts.iter_rows()), str(path), request)
+        head = head_of(([cell or "" for cell in row] for row in texts.iter_rows()), most_titles(request))
+        layout = find_layout(head, str(path), request)
         numbers = load(name, dtypes="float").to_polars()
     except fastexcel.FastExcelError as error:
         raise InputError(f"{path} is damaged, or is not a workbook: {str(error).splitlines()[0]}.") from error
-    cells = pl.DataFrame([_exact(*pair) for pair in zip(texts, numbers, strict=True)])[layout.start :, : layout.width]
-    return read_grid(file_grid(cells, layout, str(path), request), request)
+    cells = pl.DataFrame([_exact(*pair) for pair in zip(texts, numbers, strict=True)])
+    grid = file_grid(cells[layout.start :, : layout.width], layout, str(path), request)
+    if request.read_version > 2 and any(grid.empty_cells.values()):
+        grid = _unmerged(grid, _merged_ranges(path, name), sheets[name].selected_columns[0].absolute_index, request)
+    return read_grid(grid, request)
+
+
+def _merged_ranges(path: Path, sheet: str) -> list[tuple[range, range]]:
+    """The rows and the columns of each, numbered from 1. The library does not give them."""
+    with zipfile.ZipFile(path) as archive:
+        book, links = (ElementTree.fromstring(archive.read(f"xl/{name}")) for name in _INDEXES)
+        entry = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == sheet)
+        link = next(value for key, value in entry.items() if key.endswith("}id"))
+        target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+        content = archive.read(posixpath.normpath(posixpath.join("/xl", target))[1:])
+    return [
+        (range(int(top), int(bottom) + 1), range(_column_number(left), _column_number(right) + 1))
+        for left, top, right, bottom in re.findall(rb'mergeCell ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"', content)
+    ]
+
+
+def _unmerged(grid: Grid, ranges: list[tuple[range, range]], left_margin: int, request: Request) -> Grid:
+    """A copy in which every cell of a merged range has its value. A workbook holds that in the first alone."""
+    columns, count = dict[str, list[str | None]](), 0
+    for rows, numbers in ranges:
+        top, bottom = np.searchsorted(grid.rows, [rows.start, rows.stop]).tolist()
+        names = grid.names[max(0, numbers.start - left_margin - 1) : max(0, numbers.stop - left_margin - 1)]
+        if top == bottom or grid.rows[top] != rows.start or not names:  # It begins among the titles or the notes.
+            continue
+        for name in names:
+            if name not in columns:
+                columns[name] = grid.cells[name].to_list()
+            columns[name][top:bottom] = [grid.cells[top, names[0]]] * (bottom - top)
+        count += 1
+    if count:
+        request.notes.append(f"Gave each cell of {counted(count, 'merged range')} its value, in {listed(columns)}.")
+    filled = [pl.Series(name, cells, pl.String) for name, cells in columns.items()]
+    return replace(grid, cells=grid.cells.with_columns(filled))
 
 
 def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
@@ -48,6 +91,8 @@ def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
 
 def _chosen(sheets: dict[str, fastexcel.ExcelSheet], path: Path, request: Request) -> str:
     asked = request.reading.sheet
+    if not asked and request.schema and request.schema.sheet in sheets:
+        return request.schema.sheet
     if asked in sheets:
         return asked
     if asked and (request.schema is None or len(sheets) > 1):

@@ -7,7 +7,7 @@ import polars as pl
 
 from glassnet.compute import Array
 from glassnet.data.samples import Request
-from glassnet.data.schema import CATEGORY
+from glassnet.data.schema import CATEGORY, TEXT
 from glassnet.data.tables.grid import Grid, is_unnamed, renamed
 from glassnet.data.tables.layout import Layout
 from glassnet.display import counted
@@ -43,7 +43,7 @@ def _notes(grid: Grid, gaps: Array, request: Request) -> Array:
     first = grid.cells[next((name for name, count in grid.empty_cells.items() if count < height), grid.names[0])]
     if first.dtype != pl.String or width - gaps[height // 2] < 2:
         return np.zeros(height, bool)
-    may_be_data = request.schema is not None and request.schema.kinds.get(first.name) == CATEGORY
+    may_be_data = request.schema is not None and request.schema.kinds.get(first.name) in (CATEGORY, TEXT)
     words = re.compile("^[#`]" if may_be_data else r"[^\W\d]|^[#`]")
     suspects = np.flatnonzero((gaps >= width - 1) | (np.arange(height) >= height - _FOOT_ROWS)).tolist()
     is_note, is_comment = np.zeros((2, height), bool)

@@ -5,40 +5,45 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from glassnet.checks import LARGEST
 from glassnet.compute import Array
-from glassnet.data.labels import are_text, tidy
+from glassnet.data.groups import Groups
+from glassnet.data.labels import CLASSIFICATION, are_text, as_labels, is_named_for_classes, task_for
 from glassnet.data.pixels import shaped
 from glassnet.data.samples import UNLABELLED, Request, Samples
-from glassnet.data.schema import CATEGORY, ID, LABEL, NUMBER, PICTURE, PIXEL, Schema
-from glassnet.data.table import Table
-from glassnet.data.tables.grid import Grid, as_words, factorized
-from glassnet.data.tables.kinds import asked_kinds, find_kinds
-from glassnet.data.tables.label import clear_label, find_label, read_labels
+from glassnet.data.schema import CATEGORY, DROP, ID, INPUT_KINDS, LABEL, NUMBER, PICTURE, PIXEL, Schema
+from glassnet.data.tables.gaps import without
+from glassnet.data.tables.grid import Grid, as_words
+from glassnet.data.tables.kinds import asked_kinds, check_has_inputs, find_kinds
+from glassnet.data.tables.label import check_no_gap_marker, clear_label, find_labels, read_labels
+from glassnet.data.tables.leaks import asked_group, check_no_copy, find_groups, group_column, is_named_for_groups
 from glassnet.data.tables.matching import match
-from glassnet.data.tables.numbers import NumberReader
+from glassnet.data.tables.numbers import NumberReader, with_plain_digits
 from glassnet.data.tables.pixel_columns import full_rows, pixel_schema
-from glassnet.display import counted, listed
+from glassnet.data.tables.values import TableReader
+from glassnet.display import counted
 from glassnet.errors import InputError
 
 
 def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samples:
     """`labels` are for a table that has none of its own."""
-    known, picture = request.schema, _picture_column(grid)
+    known, picture, options = request.schema, _picture_column(grid), request.reading
+    missing = tuple(
+        dict.fromkeys(value for value in options.missing + (known.missing if known else ()) if value != "none")
+    )
+    grid = without(with_plain_digits(grid) if request.read_version > 2 else grid, missing)
     kinds = {picture: PICTURE} if picture else {}
     if known is None:
         grid = grid.trimmed()
-        label = find_label(grid, request) if labels is None else ""
+        names = find_labels(grid, request) if labels is None else []
     elif picture:
-        label = known.label if known.label in grid.names else clear_label(grid) or ""
+        names = [name for name in known.labels if name in grid.names] or list(filter(None, [clear_label(grid)]))
     else:
         grid, kinds = match(grid, known, request)
-        label = Schema(kinds).label
-    if label:
-        kinds[label] = LABEL
+        names = [name for name in known.labels if kinds.get(name) == LABEL] or Schema(kinds).named(LABEL)
+    kinds |= dict.fromkeys(names, LABEL)
     numbers = NumberReader(grid, request)
-    if label and labels is None and request.needs_labels:
-        labels, is_labelled = read_labels(grid, label, request, numbers)
+    if names and labels is None and request.needs_labels:
+        labels, is_labelled = read_labels(grid, names, request, numbers)
         if not is_labelled.any():
             return UNLABELLED
         if not is_labelled.all():
@@ -46,21 +51,59 @@ def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samp
             request.notes.append(f"Left out {counted(len(left_out), 'row')} with no label, from row {left_out[0]:,}.")
             grid = grid.where(is_labelled)
             numbers = NumberReader(grid, request)
-    forgiving = tuple(name for name, kind in asked_kinds(grid, request).items() if kind == NUMBER)
+        if known is None and "none" not in options.missing:
+            for name, column in zip(names, labels.reshape(len(labels), -1).T, strict=True):
+                check_no_gap_marker(grid, name, column)
     schema = Schema(
         kinds,
         grid.has_header,
         grid.separator,
         numbers.decimal,
-        forgiving=forgiving + (known.forgiving if known else ()),
+        missing=missing,
+        encoding=options.encoding,
+        sheet=options.sheet,
+        header_row=options.header_row,
         labels_are_text=are_text(labels),
+        label_names=tuple(names) if len(names) > 1 else (),
     )
     if picture:
-        return _pictures(grid.cells[picture], schema, labels, request)
-    if known is None:
-        of_pixels = pixel_schema(grid, schema, request)
-        schema = of_pixels or replace(schema, kinds=find_kinds(grid, label, request, numbers))
-    return _samples(grid, schema, labels, request, numbers)
+        groups = None if known else find_groups(grid, asked_group(grid, request), {}, {}, request)
+        return _pictures(grid.cells[picture], schema, labels, groups, request)
+    if known is not None:
+        return _samples(grid, schema, labels, request, numbers)
+    group = asked_group(grid, request)
+    if of_pixels := pixel_schema(grid, schema, request):
+        schema = of_pixels
+    else:
+        kinds, group = _kinds_and_group(grid, schema, labels, group, request, numbers)
+        schema = replace(schema, kinds=kinds)
+    samples = _samples(grid, schema, labels, request, numbers)
+    return samples._replace(groups=find_groups(grid, group, schema.kinds, samples.schema.date_orders, request))
+
+
+def _kinds_and_group(
+    grid: Grid, schema: Schema, labels: Array | None, group: str, request: Request, numbers: NumberReader
+) -> tuple[dict[str, str], str]:
+    """The columns' kinds, and the column of groups, if there is one."""
+    asked = asked_kinds(grid, request)
+    kinds = find_kinds(grid, schema.kinds, request, numbers)
+    is_code = True
+    if request.read_version > 2 and labels is not None:
+        labels = as_labels(labels, len(labels))
+        are_classes = (request.reading.task or task_for(labels, is_named_for_classes(schema.label))) == CLASSIFICATION
+        ranks = np.unique(labels, return_inverse=True, axis=0 if labels.ndim > 1 else None)[1].ravel()
+        open_kinds = {name: kind for name, kind in kinds.items() if name not in asked}
+        if are_classes:
+            check_no_copy(grid, open_kinds, ranks)
+        if not request.reading.group:
+            has_others = len(Schema(kinds).named(*INPUT_KINDS)) > 1
+            group = group_column(grid, kinds, ranks, are_classes) if has_others or DROP in kinds.values() else ""
+            is_code = kinds.get(group) != NUMBER or is_named_for_groups(group)
+    if group and is_code and group not in asked and kinds[group] in (NUMBER, CATEGORY):
+        kinds[group] = DROP
+        request.notes.append(f"Dropped {group}: the codes that are scored are not among those that are learnt.")
+    check_has_inputs(grid, kinds, request)
+    return kinds, group
 
 
 def _picture_column(grid: Grid) -> str:
@@ -71,12 +114,16 @@ def _picture_column(grid: Grid) -> str:
     return ""
 
 
-def _pictures(column: pl.Series, schema: Schema, labels: Array | None, request: Request) -> Samples:
+def _pictures(
+    column: pl.Series, schema: Schema, labels: Array | None, groups: Groups | None, request: Request
+) -> Samples:
     from glassnet.data.stacking import stack_pictures
 
     contents = column.struct.field("bytes") if column.dtype == pl.Struct else column
     images, kept, white = stack_pictures(contents.fill_null(b"").to_list(), request)
-    return Samples(images, None if labels is None else labels[kept], replace(schema, white=white))
+    return Samples(
+        images, None if labels is None else labels[kept], replace(schema, white=white), groups=groups and groups[kept]
+    )
 
 
 def _samples(grid: Grid, schema: Schema, labels: Array | None, request: Request, numbers: NumberReader) -> Samples:
@@ -91,41 +138,5 @@ def _samples(grid: Grid, schema: Schema, labels: Array | None, request: Request,
         raise InputError(f"--image-size does not fit the columns of {grid.name}. For pixels, give their HEIGHTxWIDTH.")
     if request.schema and not request.schema.kinds:
         return Samples(full_rows(grid, schema.named(NUMBER), numbers, np.float64), labels, schema, ids)
-    units = {name: numbers[name].unit for name in schema.named(NUMBER) if numbers[name].unit}
-    return Samples(_table(grid, schema, request, numbers), labels, replace(schema, units=units), ids)
-
-
-def _table(grid: Grid, schema: Schema, request: Request, numbers: NumberReader) -> Table:
-    columns, words, gaps = {}, {}, {}
-    for name in schema.named(NUMBER, CATEGORY):
-        if schema.kinds[name] == CATEGORY:
-            columns[name], words[name] = _categories(grid.cells[name])
-        else:
-            columns[name] = _checked(grid, name, schema, request, numbers)
-            gaps[name] = int(np.count_nonzero(np.isnan(columns[name])))
-    if any(gaps.values()):
-        where = listed(name for name, count in gaps.items() if count)
-        request.notes.append(f"Filled {counted(sum(gaps.values()), 'empty cell')} with the training mean, in {where}.")
-    return Table.of_columns(columns, words)
-
-
-def _checked(grid: Grid, name: str, schema: Schema, request: Request, numbers: NumberReader) -> Array:
-    values, strays, unit = numbers[name]
-    learnt_unit = request.schema.units.get(name, "") if request.schema else unit
-    if unit and unit != learnt_unit:
-        raise InputError(
-            f"In {grid.name}, {name!r} is in {unit}, but the model learnt it in {learnt_unit or 'no unit'}."
-        )
-    if len(strays) and name not in schema.forgiving:
-        raise grid.fault(name, strays[0], f', where a number must be. Mend it, or give --column "{name}=number".')
-    if np.fmax.reduce(values) > LARGEST or np.fmin.reduce(values) < -LARGEST:
-        raise grid.fault(name, (np.abs(values) > LARGEST).argmax(), ". Replace it, or leave the cell empty.")
-    return values
-
-
-def _categories(column: pl.Series) -> tuple[Array, tuple[str, ...]]:
-    """Each cell's place among the column's words, in order. Spreadsheets change the case of True and False."""
-    spellings, places = factorized(as_words(column))
-    words = [word.lower() if word.lower() in ("true", "false") else tidy(word) for word in spellings]
-    known = {word: place for place, word in enumerate(sorted(set(words)))}
-    return np.array([known[word] for word in words]).take(places), tuple(known)
+    table, schema = TableReader(grid, schema, request, numbers).read()
+    return Samples(table, labels, schema, ids)

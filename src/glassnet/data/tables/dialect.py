@@ -5,7 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 import polars as pl
 
@@ -14,7 +14,7 @@ from glassnet.data.tables.numbers import is_number
 from glassnet.errors import InputError
 
 NO_SEPARATOR = "\x1f"  # For a single column.
-SEPARATORS = ",\t;| "  # The earlier wins a tie.
+SEPARATORS = "\t;,| "  # The earlier wins a tie, as a comma is the likelier to be part of a cell.
 
 
 def rows_of(content: bytes, separator: str, forgiving: bool = False) -> Iterator[Row]:
@@ -25,9 +25,9 @@ def rows_of(content: bytes, separator: str, forgiving: bool = False) -> Iterator
     return csv.reader(lines, delimiter=separator, skipinitialspace=forgiving)
 
 
-def find_separator(content: bytes) -> str:
+def find_separator(content: bytes, titles: int = 0) -> str:
     """The separator that cuts the most rows into the same number of cells, and leaves the most of them numbers."""
-    lines = b"".join(islice(io.BytesIO(content), HEAD_ROWS))
+    lines = b"".join(islice(io.BytesIO(content), titles, titles + HEAD_ROWS)) or content[:10_000].rpartition(b"\n")[0]
     cuts: dict[str, list[Row]] = {NO_SEPARATOR: []}
     for separator in SEPARATORS:
         with suppress(csv.Error):  # Under a wrong one, a line is one cell, which may be too long.
@@ -36,9 +36,17 @@ def find_separator(content: bytes) -> str:
                 cuts[separator] = [row for row in head if "".join(row).strip()]
     merits = {separator: _merit(rows) for separator, rows in cuts.items()}
     best = max((each for each in merits if each != " "), key=merits.__getitem__)
+    for other in (each for each in cuts if each != " "):
+        if merits[other] and _last_alike(cuts[other]) > _last_alike(cuts[best]) >= len(cuts[best]) / 2:
+            best = other  # It cuts the header too, where the best cuts only within cells, as at the comma of 1,5;a.
     if merits[best] and not _hides_numbers(cuts[best]):
         return best  # Blanks are then only those within words, as in "Site 1".
     return max(merits, key=merits.__getitem__)
+
+
+def _last_alike(rows: list[Row]) -> int:
+    """How many of the last rows have the same number of cells."""
+    return sum(1 for _ in takewhile(lambda row: len(row) == len(rows[-1]) > 1, reversed(rows)))
 
 
 def _hides_numbers(rows: list[Row]) -> bool:

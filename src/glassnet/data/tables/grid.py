@@ -24,11 +24,13 @@ def check_size(name: str, columns: int, rows: int) -> None:
         raise InputError(f"{name} has {rows:,} rows of {columns:,} columns, and the limit is {MOST_CELLS:,} cells.")
 
 
-def column_names(header: list[str], name: str) -> list[str]:
-    names = [tidy(cell) or number for cell, number in zip(header, numbered(len(header)), strict=True)]
+def column_names(header: list[str]) -> list[str]:
+    return [tidy(cell) or number for cell, number in zip(header, numbered(len(header)), strict=True)]
+
+
+def check_different(names: list[str], name: str, other_cure: str = "") -> None:
     if repeated := [each for each, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{name} has several columns called {repeated[0]!r}. Give each its own name.")
-    return names
+        raise InputError(f"{name} has several columns called {repeated[0]!r}. Give each its own name{other_cure}.")
 
 
 def is_unnamed(name: str) -> bool:
@@ -73,7 +75,8 @@ class Grid:
     def typed(cls, cells: pl.DataFrame, name: str, has_header: bool = True, first_row: int = 1) -> "Grid":
         """From a data frame, or a format that has types and no layout."""
         check_size(name, cells.width, cells.height)
-        cells = renamed(cells, column_names(cells.columns, name))
+        check_different(names := column_names(cells.columns), name)
+        cells = renamed(cells, names)
         return cls(cells, first_row + np.arange(cells.height), name, has_header).stripped()
 
     @cached_property

@@ -1,15 +1,15 @@
-"""What each of a training table's columns is: a number, a category, a pixel, or of no use."""
+"""What each of a training table's columns is: a number, a category, a date, free text, or of no use."""
 
-import re
 from collections import defaultdict
 
-import numpy as np
 import polars as pl
 
 from glassnet.data.labels import FEW
 from glassnet.data.samples import Request
-from glassnet.data.schema import CATEGORY, DROP, ID, LABEL, NUMBER
-from glassnet.data.tables.grid import Grid, as_words
+from glassnet.data.schema import CATEGORY, DATE, DROP, ID, INPUT_KINDS, NUMBER, TEXT
+from glassnet.data.tables.dates import may_hold_dates, read_dates
+from glassnet.data.tables.grid import Grid
+from glassnet.data.tables.ids import is_id, is_running_number
 from glassnet.data.tables.label import column_called
 from glassnet.data.tables.numbers import NumberReader, has_codes, has_only_words
 from glassnet.display import listed
@@ -17,62 +17,65 @@ from glassnet.errors import InputError
 
 MOST_CATEGORIES = 10_000
 _GLANCE = 100  # Rows, which is enough to see that most columns vary.
-_FRACTION = r"^-?[0-9]*[.,][0-9]+$"
-_ID_NAME = re.compile(r"(?i:(.*[ _.])?id|id[ _.].*|index|row|#|no\.?|unnamed: 0|__index_level_0__)|.*[a-z](Id|ID)")
-
-
-def is_id(grid: Grid, name: str) -> bool:
-    """Whether each row has its own value, and the column is named as an id, or counts the rows."""
-    column = grid.cells[name]
-    if not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical)):
-        return False
-    if _ID_NAME.fullmatch(name) or (grid.has_header and name == grid.names[0] == "column 1"):
-        return column.n_unique() >= 0.9 * len(column) and not as_words(column).str.contains(_FRACTION).any()
-    if len(column) <= FEW or grid.cells.width <= 2:
-        return False
-    if [str(column[row]).removesuffix(".0") for row in range(3)] not in (["0", "1", "2"], ["1", "2", "3"]):
-        return False
-    numbers = as_words(column).cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
-    return bool((np.diff(numbers) == 1).all())
+_FEWEST_WORDS = 3  # In a cell of free text, on average.
+_MOST_PHRASES = 500  # With more different ones, cells of several words are free text even if they repeat.
+_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{2,3}|\p{L}[\p{L}\p{M}'’]*(?:[\s\p{P}]*\s|\p{P}*$)"
 
 
 def asked_kinds(grid: Grid, request: Request) -> dict[str, str]:
     """The kinds that --column gives. A later table need not have the columns that were dropped."""
-    asked = {name: kind for name, kind in request.reading.columns.items() if kind == NUMBER or not request.schema}
-    return {column_called(name, grid.names, "--column"): kind for name, kind in asked.items()}
+    asked = request.reading.columns.items()
+    kept = {name: kind for name, kind in asked if kind.startswith((NUMBER, DATE)) or not request.schema}
+    return {column_called(name, grid.names, "--column"): kind for name, kind in kept.items()}
 
 
-def find_kinds(grid: Grid, label: str, request: Request, numbers: NumberReader) -> dict[str, str]:
+def find_kinds(grid: Grid, given: dict[str, str], request: Request, numbers: NumberReader) -> dict[str, str]:
+    """`given` are the kinds that are already known, such as the label's."""
     asked, kinds, dropped = asked_kinds(grid, request), {}, defaultdict(list)
     for name in grid.names:
-        kind, reason = (LABEL, "") if name == label else _kind(grid, name, asked.get(name), numbers)
+        kind, reason = (given[name], "") if name in given else _kind(grid, name, asked.get(name), request, numbers)
         kinds[name] = kind
         if reason:
             dropped[reason].append(name)
     request.notes += [f"Dropped {listed(names)}: {reason}." for reason, names in dropped.items()]
-    if not {NUMBER, CATEGORY} & set(kinds.values()):
-        raise InputError(
-            f"{grid.name} has no column to learn from. {' '.join(request.notes)} --column NAME=number keeps one."
-        )
     return kinds
 
 
-def _kind(grid: Grid, name: str, asked: str | None, numbers: NumberReader) -> tuple[str, str]:
+def check_has_inputs(grid: Grid, kinds: dict[str, str], request: Request) -> None:
+    if not set(INPUT_KINDS) & set(kinds.values()):
+        raise InputError(
+            f"{grid.name} has no column to learn from. {' '.join(request.notes)} "
+            "--column NAME=category keeps one, as does =text."
+        )
+
+
+def _kind(grid: Grid, name: str, asked: str | None, request: Request, numbers: NumberReader) -> tuple[str, str]:
     """The kind, and the reason if it is not used."""
-    column = grid.cells[name]
+    column, is_current = grid.cells[name], request.read_version > 2
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
         return DROP, "neither numbers nor text"
-    if asked in (NUMBER, DROP):
-        return asked, "as asked" if asked == DROP else ""
-    if not asked and is_id(grid, name):
-        return ID, "an id"
-    if not asked and _is_constant(column):
-        return DROP, "the same in every row" if column.count() else "empty"
-    if not asked and _holds_numbers(grid, name, numbers):
-        return NUMBER, ""
+    if asked and asked != CATEGORY:
+        return asked.partition("-")[0], "as asked" if asked == DROP else ""
+    if not asked:
+        if is_current and is_running_number(grid, name) and not _holds_dates(grid, name):
+            return (
+                ID,
+                f'an id, as it is a running number. If it is a measurement, keep it with --column "{name}=number"',
+            )
+        if is_id(grid, name):
+            return ID, "an id"
+        if _is_constant(column):
+            return DROP, "the same in every row" if column.count() else "empty"
+        if is_current and _holds_dates(grid, name):
+            return DATE, ""
+        if _holds_numbers(grid, name, numbers):
+            return NUMBER, ""
     distinct = grid.spellings.get(name, column).n_unique()
-    if not asked and (distinct > max(FEW, column.count() / 2) or distinct == len(column)):
-        return DROP, "text that seldom repeats, such as names, codes or dates"
+    seldom_repeats = distinct > max(FEW, column.count() / 2) or distinct == len(column)
+    if not asked and is_current and (seldom_repeats or distinct > _MOST_PHRASES) and _holds_prose(column):
+        return TEXT, ""
+    if not asked and seldom_repeats:
+        return DROP, "text that seldom repeats, such as names or codes"
     if distinct > MOST_CATEGORIES:
         raise InputError(
             f"The column {name!r} has {distinct:,} categories, and the limit is {MOST_CATEGORIES:,}. "
@@ -83,6 +86,17 @@ def _kind(grid: Grid, name: str, asked: str | None, numbers: NumberReader) -> tu
 
 def _is_constant(column: pl.Series) -> bool:
     return column.head(_GLANCE).n_unique() == 1 and column.n_unique() == 1
+
+
+def _holds_dates(grid: Grid, name: str) -> bool:
+    return may_hold_dates(grid.cells[name]) and read_dates(grid, name).fill_the_column
+
+
+def _holds_prose(column: pl.Series) -> bool:
+    """Whether its cells have several words. In scripts with no blanks, a few characters count as a word."""
+    cells = column.drop_nulls().cast(pl.String)
+    counts = cells.gather_every(1 + len(cells) // 1000).str.count_matches(_WORD)
+    return counts.sum() >= _FEWEST_WORDS * max(1, len(counts))
 
 
 def _holds_numbers(grid: Grid, name: str, numbers: NumberReader) -> bool:

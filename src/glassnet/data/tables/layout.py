@@ -8,7 +8,7 @@ from typing import NamedTuple
 from glassnet.data.labels import FEW, tidy
 from glassnet.data.samples import Request
 from glassnet.data.table import numbered
-from glassnet.data.tables.grid import check_size, column_names
+from glassnet.data.tables.grid import check_different, check_size, column_names
 from glassnet.data.tables.label import is_label_name
 from glassnet.data.tables.numbers import is_number, is_text
 from glassnet.display import counted
@@ -30,39 +30,83 @@ class Layout(NamedTuple):
         return len(self.names)
 
 
-def head_of(rows: Iterable[Row]) -> list[Row]:
-    """Enough of the first rows to judge a table by. Fewer will do if they are long."""
-    head: list[Row] = []
+def head_of(rows: Iterable[Row], titles: int = 0) -> list[Row]:
+    """Enough of the first rows to judge a table by, below so many `titles`. Fewer will do if they are long."""
+    rows = iter(rows)
+    head = list(islice(rows, titles))
     for row in islice(rows, HEAD_ROWS):
         head.append(row)
-        if len(head) > _MOST_TITLES + 10_000 // (1 + len(row)):
+        if len(head) > titles + _MOST_TITLES + 10_000 // (1 + len(row)):
             break
     return head
+
+
+def title_count(request: Request) -> int:
+    """The number of rows above the one that --header-row names."""
+    return max(0, int(request.reading.header_row or 0) - 1)
+
+
+def most_titles(request: Request) -> int:
+    """A later file may have as many as the training data had."""
+    return title_count(request) or int(request.schema.header_row or 0 if request.schema else 0)
 
 
 def find_layout(head: list[Row], name: str, request: Request) -> Layout:
     rows = {place: [cell.strip() for cell in row] for place, row in enumerate(head) if "".join(row).strip()}
     if not rows:
         raise InputError(f"{name} has no rows.")
-    later = list(rows.values())[len(rows) // 2 :]
+    below = [row for place, row in rows.items() if place >= title_count(request)] or list(rows.values())
+    later = below[len(below) // 2 :]
     width = Counter(map(len, reversed(later))).most_common(1)[0][0]
     check_size(name, width, 1)
     used = sum(any(column) for column in zip(*(row for row in later if len(row) >= width), strict=False))
     full = {place: row for place, row in rows.items() if 2 * sum(map(bool, row)) > used and len(row) >= used - 1}
-    header = _named_header(rows, request)
-    if header is None:
-        header = _header(full, _numeric_columns(later, width), request)
+    numeric, header = _numeric_columns(later, width), _named_header(rows, request)
+    asked = request.reading.header_row or (request.schema.header_row if request.schema else "")
+    if header is None and int(request.reading.header_row or 0):
+        header = title_count(request)
+        if header not in rows:
+            raise InputError(f"{name} has nothing in row {header + 1:,}. Give --header-row the row with the names.")
+    elif header is None and not (asked and int(asked) == 0):
+        header = _header(full, numeric, request)
     if header is None:
         start = min(
             place for place, row in rows.items() if place in full or not any(map(is_text, row)) or row is later[-1]
         )
         layout = Layout(start, list(numbered(width)), has_header=False)
     else:
-        layout = Layout(header + 1, _names(rows[header], width, later, name), has_header=True)
+        names, start = _names(rows[header], width, later), header + 1
+        if asked:
+            names, start = _numbered_apart(names), _below_subheadings(rows, header, numeric)
+        check_different(names, name, f", or give --header-row N to take the names from row N, such as {_richest(full)}")
+        layout = Layout(start, names, has_header=True)
     top = layout.start if header is None else header
     if titles := sum(place < top for place in rows):
         request.notes.append(f"Skipped {counted(titles, 'title row')}.")
     return layout
+
+
+def _richest(rows: dict[int, Row]) -> int:
+    """The number of the row with the most different words, which is likely to be the header."""
+    return 1 + max(rows, key=lambda place: len(set(filter(is_text, rows[place]))), default=0)
+
+
+def _numbered_apart(names: list[str]) -> list[str]:
+    """A name that comes again is numbered: mass, mass 2."""
+    counts, result = Counter[str](), []
+    for name in names:
+        counts[name] += 1
+        result.append(name if counts[name] == 1 else f"{name} {counts[name]}")
+    return result
+
+
+def _below_subheadings(rows: dict[int, Row], header: int, numeric: list[int]) -> int:
+    """The first row below the header that is not words, such as units, above columns of numbers."""
+    for place, row in rows.items():
+        cells = [row[column] for column in numeric if column < len(row)]
+        if place > header and (any(map(is_number, cells)) or not any(map(is_text, cells))):
+            return place
+    return header + 1
 
 
 def _numeric_columns(rows: list[Row], width: int) -> list[int]:
@@ -80,8 +124,8 @@ def _named_header(rows: dict[int, Row], request: Request) -> int | None:
     if request.schema is None or not request.schema.has_header:
         return None
     names = {name.casefold() for name in request.schema.kinds}
-    for place, row in islice(rows.items(), _MOST_TITLES):
-        if 2 * len(names & {tidy(cell).casefold() for cell in row}) > len(names):
+    for place, row in islice(rows.items(), _MOST_TITLES + most_titles(request)):
+        if 2 * len(names.intersection(_numbered_apart([tidy(cell).casefold() for cell in row]))) > len(names):
             return place
     return None
 
@@ -135,9 +179,9 @@ def _header_of_words(rows: dict[int, Row]) -> int | None:
     return place if 4 * len(again) <= len(first) - 1 or _names_a_label(first, rows) else None
 
 
-def _names(header: Row, width: int, later: list[Row], name: str) -> list[str]:
+def _names(header: Row, width: int, later: list[Row]) -> list[str]:
     if header[0].startswith("# ") or (header[0] == "#" and len(header) > width):  # As np.savetxt writes it.
         header = header[1:] if header[0] == "#" else [header[0][2:], *header[1:]]
     if len(header) == width - 1 and all(row[-1] for row in later):  # R gives its row names no heading.
         header = ["", *header]
-    return column_names(header + [""] * (width - len(header)), name)
+    return column_names(header + [""] * (width - len(header)))

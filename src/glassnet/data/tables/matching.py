@@ -7,8 +7,8 @@ from glassnet.data.labels import FEW
 from glassnet.data.samples import Request
 from glassnet.data.schema import DROP, ID, INPUT_KINDS, LABEL, NUMBER, PIXEL, Schema
 from glassnet.data.tables.grid import Grid, renamed
-from glassnet.data.tables.kinds import is_id
-from glassnet.data.tables.label import clear_label, column_called, find_label
+from glassnet.data.tables.ids import is_id
+from glassnet.data.tables.label import asked_labels, clear_label, column_called, find_labels
 from glassnet.data.tables.pixel_columns import pixel_names
 from glassnet.display import listed
 from glassnet.errors import InputError
@@ -25,7 +25,10 @@ def match(grid: Grid, schema: Schema, request: Request) -> tuple[Grid, dict[str,
     if found and not missing:
         kinds = {name: kind for name, kind in schema.kinds.items() if name in present}
         if request.reading.label and LABEL not in kinds.values() and request.needs_labels:
-            kinds[column_called(request.reading.label, found.names, "--label")] = LABEL
+            kinds |= dict.fromkeys(asked_labels(found.names, request), LABEL)
+        absent = [name for name in schema.named(LABEL) if name not in kinds]
+        if absent and len(absent) < len(schema.named(LABEL)) and request.needs_labels:
+            raise InputError(f"{grid.name} lacks labels that the model learnt: {listed(absent)}.")
         return found, kinds
     if not schema.named(*INPUT_KINDS) or (schema.named(PIXEL) and len(missing) == len(schema.named(PIXEL))):
         return _by_count(grid.trimmed(), request)
@@ -54,7 +57,9 @@ def _by_place(grid: Grid, schema: Schema, request: Request) -> Grid | None:
         cells = each.cells
         if not schema.named(ID) and cells.width > len(inputs) and is_id(each, cells.columns[0]):
             cells = cells[:, 1:]
-        if schema.label and cells.width == len(schema.kinds):
+        if len(schema.named(LABEL)) > 1 and cells.width == len(schema.kinds):
+            names = list(schema.kinds)
+        elif schema.named(LABEL) and cells.width == len(schema.kinds):
             place = _label_place(replace(each, cells=cells), schema, request)
             names = [*unlabelled[:place], schema.label, *unlabelled[place:]]
         elif cells.width in (len(unlabelled), len(inputs)):
@@ -67,8 +72,8 @@ def _by_place(grid: Grid, schema: Schema, request: Request) -> Grid | None:
 
 def _label_place(grid: Grid, schema: Schema, request: Request) -> int:
     names, before = grid.names, list(schema.kinds).index(schema.label)
-    if request.reading.label and request.reading.label.casefold() != schema.label.casefold():
-        return names.index(column_called(request.reading.label, names, "--label"))
+    if (asked := request.reading.labels) and asked[0].casefold() != schema.label.casefold():
+        return names.index(column_called(asked[0], names, "--label"))
     found = clear_label(grid) if grid.has_header or (schema.has_classes and len(grid.rows) > FEW) else None
     if found and grid.has_header:
         return names.index(found)
@@ -88,8 +93,7 @@ def _by_count(grid: Grid, request: Request) -> tuple[Grid, dict[str, str]]:
     if len(names) - len(kinds) not in (size, raw_size):
         has_spare = len(names) - len(kinds) - 1 in (size, raw_size) and not pixel_names(names)
         is_needed = has_spare or (request.reading.label and request.needs_labels)
-        if label := find_label(grid, request) if is_needed else clear_label(grid):
-            kinds[label] = LABEL
+        kinds |= {label: LABEL for label in (find_labels(grid, request) if is_needed else [clear_label(grid)]) if label}
     inputs = pixel_names(names) or [name for name in names if name not in kinds]
     if len(inputs) not in (size, raw_size):
         raise InputError(f"{grid.name} has {len(inputs):,} columns of inputs, but the model takes {raw_size:,}.")

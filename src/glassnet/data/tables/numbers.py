@@ -1,6 +1,8 @@
 """Parses a grid's columns as numbers, written as 1,234.5 or 1.234,5, with a unit, currency or percent sign, or NA."""
 
 import re
+import unicodedata
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,8 @@ _OTHER_MARK = {".": ",", ",": "."}
 _UNIT = r"^[-+−]?(?:[0-9.,]+\s+|[0-9]+[.,][0-9]+)([\p{L}°][\p{L}/²³]*)$"  # Not the A of 12A, which may be a code.
 _CODE = r"^(0[0-9]+|[0-9]{16,})$"
 _DOUBTFUL_COMMA = "^[^0-9]{0,2}[1-9][0-9]{0,2},[0-9]{3}[^0-9]{0,2}$"
+_FULL_WIDTH = "[\uff01-\uff5e\uffe0-\uffe6]"
+_TRAILING_MINUS = rf"^([{_CURRENCIES}]?\s*[0-9.,][0-9.,{_GROUPERS}]*)-$"
 
 
 def _number(marks: str, groupers: str) -> str:
@@ -34,11 +38,25 @@ _EITHER_WAY = re.compile(_number(".,", f".,{_GROUPERS}"))
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number, under either decimal mark."""
-    return cell.isdigit() or _EITHER_WAY.match(cell.strip()) is not None
+    if cell.isdigit():
+        return True
+    cell = unicodedata.normalize("NFKC", cell).strip()
+    return _EITHER_WAY.match(cell.removesuffix("-")) is not None
 
 
 def is_text(cell: str) -> bool:
     return not is_number(cell) and cell.lower() not in MISSING
+
+
+def with_plain_digits(grid: Grid) -> Grid:
+    """A copy in which full-width numbers, such as １６６, are in ASCII. Words keep their spelling."""
+    changed = []
+    for name in grid.spellings:
+        if len(grid.matching(name, _FULL_WIDTH)):
+            column = grid.cells[name]
+            is_word = column.str.contains(r"\p{L}") | ~column.str.contains(r"\d")
+            changed.append(column.zip_with(is_word.fill_null(True), column.str.normalize("NFKC")))
+    return replace(grid, cells=grid.cells.with_columns(changed)) if changed else grid
 
 
 def unit_of(cells: pl.Series) -> str:
@@ -63,6 +81,7 @@ class Numbers(NamedTuple):
     values: Array  # NaN where a cell is empty or is no number.
     strays: Array = np.zeros(0, int)  # The rows whose cell is no number.
     unit: str = ""
+    currencies: tuple[str, ...] = ()  # The signs that its cells have, the first to come first.
 
     @property
     def found(self) -> Array:
@@ -110,7 +129,7 @@ class NumberReader:
         self._grid, self._request = grid, request
         self._found: dict[str, Numbers] = {}
         marked = {name: grid.matching(name, "[.,][0-9]") for name in grid.spellings}
-        self._marks = {name: _own_mark(cells.head(2000)) for name, cells in marked.items() if len(cells)}
+        self._marks = {name: _own_mark(self._signed(cells.head(2000))) for name, cells in marked.items() if len(cells)}
         shown = set(self._marks.values()) - {""}
         self.decimal = request.reading.decimal or (shown.pop() if len(shown) == 1 else "")
 
@@ -126,12 +145,20 @@ class NumberReader:
         mark, values, unit = self._mark(column), column.cast(pl.Float64, strict=False), ""
         if values.null_count() == column.null_count() and mark == ".":
             return Numbers(values.to_numpy())
+        currencies: list[str] = []
         if not has_only_words(self._grid, column.name):
+            column = self._signed(column)
             unit = unit_of(column)
             values = parsed(column, mark, unit)
+            signs = column.filter(values.is_not_null()).str.extract(f"([{_CURRENCIES}])")
+            currencies = signs.drop_nulls().unique(maintain_order=True).to_list()
         unread = values.is_null() & column.is_not_null()
         is_missing = column.filter(unread).str.to_lowercase().is_in(MISSING)
-        return Numbers(values.to_numpy(), unread.arg_true().filter(~is_missing).to_numpy(), unit)
+        return Numbers(values.to_numpy(), unread.arg_true().filter(~is_missing).to_numpy(), unit, tuple(currencies))
+
+    def _signed(self, cells: pl.Series) -> pl.Series:
+        """With the minus of 0.7-, as accounts write it, in front."""
+        return cells.str.replace(_TRAILING_MINUS, "-$1") if self._request.read_version > 2 else cells
 
     def _mark(self, column: pl.Series) -> str:
         if mark := self._request.reading.decimal or self._marks.get(column.name):

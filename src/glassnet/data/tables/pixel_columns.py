@@ -10,9 +10,9 @@ from glassnet.checks import LARGEST
 from glassnet.compute import Array
 from glassnet.data.pixels import FEWEST_PIXELS, pixel_shape
 from glassnet.data.samples import Request
-from glassnet.data.schema import DROP, ID, PIXEL, Schema
+from glassnet.data.schema import DROP, ID, LABEL, PIXEL, Schema
 from glassnet.data.tables.grid import Grid
-from glassnet.data.tables.kinds import is_id
+from glassnet.data.tables.ids import is_id
 from glassnet.data.tables.numbers import NumberReader
 from glassnet.display import listed
 from glassnet.errors import InputError
@@ -32,8 +32,8 @@ def pixel_names(names: list[str]) -> list[str]:
 
 def pixel_schema(grid: Grid, schema: Schema, request: Request) -> Schema | None:
     """The schema with its pixels filled in, if the columns beside the label are such."""
-    label, size = schema.label, request.reading.size
-    names = [name for name in grid.names if name != label]
+    labels, size = schema.named(LABEL), request.reading.size
+    names = [name for name in grid.names if name not in labels]
     if request.reading.columns or (len(names) < FEWEST_PIXELS and not size):
         return None
     ids, named = [name for name in names[:1] if is_id(grid, name)], pixel_names(names)
