@@ -53,7 +53,7 @@ def group_column(grid: Grid, kinds: dict[str, str], labels: Array, are_classes: 
     found = {}
     for name, kind in kinds.items():
         column = grid.cells[name]
-        if kind in (NUMBER, CATEGORY, DROP, ID) and _may_hold_codes(column, kind, labels, chance):
+        if kind in (NUMBER, CATEGORY, DROP, ID) and _may_hold_codes(column, kind, labels):
             count = _count_of_groups(column, kind, labels, chance, are_classes)
             found |= {name: count} if count else {}
     return min(found, key=lambda name: (found[name], not is_named_for_groups(name)), default="")
@@ -63,7 +63,7 @@ def is_named_for_groups(name: str) -> bool:
     return bool(ID_NAME.fullmatch(name) or _GROUP_NAME.fullmatch(name))
 
 
-def _may_hold_codes(column: pl.Series, kind: str, labels: Array, chance: float) -> bool:
+def _may_hold_codes(column: pl.Series, kind: str, labels: Array) -> bool:
     some = column.head(_GLANCE)
     if not (some.dtype.is_numeric() or some.dtype in (pl.String, pl.Categorical)):
         return False
@@ -77,19 +77,19 @@ def _count_of_groups(column: pl.Series, kind: str, labels: Array, chance: float,
     """The number of its codes, or 0 if they are not groups."""
     codes, is_named = _codes(column), is_named_for_groups(column.name)
     differs = _disagreements(codes, labels)
-    count = len(codes) - len(differs)
+    count = column.count() - len(differs)
     is_pure = differs.sum() <= _MOST_DISAGREEMENT * chance * len(differs)
     # Enough rows must repeat a code, for it to matter and to be more than chance.
     if not is_pure or len(differs) < len(codes) / 5 or chance * len(differs) < _FEWEST_RARE_ROWS:
         return 0
-    if count < _FEWEST_CODES // (1 + is_named) or (len(codes) > _MOST_ROWS_PER_CODE * count and not is_named):
+    if count < _FEWEST_CODES // (1 + is_named) or (column.count() > _MOST_ROWS_PER_CODE * count and not is_named):
         return 0
     firsts = np.unique(codes, return_index=True)[1]
     if are_classes and np.mean(np.bincount(labels[firsts], minlength=labels.max() + 1)[labels] > 1) < 0.5:
         return 0  # Most classes have one code, so they would be either never learnt or never tested.
     if kind == NUMBER and not is_named:  # A measurement can decide the label too, but then its neighbours agree.
         in_order = labels[firsts[np.argsort(as_words(column.gather(firsts)).cast(pl.Float64, strict=False).to_numpy())]]
-        if not are_classes or np.mean(in_order[1:] != in_order[:-1]) < chance / 2:
+        if not are_classes or differs.any() or np.mean(in_order[1:] != in_order[:-1]) < chance / 2:
             return 0
     return count
 

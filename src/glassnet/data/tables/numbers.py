@@ -21,7 +21,10 @@ _GROUPERS = r"'’\s"  # Between thousands, as well as the mark that is not the 
 _OTHER_MARK = {".": ",", ",": "."}
 _UNIT = r"^[-+−]?(?:[0-9.,]+\s+|[0-9]+[.,][0-9]+)([\p{L}°][\p{L}/²³]*)$"  # Not the A of 12A, which may be a code.
 _CODE = r"^(0[0-9]+|[0-9]{16,})$"
-_DOUBTFUL_COMMA = "^[^0-9]{0,2}[1-9][0-9]{0,2},[0-9]{3}[^0-9]{0,2}$"
+_DOUBTFUL_COMMA = {  # By the version of the rules. Version 2 missed it before a unit, as in 1,125 kg.
+    2: "^[^0-9]{0,2}[1-9][0-9]{0,2},[0-9]{3}[^0-9]{0,2}$",
+    3: "^[^0-9]{0,3}[1-9][0-9]{0,2},[0-9]{3}[^0-9]*$",
+}
 _FULL_WIDTH = "[\uff01-\uff5e\uffe0-\uffe6]"
 _TRAILING_MINUS = rf"^([{_CURRENCIES}]?\s*[0-9.,][0-9.,{_GROUPERS}]*)-$"
 
@@ -165,7 +168,8 @@ class NumberReader:
             return mark
         schema, separator = self._request.schema, self._grid.separator
         usual = self.decimal or (schema.decimal if schema and schema.separator == separator else "")
-        if column.name not in self._marks or (doubtful := self._grid.matching(column.name, _DOUBTFUL_COMMA)).is_empty():
+        pattern = _DOUBTFUL_COMMA[self._request.read_version]
+        if column.name not in self._marks or (doubtful := self._grid.matching(column.name, pattern)).is_empty():
             # In a workbook, a frame or a file cut by commas, 1.125 is never a thousand.
             return "." if separator in ("", ",") else usual or "."
         if usual or separator == ";":
