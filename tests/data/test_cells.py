@@ -147,7 +147,7 @@ def test_the_header_row_is_asked_for_and_remembered(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rows", "unit"), [("größe;label\n{}", ""), ("{}", ""), ("Title, of a table\ngröße;label\n{}", " kg")]
+    ("rows", "unit"), [("größe;label\n{}", ""), ("{}", " kg"), ("Title, of a table\ngröße;label\n{}", " kg")]
 )
 def test_a_decimal_comma_is_not_the_separator(tmp_path, rows, unit):
     body = "".join(f"{n % 9 + 1},125{unit};{['süß', 'sauer'][n % 2]}\n" for n in range(60))

@@ -26,7 +26,10 @@ def rows_of(content: bytes, separator: str, forgiving: bool = False) -> Iterator
 
 
 def find_separator(content: bytes, titles: int = 0) -> str:
-    """The separator that cuts the most rows into the same number of cells, and leaves the most of them numbers."""
+    """The separator that cuts the most rows into the same number of cells, and leaves the most of them numbers.
+
+    Numbers count for nothing if every row is left with a semicolon or a tab, as they may be halves of 1,5.
+    """
     lines = b"".join(islice(io.BytesIO(content), titles, titles + HEAD_ROWS)) or content[:10_000].rpartition(b"\n")[0]
     cuts: dict[str, list[Row]] = {NO_SEPARATOR: []}
     for separator in SEPARATORS:
@@ -67,7 +70,8 @@ def _merit(rows: list[Row]) -> float:
     if 2 * alike <= len(rows):
         return 0
     cells = [cell for row in rows for cell in row[:50] if cell.strip()]
-    return alike / len(rows) + sum(map(is_number, cells)) / len(cells)
+    undivided = sum(any(";" in cell or "\t" in cell for cell in row) for row in rows) == len(rows)
+    return alike / len(rows) + sum(map(is_number, cells)) / len(cells) * (not undivided)
 
 
 def regular(content: bytes, separator: str, name: str) -> bytes:
