@@ -52,7 +52,7 @@ class Dates(NamedTuple):
 
     @property
     def fill_the_column(self) -> bool:
-        found = np.count_nonzero(~np.isnan(self.values))
+        found = int(np.count_nonzero(~np.isnan(self.values)))
         return found > 0 and len(self.strays) <= _MOST_STRAYS * (found + len(self.strays))
 
 

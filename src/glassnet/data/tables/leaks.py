@@ -50,7 +50,7 @@ def group_column(grid: Grid, kinds: dict[str, str], labels: Array, are_classes: 
     `labels` numbers each row's label.
     """
     chance = 1 - np.sum((np.bincount(labels) / len(labels)) ** 2)  # That two rows have different labels.
-    found = {}
+    found: dict[str, int] = {}
     for name, kind in kinds.items():
         column = grid.cells[name]
         if kind in (NUMBER, CATEGORY, DROP, ID) and _may_hold_codes(column, kind, labels):
@@ -155,6 +155,6 @@ def _times(grid: Grid, kinds: dict[str, str], orders: dict[str, str], request: R
 
 def _is_in_order(times: Array) -> bool:
     steps = np.diff(times[~np.isnan(times)])
-    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
     is_filled = len(steps) >= len(times) / 2
     return is_filled and rises + falls + 1 >= _FEWEST_DATES and max(rises, falls) >= _IN_ORDER * (rises + falls)
