@@ -13,9 +13,9 @@ from .errors import InputError as InputError
 from .handwriting.reader import read_digits as read_digits
 from .lab.launch import open_lab as open_lab
 from .model.model import Model as Model
+from .model.model import Regressor as Regressor
+from .model.model import load as load
 from .model.predictions import predict_all as predict_all
-from .model.regression import Regressor as Regressor
-from .model.storage import load as load
 from .nn.activations import ReLU as ReLU
 from .nn.activations import Sigmoid as Sigmoid
 from .nn.activations import Tanh as Tanh

@@ -39,7 +39,7 @@ def test_an_unseen_test_class_is_named():
 @pytest.mark.parametrize(("dtype", "top", "high"), [("uint8", 250, 255), ("uint8", 16, 16), ("float32", 0.5, 0.5)])
 def test_the_scale_comes_from_the_training_split(dtype, top, high):
     train = np.array([[[0, 0]], [[0, top]]], dtype)
-    assert gn.Dataset.from_arrays(train, [0, 1], test=(train * 0 + 99, [0, 1])).scaling.high == high
+    assert gn.Dataset.from_arrays(train, [0, 1], test=(train * 0 + 99, [0, 1])).encoder.high == high
 
 
 RNG = np.random.default_rng(0)

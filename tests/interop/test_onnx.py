@@ -82,7 +82,7 @@ def test_a_table_with_gaps_and_categories(label, other, frame, exported):
     numbers = ["small", "time", "fixed"]
     found = exported(model, inputs=table[numbers].to_numpy(), categories=table[["town"]].to_numpy(object))
     assert found["numbers"] == numbers and list(found["categories"]) == ["town"]
-    if model.is_regression:
+    if model.task.name == "regression":
         assert_allclose(found["values"], model.predict(table), atol=1e-3)
     else:
         assert_allclose(found["probabilities"], model.probabilities(table), atol=1e-5)

@@ -30,7 +30,7 @@ def test_a_classifier_in_and_out_again(labels):
 
 def test_out_in_stored_units_with_the_classes_sorted(digits):
     model = gn.fit("mlp", digits, steps=20)
-    model.classes = model.classes[::-1]
+    model = gn.Model(model.network, model.classes[::-1], model.encoder)
     images = digits.test.inputs
     assert_array_equal(to_sklearn(model).predict(images.reshape(-1, 784)), model.predict(images))
 

@@ -96,6 +96,16 @@ def regression_run(people):
     )
 
 
+@pytest.fixture(scope="session", params=["regression", "multilabel", "classification"])
+def outputs_run(request, tmp_path_factory):
+    """Several quantities, several yes/no labels, or two classes with one output."""
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    labels = {"regression": X[:, :3], "multilabel": X[:, :3] > 0, "classification": X[:, 0] * X[:, 1] > 0}
+    keys = {"loss": "binary-cross-entropy"} if request.param == "classification" else {}
+    data, out = gn.Dataset.from_arrays(X, labels[request.param]), tmp_path_factory.mktemp(request.param)
+    return gn.train(data, "relu-100", out=out, hidden=[8], steps=30, **keys)
+
+
 @pytest.fixture(scope="session")
 def browser():
     if not CHROMIUM:

@@ -147,7 +147,7 @@ def test_a_table_gets_its_views_and_its_names_stay_text(serve, tab, request, nam
     row = run.dataset.test.inputs[0]
     row = row.with_cells(np.where(np.array(row.names) == "income", 100000, row.cells))
     answer = run.model.predict(row)[0]
-    expect(page.locator(".said strong")).to_have_text(f"{answer:,.5g}" if run.model.is_regression else answer)
+    expect(page.locator(".said strong")).to_have_text(answer if run.model.task.has_classes else f"{answer:,.5g}")
     press(page, "Switch between light and dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(22, 25, 29)")
     for view, last in {"follow": ".panels", "units": ".detail", "stress": ".stressed", "mistakes": ".case"}.items():

@@ -141,7 +141,7 @@ def test_follow_works_out_every_step_of_a_nested_network(serve):
     tied = gn.Shared("tied", gn.Dense(2), gn.Tanh())
     maps = [gn.Conv(2, 1), gn.Residual(gn.Conv(2, padding="same")), gn.AvgPool(2, stride=1), gn.GlobalAvgPool()]
     network = gn.Network([*maps, tied, Sum((tied, gn.Dense(2)))], (7, 7))
-    lab = serve(gn.Model(network, data.classes, data.scaling), data=data)
+    lab = serve(gn.Model(network, data.classes, data.encoder), data=data)
     steps = [lab("follow/step", step=0)]
     names = [each["name"] for each in steps[0]["steps"]]
     steps += [lab("follow/step", step=number, weights="W3") for number in range(1, len(names))]

@@ -9,7 +9,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet as gn
-from glassnet.model import predictions
 from glassnet.tasks.classification import Evaluation
 
 
@@ -39,11 +38,20 @@ def test_no_matrix_is_built_for_10_000_classes():
     assert (entries[5], corner.tolist()) == ([5, 2, 1], [[0, 0], [1, 0]]) and peak < 10_000_000
 
 
-def test_answers_come_in_parts_and_probabilities_on_demand(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(predictions, "MOST_PROBABILITIES", 300_000)
+def test_answers_hold_no_probabilities_until_asked(run, tmp_path):
     np.save(tmp_path / "x.npy", inputs := run.dataset.test.inputs)
     found, whole = gn.predict_all(run.model, tmp_path / "x.npy"), run.model.probabilities(inputs)
     assert len(found.to_csv().splitlines()) == 2003 and "probabilities" not in vars(found)
     assert_array_equal(found.labels, run.model.predict(inputs))
     assert_allclose(found.confidences, whole.max(axis=1), rtol=1e-5)
     assert_array_equal(found.probabilities, whole)
+
+
+def test_predicting_takes_no_memory_for_each_class(run):
+    inputs = np.tile(run.dataset.test.inputs, (10, 1))
+    run.model.predict(inputs)  # Compiles.
+    tracemalloc.start()
+    run.model.predict(inputs)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(inputs) * len(run.model.classes) / 4  # All the probabilities would take 16 times that.

@@ -16,7 +16,7 @@ def test_old_files_are_read_in_the_newest_format(version):
     model = tensors.read(saved / "model.safetensors", "model")[1]
     assert run["format"] == study["format"] == model["format"] == migrations.FORMAT
     assert (not run["dataset"], run["imported"], run["history"]) == (version > 1, False, "history.csv")
-    assert (study["measure"], study["is_table"], model["quantity"]) == ("accuracy", False, None)
+    assert (study["measure"], study["is_table"], model["task"][0]) == ("accuracy", False, "classification")
     assert set((saved / "run").iterdir()) <= folders.own_files(saved / "run", "run")
     assert json.loads((saved / "run" / "run.json").read_text())["format"] == version
 

@@ -80,8 +80,9 @@ def test_a_saved_model_is_whole(model, named, tmp_path):
         ({"layers": ["os.system('true')"]}, "Unknown layer"),
         ({"layers": ["Dense(__import__('os'))"]}, "plain values"),
         ({"layers": ["Dense(10)"]}, "W1 has the shape"),
-        ({"classes": [1]}, "1 classes"),
-        ({"scaling": None}, "damaged"),
+        ({"task": ["classification", {"classes": [1]}]}, "1 classes"),
+        ({"task": ["guessing", {}]}, "damaged"),
+        ({"encoder": ["scaling", None]}, "damaged"),
     ],
 )
 def test_an_altered_file_is_refused(model, tmp_path, change, message):

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 import glassnet as gn
+from glassnet.studies.compatibility import adapted
 from glassnet.studies.findings import findings
 from glassnet.studies.study import with_scarce_data
-from glassnet.studies.suiting import suited
 
 QUICK = {"steps": 150, "lr": 0.02}
 
@@ -38,13 +38,13 @@ def page_of(subject, **options):
 def test_the_default_recipe_is_relu_100_only_on_mnist(mnist, digits):
     for name in ("noise", "width", "robustness"):
         study = gn.load_study(name)
-        assert suited(study, mnist)[0].base() == gn.load_recipe("relu-100").with_keys(study.set)
-        assert suited(study, digits)[0].base() == gn.default_recipe(digits).with_keys(study.set)
-    assert suited(gn.Study(recipe="auto"), mnist)[0].base() == gn.default_recipe(mnist)
+        assert adapted(study, mnist)[0].base() == gn.load_recipe("relu-100").with_keys(study.set)
+        assert adapted(study, digits)[0].base() == gn.default_recipe(digits).with_keys(study.set)
+    assert adapted(gn.Study(recipe="auto"), mnist)[0].base() == gn.default_recipe(mnist)
 
 
 def test_scarce_data_is_trained_for_as_many_steps(digits):
-    study = suited(with_scarce_data(gn.Study(), 120), digits)[0]
+    study = adapted(with_scarce_data(gn.Study(), 120), digits)[0]
     assert study.grid["train_size"] == [10, 12, 120]
     assert {trial.recipe.steps for trial in study.trials()} == {
         gn.Trainer(gn.default_recipe(digits), digits).total_steps
@@ -121,5 +121,5 @@ def test_regressions_are_compared_by_r2(houses, tmp_path):
 def test_a_regression_is_not_compared_with_a_classifier(digits, tmp_path):
     tasks = ("classification", "regression")
     runs = [gn.train(gn.Dataset(digits.train, digits.test, task=task), out=tmp_path / task, steps=1) for task in tasks]
-    with pytest.raises(gn.InputError, match="only one is a regression"):
+    with pytest.raises(gn.InputError, match=r"for classification and .* for regression"):
         gn.compare(runs)

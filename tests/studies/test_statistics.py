@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from glassnet.studies.findings import in_words
-from glassnet.studies.measures import ACCURACY, R2
+from glassnet.studies.measures import ACCURACY, MEASURES
 from glassnet.studies.statistics import estimate, share
 
 
@@ -38,9 +38,9 @@ def test_words():
 
 
 def test_an_interval_of_r2_may_be_negative_but_ends_at_one():
-    poor, good = R2.mean(np.array([[-3.0, -1, -2, -2]])), R2.mean(np.array([[1.0, 1, 1, 0.6]]))
+    poor, good = MEASURES["r2"].mean(np.array([[-3.0, -1, -2, -2]])), MEASURES["r2"].mean(np.array([[1.0, 1, 1, 0.6]]))
     assert poor[:3] == pytest.approx((-2, -3.299, -0.701), abs=1e-3) and good.high == 1
-    assert "-2.000 in R² with one seed" in in_words(R2, poor)
+    assert "-2.000 in R² with one seed" in in_words(MEASURES["r2"], poor)
 
 
 def test_a_change_that_rounds_to_zero_has_no_minus():
@@ -51,5 +51,5 @@ def test_a_difference_of_shares_stays_within_100_points():
     changes = np.array([[0.32], [0.51]])
     assert estimate(changes).high > 1.5
     assert ACCURACY.difference(changes)[:3] == pytest.approx((0.415, 0.415 - 12.706 * 0.095, 1), abs=1e-3)
-    assert R2.difference(changes) == estimate(changes)
+    assert MEASURES["r2"].difference(changes) == estimate(changes)
     assert "over 100 points wide" in in_words(ACCURACY, ACCURACY.difference(changes))

@@ -75,7 +75,7 @@ def test_a_run_that_learns_nothing_says_so(digits):
 
 
 def test_the_last_layer_must_fit_the_classes(digits):
-    with pytest.raises(gn.InputError, match="7 outputs, but there are 10 classes"):
+    with pytest.raises(gn.InputError, match="7 outputs, but the model needs 10, for 10 classes"):
         gn.fit([gn.Dense(7)], digits)
 
 
@@ -90,3 +90,8 @@ def test_leaving_the_loop_before_any_scoring_keeps_what_was_learnt(digits):
     trainer = gn.Trainer(gn.Recipe(validation=0.1, patience=3, batch_size=10), digits)
     next(step for step in trainer if step.number == 50)
     assert trainer.finish().evaluate(digits.test).accuracy > 0.5
+
+
+def test_a_model_that_learnt_inverted_images_accepts_them(digits):
+    model = gn.fit([gn.Dense()], digits, steps=2, corruption="inversion:5")
+    assert digits.schema.is_on_black and len(model.predict(255 - digits.test.inputs[:4])) == 4

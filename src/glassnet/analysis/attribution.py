@@ -7,10 +7,9 @@ import numpy as np
 from glassnet.analysis.responses import network_inputs
 from glassnet.checks import check_count
 from glassnet.compute import Array, Rows, Samples
-from glassnet.data.tabular import TabularEncoder
+from glassnet.data.encoder import Encoder
 from glassnet.errors import InputError
 from glassnet.model.model import Model
-from glassnet.model.regression import Regressor
 from glassnet.nn import inference
 from glassnet.nn.losses import one_hot
 from glassnet.nn.network import Network
@@ -44,16 +43,21 @@ def attribute_each(
     """`integrated_gradients` for each sample and its target. They share the passes through the network."""
     network, rows = model.network, network_inputs(model, samples)
     check_count("steps", steps)
-    baseline = _blank(model) if baseline is None else network_inputs(model, baseline)
+    if network.takes == "tokens":
+        raise InputError("Integrated gradients need inputs that can change gradually, and tokens cannot.")
+    if baseline is None:
+        baseline = model.encoder.baseline(network.input_size).astype(network.dtype)[None]
+    else:
+        baseline = network_inputs(model, baseline)
     if len(rows) != len(targets) or len(baseline) != 1:
         raise InputError("Integrated gradients explain one sample at a time, from one baseline.")
     if (last := targets.max()) >= network.output_size:
         raise InputError(f"target is an output's position, from 0 to {network.output_size - 1}, not {last}.")
-    unit = model.quantity.deviation if isinstance(model, Regressor) else 1.0
-    shares = unit * (rows - baseline) * _mean_gradients(network, baseline, rows, targets, steps)
+    scales = model.task.output_scales
+    shares = scales[targets, None] * (rows - baseline) * _mean_gradients(network, baseline, rows, targets, steps)
     (outputs,) = inference.predict(network, inference.output(-1), Rows(np.vstack([baseline, rows]))).results
     outputs = outputs.reshape(len(outputs), -1).astype(float)
-    changes = unit * (outputs[1:] - outputs[0])
+    changes = scales * (outputs[1:] - outputs[0])
     return [
         Attribution(values.reshape(network.input_shape), float(values.sum()), float(change[target]))
         for values, change, target in zip(shares, changes, targets, strict=True)
@@ -74,14 +78,6 @@ def _mean_gradients(network: Network, baseline: Array, rows: Array, targets: Arr
     return sums / steps
 
 
-def _blank(model: Model) -> Array:
-    baseline = np.zeros(model.network.input_size, model.network.dtype)
-    if isinstance(model.scaling, TabularEncoder):
-        shares = [1 / len(words) for words in model.scaling.categories.values() for _ in words]
-        baseline[len(model.scaling.means) :] = shares
-    return baseline[None]
-
-
 def output_gradients(network: Network, rows: Array, targets: Array) -> Array:
     """For each row, the gradient for that row of the output at its target's position."""
     return inference.predict(network, _output_gradient, Rows(rows), targets).results[0]
@@ -92,9 +88,6 @@ def _output_gradient(network: Network, samples: Samples) -> list[Array]:
     return [forward.backward(dZ=one_hot(samples.targets, forward.Z)).reshape(samples.X.shape)]
 
 
-def by_column(columns: TabularEncoder, values: Array) -> Array:
+def by_column(encoder: Encoder, values: Array) -> Array:
     """From a value for each of the network's inputs, one for each of the table's columns: its categories' sum."""
-    places = {name: place for place, name in enumerate(columns.names)}
-    owners = [place for name, place in places.items() if name not in columns.categories]
-    owners += [places[name] for name, words in columns.categories.items() for _ in words]
-    return np.bincount(owners, values, len(places))
+    return encoder.by_column(values)

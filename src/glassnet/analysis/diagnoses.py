@@ -12,14 +12,12 @@ from glassnet.analysis.units import HiddenLayer, class_layer, hidden_layers
 from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.errors import worded
-from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.nn.activations import Sigmoid, Tanh
 from glassnet.nn.optimizers import Optimizer
 
 SCORED, PROBED, DIFFERENTIATED = 2000, 1000, 64  # The most samples for scores, for units' outputs and for gradients.
 FIRST_LOOK = 32  # So many samples are enough to show that most units of a healthy layer are alive.
-WIDE_GAP = {"accuracy": 0.08, "r2": 0.2}
 LOWEST_SAMPLE_SCORE = -3  # Of a regression: an error of twice the true values' standard deviation.
 MANY_DEAD = 0.5  # Of a layer's units. A healthy network with ReLUs has some dead ones too.
 FEWEST_STEPS = 100  # A shorter run is not expected to have learnt.
@@ -42,7 +40,7 @@ def diagnose(model: Model, train: Split, test: Split, optimizer: Optimizer | Non
     A fault that only follows from another is left out, as its cure would not help.
     """
     probes = train.some(PROBED)
-    stuck = not_learning(model.history, len(model.classes), optimizer)
+    stuck = not_learning(model, optimizer)
     too_high = list(_rate_too_high(model, optimizer))
     dead = _mostly_dead_layers(model, probes)
     # Units that a high rate has killed stop the gradient, as does a layer with no living unit. Otherwise a signal
@@ -66,8 +64,9 @@ def unusual_rate(optimizer: Optimizer) -> str | None:
     return worded(f"A rate of {optimizer.lr:g} is very {direction} for {kind.__name__}. Try --lr {kind.lr:g}.")
 
 
-def not_learning(history: History, classes: int, optimizer: Optimizer | None) -> Diagnosis | None:
-    """Whether the network ended little better than guessing. `classes` is their number, or 0 for regression."""
+def not_learning(model: Model, optimizer: Optimizer | None) -> Diagnosis | None:
+    """Whether the network ended little better than guessing."""
+    history = model.history
     losses = history["batch_loss"][1]
     if len(losses) < FEWEST_STEPS:
         return None
@@ -76,14 +75,7 @@ def not_learning(history: History, classes: int, optimizer: Optimizer | None) ->
     # An imported model's history has no batch scores, and a regression's batches never have any.
     scores = history[f"batch_{history.measure}"][1][-tenth:]
     scores = scores if len(scores) else history[f"train_{history.measure}"][1][-1:]
-    if not len(scores):
-        return None
-    score = scores.mean()
-    if classes:  # A network that has collapsed to always guessing one class can have a lower loss than a random one.
-        has_learnt = (last < 0.9 * first and score > 1.3 / classes) or score > (1 + 1 / classes) / 2
-    else:  # Always guessing the mean has an R² of 0.
-        has_learnt = score > 0.06
-    if has_learnt:
+    if not len(scores) or model.task.has_learnt(scores.mean(), first, last):
         return None
     rate = f" than {optimizer.lr:g}" if optimizer else ""
     cure = worded(f"Try a rate (--lr) ten times lower or higher{rate}, more steps, or init=he.")
@@ -186,7 +178,8 @@ def _length(gradient: Array) -> float:
 
 
 def _overfitting(model: Model, train: Split, test: Split) -> Iterator[Diagnosis]:
-    if not model.is_regression:  # A few large errors can decide R², so a sample of the rows would not do.
+    measure = model.task.measure
+    if measure.is_share:  # A few large errors can decide a measure such as R², so that needs all the rows.
         train, test = train.some(SCORED), test.some(SCORED)
     seen, unseen = model.evaluate(train), model.evaluate(test)
     scores = [each.sample_scores.mean() for each in (seen, unseen)]
@@ -196,11 +189,10 @@ def _overfitting(model: Model, train: Split, test: Split) -> Iterator[Diagnosis]
     chance = math.sqrt(sum(variances))
     steps, losses = model.history["test_loss"]
     has_turned = len(losses) > 2 and min(unseen.loss, losses[-1]) > 1.3 * losses.min() and losses.argmin() > 0
-    wide = WIDE_GAP[seen.measure] / (3 if has_turned else 1)
-    has_no_r2 = model.is_regression and np.ptp(unseen.true) == 0
-    if gap < max(wide, 2.5 * chance) or has_no_r2:
+    wide = measure.wide_gap / (3 if has_turned else 1)
+    if gap < max(wide, 2.5 * chance) or not unseen.has_measure:
         return
-    shown = [f"R² {score:.2f}" if model.is_regression else f"{score:.0%}" for score in scores]
+    shown = [f"{score:.0%}" if measure.is_share else f"{measure.name} {score:.2f}" for score in scores]
     evidence = f"It scores {shown[0]} on samples that it learnt from, but {shown[1]} on new ones."
     if has_turned:
         evidence += f" The test loss was lowest at step {steps[losses.argmin()]:,}, and has risen since."

@@ -10,6 +10,7 @@ from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.model import Model
+from glassnet.tasks.classification import class_numbers
 
 
 class TopActivations(NamedTuple):
@@ -55,9 +56,9 @@ def top_activations(model: Model, inputs: Array, position: int, count: int) -> T
 
 def class_means(model: Model, split: Split, position: int) -> Array:
     """Each unit's mean output for each of the model's classes, as (classes, units). A class with no samples has NaN."""
-    if model.is_regression:
-        raise InputError("A regression model has no classes.")
-    true, seen = model.targets(split.labels), 0
+    if not model.task.has_classes:
+        raise InputError(f"A {model.task.name} model has no classes.")
+    true, seen = class_numbers(split.labels, model.classes), 0
     for outputs in unit_outputs(model, split.inputs, position):
         if not seen:
             sums = np.zeros((len(model.classes), outputs.shape[1]))

@@ -4,6 +4,7 @@ import numpy as np
 
 from glassnet.compute import Array, Shape
 from glassnet.data.split import Split
+from glassnet.model.model import Model
 
 _MOST_CHANNELS = 4
 
@@ -12,6 +13,11 @@ def is_image(shape: Shape) -> bool:
     """Whether a sample has a height and a width, with perhaps a few channels after or before them."""
     lengths = _without_ones(shape)
     return len(lengths) == 2 or (len(lengths) == 3 and min(lengths[0], lengths[2]) <= _MOST_CHANNELS)
+
+
+def takes_images(model: Model) -> bool:
+    """A sequence has two axes too, but is no picture."""
+    return model.encoder.may_be_images and is_image(model.network.input_shape)
 
 
 def as_images(rows: Array, shape: Shape) -> Array:

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassnet.analysis.attribution import by_column, output_gradients
+from glassnet.analysis.attribution import output_gradients
 from glassnet.analysis.responses import network_inputs, slice_size
 from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.data.table import Table
-from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.seeds import stream
@@ -34,20 +33,20 @@ def column_importance(model: Model, split: Split) -> Importance:
 
     Columns that say the same can stand in for each other, and then each alone seems to matter little.
     """
-    columns = model.scaling
-    if not isinstance(columns, TabularEncoder):
+    if not model.encoder.has_columns:
         raise InputError("Only a table has columns. For images, use integrated_gradients.")
-    trials = min(len(columns.names), MOST_COLUMNS) * SHUFFLES
-    row_work = model.network.multiply_adds + _CELL_WORK * len(columns.names)
+    columns = model.encoder.column_names(model.network.input_size)
+    trials = min(len(columns), MOST_COLUMNS) * SHUFFLES
+    row_work = model.network.multiply_adds + _CELL_WORK * len(columns)
     split = split.some(int(np.clip(WORK // (trials * row_work), *ROWS)))
-    stored, true = model.stored(split.inputs), model.targets(split.labels)
+    stored = model.stored(split.inputs)
     cells, rng = np.array(stored), stream(0, "importance")
-    table = stored.with_cells(cells) if isinstance(stored, Table) else cells
+    shuffled = Split(stored.with_cells(cells) if isinstance(stored, Table) else cells, split.labels)  # Shares `cells`.
 
     def score() -> float:
-        return float(model.score(columns.rows(table), true).sample_scores.mean())
+        return float(model.evaluate(shuffled).sample_scores.mean())
 
-    whole, places = score(), _candidates(model, columns, split)
+    whole, places = score(), _candidates(model, split)
     drops = np.empty((len(places), SHUFFLES))
     for number, place in enumerate(places):
         column = cells[:, place].copy()
@@ -56,14 +55,17 @@ def column_importance(model: Model, split: Split) -> Importance:
             drops[number, shuffle] = whole - score()
         cells[:, place] = column
     order = np.argsort(-drops.mean(axis=1).round(12), kind="stable")
-    names = [columns.names[place] for place in places[order]]
+    names = [columns[place] for place in places[order]]
     return Importance(names, drops[order].mean(axis=1), drops[order].std(axis=1, ddof=1), len(split))
 
 
-def _candidates(model: Model, columns: TabularEncoder, split: Split) -> Array:
+def _candidates(model: Model, split: Split) -> Array:
     """The columns' places, by the mean size of gradient × input. That order also settles ties."""
     split = split.some(slice_size(model.network.input_size))
     rows = network_inputs(model, split.inputs)
-    targets = np.zeros(len(split), np.intp) if model.is_regression else model.targets(split.labels)
+    if model.task.has_class_logits:
+        targets = model.targets(split.labels)
+    else:  # The outputs take turns.
+        targets = np.arange(len(split)) % model.network.output_size
     sensitivity = np.abs(output_gradients(model.network, rows, targets) * rows).mean(axis=0)
-    return np.argsort(-by_column(columns, sensitivity), kind="stable")[:MOST_COLUMNS]
+    return np.argsort(-model.encoder.by_column(sensitivity), kind="stable")[:MOST_COLUMNS]

@@ -8,7 +8,7 @@ import numpy as np
 
 from glassnet.analysis.units import weighted_layers
 from glassnet.compute import Array, SparseRows
-from glassnet.data.tabular import TabularEncoder
+from glassnet.errors import InputError
 from glassnet.model.model import Model
 
 SLICE_NUMBERS = 2_000_000
@@ -30,9 +30,7 @@ def sliced_outputs(model: Model, inputs: Any, position: int | None) -> Iterator[
     """The output of the layer at `position`, or with None the network's input, for some samples at a time."""
     stored, network = model.stored(inputs), model.network
     numbers = network.input_size if position is None else math.prod(network.bound_layers[position].output_shape)
-    if isinstance(
-        model.scaling, TabularEncoder
-    ):  # A table's rows are copied to be standardised. Images are read in place.
+    if model.encoder.has_columns:  # A table's rows are copied to be standardised. Images are read in place.
         numbers += network.input_size
     size = slice_size(numbers)
     for start in range(0, len(stored), size):
@@ -48,8 +46,10 @@ def unit_outputs(model: Model, inputs: Any, position: int) -> Iterator[Array]:
 
 def confidences(model: Model, inputs: Any) -> Array:
     """The probability of each sample's answer."""
-    slices = sliced_outputs(model, inputs, -1)
-    return np.concatenate([model.network.loss_function.prediction(logits).max(axis=1) for logits in slices])
+    _, found = model.predict_with_confidence(inputs)
+    if found is None:
+        raise InputError(f"A {model.task.name} model gives no probabilities.")
+    return found
 
 
 def dead_units(model: Model, inputs: Any, position: int) -> Array:

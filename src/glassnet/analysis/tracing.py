@@ -9,6 +9,7 @@ from glassnet.compute import Array, Samples
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.nn import inference
+from glassnet.nn.losses import one_hot
 from glassnet.nn.network import Network
 
 NUDGE = 1e-5
@@ -34,6 +35,11 @@ class WeightCheck(NamedTuple):
         return (self.loss_above - self.loss_below) / (2 * NUDGE)
 
 
+def _as_batch(label: Any) -> Array:
+    """One sample's label, or its row of labels, as a batch of one."""
+    return np.reshape(label, (1, -1) if np.size(label) > 1 else 1)
+
+
 def _passages(network: Network, samples: Samples, key: None) -> list[Array]:
     """Every layer's X, then every layer's Y, dY and dX."""
     forward = inference.Pass(network, samples, wanted=["X"])
@@ -49,12 +55,13 @@ class Trace:
 
     def __init__(self, model: Model, sample: Any, label: Any) -> None:
         self.network = network = model.network.copy(np.float64)
-        self._X, self._T = network_inputs(model, sample).astype(float), model.targets(np.atleast_1d(label))
+        self._X, self._T = network_inputs(model, sample).astype(float), model.targets(_as_batch(label))
         if len(self._X) != 1:
             raise InputError(f"A trace follows one sample at a time, not {len(self._X):,}.")
         arrays = inference.run(network, _passages, network.batch(self._X, self._T))
         count = len(network.bound_layers)
         self.passages = [Passage(*(batch[0] for batch in arrays[position::count])) for position in range(count)]
+        self.targets = one_hot(self._T, self.passages[-1].Y.reshape(1, -1))[0]  # One for each output.
         self.prediction = network.probabilities(self._X)[0]
         self.loss = network.loss(self._X, self._T)
         self.gradients = network.gradients(self._X, self._T)

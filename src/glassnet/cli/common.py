@@ -32,6 +32,11 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def overlap_note(overlap: int | None, count: int) -> str:
+    """On a line of its own, to follow a score."""
+    return f"\n{overlap:,} of the {count:,} test samples are also training samples." if overlap else ""
+
+
 def draw_safely(subject: "Run | Results", pdf: bool = False) -> Path | None:
     """Writes the report of something that is already saved, so a failure to draw is only a warning."""
     try:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from glassnet.analysis.diagnoses import unusual_rate
 from glassnet.cli.common import say
-from glassnet.cli.scores import brief
 from glassnet.training.loop import Step
 from glassnet.training.run import Run
 from glassnet.training.trainer import Trainer
@@ -45,9 +44,10 @@ def _introduce(run: Run, trainer: Trainer) -> None:
 
 
 def _status(trainer: Trainer, step: Step) -> str:
-    measure = "RMSE " if trainer.model.is_regression else ""
+    task = trainer.model.task
+    measure = "" if task.measure.is_share else f"{task.score_name} "
     latest = trainer.latest if trainer.scored_step else {}
-    scores = "".join(f"  {name} {measure}{brief(result.scores)}" for name, result in latest.items())
+    scores = "".join(f"  {name} {measure}{task.score_text(result.scores)}" for name, result in latest.items())
     return f"step {step.number:,}/{trainer.total_steps:,}  loss {step.loss:.3f}{scores}"
 
 

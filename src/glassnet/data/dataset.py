@@ -81,8 +81,8 @@ class Dataset:
 
     def summary(self) -> list[str]:
         """A few sentences on what was found in the data, and what was done with it."""
-        labels, inputs = self.fitted_task.summary(self.train.labels), self.scaling.summary(self.sample_shape)
-        return [labels, inputs, *self.notes, *self.scaling.unseen(self.test.inputs)]
+        labels, inputs = self.fitted_task.summary(self.train.labels), self.encoder.summary(self.sample_shape)
+        return [labels, inputs, *self.notes, *self.encoder.unseen(self.test.inputs)]
 
     def fold(self, number: int, folds: int) -> "Dataset":
         """All the samples, dealt class by class into `folds` parts, with part `number` (from 0) as the test split."""
@@ -100,10 +100,6 @@ class Dataset:
         return replace(self, encoder_name=Unscaled.name) if needs_unscaled else self
 
     @property
-    def is_regression(self) -> bool:
-        return self.task == "regression"
-
-    @property
     def sample_shape(self) -> Shape:
         """The shape of one sample, as it is stored."""
         return self.train.inputs.shape[1:]
@@ -111,7 +107,7 @@ class Dataset:
     @property
     def input_shape(self) -> Shape:
         """The shape of one sample as the network gets it, with an input for each category."""
-        return self.scaling.input_shape(self.sample_shape)
+        return self.encoder.input_shape(self.sample_shape)
 
     @property
     def classes(self) -> Array:
@@ -124,7 +120,7 @@ class Dataset:
         return np.bincount(self.train.ranks) if self.fitted_task.has_classes else np.zeros(0, np.intp)
 
     @cached_property
-    def scaling(self) -> Encoder:
+    def encoder(self) -> Encoder:
         if self.encoder_name:
             return ENCODERS[self.encoder_name].fitted(self.train.inputs)
         if isinstance(self.train.inputs, Table):

@@ -59,6 +59,15 @@ class Encoder(ABC):
 
     # For explaining an answer.
 
+    @property
+    def equation(self) -> tuple[str, str]:
+        """In symbols, and in words."""
+        return f"x = stored value / {self.high:g}", "To the network, a sample is only a list of numbers."
+
+    def terms(self, sample: Any, position: int) -> tuple[float, float, float] | None:
+        """(value, mean, divisor), if the sample's input at this position is (value − mean) / divisor."""
+        return float(np.ravel(sample)[position]), 0.0, self.high
+
     def baseline(self, input_size: int) -> Array:
         """The network's inputs for a sample that says nothing."""
         return np.zeros(input_size)

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -124,22 +123,3 @@ def _neighbours_are_alike(labels: Array, counts: Array, rows: Array) -> bool:
     series = series - series.mean(axis=0)
     correlations = (series[1:] * series[:-1]).sum(axis=0) / (series**2).sum(axis=0)
     return bool((correlations > 3 / np.sqrt(len(counts))).any())
-
-
-@dataclass(frozen=True)
-class Quantity:
-    """Standardises a regression's targets as (y − mean) / deviation, so that one learning rate suits any unit."""
-
-    mean: float = 0.0
-    deviation: float = 1.0
-
-    @classmethod
-    def fitted(cls, values: Array) -> "Quantity":
-        return cls(float(values.mean(dtype=float)), float(values.std(dtype=float)) or 1.0)
-
-    def targets(self, values: Array) -> Array:
-        Regression.as_labels(values)
-        return ((values.astype(float) - self.mean) / self.deviation)[:, None]
-
-    def values(self, outputs: Array) -> Array:
-        return outputs[:, 0].astype(float) * self.deviation + self.mean

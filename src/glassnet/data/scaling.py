@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from glassnet.checks import check_number
 from glassnet.compute import Array, Rows, Shape
 from glassnet.data.encoder import Encoder
 from glassnet.data.pixels import DARK, FEWEST_PIXELS, are_dark_on_light
@@ -45,6 +46,7 @@ class Scaling(Encoder):
     may_be_images = True
 
     def __post_init__(self) -> None:
+        check_number("The scale", self.high, zero=False)
         if len(self.pixel_range) != 2 or self.pixel_range[0] >= self.pixel_range[1]:
             raise ValueError("The pixels' range must be two rising numbers.")
 

@@ -75,6 +75,17 @@ class TabularEncoder(Encoder):
     def column_names(self, input_size: int) -> list[str]:
         return list(self.names)
 
+    @property
+    def equation(self) -> tuple[str, str]:
+        words = "Each number is standardised as in training. A category becomes a 1 among 0s."
+        return "x = (cell − mean) / deviation", words
+
+    def terms(self, sample: Table | Array, position: int) -> tuple[float, float, float] | None:
+        if position >= len(self.means) or not self.deviations[position]:
+            return None
+        cell = float(np.ravel(sample)[self._numbers[0][position]])
+        return None if np.isnan(cell) else (cell, self.means[position], self.deviations[position])
+
     def baseline(self, input_size: int) -> Array:
         """Every number at its mean, and an even mix of each column's categories."""
         shares = [1 / len(words) for words in self.categories.values() for _ in words]

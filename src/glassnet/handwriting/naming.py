@@ -14,12 +14,10 @@ import numpy as np
 
 from glassnet.compute import Array
 from glassnet.data.pixels import as_square
-from glassnet.data.scaling import Scaling
 from glassnet.errors import InputError
 from glassnet.handwriting.components import Component
 from glassnet.handwriting.normalise import SIDE, resized
-from glassnet.model.model import Model
-from glassnet.model.storage import load
+from glassnet.model.model import Model, load
 
 NOT_A_DIGIT = 10
 _known: WeakKeyDictionary[Component, Array] = WeakKeyDictionary()
@@ -59,15 +57,15 @@ class Answer(NamedTuple):
 
 def image_format(model: Model) -> tuple[int, int, tuple[float, ...]]:
     """The side, channels and pixel range of the pictures that a model takes. A flat input must be a square."""
-    shape, scaling = as_square(model.network.input_shape), model.scaling
+    shape, encoder = as_square(model.network.input_shape), model.encoder
     height, width, channels = (*shape, 1, 1)[:3]
     is_square = height == width >= 8 and channels in (1, 3)
-    if not (isinstance(scaling, Scaling) and scaling.is_pixels and is_square) or model.is_regression:
+    if not (encoder.is_pixels and is_square and model.task.has_classes):
         raise InputError(
             f"This model cannot read handwriting: it is no classifier of square images, and its inputs have the shape "
             f"{model.network.input_shape}. Use one that learnt images like MNIST's, or the shipped reader."
         )
-    return height, channels, scaling.pixel_range
+    return height, channels, encoder.pixel_range
 
 
 def _as_inputs(images: Array, model: Model) -> Array:

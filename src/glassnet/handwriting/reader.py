@@ -16,8 +16,7 @@ from glassnet.handwriting.naming import answers, image_format
 from glassnet.handwriting.normalise import like_mnist
 from glassnet.handwriting.reading import Box, Character, Reading, TextLine
 from glassnet.handwriting.search import Glyph, find_writing
-from glassnet.model.model import Model
-from glassnet.model.storage import load
+from glassnet.model.model import Model, load
 
 Source = Path | str | bytes | Image.Image | ArrayLike
 MOST_WORKING_PIXELS = 1_400_000

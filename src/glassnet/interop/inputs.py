@@ -10,6 +10,7 @@ import numpy as np
 from glassnet.checks import as_numbers
 from glassnet.compute import Array, Shape
 from glassnet.data.dataset import Dataset
+from glassnet.data.encoder import Encoder
 from glassnet.data.pixels import as_square, pixel_shape
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import NUMBER, Schema
@@ -24,7 +25,7 @@ class Inputs(NamedTuple):
     """The model's own inputs, times `factor` and plus `shift`, are those that the weights learnt."""
 
     shape: Shape
-    scaling: Scaling | TabularEncoder
+    encoder: Encoder
     schema: Schema
     factor: Array
     shift: Array
@@ -48,10 +49,10 @@ def inputs_of(count: int, dataset: Dataset | None, scale: Any, mean: Any, names:
     scales, means = _for_each_input("scale", scale, count), _for_each_input("mean", mean, count)
     if scales.min() <= 0:
         raise InputError("scale is the number that the inputs were divided by, and must be above 0.")
-    shape, scaling, schema = _of_data(dataset, count, names) if dataset else _stated(scales, means, names)
-    if isinstance(scaling, TabularEncoder):
-        return Inputs(shape, scaling, schema, scaling.deviations / scales, (scaling.means - means) / scales)
-    return Inputs(shape, scaling, schema, scaling.high / scales, -means / scales)
+    shape, encoder, schema = _of_data(dataset, count, names) if dataset else _stated(scales, means, names)
+    if isinstance(encoder, TabularEncoder):
+        return Inputs(shape, encoder, schema, encoder.deviations / scales, (encoder.means - means) / scales)
+    return Inputs(shape, encoder, schema, encoder.high / scales, -means / scales)
 
 
 def _for_each_input(name: str, given: Any, count: int) -> Array:
@@ -61,7 +62,7 @@ def _for_each_input(name: str, given: Any, count: int) -> Array:
     return np.broadcast_to(values, count)
 
 
-def _stated(scales: Array, means: Array, names: Sequence[str]) -> tuple[Shape, Scaling | TabularEncoder, Schema]:
+def _stated(scales: Array, means: Array, names: Sequence[str]) -> tuple[Shape, Encoder, Schema]:
     count = len(scales)
     if names or means.any() or np.ptp(scales):
         columns = TabularEncoder(tuple(names) or numbered(count), tuple(means.tolist()), tuple(scales.tolist()), {})
@@ -71,7 +72,7 @@ def _stated(scales: Array, means: Array, names: Sequence[str]) -> tuple[Shape, S
     return shape, Scaling(float(scales[0]), is_pixels=are_bytes), Schema()
 
 
-def _of_data(dataset: Dataset, count: int, names: Sequence[str]) -> tuple[Shape, Scaling | TabularEncoder, Schema]:
+def _of_data(dataset: Dataset, count: int, names: Sequence[str]) -> tuple[Shape, Encoder, Schema]:
     stored, shape = dataset.train.inputs, dataset.sample_shape
     if isinstance(stored, Table):
         _check_columns(stored, count, names)
@@ -82,10 +83,10 @@ def _of_data(dataset: Dataset, count: int, names: Sequence[str]) -> tuple[Shape,
         )
     if images := image_shape(stored):
         return images, Scaling.fitted(stored.reshape(-1, *images)), dataset.schema
-    scaling = dataset.scaling
-    if isinstance(scaling, TabularEncoder):  # A column that never varied in training still has its weights.
-        scaling = replace(scaling, deviations=tuple(each or 1.0 for each in scaling.deviations))
-    return shape, scaling, dataset.schema
+    encoder = dataset.encoder
+    if isinstance(encoder, TabularEncoder):  # A column that never varied in training still has its weights.
+        encoder = replace(encoder, deviations=tuple(each or 1.0 for each in encoder.deviations))
+    return shape, encoder, dataset.schema
 
 
 def _check_columns(table: Table, count: int, names: Sequence[str]) -> None:

@@ -2,23 +2,30 @@
 
 import json
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from onnx import ModelProto, TensorProto, helper
 
+from glassnet.data.encoder import Unscaled
+from glassnet.data.scaling import Scaling
 from glassnet.data.tabular import FURTHEST, TabularEncoder
 from glassnet.errors import InputError
 from glassnet.interop.inputs import standardising
 from glassnet.interop.onnx_layers import Graph, logits
 from glassnet.model.model import Model
-from glassnet.model.regression import Regressor
 from glassnet.nn.losses import Loss
 from glassnet.nn.more_losses import BinaryCrossEntropy, MeanSquaredError
+from glassnet.tasks.classification import BinaryClassification, Classification
+from glassnet.tasks.multilabel import THRESHOLD, MultiLabel
+from glassnet.tasks.regression import Regression
 
 OPSET, IR_VERSION = 13, 7  # Those of ONNX 1.8.
 ML_DOMAIN = "ai.onnx.ml"
 MOST_PARAMETERS = 500_000_000  # An ONNX file holds under 2 GB.
+
+Ports = list[Any]
+Facts = dict[str, Any]  # For the file's metadata.
 
 _PREDICTIONS = {
     Loss.prediction: "Softmax",
@@ -30,21 +37,12 @@ _PREDICTIONS = {
 def to_onnx(model: Model) -> ModelProto:
     if model.parameters.count > MOST_PARAMETERS:
         raise InputError(f"{model.parameters.count:,} parameters are more than ONNX's limit of {MOST_PARAMETERS:,}.")
-    graph, scaling = Graph(), model.scaling
-    facts: dict[str, Any]
-    if isinstance(scaling, TabularEncoder):
-        inputs, rows = _table(graph, scaling)
-        numbers = [name for name in scaling.names if name not in scaling.categories]
-        facts = {"numbers": numbers, "categories": scaling.categories}
-    else:
-        inputs = [_port("inputs", TensorProto.FLOAT, *model.sample_shape)]
-        rows, facts = graph("Mul", graph("Flatten", "inputs"), 1 / scaling.high), {"scale": scaling.high}
-    Z = logits(graph, model.network, rows)
-    if isinstance(model, Regressor):
-        outputs = _quantity(graph, model, Z)
-    else:
-        outputs = _classes(graph, model, Z)
-        facts["classes"] = model.classes.tolist()
+    if type(model.encoder) not in _INPUTS or type(model.task) not in _OUTPUTS:
+        raise InputError(f"A model of {model.task}, for {model.encoder}, cannot be exported to ONNX.")
+    graph = Graph()
+    inputs, rows, facts = _INPUTS[type(model.encoder)](graph, model)
+    outputs, output_facts = _OUTPUTS[type(model.task)](graph, model, logits(graph, model.network, rows))
+    facts |= output_facts
     opsets = {"": OPSET} | ({ML_DOMAIN: 1} if facts.get("categories") else {})
     written = helper.make_model(
         helper.make_graph(graph.nodes, "glassnet", inputs, outputs, graph.constants),
@@ -61,9 +59,14 @@ def _port(name: str, kind: int, *sample_shape: int) -> Any:
     return helper.make_tensor_value_info(name, kind, ["batch", *sample_shape])
 
 
-def _table(graph: Graph, columns: TabularEncoder) -> tuple[list[Any], str]:
+def _scaled(graph: Graph, model: Model) -> tuple[Ports, str, Facts]:
+    inputs, high = [_port("inputs", TensorProto.FLOAT, *model.sample_shape)], model.encoder.high
+    return inputs, graph("Mul", graph("Flatten", "inputs"), 1 / high), {"scale": high}
+
+
+def _table(graph: Graph, model: Model) -> tuple[Ports, str, Facts]:
     """Numbers come as float64, so that a large one keeps its digits until its mean is taken off."""
-    inputs, parts = [], []
+    columns, inputs, parts = cast(TabularEncoder, model.encoder), [], []
     if columns.means:
         inputs.append(_port("inputs", TensorProto.DOUBLE, len(columns.means)))
         means, factors = standardising(columns)
@@ -74,7 +77,8 @@ def _table(graph: Graph, columns: TabularEncoder) -> tuple[list[Any], str]:
     for place, words in enumerate(columns.categories.values()):
         column = graph("Gather", "categories", np.array(place, np.int64), axis=1)
         parts.append(_one_hot(graph, column, words))
-    return inputs, graph("Concat", *parts, axis=1)
+    numbers = [name for name in columns.names if name not in columns.categories]
+    return inputs, graph("Concat", *parts, axis=1), {"numbers": numbers, "categories": columns.categories}
 
 
 def _one_hot(graph: Graph, column: str, words: tuple[str, ...]) -> str:
@@ -86,21 +90,43 @@ def _one_hot(graph: Graph, column: str, words: tuple[str, ...]) -> str:
     return graph("MatMul", ones, np.equal.outer([*words, *others.values()], words).astype(np.float32))
 
 
-def _classes(graph: Graph, model: Model, Z: str) -> list[Any]:
+def _prediction(graph: Graph, model: Model, Z: str, **output: str) -> str:
     loss = model.network.loss_function
     if type(loss).prediction not in _PREDICTIONS:
         raise InputError(f"The loss {loss} has a prediction of its own, so it cannot be exported to ONNX.")
-    Y = graph(_PREDICTIONS[type(loss).prediction], Z, output="probabilities")
+    return graph(_PREDICTIONS[type(loss).prediction], Z, **output)
+
+
+def _classes(graph: Graph, model: Model, Z: str) -> tuple[Ports, Facts]:
+    if model.task.has_class_logits:
+        Y = _prediction(graph, model, Z, output="probabilities")
+    else:
+        second = _prediction(graph, model, Z)
+        Y = graph("Concat", graph("Sub", 1.0, second), second, axis=1, output="probabilities")
     classes = model.classes.astype(object) if model.classes.dtype.kind == "U" else model.classes
     graph("Gather", classes, graph("ArgMax", Y, axis=1, keepdims=0), output="labels")
-    return [
+    ports = [
         _port("probabilities", TensorProto.FLOAT, len(classes)),
         _port("labels", helper.np_dtype_to_tensor_dtype(classes.dtype)),
     ]
+    return ports, {"classes": model.classes.tolist()}
 
 
-def _quantity(graph: Graph, model: Regressor, Z: str) -> list[Any]:
-    values = graph("Cast", graph("Reshape", Z, np.array([-1], np.int64)), to=TensorProto.DOUBLE)
-    deviation, mean = (np.array(each, np.float64) for each in (model.quantity.deviation, model.quantity.mean))
-    graph("Add", graph("Mul", values, deviation), mean, output="values")
-    return [_port("values", TensorProto.DOUBLE)]
+def _yes_or_no(graph: Graph, model: Model, Z: str) -> tuple[Ports, Facts]:
+    Y, names = _prediction(graph, model, Z, output="probabilities"), model.task.output_names
+    graph("Cast", graph("Greater", Y, THRESHOLD), to=TensorProto.INT64, output="labels")
+    ports = [_port("probabilities", TensorProto.FLOAT, len(names)), _port("labels", TensorProto.INT64, len(names))]
+    return ports, {"outputs": names}
+
+
+def _quantities(graph: Graph, model: Model, Z: str) -> tuple[Ports, Facts]:
+    task = model.task
+    shape = [task.output_size] if task.output_size > 1 else []
+    values = graph("Cast", graph("Reshape", Z, np.array([-1, *shape], np.int64)), to=TensorProto.DOUBLE)
+    graph("Add", graph("Mul", values, task.output_scales), task.output_offsets, output="values")
+    return [_port("values", TensorProto.DOUBLE, *shape)], {"outputs": task.output_names} if shape else {}
+
+
+# An encoder or a task that is not here is refused by name.
+_INPUTS = {Scaling: _scaled, Unscaled: _scaled, TabularEncoder: _table}
+_OUTPUTS = {Classification: _classes, BinaryClassification: _classes, MultiLabel: _yes_or_no, Regression: _quantities}

@@ -10,7 +10,6 @@ import numpy as np
 
 from glassnet import compute, files
 from glassnet.data.dataset import Dataset
-from glassnet.data.labels import CLASSIFICATION, REGRESSION
 from glassnet.data.loading import load_dataset, locate
 from glassnet.data.reading import AS_IT_IS
 from glassnet.data.schema import CATEGORY, NUMBER, TEXT
@@ -31,13 +30,15 @@ NOTICE = "These weights were trained outside this run. Of its recipe, only the d
 
 def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) -> Run:
     """Scores the model on `data`, a `Dataset` or its name or path. Data that is only in memory is saved with it."""
-    dataset = as_dataset(data, REGRESSION if model.is_regression else CLASSIFICATION)
-    if dataset.is_regression != model.is_regression:
+    dataset = as_dataset(data, model.task.name)
+    if dataset.task != model.task.name:
         raise InputError(f"The data is read for {dataset.task}, which the model is not for. Load it with another task.")
     if len(model.sample_shape) == 1 and image_shape(dataset.train.inputs):
         raise InputError("These are images, but the model takes rows. Give the data to from_weights or from_sklearn.")
     if Path(out).is_file():
         raise InputError(f"{out} is a file. Name a folder.")
+    if not dataset.source and isinstance(dataset.train.inputs, Table) and dataset.train.labels.ndim > 1:
+        raise InputError("A data frame with several labels cannot be stored in a run. Give the data as a file.")
     evaluations = {"train": model.evaluate(dataset.train), "test": model.evaluate(dataset.test)}
     run = Run(out, [type(part) for part in (*walk(model.network.root.layer), model.network.loss_function)])
     with run.writing(overwrite, () if dataset.source else _data_files(dataset)) as new:
@@ -60,7 +61,7 @@ def _results(model: Model, evaluations: dict[str, Any], dataset: Dataset) -> dic
     results = results_of(evaluations, dataset, steps=len(history), kept_step=kept_step, advice=NOTICE)
     for split, found in evaluations.items():
         # A quantity may have been learnt under another loss, such as Poisson's, which would not fit the curve.
-        loss = {} if model.is_regression else {f"{split}_loss": found.loss}
+        loss = {f"{split}_loss": found.loss} if model.task.has_classes else {}
         history.add_scores(kept_step, loss | {f"{split}_{found.measure}": found.scores[found.measure]})
     return results
 

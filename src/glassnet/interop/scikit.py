@@ -10,7 +10,6 @@ from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.labels import CLASSIFICATION, REGRESSION
 from glassnet.data.reading import AS_IT_IS
-from glassnet.data.scaling import Scaling
 from glassnet.data.schema import NUMBER
 from glassnet.errors import InputError
 from glassnet.interop import weights
@@ -21,6 +20,8 @@ from glassnet.model.model import Model
 from glassnet.nn.activations import ReLU, Sigmoid, Tanh
 from glassnet.nn.layer import Layer
 from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus
+from glassnet.tasks.multilabel import MultiLabel
+from glassnet.tasks.regression import Regression
 
 _SCIKIT_LEARNS: dict[str, Layer] = {"identity": Identity(), "logistic": Sigmoid(), "tanh": Tanh(), "relu": ReLU()}
 ACTIVATIONS = _SCIKIT_LEARNS | {
@@ -59,7 +60,7 @@ def from_sklearn(
     activation = ACTIVATIONS[mlp.activation]
     if _task(mlp) == REGRESSION:
         last = [Exp()] if mlp.out_activation_ == "exp" else []
-        model: Model = weights.regressor(pairs, activation, inputs, *last)
+        model = weights.unscaled_model(Regression, pairs, activation, inputs, *last)
     else:
         model = weights.classifier(pairs, activation, inputs, mlp.classes_ if output is None else [0, 1])
     if output is None and hasattr(mlp, "_history"):
@@ -112,22 +113,34 @@ def to_sklearn(model: Model) -> Any:
     if name is None:
         raise InputError(f"scikit-learn's MLP has no {activation}, only {', '.join(_SCIKIT_LEARNS)}.")
     pairs = paired(weights.to_weights(model))
-    if isinstance(model.scaling, Scaling):
-        pairs = rescaled(pairs, 1 / model.scaling.high, 0)
+    pairs = rescaled(pairs, 1 / model.encoder.high, 0)
     require("sklearn", "scikit-learn")
     from sklearn.neural_network import MLPClassifier, MLPRegressor
 
     # One step on a blank row sets it up as fitted, through public calls alone.
     settings = {"hidden_layer_sizes": tuple(len(b) for _, b in pairs[:-1]), "activation": name}
     blank = np.zeros((1, len(pairs[0][0])))
-    if model.is_regression:
-        mlp = MLPRegressor(**settings).partial_fit(blank, [0.0])
-    else:
+    task, outputs = model.task, model.task.output_size
+    if isinstance(task, Regression):
+        mlp = MLPRegressor(**settings).partial_fit(blank, np.zeros((1, outputs)) if outputs > 1 else [0.0])
+    elif isinstance(task, MultiLabel) and outputs > 1:
+        mlp = MLPClassifier(**settings).partial_fit(blank, np.ones((1, outputs), int), classes=np.arange(outputs))
+    elif task.has_classes:
         mlp = MLPClassifier(**settings).partial_fit(blank, model.classes[:1], classes=model.classes)
-        W, b = (array[..., np.argsort(model.classes)] for array in pairs[-1])
-        pairs[-1] = (np.diff(W), np.diff(b)) if len(b) == 2 else (W, b)
+        pairs[-1] = _sorted_logits(model, *pairs[-1])
+    else:
+        raise InputError(f"scikit-learn's MLP has no counterpart of a model of {task}.")
     mlp.coefs_, mlp.intercepts_ = [W for W, _ in pairs], [b for _, b in pairs]
     mlp.loss_curve_, mlp.best_loss_, mlp.n_iter_, mlp.t_ = [], math.inf, 0, 0
-    if not isinstance(model.scaling, Scaling) and model.schema.has_header:
-        mlp.feature_names_in_ = np.array(model.scaling.names, object)
+    if model.encoder.has_columns and model.schema.has_header:
+        mlp.feature_names_in_ = np.array(model.encoder.column_names(model.network.input_size), object)
     return mlp
+
+
+def _sorted_logits(model: Model, W: Array, b: Array) -> tuple[Array, Array]:
+    """scikit-learn sorts the classes, and for two has only the second one's logit."""
+    if len(b) == 1:
+        W, b = W * [0, 1], b * [0, 1]
+    order = np.argsort(model.classes)
+    W, b = W[:, order], b[order]
+    return (np.diff(W), np.diff(b)) if len(b) == 2 else (W, b)

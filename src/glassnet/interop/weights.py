@@ -10,7 +10,7 @@ import numpy as np
 
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
-from glassnet.data.labels import REGRESSION
+from glassnet.data.labels import CLASSIFICATION
 from glassnet.data.loading import load_dataset
 from glassnet.data.magic_bytes import describe_wrong_file
 from glassnet.data.readers.arrays import read_npy
@@ -21,28 +21,27 @@ from glassnet.interop.dense import Pairs, activation_of, dense_layers, is_activa
 from glassnet.interop.inputs import Inputs, inputs_of, standardising
 from glassnet.model.model import Model
 from glassnet.model.registry import parse
-from glassnet.model.regression import Regressor
 from glassnet.nn.layer import Layer
-from glassnet.nn.more_losses import MeanSquaredError
 from glassnet.nn.network import Network
+from glassnet.tasks import TASKS, Task
+from glassnet.tasks.classification import Classification
 
 
 def to_weights(model: Model) -> dict[str, Array]:
-    """Copies of W1, b1, W2, b2 and so on, for `X @ W + b`. The last layer gives the logits, or a regression's value.
+    """Copies of W1, b1, W2, b2 and so on, for `X @ W + b`. The last layer gives the logits, or a regression's values.
 
-    X is flat images divided by `model.scaling.high`, or a table's numbers as they are.
+    X is flat images divided by `model.encoder.high`, or a table's numbers as they are.
     """
     activation_of(model.network)
     pairs = paired(model.parameters)
-    if isinstance(model, Regressor):
-        (W, b), quantity = pairs[-1], model.quantity
-        pairs[-1] = W * quantity.deviation, b * quantity.deviation + quantity.mean
-    if not isinstance(model.scaling, TabularEncoder):
+    (W, b), task = pairs[-1], model.task
+    pairs[-1] = W * task.output_scales, b * task.output_scales + task.output_offsets
+    if not isinstance(model.encoder, TabularEncoder):
         return {name: array.astype(model.network.dtype) for name, array in named(pairs).items()}
-    if model.scaling.categories:
-        name = next(iter(model.scaling.categories))
+    if model.encoder.categories:
+        name = next(iter(model.encoder.categories))
         raise InputError(f"The column {name!r} holds categories, but plain arrays take numbers. Export to ONNX.")
-    means, factors = standardising(model.scaling)
+    means, factors = standardising(model.encoder)
     return named(rescaled(pairs, factors, -means * factors))
 
 
@@ -69,8 +68,11 @@ def from_weights(
     task = Reading(task=task).task
     dataset = None if data is None else as_dataset(data, task)
     inputs = inputs_of(len(pairs[0][0]), dataset, scale, mean)
-    if task == REGRESSION or (dataset and dataset.is_regression):
-        return regressor(pairs, layer, inputs)
+    kind = TASKS[task or (dataset.task if dataset else CLASSIFICATION)]
+    if not kind.has_classes:
+        if dataset and dataset.train.labels[0].size != len(pairs[-1][1]):
+            raise InputError(f"The weights give {len(pairs[-1][1]):,} outputs, but the data has {dataset.fitted_task}.")
+        return unscaled_model(kind, pairs, layer, inputs)
     if classes is None and dataset is None and len(pairs[-1][1]) == 1:
         raise InputError("One output may be a yes or no, or a quantity. Give its two classes, or task='regression'.")
     if classes is None:
@@ -92,14 +94,15 @@ def classifier(pairs: Pairs, activation: Layer, inputs: Inputs, classes: Any) ->
         pairs = [*pairs[:-1], (W * [-0.5, 0.5], b * [-0.5, 0.5])]
     elif len(b) != len(classes):
         raise InputError(f"The weights give {len(b):,} outputs, but there are {len(classes):,} classes.")
-    return Model(_network(pairs, activation, inputs), classes, inputs.scaling, schema=inputs.schema)
+    task = Classification(classes, names=inputs.schema.labels)
+    return Model(_network(pairs, activation, inputs), task, inputs.encoder, schema=inputs.schema)
 
 
-def regressor(pairs: Pairs, activation: Layer, inputs: Inputs, *last: Layer) -> Regressor:
-    if len(pairs[-1][1]) != 1:
-        raise InputError(f"The weights give {len(pairs[-1][1]):,} outputs, but regression has one.")
-    network = _network(pairs, activation, inputs, *last).with_loss(MeanSquaredError())
-    return Regressor(network, scaling=inputs.scaling, schema=inputs.schema)
+def unscaled_model(kind: type[Task], pairs: Pairs, activation: Layer, inputs: Inputs, *last: Layer) -> Model:
+    """For a task whose targets were the labels as they are."""
+    network = _network(pairs, activation, inputs, *last).with_loss(kind.default_loss)
+    task = kind.unscaled(network.output_size, inputs.schema.labels)
+    return Model(network, task, inputs.encoder, schema=inputs.schema)
 
 
 def _network(pairs: Pairs, activation: Layer, inputs: Inputs, *last: Layer) -> Network:

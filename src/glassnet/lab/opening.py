@@ -11,9 +11,8 @@ from glassnet.lab import plans
 from glassnet.lab.bench import Bench
 from glassnet.lab.query import Query
 from glassnet.lab.subject import Subject
-from glassnet.model.model import Model
+from glassnet.model.model import Model, load
 from glassnet.model.registry import Plugins
-from glassnet.model.storage import load
 from glassnet.training.recipe import Recipe
 from glassnet.training.run import Run
 

@@ -13,8 +13,8 @@ from glassnet.compute import Array
 from glassnet.data.table import Table
 from glassnet.lab.subject import Subject
 from glassnet.report.tiles import colour_limit
+from glassnet.tasks import Metrics
 from glassnet.tasks.classification import Evaluation
-from glassnet.tasks.regression import Residuals
 
 Picture = dict[str, Any]
 
@@ -96,23 +96,36 @@ def _cell(cell: str | float) -> str:
 
 def answer(subject: Subject, inputs: Any) -> dict[str, Any]:
     """What the model says of one sample."""
-    if subject.model.is_regression:
-        return {"said": f"{subject.model.predict(inputs)[0]:,.5g}"}
-    chances = subject.model.probabilities(inputs)[0]
-    said, shown = subject.classes[int(chances.argmax())], bars(chances, subject.classes, most=12)
-    return {"said": said, "confidence": chances.max(), "chances": shown}
+    model, task = subject.model, subject.model.task
+    answers, confidences = model.predict_with_confidence(inputs)
+    found: dict[str, Any] = {"said": task.answer_text(answers[0], digits=5)}
+    if confidences is not None:
+        chances = bars(model.probabilities(inputs)[0], [str(name) for name in task.probability_names], most=12)
+        found |= {"confidence": confidences[0], "chances": chances}
+    return found
 
 
-def outcome(subject: Subject, result: Evaluation | Residuals, among: Array | slice = slice(None)) -> dict[str, Any]:
-    """The score, with the confusion matrix of the samples `among` these, or for regression their dots."""
-    found = {"score": result.scores[result.measure], "count": result.count}
-    if isinstance(result, Residuals):
-        return found | {"rmse": result.rmse, "true": result.true[:MOST_DOTS], "predicted": result.predicted[:MOST_DOTS]}
+def outcome(subject: Subject, result: Metrics, among: Array | slice = slice(None)) -> dict[str, Any]:
+    """The scores, with the confusion matrix of the samples `among` these, or a bar for each output, or else dots."""
+    found = {
+        "score": result.scores[result.measure],
+        "count": result.count,
+        "otherScores": subject.model.task.other_scores(result.scores),
+    }
+    if isinstance(result, Evaluation):
+        return found | _matrix(subject, result, among)
+    if breakdown := result.breakdown:
+        return found | {"kind": "outputs", "picture": bars(breakdown.main[:MOST_CLASSES], breakdown.names)}
+    return found | {"kind": "dots", "true": result.true[:MOST_DOTS], "predicted": result.predicted[:MOST_DOTS]}
+
+
+def _matrix(subject: Subject, result: Evaluation, among: Array | slice) -> dict[str, Any]:
     shown = most_confused_classes(result, MOST_CLASSES)
     places = np.full(len(subject.classes), len(shown))  # The other classes share one more row and column.
     places[shown] = np.arange(len(shown))
     small = Evaluation(np.arange(len(shown) + 1), places[result.true[among]], places[result.predicted[among]], 0)
-    return found | {
+    return {
+        "kind": "matrix",
         "places": shown,
         "names": [subject.classes[each] for each in shown],
         "counts": small.confusion[:-1, :-1],

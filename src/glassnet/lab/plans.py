@@ -106,7 +106,7 @@ def planned(query: Query, dataset: Dataset, fold: tuple[int, ...]) -> Plan:
 
 def _keys(form: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
     filters, hidden, activation = form["filters"], form["hidden"], form["activation"]
-    _check_size(dataset.input_shape, filters, [*hidden, len(dataset.classes) or 1])
+    _check_size(dataset.input_shape, filters, [*hidden, dataset.fitted_task.output_size])
     if filters:
         layers = [each for n in filters for each in (f"Conv({n}, {_KERNEL}, padding=2)", "MaxPool(2)", activation)]
         layers += [each for width in hidden for each in (f"Dense({width})", activation)]

@@ -70,7 +70,7 @@ def of_photo(subject: Subject, content: bytes) -> Array:
 
 def _stored(subject: Subject, levels: Array) -> Array:
     """From bytes, grey or with the model's channels."""
-    low, high = subject.pixel_range
+    low, high = subject.model.encoder.pixel_range
     stored = np.empty((1, *subject.model.sample_shape), np.float32)
     as_images(stored, subject.shape)[0] = low + np.atleast_3d(levels) * ((high - low) / 255)
     return stored

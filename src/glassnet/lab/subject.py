@@ -1,8 +1,9 @@
 """A model as the views see it: with its data, and the recipe that made it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,8 +13,6 @@ from glassnet.compute import Array, Shape
 from glassnet.data.dataset import Dataset
 from glassnet.data.pixels import as_square
 from glassnet.data.split import Split
-from glassnet.data.table import numbered
-from glassnet.data.tabular import TabularEncoder
 from glassnet.display import counted
 from glassnet.errors import InputError
 from glassnet.model.model import Model
@@ -52,11 +51,11 @@ class Subject:
     def shape(self) -> Shape:
         """Of a sample, as it is shown. A flat row of pixels is taken for a square image, if it can be one."""
         shape = self.model.sample_shape
-        return as_square(shape) if self.model.scaling.is_pixels else shape
+        return as_square(shape) if self.model.encoder.is_pixels else shape
 
     @property
     def has_images(self) -> bool:
-        return is_image(self.shape)
+        return self.model.encoder.may_be_images and is_image(self.shape)
 
     @property
     def image_shape(self) -> Shape:
@@ -68,19 +67,14 @@ class Subject:
     @cached_property
     def has_handwriting(self) -> bool:
         """Whether the images are like MNIST's: 28×28, with a blank frame round the ink."""
-        if self.shape not in ((28, 28), (28, 28, 1)) or not self.model.scaling.is_pixels:
+        if self.shape not in ((28, 28), (28, 28, 1)) or not self.model.encoder.is_pixels:
             return False
         images = self.levels(self.dataset.train.inputs[:500])
         return bool(max(images[:, [0, 1, -2, -1]].mean(), images[:, :, [0, 1, -2, -1]].mean()) < 0.01)
 
-    @cached_property
-    def pixel_range(self) -> tuple[float, float]:
-        assert not isinstance(self.model.scaling, TabularEncoder)
-        return min(0.0, float(self.dataset.train.inputs[:500].min())), self.model.scaling.high
-
     def levels(self, inputs: Array) -> Array:
         """Stored images as (count, height, width, channels), from 0 to 1."""
-        low, high = self.pixel_range
+        low, high = self.model.encoder.pixel_range
         return (as_images(inputs, self.shape).astype(np.float32) - low) / (high - low)
 
     @cached_property
@@ -89,17 +83,19 @@ class Subject:
 
     @property
     def output_names(self) -> list[str]:
-        return self.classes or [self.model.schema.label or "value"]
+        return self.model.task.output_names
+
+    def label_texts(self, labels: Iterable[Any]) -> list[str]:
+        return [self.model.task.answer_text(label, digits=7) for label in labels]
 
     @cached_property
     def column_names(self) -> list[str]:
-        scaling = self.model.scaling
-        return list(scaling.names if isinstance(scaling, TabularEncoder) else numbered(self.model.network.input_size))
+        return self.model.encoder.column_names(self.model.network.input_size)
 
     @property
     def input_names(self) -> list[str]:
         """Of a table: as the network gets them, with one for each category."""
-        return self.model.scaling.input_names if isinstance(self.model.scaling, TabularEncoder) else self.column_names
+        return self.model.encoder.input_names or self.column_names
 
     @cached_property
     def hidden(self) -> dict[str, HiddenLayer]:

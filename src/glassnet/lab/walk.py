@@ -14,6 +14,7 @@ from glassnet.lab.equations import TracedLayer
 from glassnet.lab.query import Query
 from glassnet.lab.sample import chosen
 from glassnet.lab.subject import Subject
+from glassnet.tasks.classification import class_numbers
 
 
 def panel(title: str, values: Array, names: Sequence[str] = ()) -> dict[str, Any]:
@@ -29,14 +30,16 @@ class Walk:
         self.subject, self.query, self.sample = subject, query, chosen(subject, query)
         model, (inputs, label) = subject.model, self.sample
         label = model.predict(inputs)[0] if label is None else label
-        # The right answer: a class's position, or a quantity.
-        self.target: float
-        if model.is_regression:
-            label = self.target = query.number("target", -1e30, 1e30, float(label))
-        else:
-            usual = int(model.targets(np.array([label]))[0])
+        # The right answer, which the page can change: a class's position, or a single number. A row of labels stays.
+        self.target: float | str
+        if model.task.has_classes:
+            usual = int(class_numbers(np.array([label]), model.classes)[0])
             self.target = query.whole("target", 0, len(model.classes) - 1, usual)
             label = model.classes[self.target]
+        elif model.task.output_size == 1 and not model.task.has_probabilities:
+            label = self.target = query.number("target", -1e30, 1e30, float(label))
+        else:
+            self.target = model.task.answer_text(label)
         self.trace = Trace(model, inputs, label)
         self.flow = Dataflow(self.trace.network)
 

@@ -18,7 +18,7 @@ class History:
     """`history["test_accuracy"]` gives two arrays: the steps at which that was measured, and its values.
 
     A step's batch figures are from before its update, and its scores from after. Step 0 has only scores.
-    For regression, `measure` is "r2", which stands for "accuracy" in each column's name.
+    Another `measure`, such as "r2", takes the place of "accuracy" in each column's name.
     """
 
     def __init__(self, measure: str = "accuracy") -> None:

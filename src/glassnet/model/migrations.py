@@ -48,7 +48,14 @@ def _model_from_1(model: Description) -> Description:
 
 
 def _model_from_2(model: Description) -> Description:
-    return model | {"schema": model["schema"] | {"read_version": 2}}
+    """Format 2 knew two tasks and two encoders, and told each pair apart by its keys."""
+    names = [name for name, kind in model["schema"].get("kinds", {}).items() if kind == "label"]
+    if quantity := model["quantity"]:
+        task = ["regression", {"names": names, "means": [quantity["mean"]], "deviations": [quantity["deviation"]]}]
+    else:
+        task = ["classification", {"names": names, "classes": model["classes"]}]
+    encoder = ["tabular" if "names" in model["scaling"] else "scaling", model["scaling"]]
+    return model | {"task": task, "encoder": encoder, "schema": model["schema"] | {"read_version": 2}}
 
 
 def _run_from_1(run: Description) -> Description:

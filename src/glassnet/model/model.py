@@ -6,31 +6,33 @@ from dataclasses import dataclass, field
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from glassnet import display
-from glassnet.checks import check_finite
 from glassnet.compute import Array, NamedArrays, Rows, Shape
+from glassnet.data.encoder import Encoder
 from glassnet.data.loading import samples_like, split_like
 from glassnet.data.pixels import Perturbed
 from glassnet.data.reading import Reading
 from glassnet.data.scaling import Scaling
-from glassnet.data.schema import CATEGORY, DATE, TEXT, Schema
+from glassnet.data.schema import CATEGORY, Schema
 from glassnet.data.split import Split
 from glassnet.data.table import Table
-from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
+from glassnet.model import storage
 from glassnet.model.history import History
-from glassnet.model.stress import attacked
+from glassnet.model.registry import Plugins
 from glassnet.nn import inference
-from glassnet.nn.inputs import as_samples
+from glassnet.nn.inputs import as_samples, check_tokens
 from glassnet.nn.network import Network
-from glassnet.perturb.attacks import Attack
+from glassnet.perturb.attacks import Attack, adversarial_images
+from glassnet.perturb.compatibility import check_compatible, corrupt
 from glassnet.perturb.corruptions import Corruption
-from glassnet.perturb.suiting import check_suits, corrupt
-from glassnet.tasks.classification import Evaluation, class_numbers
+from glassnet.tasks import Task
+from glassnet.tasks.classification import Classification
+from glassnet.tasks.regression import Regression
 
 
 def is_file_or_frame(data: Any) -> bool:
@@ -39,58 +41,76 @@ def is_file_or_frame(data: Any) -> bool:
 
 @dataclass(eq=False, repr=False)
 class Model:
-    """`inputs` are one sample or many: arrays, flat or in their own shape; a data frame or dicts; or a file's path.
+    """A network with its task and its input encoder. For classification, `task` may be just the list of classes.
 
+    `inputs` are one sample or many: arrays, flat or in their own shape; a data frame or dicts; or a file's path.
     Results always have a row for each sample.
     """
 
     network: Network
-    classes: Array
-    scaling: Scaling | TabularEncoder = field(default_factory=Scaling)
+    task: Task
+    encoder: Encoder = field(default_factory=Scaling)
     start: dict[str, Array] = field(default_factory=dict)  # The first layer's parameters before training.
     history: History = field(default_factory=History)
     schema: Schema = field(default_factory=Schema)
-
-    is_regression: ClassVar[bool] = False
+    sample_shape: Shape = field(init=False)  # As stored.
 
     def __post_init__(self) -> None:
-        self.classes = np.asarray(self.classes).reshape(-1)
-        self._check_widths(len(self.classes), f"there are {len(self.classes)} classes")
-
-    def _check_widths(self, outputs: int, reason: str) -> None:
         network = self.network
-        if network.output_size != outputs:
+        if not isinstance(self.task, Task):
+            self.task = Classification(np.asarray(self.task).reshape(-1))
+        if network.output_size != self.task.output_size:  # The loss may want other outputs, as one for two classes.
+            self.task = self.task.for_loss(network.loss_function)
+        if not len(self.history) and self.history.measure != self.task.measure.key:
+            self.history = History(self.task.measure.key)
+        self.sample_shape = self.encoder.sample_shape(network.input_shape)
+        self._check_widths()
+
+    def _check_widths(self) -> None:
+        network, inputs = self.network, math.prod(self.encoder.input_shape(self.sample_shape))
+        if network.output_size != self.task.output_size:
             raise InputError(
-                f"The last layer, {network.layers[-1]}, gives {network.output_size} outputs, but {reason}. "
-                "End the layers with Dense(), which takes its width from the data."
+                f"The last layer, {network.layers[-1]}, gives {network.output_size} outputs, but the model needs "
+                f"{self.task.output_size}, for {self.task}. End the layers with Dense(), which takes its width from "
+                "the data."
             )
-        if isinstance(self.scaling, TabularEncoder) and len(self.scaling.input_names) != network.input_size:
-            raise InputError(
-                f"The network takes {network.input_size} inputs, but the table gives {len(self.scaling.input_names)}."
-            )
+        if inputs != network.input_size:
+            raise InputError(f"The network takes {network.input_size} inputs, but the table gives {inputs}.")
 
     def __repr__(self) -> str:
-        return f"Model of {len(self.classes)} classes, for {self.scaling}\n{self.network!r}"
+        return f"Model of {self.task}, for {self.encoder}\n{self.network!r}"
 
     def _repr_html_(self) -> str:
         return display.card(repr(self).splitlines()[0], self.network._repr_html_())
 
     @property
-    def sample_shape(self) -> Shape:
-        """As stored."""
-        return (len(self.scaling.names),) if isinstance(self.scaling, TabularEncoder) else self.network.input_shape
+    def classes(self) -> Array:
+        """Empty, unless the task is classification."""
+        return self.task.class_labels
+
+    @property
+    def scaling(self) -> Encoder:
+        """Another name for `encoder`."""
+        return self.encoder
 
     @property
     def parameters(self) -> NamedArrays:
         return self.network.parameters
 
     def probabilities(self, inputs: Any) -> Array:
-        """A column for each of `classes`."""
-        return self._finite_answer(inference.probabilities, inputs)
+        """A column for each of `classes`, or for each yes/no label."""
+        if not self.task.has_probabilities:
+            raise InputError(f"A {self.task.name} model gives no probabilities. Use predict.")
+        return self.task.probabilities(self._finite_answer(inference.probabilities, inputs)[0])
 
     def predict(self, inputs: Any) -> Array:
-        """The most likely label of each sample."""
-        return self.classes.take(self.probabilities(inputs).argmax(axis=1))
+        """Each sample's most likely class, its quantity, or a row of its quantities or yes/no labels."""
+        return self.task.answers(self._finite_answer(self.task.answer_query, inputs))
+
+    def predict_with_confidence(self, inputs: Any) -> tuple[Array, Array | None]:
+        """`predict`, and each answer's probability if the task has any. Memory does not grow with the classes."""
+        found = self._finite_answer(self.task.answer_query, inputs)
+        return self.task.answers(found), self.task.confidences(found)
 
     def outputs(self, inputs: Any) -> list[Array]:
         """Every layer's output. The last is the logits."""
@@ -106,10 +126,11 @@ class Model:
     def evaluate(self, samples: Split | Any, labels: Any = None, under: Corruption | Attack | None = None) -> Any:
         """Scores a split, such as `dataset.test`, or inputs with their labels. `under` corrupts or attacks them.
 
-        A file or a data frame may hold its own labels. It gives an `Evaluation`, or for regression `Residuals`.
+        A file or a data frame may hold its own labels. It gives the task's `Metrics`, such as an `Evaluation`.
         """
         if labels is not None:
-            samples = Split(self.stored(samples), np.atleast_1d(labels))
+            inputs = self.stored(samples)
+            samples = Split(inputs, np.reshape(labels, (1, -1)) if len(inputs) == 1 else np.atleast_1d(labels))
         elif is_file_or_frame(samples):
             samples = split_like(samples, self.schema, self.sample_shape, Reading(), [])
         elif not isinstance(samples, Split):
@@ -125,41 +146,41 @@ class Model:
 
         Set `transfer` if the attacked samples are meant for another model.
         """
-        check_suits(under, self.scaling, self.sample_shape, self.is_regression)
+        check_compatible(under, self.encoder, self.sample_shape, self.task)
         inputs = self.stored(samples.inputs)
-        if isinstance(self.scaling, TabularEncoder):
-            return Split(corrupt(under, inputs, self.scaling, seed, "test"), samples.labels)  # type: ignore[arg-type]
+        if self.encoder.has_columns:
+            return Split(corrupt(under, inputs, self.encoder, seed, "test"), samples.labels)  # type: ignore[arg-type]
         self.output(inputs[:100], -1)  # Noise would hide a wrong scale or background.
         if isinstance(under, Attack):
-            images = attacked(self.network, under, self.rows(inputs), self.targets(samples.labels), seed, transfer)
-            images *= self.scaling.high
+            true = self.targets(samples.labels)
+            images = adversarial_images(self.network, under, self.rows(inputs), true, seed, transfer)
+            images *= self.encoder.high
             images = images.view(Perturbed)
         else:
-            images = corrupt(under, inputs.reshape(-1, *self.sample_shape), self.scaling, seed, "test")
+            images = corrupt(under, inputs.reshape(-1, *self.sample_shape), self.encoder, seed, "test")
         return Split(images.reshape(samples.inputs.shape), samples.labels)
 
     def targets(self, labels: Array) -> Array:
         """The labels as the network learns them."""
-        return class_numbers(labels, self.classes)
+        return self.task.targets(labels)
 
     def score(self, rows: Rows, true: Array) -> Any:
         """`evaluate` for `rows` and their `targets`. It returns a loss that is not finite, for training to report."""
-        losses, predicted = self._ask(inference.losses_and_classes, rows, true)
-        return Evaluation(self.classes, true, predicted[:, 0], float(losses.mean(dtype=np.float64)))
+        losses, found = self._ask(self.task.metrics_query, rows, true)
+        return self.task.metrics(true, found, float(losses.mean(dtype=np.float64)))
 
     def stored(self, inputs: Any) -> Any:
         """Whatever a caller passes, as flat rows in the stored units, or as a `Table`."""
+        if type(inputs) is np.ndarray and not self.schema.kinds:  # The usual call, for which microseconds count.
+            return as_samples(inputs, self.sample_shape)
         if self._needs_reading(inputs):
             inputs = samples_like(inputs, self.schema, self.sample_shape).inputs
-            for doubt in self.scaling.unseen(inputs):
+            for doubt in self.encoder.unseen(inputs):
                 warnings.warn(doubt, stacklevel=4)
-        if not isinstance(self.scaling, TabularEncoder):
-            rows = as_samples(inputs, self.network.input_shape)
-            return rows.view(Perturbed) if isinstance(inputs, Perturbed) else rows
-        if not isinstance(inputs, Table):
-            inputs = as_samples(inputs, self.sample_shape)
-            check_finite(inputs, "inputs")
-        return inputs
+        if isinstance(inputs, Table) and self.encoder.has_columns:
+            return inputs
+        rows = as_samples(inputs, self.sample_shape)
+        return rows.view(Perturbed) if isinstance(inputs, Perturbed) else rows
 
     def _needs_reading(self, inputs: Any) -> bool:
         """Whether these are a file, or a table's cells that must be matched to the model's columns."""
@@ -169,24 +190,25 @@ class Model:
             return False
         if hasattr(inputs, "columns") or hasattr(inputs, "items") or np.asarray(inputs).dtype.kind not in "buif":
             return True
-        is_table = isinstance(self.scaling, TabularEncoder)
-        return is_table and (
-            bool(self.schema.named(CATEGORY, DATE, TEXT)) or np.shape(inputs)[-1:] != self.sample_shape
-        )
+        if not self.encoder.has_columns:
+            return False
+        return bool(self.schema.named(CATEGORY)) or np.shape(inputs)[-1:] != self.sample_shape
 
     def rows(self, inputs: Any) -> Rows:
         stored = self.stored(inputs)
-        if self.schema.is_on_black and not isinstance(stored, Perturbed):
-            self.scaling.check_background(stored, self.network.input_shape)
-        return self.scaling.rows(stored)
+        if self.schema.is_on_black and type(stored) is not Perturbed:
+            self.encoder.check_background(stored, self.sample_shape)
+        if self.network.takes == "tokens":
+            check_tokens(stored)
+        return self.encoder.rows(stored)
 
-    def _finite_answer(self, query: inference.Query, inputs: Any) -> Array:
-        answer = self._ask(query, self.rows(inputs))[0]
-        # Both stop at a NaN, and on one sample they are quicker than np.isfinite.
-        if not math.isfinite(answer.item(answer.argmax())) or not math.isfinite(answer.item(answer.argmin())):
+    def _finite_answer(self, query: inference.Query, inputs: Any) -> list[Array]:
+        found = self._ask(query, self.rows(inputs))
+        last = found[-1]
+        if not (math.isfinite(last.item()) if last.size == 1 else _is_finite(last)):
             self._check_outputs(inputs)
             raise InputError(f"{self.network.loss_function} turns finite outputs into a NaN or an infinity.")
-        return answer
+        return found
 
     def _check_outputs(self, inputs: Any) -> None:
         """Raises if the last layer's output is not finite, and names the layer at which that began."""
@@ -195,7 +217,7 @@ class Model:
         if is_finite.all():
             return
         row = int(is_finite.argmin())
-        outputs = inference.predict(self.network, inference.outputs, self.scaling.rows(stored[row : row + 1])).results
+        outputs = inference.predict(self.network, inference.outputs, self.encoder.rows(stored[row : row + 1])).results
         position = next((number for number, each in enumerate(outputs) if not np.isfinite(each).all()), -1)
         raise InputError(
             f"The layer {self.network.bound_layers[position].layer} gives a NaN or an infinity for the sample at row "
@@ -205,11 +227,28 @@ class Model:
 
     def _ask(self, query: inference.Query, rows: Rows, targets: Array | None = None) -> list[Array]:
         answers, largest, _ = inference.predict(self.network, query, rows, targets)
-        self.scaling.check(rows, largest, len(self.network.input_shape) > 1)
+        self.encoder.check(rows, largest, len(self.network.input_shape) > 1)
         return answers
 
     def save(self, path: str | Path) -> None:
         """Writes one safetensors file, which `load` opens."""
-        from glassnet.model.storage import save  # It imports this module.
+        storage.write(Path(path), storage.Contents(self.network, self.task, self.encoder, self.schema, self.start))
 
-        save(self, Path(path))
+
+def _is_finite(values: Array) -> bool:
+    """argmax and argmin stop at a NaN, and on a few numbers they are quicker than np.isfinite."""
+    return math.isfinite(values.item(values.argmax())) and math.isfinite(values.item(values.argmin()))
+
+
+class Regressor(Model):
+    """A model of quantities, for a network that you trained by hand: its answers are the outputs as they are."""
+
+    def __init__(self, network: Network, task: Task | None = None, **parts: Any) -> None:
+        task = task or Regression.unscaled(network.output_size)
+        super().__init__(network, task.for_loss(network.loss_function), **parts)
+
+
+def load(path: str | Path, plugins: Plugins = ()) -> Model:
+    """Opens a model file, or a run folder's. `plugins` are the classes of any layers of your own, or their files."""
+    with storage.opened(Path(path), plugins) as contents:
+        return Model(**contents._asdict())

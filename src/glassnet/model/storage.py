@@ -1,83 +1,104 @@
-"""A model as one file."""
+"""The parts of a model as one safetensors file."""
 
-from dataclasses import asdict
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from glassnet.checks import check_number
-from glassnet.data.labels import Quantity
-from glassnet.data.scaling import Scaling
+from glassnet.compute import Array
+from glassnet.data.dataset import ENCODERS
+from glassnet.data.encoder import Encoder
 from glassnet.data.schema import INPUT_KINDS, Schema
-from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model import tensors
-from glassnet.model.model import Model
 from glassnet.model.registry import Plugins, describe, parse
-from glassnet.model.regression import Regressor
-from glassnet.model.typed import restored
 from glassnet.nn.layer import Layer
 from glassnet.nn.losses import Loss
 from glassnet.nn.network import Network
+from glassnet.tasks import TASKS, Task
+
+Kind = TypeVar("Kind")
 
 FILE_NAME = "model.safetensors"
 _START = "start."
 
 
-def save(model: Model, path: Path) -> None:
-    network = model.network
+class Contents(NamedTuple):
+    network: Network
+    task: Task
+    encoder: Encoder
+    schema: Schema
+    start: dict[str, Array]
+
+
+def write(path: Path, contents: Contents) -> None:
+    network = contents.network
     description = {
         "layers": [describe(layer) for layer in network.layers],
         "loss": describe(network.loss_function),
         "input_shape": network.input_shape,
         "dtype": network.dtype.name,
-        "classes": model.classes.tolist(),
-        "scaling": asdict(model.scaling),
-        "schema": asdict(model.schema),
-        "quantity": asdict(model.quantity) if isinstance(model, Regressor) else None,
+        "task": [contents.task.name, _fields(contents.task)],
+        "encoder": [contents.encoder.name, _fields(contents.encoder)],
+        "schema": asdict(contents.schema),
     }
-    arrays = {
-        **network.parameters,
-        **network.statistics,
-        **{_START + name: array for name, array in model.start.items()},
-    }
-    tensors.write(path, "model", arrays, description)
+    start = {_START + name: array for name, array in contents.start.items()}
+    tensors.write(path, "model", {**network.parameters, **network.statistics, **start}, description)
 
 
-def load(path: str | Path, plugins: Plugins = ()) -> Model:
-    """Opens a model file, or a run folder's. `plugins` are the classes of any layers of your own, or their files."""
-    path = Path(path)
+@contextmanager
+def opened(path: Path, plugins: Plugins) -> Iterator[Contents]:
+    """A model file's contents, or a run folder's. An error in putting them together names the file."""
     if path.is_dir() and not (path / FILE_NAME).exists():
         raise InputError(f"{path} holds no {FILE_NAME}. If its training was stopped, finish it with --resume.")
     path = path / FILE_NAME if path.is_dir() else path
     arrays, description = tensors.read(path, "model")
     try:
-        layers = [parse(text, Layer, plugins) for text in description["layers"]]
-        loss = parse(description["loss"], Loss, plugins)
-        network = Network(layers, description["input_shape"], loss, dtype=description["dtype"], values=arrays)
-        start = {name.removeprefix(_START): array for name, array in arrays.items() if name.startswith(_START)}
-        return _model(network, start, description)
+        yield _contents(arrays, description, plugins)
     except InputError as error:
         raise InputError(f"Cannot open {path}. {error}") from error
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is damaged: its description does not fit its arrays ({error!r}).") from error
 
 
-def _model(network: Network, start: dict[str, Any], description: dict[str, Any]) -> Model:
-    saved = description["scaling"]
-    scaling: TabularEncoder | Scaling
-    if "names" in saved:
-        scaling = restored(TabularEncoder, saved)
-    else:
-        check_number("The scale", saved["high"], zero=False)
-        scaling = restored(Scaling, saved)
-    schema = restored(Schema, description.get("schema", {}))  # Format 1 has neither this nor a quantity.
-    if isinstance(scaling, TabularEncoder) and schema.kinds and tuple(schema.named(*INPUT_KINDS)) != scaling.names:
+def _contents(arrays: dict[str, Array], description: dict[str, Any], plugins: Plugins) -> Contents:
+    layers = [parse(text, Layer, plugins) for text in description["layers"]]
+    loss = parse(description["loss"], Loss, plugins)
+    network = Network(layers, description["input_shape"], loss, dtype=description["dtype"], values=arrays)
+    (task_name, task_fields), (encoder_name, encoder_fields) = description["task"], description["encoder"]
+    encoder, schema = _restored(ENCODERS[encoder_name], encoder_fields), _restored(Schema, description["schema"])
+    if encoder.has_columns and schema.kinds and schema.named(*INPUT_KINDS) != encoder.column_names(network.input_size):
         raise ValueError("The columns are not those that were standardised")
-    if quantity := description.get("quantity"):
-        return Regressor(network, scaling=scaling, start=start, schema=schema, quantity=restored(Quantity, quantity))
-    classes = np.array(description["classes"])
-    if classes.dtype.kind not in "buifU":
-        raise TypeError("The classes are not all numbers or text")
-    return Model(network, classes, scaling, start, schema=schema)
+    start = {name.removeprefix(_START): array for name, array in arrays.items() if name.startswith(_START)}
+    return Contents(network, _restored(TASKS[task_name], task_fields), encoder, schema, start)
+
+
+def _fields(part: Any) -> dict[str, Any]:
+    values = {field.name: getattr(part, field.name) for field in fields(part)}
+    return {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in values.items()}
+
+
+def _restored(kind: type[Kind], saved: dict[str, Any]) -> Kind:
+    """A dataclass from saved JSON, with each field's type checked."""
+    hints = get_type_hints(kind)
+    return kind(**{name: _as(hints[name], value) for name, value in saved.items()})
+
+
+def _as(hint: Any, value: Any) -> Any:
+    if hint == Array:
+        if (array := np.array(value)).ndim != 1 or array.dtype.kind not in "buifU":
+            raise TypeError(f"{value!r:.40} is no list of numbers or of text")
+        return array
+    if get_origin(hint) is tuple and isinstance(value, list):
+        return tuple(_as(get_args(hint)[0], each) for each in value)
+    if get_origin(hint) is dict and isinstance(value, dict):
+        return {name: _as(get_args(hint)[1], each) for name, each in value.items()}
+    if hint is float and type(value) in (int, float) and math.isfinite(value):
+        return float(value)
+    if hint is not float and type(value) is hint:
+        return value
+    raise TypeError(f"{value!r:.40} is no {hint.__name__}")

@@ -34,7 +34,14 @@ def read(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]]:
             if description["kind"] != kind:
                 raise InputError(f"{path} is a {description['kind']}, not a {kind}.")
             return {name: file.get_tensor(name) for name in file.keys()}, description  # noqa: SIM118
-    except (safetensors.SafetensorError, KeyError, TypeError, json.JSONDecodeError, RecursionError) as error:
+    except (
+        safetensors.SafetensorError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        json.JSONDecodeError,
+        RecursionError,
+    ) as error:
         raise InputError(
             f"{path} is damaged, or is not a {kind} that glassnet saved. Pickles are never loaded."
         ) from error

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from glassnet.checks import check_count, check_number
-from glassnet.compute import Array, Batch, Layout, NamedArrays, Rows, Samples, jit, uniform
+from glassnet.compute import Array, Batch, Layout, NamedArrays, Rows, Samples, jit, thread_count, uniform
 from glassnet.data.scaling import bounds_of
 from glassnet.errors import InputError
+from glassnet.nn import inference
 from glassnet.nn.inference import Pass
 from glassnet.nn.losses import Loss, log_softmax, one_hot, row_sum, softmax
 from glassnet.nn.network import Network
+from glassnet.seeds import stream
 
 
 @dataclass(frozen=True)
@@ -127,3 +129,25 @@ class Attacker:
         for _ in range(steps):
             _pgd_step(self._network, self._images, batch.targets, settings, stops)
         return Rows(self._images["adversarial"])
+
+
+def adversarial_images(network: Network, attack: Attack, source: Rows, true: Array, seed: int, transfer: bool) -> Array:
+    """Flat, scaled adversarial images. Each restart attacks only those that are still classified rightly.
+
+    For `transfer` to another model, every image goes the whole way, as one that barely fools this model fools no other.
+    """
+    result = np.multiply(source.values.reshape(len(source), -1), source.scale, dtype=np.float32)
+    size = min(len(source), thread_count() * min(96, network.rows_per_thread))
+    attacker, rng = Attacker(network, size), stream(seed, "attack")
+    remaining = np.arange(len(source))
+    _, _, restarts = attack.plan()
+    for number in range(max(1, restarts)):
+        if number or not transfer:
+            (_, predicted) = inference.predict(network, inference.losses_and_classes, Rows(result), true).results
+            remaining = remaining[predicted[remaining, 0] == true[remaining]]
+        for start in range(0, len(remaining), size):
+            chosen = remaining[start : start + size]
+            padded = np.resize(chosen, size)
+            images = attacker.run(attack, Batch(source, padded, true[padded]), int(rng.integers(2**47)), not transfer)
+            result[chosen] = images.values[: len(chosen)]
+    return result

@@ -7,9 +7,9 @@ from glassnet.display import counted
 from glassnet.report.board import Board
 from glassnet.report.cells import labels
 from glassnet.studies.comparison import Comparison
+from glassnet.studies.compatibility import left_out_lines
 from glassnet.studies.findings import findings
 from glassnet.studies.results import Results
-from glassnet.studies.suiting import left_out_lines
 
 
 def of_study(results: Results) -> dict[str, Any]:

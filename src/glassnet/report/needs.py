@@ -1,13 +1,22 @@
 """What figures need of a model. Each of these raises NothingToDraw if the model lacks it."""
 
-from glassnet.analysis.images import is_image
+from glassnet.analysis.images import takes_images
 from glassnet.analysis.units import WeightedLayer, convolutions, unit_layers
 from glassnet.model.model import Model
 from glassnet.report.sheet import NothingToDraw
 
 
+def check_section(model: Model, name: str, advice: str = "") -> None:
+    """That the figure of this name suits the model's task."""
+    if name not in model.task.report_sections:
+        raise NothingToDraw(
+            f"gn.plots.{name} does not suit a {model.task.name} model of {model.task}. {advice}".strip()
+        )
+
+
 def check_images(model: Model) -> None:
-    if not is_image(shape := model.network.input_shape):
+    if not takes_images(model):
+        shape = model.network.input_shape
         raise NothingToDraw(
             f"Units have pictures only when the inputs are images, and these have the shape {shape}. "
             "If they are flattened images, train on them in their own shape."

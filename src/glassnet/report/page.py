@@ -16,13 +16,12 @@ from glassnet.model.registry import Plugins
 from glassnet.report import contents
 from glassnet.report.inlining import inline
 from glassnet.report.run_contents import of_run
-from glassnet.report.sections import COMPARISON_SECTIONS, RUN_SECTIONS, Section, study_sections
+from glassnet.report.sections import COMPARISON_SECTIONS, Section, run_sections, study_sections
 from glassnet.report.sheet import MissingData, NothingToDraw
 from glassnet.report.subject import Subject
 from glassnet.report.wording import setting
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.results import TRIALS, Results
-from glassnet.tasks.classification import Evaluation
 from glassnet.training.run import Run, new_folder
 
 _TEMPLATES = jinja2.Environment(
@@ -58,9 +57,7 @@ def write_report(
         said = contents.of_study(subject)
         return _write(subject.folder, "study", said, subject, study_sections(subject), pdf)
     run = Subject(subject)
-    if run.missing and "confusion" in run.results:
-        run.evaluation = Evaluation.from_saved(run.model.classes, run.results["confusion"], run.results["test_loss"])
-    return _write(subject.folder, "run", of_run(run), run, RUN_SECTIONS, pdf)
+    return _write(subject.folder, "run", of_run(run), run, run_sections(run.model.task), pdf)
 
 
 def _claim(folder: Path) -> Path:

@@ -9,6 +9,7 @@ from glassnet.report.figures.deeper import deeper_units
 from glassnet.report.figures.evidence import attributions
 from glassnet.report.figures.first_layer import weights
 from glassnet.report.figures.kernels import filters
+from glassnet.report.figures.labels import label_outcomes
 from glassnet.report.figures.last_layer import class_units
 from glassnet.report.figures.learning import curves
 from glassnet.report.figures.maps import feature_maps
@@ -37,6 +38,7 @@ __all__ = [
     "feature_maps",
     "filters",
     "gap_by_size",
+    "label_outcomes",
     "layer_maps",
     "mistakes",
     "noise_by_size",

@@ -11,7 +11,6 @@ from glassnet.nn.network import Network
 from glassnet.report import tables
 from glassnet.report.subject import Subject
 from glassnet.report.wording import short
-from glassnet.studies.measures import MEASURES
 
 UNEVEN = 3  # When the commonest class is this many times the rarest, accuracy alone can flatter.
 
@@ -19,8 +18,7 @@ UNEVEN = 3  # When the commonest class is this many times the rarest, accuracy a
 def of_run(subject: Subject) -> dict[str, Any]:
     run, results, model = subject.run, subject.results, subject.model
     data, tested = Path(run.recipe.data).name, results.get("test_count") or subject.evaluation.count
-    label, classes = short(model.schema.label, 60) or "a quantity", tables.classes(subject)
-    aim = f"predict {label}" if model.is_regression else f"tell {len(model.classes):,} classes apart"
+    classes, aim = tables.classes(subject), short(model.task.aim, 70)
     trained = f"trained on {data}" if data else "trained"
     diagnoses = None if subject.missing else diagnose(model, subject.learnt_from, subject.test, run.recipe.optimizer)
     return {
@@ -37,12 +35,13 @@ def of_run(subject: Subject) -> dict[str, Any]:
         "recipe": run.recipe.keys(),
         "classes": classes,
         "worst_rows": tables.worst_rows(subject),
-        "is_regression": model.is_regression,
+        "outputs": None if classes or subject.missing else subject.evaluation.breakdown,
+        "has_probabilities": model.task.has_probabilities,
     }
 
 
 def _scores(subject: Subject) -> dict[str, str]:
-    results, recipe, measure = subject.results, subject.run.recipe, MEASURES[subject.model.history.measure]
+    results, recipe, measure = subject.results, subject.run.recipe, subject.model.task.measure
     test = "Clean test" if f"noisy_test_{measure.key}" in results else "Test"
     noisy = (
         f"Test {measure.name}, corrupted as in training" if recipe.corruption else f"At {recipe.noise:g}% test noise"
@@ -53,7 +52,7 @@ def _scores(subject: Subject) -> dict[str, str]:
         "validation": f"Validation {measure.name}",
         "train": f"Train {measure.name}",
     }
-    found = {f"{test} RMSE": f"{results['test_rmse']:.4g}"} if subject.model.is_regression else {}
+    found = {f"{test} {name}": text for name, text in subject.model.task.other_scores(results, "test_").items()}
     for split, title in titles.items():
         if (key := f"{split}_{measure.key}") in results:
             found[title] = measure.text(results[key])

@@ -7,6 +7,7 @@ from glassnet.report import plots
 from glassnet.report.cells import varied
 from glassnet.report.sheet import Sheet
 from glassnet.studies.results import Results
+from glassnet.tasks import Task
 
 
 class Section(NamedTuple):
@@ -26,7 +27,10 @@ RUN_SECTIONS = (
         "How close it comes in the test set",
         lambda run: plots.predicted_against_true(run.evaluation),
     ),
-    Section("mistakes", "The commonest mistakes", lambda run: plots.mistakes(run.evaluation, run.test)),
+    Section(
+        "label_outcomes", "What it finds and misses in the test set", lambda run: plots.label_outcomes(run.evaluation)
+    ),
+    Section("mistakes", "The commonest mistakes", lambda run: plots.mistakes(run.evaluation, run.test_images)),
     Section(
         "reliability_diagram",
         "Is it as sure as it should be?",
@@ -46,6 +50,10 @@ RUN_SECTIONS = (
     Section("class_units", "How each class decides", lambda run: plots.class_units(run.model, run.test)),
     Section("layer_maps", "The test set, layer by layer", lambda run: plots.layer_maps(run.model, run.test)),
 )
+
+
+def run_sections(task: Task) -> list[Section]:
+    return [section for section in RUN_SECTIONS if section.name in task.report_sections]
 
 
 def _sections(*titled: tuple[Callable[[Any], Sheet], str]) -> tuple[Section, ...]:

@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
+from glassnet.analysis.images import takes_images
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.report.sheet import MissingData
-from glassnet.tasks.classification import Evaluation
-from glassnet.tasks.regression import Residuals
+from glassnet.tasks import Metrics
 from glassnet.training.advice import learnt_from
 from glassnet.training.run import Run
 
@@ -38,6 +38,11 @@ class Subject:
     def test(self) -> Split:
         return self.dataset.test
 
+    @property
+    def test_images(self) -> Split | None:
+        test = self.test
+        return test if takes_images(self.model) else None
+
     @cached_property
     def learnt_from(self) -> Split:
         return learnt_from(self.run.recipe, self.dataset)
@@ -45,14 +50,11 @@ class Subject:
     @property
     def examples(self) -> Array:
         """The first test samples that differ in label."""
-        _, firsts = np.unique(self.test.labels, return_index=True)
+        _, firsts = np.unique(self.test.labels, return_index=True, axis=0)
         return self.test.inputs[np.sort(firsts)[:EXAMPLES]]
 
     @cached_property
-    def evaluation(self) -> Evaluation | Residuals:
-        """Of the test split. For classes, the run's own counts can stand in for it."""
-        if self.model.is_regression or not self.missing:
-            return self.model.evaluate(self.test)
-        counts = np.array(self.results["confusion"])
-        true, predicted = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(counts))
-        return Evaluation(self.model.classes, true, predicted, self.results["test_loss"])
+    def evaluation(self) -> Metrics:
+        """Of the test split. Without the data, the run's own results may stand in for it."""
+        saved = self.model.task.saved_metrics(self.results) if self.missing else None
+        return saved or self.model.evaluate(self.test)

@@ -4,15 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassnet.analysis.attribution import by_column, integrated_gradients
+from glassnet.analysis.attribution import integrated_gradients
 from glassnet.analysis.class_scores import ClassScores, class_scores
 from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
 from glassnet.data.table import Table
-from glassnet.data.tabular import TabularEncoder
 from glassnet.report.subject import Subject
-from glassnet.report.wording import LONGEST_LABEL, answer, short
-from glassnet.tasks.classification import Evaluation
+from glassnet.report.wording import LONGEST_LABEL, short
+from glassnet.tasks.classification import Evaluation, class_numbers
 from glassnet.training.weighting import sample_weights
 
 WORST_ROWS, TELLING_CELLS = 10, 3
@@ -33,11 +32,12 @@ class Row(NamedTuple):
     position: int
     true: str
     predicted: str
+    output: str  # The one that was most wrong, if a sample has several labels.
     cells: list[tuple[str, str]]  # The names and values of those that spoke most for the wrong answer.
 
 
 def classes(subject: Subject) -> Classes | None:
-    if subject.model.is_regression or not isinstance(evaluation := subject.evaluation, Evaluation):
+    if not subject.model.task.has_classes or not isinstance(evaluation := subject.evaluation, Evaluation):
         return None
     return Classes(evaluation.classes.tolist(), class_scores(evaluation), _class_weights(subject))
 
@@ -46,28 +46,29 @@ def _class_weights(subject: Subject) -> list[float]:
     model, setting = subject.model, subject.run.recipe.class_weights
     if setting == "none" or subject.missing:
         return []
-    true, weights = model.targets(subject.learnt_from.labels), np.zeros(len(model.classes))
-    weights[true] = sample_weights(setting, model.classes, true)
+    labels, weights = subject.learnt_from.labels, np.zeros(len(model.classes))
+    weights[class_numbers(labels, model.classes)] = sample_weights(setting, model.classes, labels)
     return weights.tolist()
 
 
 def worst_rows(subject: Subject) -> list[Row]:
     model = subject.model
-    if not isinstance(model.scaling, TabularEncoder) or subject.missing:
+    if not model.encoder.has_columns or subject.missing:
         return []
-    inputs, evaluation, rows = subject.test.inputs, subject.evaluation, []
-    for position in worst_samples(model, inputs, evaluation, WORST_ROWS).tolist():
-        row = inputs[position : position + 1]
-        true, predicted = evaluation.true[position], evaluation.predicted[position]
-        if model.is_regression:
-            shares = integrated_gradients(model, row).values * np.sign(predicted - true)
-            texts = answer(true), answer(predicted)
-        else:
-            shares = integrated_gradients(model, row, predicted).values - integrated_gradients(model, row, true).values
-            names = [short(name, LONGEST_LABEL) for name in model.classes[[true, predicted]].tolist()]
-            texts = names[0], f"{names[1]} ({model.probabilities(row).max():.0%})"
-        rows.append(Row(position, *texts, _telling_cells(Table.of(row), by_column(model.scaling, shares))))
-    return rows
+    worst = worst_samples(model, subject.test.inputs, subject.evaluation, WORST_ROWS)
+    return [_worst_row(subject, position) for position in worst.tolist()]
+
+
+def _worst_row(subject: Subject, position: int) -> Row:
+    model, label = subject.model, subject.test.labels[position]
+    row, signs = subject.test.inputs[position : position + 1], subject.evaluation.error_signs(position)
+    shares = np.sum([sign * integrated_gradients(model, row, output).values for output, sign in signs.items()], axis=0)
+    answers, confidences = model.predict_with_confidence(row)
+    true, predicted = (short(model.task.answer_text(each), LONGEST_LABEL) for each in (label, answers[0]))
+    if confidences is not None:
+        predicted += f" ({confidences[0]:.0%})"
+    output = short(model.task.output_names[next(iter(signs))]) if np.ndim(label) else ""
+    return Row(position, true, predicted, output, _telling_cells(Table.of(row), model.encoder.by_column(shares)))
 
 
 def _telling_cells(row: Table, shares: Array) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from glassnet.compute import Array
 from glassnet.display import counted
-from glassnet.studies.measures import Measure
+from glassnet.tasks import Measure
 
 LONGEST_NAME = 22
 LONGEST_LABEL = 48
@@ -27,7 +27,9 @@ def class_names(classes: Array) -> list[str]:
 
 
 def answer(label: object) -> str:
-    """A class's name, or a quantity to about four figures."""
+    """A class's name, or a quantity or a row of them to about four figures."""
+    if isinstance(label, list):
+        return short(" ".join(map(answer, label)))
     if isinstance(label, float):
         return f"{label:,.0f}" if 1000 <= abs(label) < 1e9 else f"{label:.4g}"
     return short(label)

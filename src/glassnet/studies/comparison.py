@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model.registry import Plugins
 from glassnet.studies import scoring
-from glassnet.studies.conditions import CLEAN, NOISE_LEVELS, WHOLE_BATTERY, Test, conditions, suitable
+from glassnet.studies.conditions import CLEAN, NOISE_LEVELS, WHOLE_BATTERY, Test, compatible, conditions
 from glassnet.studies.measures import MEASURES, Measure
 from glassnet.studies.statistics import R2_METHOD, Estimate
 from glassnet.training.run import Run
@@ -38,7 +37,7 @@ class Comparison:
 
     @property
     def is_table(self) -> bool:
-        return isinstance(self.runs[0].model.scaling, TabularEncoder)
+        return self.runs[0].model.encoder.has_columns
 
     @property
     def method(self) -> str:
@@ -73,14 +72,19 @@ def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins:
         _ = run.results  # Refuses one that is not finished.
         if (run.record["data_checksum"], run.recipe.fold) != (first.record["data_checksum"], first.recipe.fold):
             raise InputError(f"{first.folder} and {run.folder} have different test data, so they cannot be compared.")
-        if run.model.is_regression != first.model.is_regression:
+        if run.model.task.name != first.model.task.name:
             raise InputError(
-                f"Of {first.folder} and {run.folder}, only one is a regression, so they cannot be compared."
+                f"{first.folder} is for {first.model.task.name} and {run.folder} for {run.model.task.name}, "
+                "so they cannot be compared."
             )
     wanted = WHOLE_BATTERY if robustness else NOISE_LEVELS
-    if isinstance(first.model.scaling, TabularEncoder):
+    if first.model.encoder.has_columns:
         wanted = wanted | NOISE_LEVELS
-    tests, left_out = suitable(conditions(wanted), first.dataset)
+    tests = conditions(wanted)
+    left_out: dict[str, str] = {}
+    for run in opened:
+        tests, dropped = compatible(tests, run.recipe.encoded(first.dataset), run.model.task)
+        left_out |= dropped
     cache_key = uuid.uuid4().hex
     outcomes = np.array([scoring.outcomes(run.model, first.dataset, tests, cache_key) for run in opened])
     scoring.clear_cache()

@@ -10,8 +10,9 @@ from glassnet.errors import InputError, unknown
 from glassnet.model.registry import Plugins, parse
 from glassnet.perturb.attacks import FGSM, PGD, Attack
 from glassnet.perturb.battery import BATTERY
+from glassnet.perturb.compatibility import check_compatible
 from glassnet.perturb.corruptions import Corruption, Noise
-from glassnet.perturb.suiting import check_suits
+from glassnet.tasks import Task
 
 EPSILONS = (0.01, 0.03, 0.1, 0.2, 0.3)  # An attack's five severities.
 _ATTACKS = {"fgsm": FGSM, "pgd": PGD}
@@ -70,14 +71,14 @@ NOISE_LEVELS: dict[str, Any] = {"noise": range(26)}
 WHOLE_BATTERY = {"corruptions": [kind.__name__ for kind in BATTERY], "attacks": ["fgsm", "pgd"]}
 
 
-def suitable(tests: Conditions, dataset: Dataset) -> tuple[Conditions, dict[str, str]]:
-    """The conditions that suit the data, and why each other one does not."""
+def compatible(tests: Conditions, dataset: Dataset, task: Task) -> tuple[Conditions, dict[str, str]]:
+    """The conditions that suit the data and the task, and why each other one does not."""
     kept: Conditions = {}
     left_out: dict[str, str] = {}
     for test, stress in tests.items():
         try:
             if stress is not None:
-                check_suits(stress, dataset.scaling, dataset.sample_shape, dataset.is_regression, test.name)
+                check_compatible(stress, dataset.encoder, dataset.sample_shape, task, test.name)
             kept[test] = stress
         except InputError as error:
             left_out.setdefault(test.name, str(error))

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from glassnet.studies.compatibility import left_out_lines
 from glassnet.studies.conditions import CLEAN
 from glassnet.studies.measures import Measure
 from glassnet.studies.results import Cell, Results
 from glassnet.studies.statistics import Estimate, estimate
-from glassnet.studies.suiting import left_out_lines
 
 
 def label(cell: Cell) -> str:

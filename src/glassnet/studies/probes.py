@@ -9,13 +9,10 @@ from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.nn import inference
 from glassnet.nn.dense import Dense
-from glassnet.nn.losses import CrossEntropy
-from glassnet.nn.more_losses import MeanSquaredError
 from glassnet.nn.network import Network
 from glassnet.nn.optimizers import Adam
 from glassnet.nn.schedules import cosine
 from glassnet.nn.train_state import TrainState
-from glassnet.tasks.regression import Residuals
 from glassnet.training.batches import batches
 from glassnet.training.loop import training_loop
 
@@ -24,22 +21,20 @@ STEPS = 2000
 
 
 def linear_score(model: Model, inputs: Rows, true: Array, test_inputs: Rows, test_true: Array) -> float:
-    """The test accuracy of softmax regression, or the R² of linear regression.
+    """The test score of a linear model, such as softmax regression or linear regression.
 
     Its inputs are scaled to a fixed mean length, so that no layer is favoured for its size.
     """
     some = inputs.dense(range(min(1000, len(inputs)))) if isinstance(inputs, SparseRows) else inputs
     scale = 10 / (float(np.linalg.norm(some.values[:1000], axis=1).mean()) or 1)
     inputs, test_inputs = (type(rows)(rows.values, scale) for rows in (inputs, test_inputs))
-    loss = MeanSquaredError() if model.is_regression else CrossEntropy()
-    network = Network([Dense(model.network.output_size, init=0.0)], inputs.values.shape[1], loss)
+    task = model.task
+    network = Network([Dense(model.network.output_size, init=0.0)], inputs.values.shape[1], task.default_loss)
     drawn = batches(inputs, true, 100, "replacement", 0, 0, STEPS)
     for _ in training_loop(TrainState(network, Adam(0.01)), drawn, lambda done: cosine(done / STEPS)):
         pass
-    (outputs,) = inference.predict(network, inference.output(-1), test_inputs).results
-    if model.is_regression:
-        return Residuals(test_true[:, 0], outputs[:, 0], loss=0).r2
-    return float((outputs.argmax(axis=1) == test_true).mean())
+    losses, found = inference.predict(network, task.metrics_query, test_inputs, test_true).results
+    return task.metrics(test_true, found, float(losses.mean())).scores[task.measure.key]
 
 
 def probe(model: Model, train: Split, test: Split) -> dict[str, float]:

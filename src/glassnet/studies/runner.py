@@ -19,17 +19,15 @@ from glassnet import display, files
 from glassnet.checks import check_count
 from glassnet.compute import thread_count
 from glassnet.data.dataset import Dataset
-from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model import folders
 from glassnet.model.folders import SCORES
 from glassnet.model.registry import Plugins, describe, is_built_in
 from glassnet.studies import scoring
-from glassnet.studies.conditions import Conditions, conditions, suitable
-from glassnet.studies.measures import ACCURACY, R2
+from glassnet.studies.compatibility import adapted
+from glassnet.studies.conditions import Conditions, compatible, conditions
 from glassnet.studies.results import TABLE, TRIALS, Results
 from glassnet.studies.study import Study, Trial, load_study
-from glassnet.studies.suiting import suited
 from glassnet.studies.trials import TrialSpec, run_trial
 from glassnet.training.own_code import fingerprint, own_modules
 
@@ -52,8 +50,10 @@ def run_study(
     progress = progress or _in_a_notebook()
     check_count("jobs", thread_count() if jobs is None else jobs)
     dataset = study.dataset(data, plugins)
-    study, untrained = suited(study, dataset, plugins)
-    trials, (tests, untested) = study.trials(plugins), suitable(conditions(study.test, plugins), dataset)
+    study, untrained = adapted(study, dataset, plugins)
+    trials, base = study.trials(plugins), study.base(plugins).for_task(dataset.fitted_task)
+    encoded, task = base.encoded(dataset), dataset.fitted_task.for_loss(base.loss)
+    tests, untested = compatible(conditions(study.test, plugins), encoded, task)
     specs = _trial_specs(study, trials, tests, dataset)
     folder = Path(out or STUDIES / f"{Path(study.name).name}-{_digest([each.folder for each in specs])[:6]}")
     _check_free(folder, specs, overwrite)  # Before the lock leaves its file there.
@@ -65,7 +65,7 @@ def run_study(
         for name, contents in _run_trials(list(waiting.values()), dataset, jobs, scheduler):
             _save(folder / TRIALS / name, contents)
             progress(folder, done := done + 1, len(specs))
-        record = _record(study, trials, specs, dataset) | {"tests": list(tests), "left_out": untested | untrained}
+        record = _record(study, trials, specs, encoded) | {"tests": list(tests), "left_out": untested | untrained}
         is_repeat = _finished_trials(folder) == {each.folder for each in specs}
         earlier_report = [] if is_repeat else folders.report_files(folder)
         folders.write_record(folder, "study", record, indent=1, default=_as_json)
@@ -116,8 +116,8 @@ def _record(study: Study, trials: list[Trial], specs: list[TrialSpec], dataset: 
         "data_checksum": dataset.checksum,
         "data_summary": dataset.summary(),
         "overlap": dataset.overlap,
-        "is_table": isinstance(dataset.scaling, TabularEncoder),
-        "measure": (R2 if dataset.is_regression else ACCURACY).key,
+        "is_table": dataset.encoder.has_columns,
+        "measure": dataset.fitted_task.measure.key,
         "versions": _versions(),
         "trials": [
             {"cell": trial.cell, "seed": trial.seed, "fold": trial.fold, "folder": spec.folder}
@@ -150,7 +150,7 @@ def _run_trials(specs: list[TrialSpec], dataset: Dataset, jobs: int | None, sche
     modules = [module for module in own_modules(specs[0].own_classes) if module.__name__ != "__main__"]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
-    _ = dataset.scaling, dataset.overlap  # Worked out once, these travel with it.
+    _ = dataset.encoder, dataset.overlap  # Worked out once, these travel with it.
     # Grids mostly run from light to heavy, and a heavy trial that began last would leave the other cores idle.
     calls = [joblib.delayed(run_trial)(cloudpickle.dumps(spec), dataset) for spec in reversed(specs)]
     for module in modules:

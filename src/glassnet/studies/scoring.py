@@ -8,7 +8,6 @@ import numpy as np
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
-from glassnet.data.tabular import TabularEncoder
 from glassnet.model.model import Model
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption
@@ -34,24 +33,24 @@ def outcomes(model: Model, dataset: Dataset, conditions: Conditions, cache_key: 
     """(conditions, samples) of `sample_scores`. Calls with one `cache_key` must have the same tests and split."""
     if _cache.key != cache_key:
         _cache.key, _cache.splits = cache_key, {}
-    true, found = model.targets(dataset.test.labels), []
+    found = []
     for number, stress in enumerate(conditions.values()):
-        if stress is not None and isinstance(model.scaling, TabularEncoder):
-            found.append(_over_draws(model, dataset.test, stress, true))
+        if stress is not None and model.encoder.has_columns:
+            found.append(_over_draws(model, dataset.test, stress))
             continue
         split = _cache.splits.get(number) or (dataset.test if stress is None else model.stressed(dataset.test, stress))
         has_room = (len(_cache.splits) + 1) * split.inputs.nbytes <= MOST_CACHED_BYTES
         if isinstance(stress, Corruption) and has_room:
             _cache.splits[number] = split
-        found.append(model.score(model.rows(split.inputs), true).sample_scores)
+        found.append(model.evaluate(split).sample_scores)
     return np.array(found)
 
 
-def _over_draws(model: Model, rows: Split, noise: Corruption | Attack, true: Array) -> Array:
+def _over_draws(model: Model, rows: Split, noise: Corruption | Attack) -> Array:
     """With few rows and few columns, the luck of one draw would outweigh the level of the noise."""
     seeds = range(min(MOST_DRAWS, math.ceil(NOISY_ROWS / len(rows))))
     draws = (model.stressed(rows, noise, seed) for seed in seeds)
-    return np.mean([model.score(model.rows(draw.inputs), true).sample_scores for draw in draws], axis=0)
+    return np.mean([model.evaluate(draw).sample_scores for draw in draws], axis=0)
 
 
 def clear_cache() -> None:

@@ -6,6 +6,8 @@ To add one, write a subclass of `Task` in a module of its own, and put it in `TA
 from glassnet.tasks.classification import Classification
 from glassnet.tasks.multilabel import MultiLabel
 from glassnet.tasks.regression import Regression
-from glassnet.tasks.task import Task
+from glassnet.tasks.task import Measure, Metrics, Task
+
+__all__ = ["TASKS", "Measure", "Metrics", "Task"]
 
 TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression, MultiLabel)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,11 +13,10 @@ from glassnet.nn import inference
 from glassnet.nn.binding import BoundNetwork
 from glassnet.nn.losses import CrossEntropy, Loss
 from glassnet.nn.more_losses import BinaryCrossEntropy
-from glassnet.tasks.task import COMMON_SECTIONS, Breakdown, Metrics, Task
+from glassnet.tasks.task import ACCURACY, COMMON_SECTIONS, Breakdown, Metrics, Task
 
 MOST_CLASSES = 10_000
 MOST_MATRIX_CLASSES = 1000  # Above this, a saved confusion matrix lists only the cells that are not 0.
-CONFUSION = "confusion.csv"
 
 _SECTIONS = (
     *COMMON_SECTIONS,
@@ -40,7 +39,7 @@ class Evaluation(Metrics):
     predicted: Array
     loss: float
 
-    measure = "accuracy"
+    measure = ACCURACY.key
 
     @classmethod
     def from_saved(cls, classes: Array, confusion: list[list[Any]], loss: float) -> "Evaluation":
@@ -109,12 +108,12 @@ class Evaluation(Metrics):
         return {"classes": self.classes.tolist(), "confusion": self.saved_confusion}
 
     @property
-    def tables(self) -> dict[str, list[list[Any]]]:
+    def confusion_rows(self) -> list[list[Any]]:
         names = self.classes.tolist()
         if len(names) > MOST_MATRIX_CLASSES:
-            return {CONFUSION: [["true", "predicted", "count"], *self.saved_confusion]}
+            return [["true", "predicted", "count"], *self.saved_confusion]
         rows = [[name, *row] for name, row in zip(names, self.saved_confusion, strict=True)]
-        return {CONFUSION: [["true \\ predicted", *names], *rows]}
+        return [["true \\ predicted", *names], *rows]
 
     @property
     def breakdown(self) -> Breakdown:
@@ -146,11 +145,12 @@ class Classification(Task):
     classes: Array
 
     name = "classification"
-    measure = Evaluation.measure
-    default_loss = CrossEntropy()
+    measure = ACCURACY
+    default_loss: ClassVar[Loss] = CrossEntropy()
     has_classes = True
     has_class_logits = True
-    report_sections = (*_SECTIONS, "class_units")
+    has_probabilities = True
+    report_sections: ClassVar[tuple[str, ...]] = (*_SECTIONS, "class_units")
     loss_note = "These are the losses of training, which any label smoothing keeps above zero, before any calibration."
 
     def __str__(self) -> str:
@@ -238,6 +238,7 @@ class Classification(Task):
 class BinaryClassification(Classification):
     """Two classes and one output, the logit of the second. It is what `BinaryCrossEntropy` makes of two classes."""
 
+    default_loss = BinaryCrossEntropy()
     has_class_logits = False
     report_sections = _SECTIONS
     loss_note = ""

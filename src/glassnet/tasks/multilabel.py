@@ -13,7 +13,7 @@ from glassnet.nn import inference
 from glassnet.nn.backpropagation import apply
 from glassnet.nn.binding import BoundNetwork
 from glassnet.nn.more_losses import BinaryCrossEntropy
-from glassnet.tasks.task import COMMON_SECTIONS, Breakdown, Metrics, Task, as_columns, column_names
+from glassnet.tasks.task import ACCURACY, COMMON_SECTIONS, Breakdown, Metrics, Task, as_columns, column_names
 
 THRESHOLD = 0.5  # Above this probability, the answer is yes.
 
@@ -28,7 +28,7 @@ class LabelMetrics(Metrics):
     probabilities: Array
     loss: float
 
-    measure = "accuracy"
+    measure = ACCURACY.key
 
     def __repr__(self) -> str:
         return f"LabelMetrics(accuracy {self.accuracy:.2%}, F1 {self.f1:.4f}, {self.count:,} samples)"
@@ -86,7 +86,7 @@ class LabelMetrics(Metrics):
         }
         columns = {heading: [f"{share:.1%}" for share in values] for heading, values in shares.items()}
         counts = [f"{count:,}" for count in self.true.sum(axis=0)]
-        return Breakdown(list(self.names), columns | {"yes": counts}, self.accuracy_each)
+        return Breakdown(list(self.names), columns | {"positives": counts}, self.accuracy_each)
 
     def worst(self, count: int, confidences: Callable[[Array], Array]) -> Array:
         """The samples with the most confident wrong labels."""
@@ -107,8 +107,9 @@ class MultiLabel(Task):
     count: int
 
     name = "multilabel"
-    measure = LabelMetrics.measure
+    measure = ACCURACY
     default_loss = BinaryCrossEntropy()
+    has_probabilities = True
     report_sections = (*COMMON_SECTIONS, "data_overview", "label_outcomes", "column_importance", "attributions")
     loss_note = "The loss is the sum over the labels, and a sample counts as right only if all its labels are."
 
@@ -124,6 +125,10 @@ class MultiLabel(Task):
     @classmethod
     def fitted(cls, labels: Array, names: tuple[str, ...] = ()) -> Self:
         return cls(labels[0].size, names=names)
+
+    @classmethod
+    def unscaled(cls, outputs: int, names: tuple[str, ...] = ()) -> Self:
+        return cls(outputs, names=names)
 
     def targets(self, labels: Array) -> Array:
         return as_columns(self.as_labels(labels), self.count).astype(np.float32)
@@ -157,7 +162,8 @@ class MultiLabel(Task):
 
     def summary(self, labels: Array) -> str:
         counts = zip(self.output_names, as_columns(labels, self.count).sum(axis=0), strict=True)
-        return f"{self}, with so many of yes to train on: {listed((f'{name} ({n:,})' for name, n in counts), 10)}."
+        positives = listed((f"{name} ({count:,})" for name, count in counts), 10)
+        return f"{self}, each with the number of training samples that have it: {positives}."
 
     def other_scores(self, scores: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
         return {

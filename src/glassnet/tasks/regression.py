@@ -12,7 +12,9 @@ from glassnet.errors import InputError
 from glassnet.nn import inference
 from glassnet.nn.binding import BoundNetwork
 from glassnet.nn.more_losses import MeanSquaredError
-from glassnet.tasks.task import COMMON_SECTIONS, Breakdown, Metrics, Task, as_columns, column_names
+from glassnet.tasks.task import COMMON_SECTIONS, Breakdown, Measure, Metrics, Task, as_columns, column_names
+
+R2 = Measure("r2", "R²", is_share=False, wide_gap=0.2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,7 @@ class Residuals(Metrics):
     loss: float
     names: Sequence[str] = ("value",)
 
-    measure = "r2"
+    measure = R2.key
 
     def __repr__(self) -> str:
         return f"Residuals(RMSE {self.rmse:.4g}, R² {self.r2:.4f}, {self.count:,} samples)"
@@ -116,7 +118,7 @@ class Regression(Task):
     deviations: tuple[float, ...] = (1.0,)
 
     name = "regression"
-    measure = Residuals.measure
+    measure = R2
     default_loss = MeanSquaredError()
     report_sections = (
         *COMMON_SECTIONS,
@@ -157,6 +159,10 @@ class Regression(Task):
         deviations = tuple(float(column.std(dtype=float)) or 1.0 for column in columns)
         return cls(means, deviations, names=names)
 
+    @classmethod
+    def unscaled(cls, outputs: int, names: tuple[str, ...] = ()) -> Self:
+        return cls((0.0,) * outputs, (1.0,) * outputs, names=names)
+
     def targets(self, labels: Array) -> Array:
         return (as_columns(self.as_labels(labels), self.output_size).astype(float) - self.means) / self.deviations
 
@@ -172,6 +178,10 @@ class Regression(Task):
     @property
     def output_scales(self) -> Array:
         return np.array(self.deviations)
+
+    @property
+    def output_offsets(self) -> Array:
+        return np.array(self.means)
 
     def for_training_on(self, earlier: Task) -> Task:
         """The weights have learnt the earlier scaling."""
@@ -212,5 +222,7 @@ class Regression(Task):
         return {"RMSE": f"{scores[f'{prefix}rmse']:.4g}"} if self.output_size == 1 else {}
 
     def answer_text(self, answer: Any, digits: int = 4) -> str:
-        values = np.ravel(answer).tolist()
-        return ", ".join(f"{each:,.0f}" if 10**digits <= abs(each) < 1e9 else f"{each:.{digits}g}" for each in values)
+        def text(value: float) -> str:
+            return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:,.{digits}g}"
+
+        return "; ".join(map(text, np.ravel(answer).tolist()))

@@ -17,6 +17,45 @@ from glassnet.nn.losses import Loss
 COMMON_SECTIONS = ("curves", "weights", "filters", "feature_maps", "top_images", "deeper_units")
 
 
+@dataclass(frozen=True)
+class Measure:
+    """The score by which a task's models are compared, and how it is written. Higher is better."""
+
+    key: str  # As in results, histories and files.
+    name: str
+    is_share: bool  # A share is written in percent, and a change of it in points.
+    wide_gap: float  # A train score that exceeds the test score by this much is overfitting.
+
+    @property
+    def title(self) -> str:
+        return self.name[0].upper() + self.name[1:]
+
+    @property
+    def prefix(self) -> str:
+        """What goes before a score that would otherwise be a bare number."""
+        return "" if self.is_share else f"{self.name} "
+
+    @property
+    def unit(self) -> str:
+        """What follows the number of a change."""
+        return " points" if self.is_share else f" in {self.name}"
+
+    @property
+    def unit_of_size(self) -> str:
+        """The same, in a sentence that has already named the measure."""
+        return " points" if self.is_share else ""
+
+    def number(self, value: float, digits: int = 2, sign: str = "") -> str:
+        """With no unit. `digits` are those after the point of a percentage."""
+        return f"{100 * value:{sign}z.{digits}f}" if self.is_share else f"{value:{sign}z.{max(3, digits + 1)}f}"
+
+    def text(self, value: float, digits: int = 2) -> str:
+        return self.number(value, digits) + ("%" if self.is_share else "")
+
+
+ACCURACY = Measure("accuracy", "accuracy", is_share=True, wide_gap=0.08)
+
+
 class Breakdown(NamedTuple):
     """Scores for each class or output."""
 
@@ -32,7 +71,7 @@ class Metrics(ABC):
     predicted: Array
     loss: float
 
-    measure: ClassVar[str]  # The key of the score by which models are compared.
+    measure: ClassVar[str]  # The key of its task's `Measure`, in `scores`.
 
     @property
     def count(self) -> int:
@@ -58,9 +97,9 @@ class Metrics(ABC):
         return {}
 
     @property
-    def tables(self) -> dict[str, list[list[Any]]]:
-        """The rows of each CSV file that a run saves, by the file's name."""
-        return {}
+    def confusion_rows(self) -> list[list[Any]]:
+        """Those of a run's confusion.csv, with the header. Without any, there is no such file."""
+        return []
 
     @property
     def breakdown(self) -> Breakdown | None:
@@ -85,10 +124,11 @@ class Task(ABC):
     names: tuple[str, ...] = ()  # Of the label columns, if the data names them.
 
     name: ClassVar[str]  # As --task takes it.
-    measure: ClassVar[str]  # That of its `Metrics`.
+    measure: ClassVar[Measure]
     default_loss: ClassVar[Loss]
     has_classes: ClassVar[bool] = False  # Each sample is of one class, so splits are stratified and classes weighted.
     has_class_logits: ClassVar[bool] = False  # Each class has an output of its own, as attacks need.
+    has_probabilities: ClassVar[bool] = False
     report_sections: ClassVar[tuple[str, ...]] = COMMON_SECTIONS
     lab_views: ClassVar[tuple[str, ...]] = ("draw", "follow", "units", "stress", "mistakes", "train")
     loss_note: ClassVar[str] = ""  # How to read its loss curve.
@@ -103,6 +143,11 @@ class Task(ABC):
     @classmethod
     @abstractmethod
     def fitted(cls, labels: Array, names: tuple[str, ...] = ()) -> Self: ...
+
+    @classmethod
+    def unscaled(cls, outputs: int, names: tuple[str, ...] = ()) -> Self:
+        """For a network that was trained elsewhere, on targets that were the labels as they are."""
+        raise InputError(f"A {cls.name} model cannot be made from weights alone.")
 
     @abstractmethod
     def targets(self, labels: Array) -> Array:
@@ -127,6 +172,11 @@ class Task(ABC):
     def output_scales(self) -> Array:
         """What a step of 1 in each output comes to, in the unit of the answers."""
         return np.ones(self.output_size)
+
+    @property
+    def output_offsets(self) -> Array:
+        """What an output of 0 comes to."""
+        return np.zeros(self.output_size)
 
     def for_loss(self, loss: Loss) -> "Task":
         """The task as it is learnt under this loss. It refuses one that does not suit it."""
@@ -194,11 +244,11 @@ class Task(ABC):
     @property
     def score_name(self) -> str:
         """What goes before `score_text`."""
-        return "accuracy"
+        return self.measure.name
 
     def score_text(self, scores: Mapping[str, Any], prefix: str = "") -> str:
         """From `Metrics.scores`, or with a prefix such as "test_" from a run's results."""
-        return f"{scores[f'{prefix}accuracy']:.2%}"
+        return self.measure.text(scores[prefix + self.measure.key])
 
     def other_scores(self, scores: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
         """Those that a report shows beside the measure, by their names."""

@@ -1,17 +1,17 @@
-"""Puts the diagnoses to work on a training: before it starts, from its history alone, and on its data."""
+"""What training gives the diagnoses: its history, and the samples that it learnt from."""
 
 from glassnet.analysis import diagnoses
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
-from glassnet.model.history import History
+from glassnet.model.model import Model
 from glassnet.nn.optimizers import Optimizer
 from glassnet.training.recipe import Recipe
 from glassnet.training.splits import clean_splits
 
 
-def after_training(optimizer: Optimizer, history: History, classes: int) -> str | None:
+def after_training(optimizer: Optimizer, model: Model) -> str | None:
     """The one diagnosis that needs no data, as the text that a run's results hold."""
-    found = diagnoses.not_learning(history, classes, optimizer)
+    found = diagnoses.not_learning(model, optimizer)
     return f"{found.evidence} {found.cure}" if found else None
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array, Batch, Rows, Shape
+from glassnet.data.encoder import Encoder
 from glassnet.data.scaling import BoundedRows, bounds_of
-from glassnet.data.tabular import TabularEncoder
 from glassnet.perturb.augmentation import Augmenter
+from glassnet.perturb.compatibility import corrupt
 from glassnet.perturb.corruptions import Corruption
-from glassnet.perturb.suiting import corrupt
 from glassnet.seeds import stream
 
 Corruptions = Callable[[], Sequence[Corruption]]  # Those in force for the next batch.
@@ -66,8 +66,8 @@ def corrupted(drawn: Iterable[Batch], corruptions: Corruptions, shape: Shape, se
         yield Batch(BoundedRows(images, source.scale, bounds), range(len(images)), targets, weights)
 
 
-def scrambled(
-    drawn: Iterable[Batch], corruptions: Corruptions, table: Any, columns: TabularEncoder, seed: int, start: int
+def corrupted_cells(
+    drawn: Iterable[Batch], corruptions: Corruptions, table: Any, encoder: Encoder, seed: int, start: int
 ) -> Iterator[Batch]:
     """`corrupted` for a table, whose cells are damaged before they become inputs."""
     for step, (source, indices, targets, weights, _) in enumerate(drawn, start):
@@ -76,5 +76,5 @@ def scrambled(
             continue
         rows = table[indices]
         for corruption in corruptions():
-            rows = corrupt(corruption, rows, columns, seed, f"batch {step}", donors=table)
-        yield Batch(columns.rows(rows), range(len(rows)), targets, weights)
+            rows = corrupt(corruption, rows, encoder, seed, f"batch {step}", donors=table)
+        yield Batch(encoder.rows(rows), range(len(rows)), targets, weights)

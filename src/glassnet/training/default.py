@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from glassnet.data.dataset import Dataset
-from glassnet.data.tabular import TabularEncoder
 from glassnet.training.batches import steps_per_epoch
 from glassnet.training.recipe import Recipe, load_recipe
 
@@ -21,27 +20,28 @@ def default_recipe(dataset: Dataset, hidden: Any = None) -> Recipe:
     `hidden` is the widths that will replace its own, if any. A narrower network needs less weight decay.
     """
     recipe, count, counts = load_recipe("mlp"), len(dataset.train), dataset.class_counts
+    task = dataset.fitted_task
     batch_size = 32 if count < 3000 else 64 if count < 20_000 else 128
     steps = 1200 * max(1, count / 1000) ** 0.25  # However few the samples, a network needs about this many.
     widest = max(recipe.with_keys({} if hidden is None else {"hidden": hidden}).hidden, default=0)
     decay = min(2, 600 / count) * min(1, widest / max(recipe.hidden))
     keys: dict[str, Any] = {"batch_size": batch_size, "weight_decay": max(0.01, round(decay, 2))}
-    if isinstance(dataset.scaling, TabularEncoder):
+    if dataset.encoder.has_columns:
         fewest_epochs = 30 if count < 300_000 else 10
         keys |= {"input_dropout": 0, "label_smoothing": 0}  # One column may be all that matters.
-        if count < 1000 and not dataset.is_regression:
+        if count < 1000 and task.has_classes:
             keys["hidden"] = recipe.hidden[:1]
     else:
         some = dataset.train.inputs[:: 1 + count // 200]
         fewest_epochs = 8 if np.count_nonzero(some) < 0.3 * some.size else 16  # Strokes are sooner learnt than photos.
         # Adam moves each weight by about the rate, so a unit's sum moves by that times the sum of its inputs.
-        brightness = np.abs(some, dtype=float).sum() / len(some) / dataset.scaling.high
+        brightness = np.abs(some, dtype=float).sum() / len(some) / dataset.encoder.high
         keys["lr"] = float(f"{recipe.optimizer.lr * min(1, BRIGHTNESS / (brightness or 1)):.1g}")
     keys["epochs"] = max(fewest_epochs, round(steps / steps_per_epoch(count, batch_size)))
-    if isinstance(dataset.scaling, TabularEncoder) or dataset.is_regression or count < CALIBRATED:
+    if dataset.encoder.has_columns or not task.has_classes or count < CALIBRATED:
         keys["calibrate"] = False
-    if dataset.is_regression:
+    if not task.has_classes:
         keys["input_dropout"] = 0
     elif counts.max() >= UNBALANCED * counts.min():
         keys["class_weights"] = "balanced"
-    return recipe.with_keys(keys).for_task(dataset.is_regression)
+    return recipe.with_keys(keys).for_task(task)

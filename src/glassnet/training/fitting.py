@@ -32,7 +32,7 @@ def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset
     for _ in display.with_progress(trainer, 0, trainer.total_steps):
         pass
     model = trainer.finish()
-    if doubt := advice.after_training(trainer.recipe.optimizer, model.history, len(model.classes)):
+    if doubt := advice.after_training(trainer.recipe.optimizer, model):
         warnings.warn(worded(doubt), stacklevel=2)
     return model
 

@@ -15,19 +15,19 @@ from glassnet.data.reading import Reading
 from glassnet.errors import InputError, unknown
 from glassnet.model.registry import Plugins, describe, is_built_in, parse
 from glassnet.nn.activations import ReLU
-from glassnet.nn.binding import walk
+from glassnet.nn.binding import input_kind, walk
 from glassnet.nn.containers import Sequential
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
 from glassnet.nn.initialisation import check_init
 from glassnet.nn.layer import Layer
 from glassnet.nn.losses import CrossEntropy, Loss
-from glassnet.nn.more_losses import MeanSquaredError
 from glassnet.nn.optimizers import Adam, Optimizer
 from glassnet.nn.schedules import SCHEDULES
 from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmentation
 from glassnet.perturb.corruptions import Corruption, Noise
+from glassnet.tasks import Task
 from glassnet.training.changes import Change, in_force, merged
 from glassnet.training.recipe_files import BUILT_IN, find_file, read_toml
 from glassnet.training.weighting import check_class_weights
@@ -167,13 +167,18 @@ class Recipe:
         """With the rate and the noise that its `changes` have set by then."""
         return self.with_keys(in_force(self.changes, steps)) if self.changes else self
 
-    def splits_of(self, dataset: Dataset) -> Dataset:
-        return dataset.fold(self.fold[0] - 1, self.fold[1]) if self.fold else dataset
+    def encoded(self, dataset: Dataset) -> Dataset:
+        """With the encoder that its first layer needs."""
+        return dataset.for_layer(input_kind(self.layers))
 
-    def for_task(self, is_regression: bool) -> "Recipe":
-        """For regression, squared error takes the place of a built-in loss for classes."""
-        must_change = is_regression and self.loss.takes_classes and is_built_in(self.loss)
-        return dataclasses.replace(self, loss=MeanSquaredError()) if must_change else self
+    def splits_of(self, dataset: Dataset) -> Dataset:
+        """The data as it is trained on: encoded for these layers, and split by any `fold`."""
+        return self.encoded(dataset.fold(self.fold[0] - 1, self.fold[1]) if self.fold else dataset)
+
+    def for_task(self, task: Task | type[Task]) -> "Recipe":
+        """If the task has a loss of another kind, that takes the place of a built-in loss for classes."""
+        must_change = self.loss.takes_classes and is_built_in(self.loss) and not task.default_loss.takes_classes
+        return dataclasses.replace(self, loss=task.default_loss) if must_change else self
 
     def with_keys(self, keys: Mapping[str, Any], plugins: Plugins = ()) -> "Recipe":
         """This recipe with some keys changed. Layers, losses and optimizers may be given as text."""

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from glassnet.data.dataset import Dataset
-from glassnet.tasks.classification import Evaluation
-from glassnet.tasks.regression import Residuals
+from glassnet.tasks import Metrics
 
 
 def results_of(
-    evaluations: Mapping[str, Evaluation | Residuals],
+    evaluations: Mapping[str, Metrics],
     dataset: Dataset,
     *,
     steps: int,
@@ -17,14 +16,14 @@ def results_of(
     advice: str | None,
     seconds: float = 0.0,
     resumed_from: int = 0,
+    temperature: float | None = None,
 ) -> dict[str, Any]:
     """`evaluations` are by split, and one is "test"."""
     results: dict[str, Any] = {}
     for split, evaluation in evaluations.items():
         results |= {f"{split}_{name}": score for name, score in evaluation.scores.items()}
     test = evaluations["test"]
-    if isinstance(test, Evaluation):
-        results |= {"classes": test.classes.tolist(), "confusion": test.saved_confusion}
+    results |= test.details
     return results | {
         "test_loss": test.loss,
         "steps": steps,
@@ -33,5 +32,6 @@ def results_of(
         "resumed_from_step": resumed_from,
         "test_count": test.count,
         "overlap": dataset.overlap,
+        "temperature": temperature,
         "advice": advice,
     }

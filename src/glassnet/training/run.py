@@ -16,10 +16,9 @@ from glassnet.data.loading import load_dataset
 from glassnet.errors import InputError
 from glassnet.model import folders, storage
 from glassnet.model.history import History
-from glassnet.model.model import Model
+from glassnet.model.model import Model, load
 from glassnet.model.registry import Plugins
-from glassnet.tasks.classification import MOST_MATRIX_CLASSES, Evaluation
-from glassnet.tasks.regression import Residuals
+from glassnet.tasks import Metrics
 from glassnet.training import own_code
 from glassnet.training.interrupts import deferred_interrupt
 from glassnet.training.recipe import Recipe, load_recipe
@@ -92,7 +91,7 @@ class Run:
 
     @cached_property
     def model(self) -> Model:
-        model = storage.load(self.folder, self.plugins)
+        model = load(self.folder, self.plugins)
         table = Path(self.record["history"]).name if self.has_begun else HISTORY
         model.history = History.from_csv(self.folder / table, model.history.measure)
         return model
@@ -167,7 +166,7 @@ class Run:
         self.note(
             data_checksum=dataset.checksum,
             threads=threads,
-            data_summary=dataset.summary(),
+            data_summary=recipe.encoded(dataset).summary(),
             dataset={"encoder_name": dataset.encoder_name} if dataset.encoder_name else {},
             own_code=code_fingerprints(recipe),
             history=HISTORY,
@@ -175,14 +174,14 @@ class Run:
             read_options={},
         )
 
-    def end(self, model: Model, test: Evaluation | Residuals, results: dict[str, Any], imported: bool = False) -> None:
+    def end(self, model: Model, test: Metrics, results: dict[str, Any], imported: bool = False) -> None:
         path = self.folder / storage.FILE_NAME
         model.save(files.draft_of(path))  # `save` refuses the name of a run's own file.
         files.move(files.draft_of(path), path)
         history = files.replace_table(self.folder / HISTORY, model.history.to_csv())
         names = {*self.record["files"], history.name} - {CONFUSION}
-        if isinstance(test, Evaluation):
-            names |= {CONFUSION, files.replace_table(self.folder / CONFUSION, _confusion_csv(test)).name}
+        if rows := test.confusion_rows:
+            names |= {CONFUSION, files.replace_table(self.folder / CONFUSION, files.csv_text(rows)).name}
         # Last, as the results mark the run as finished.
         self.note(files=sorted(names), history=history.name, imported=imported, results=results)
         files.remove(self.folder / CHECKPOINT)
@@ -247,11 +246,3 @@ def latest_unfinished() -> Path:
 def code_fingerprints(recipe: Recipe) -> dict[str, str]:
     """For each class of the user's own that the recipe uses."""
     return {type(part).__name__: own_code.fingerprint(type(part)) for part in recipe.own_parts}
-
-
-def _confusion_csv(evaluation: Evaluation) -> str:
-    names = evaluation.classes.tolist()
-    if len(names) > MOST_MATRIX_CLASSES:
-        return files.csv_text([["true", "predicted", "count"], *evaluation.saved_confusion])
-    rows = [[name, *row] for name, row in zip(names, evaluation.confusion.tolist(), strict=True)]
-    return files.csv_text([["true \\ predicted", *names], *rows])

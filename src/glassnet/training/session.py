@@ -12,6 +12,7 @@ from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset, locate
 from glassnet.errors import DivergedError, InputError
 from glassnet.model.registry import Plugins
+from glassnet.tasks import TASKS
 from glassnet.training import advice, checkpoint
 from glassnet.training.default import AUTO, default_recipe
 from glassnet.training.interrupts import deferred_interrupt
@@ -100,7 +101,8 @@ def _resume(place: Run, recipe: Recipe, threads: int | None, watcher: Watcher) -
     """A resumed run must equal the unbroken one, so whatever has changed since it began is refused."""
     with files.locked(place.folder):
         run = place.latest
-        _check_settings(run, recipe.for_task(not run.recipe.loss.takes_classes), threads)
+        task = TASKS[run.model.task.name if run.is_finished else run.whole_dataset.task]
+        _check_settings(run, recipe.for_task(task), threads)
         if run.is_finished:
             return
         with compute.threads(run.record["threads"]):
@@ -192,8 +194,9 @@ def _finish(run: Run, trainer: Trainer, resumed_from: int) -> None:
         trainer.dataset,
         steps=trainer.state.steps,
         kept_step=trainer.stopping.best_step if trainer.stopping else trainer.state.steps,
-        advice=advice.after_training(trainer.state.optimizer, model.history, len(model.classes)),
+        advice=advice.after_training(trainer.state.optimizer, model),
         seconds=trainer.seconds,
         resumed_from=resumed_from,
+        temperature=trainer.temperature,
     )
     run.end(model, trainer.latest["test"], results)

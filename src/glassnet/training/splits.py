@@ -3,20 +3,20 @@
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
 from glassnet.perturb.attacks import PGD
+from glassnet.perturb.compatibility import check_compatible, corrupt
 from glassnet.perturb.corruptions import Noise
-from glassnet.perturb.suiting import check_suits, corrupt
 from glassnet.training.calibrating import with_held_out
 from glassnet.training.recipe import Recipe
 
 
 def check_stresses(recipe: Recipe, dataset: Dataset) -> None:
     """Refuses noise, a corruption or an attack that does not suit the data, at whatever step it comes in."""
-    data = dataset.scaling, dataset.sample_shape, dataset.is_regression
+    data = dataset.encoder, dataset.sample_shape, dataset.fitted_task
     later = [Noise(change["noise"]) for change in recipe.changes if change.get("noise")]
     for corruption in (*recipe.corruptions, *later):
-        check_suits(corruption, *data)
+        check_compatible(corruption, *data)
     if recipe.adversarial:
-        check_suits(PGD(0), *data, "Adversarial training")
+        check_compatible(PGD(0), *data, "Adversarial training")
 
 
 def clean_splits(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
@@ -24,7 +24,7 @@ def clean_splits(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
     splits = {"train": dataset.train, "test": dataset.test}
     if recipe.validation:
         splits["train"], splits["validation"] = dataset.train.hold_out(
-            recipe.validation, recipe.seed, not dataset.is_regression
+            recipe.validation, recipe.seed, dataset.fitted_task.has_classes
         )
     if recipe.train_size:
         splits["train"] = splits["train"].some(recipe.train_size, recipe.seed)
@@ -39,7 +39,7 @@ def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
     def corrupted(name: str, seed: int) -> Split:
         inputs = splits[name].inputs
         for corruption in recipe.corruptions:
-            inputs = corrupt(corruption, inputs, dataset.scaling, seed, name)
+            inputs = corrupt(corruption, inputs, dataset.encoder, seed, name)
         return Split(inputs, splits[name].labels)
 
     if recipe.corruptions:

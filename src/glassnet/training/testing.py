@@ -31,7 +31,7 @@ def test_set(run: Run, model: Model, data: str | None = None, **settings: Any) -
         return TestSet(dataset.test, same.source, dataset.overlap, [])
     notes: list[str] = []
     samples = split_like(data, model.schema, model.sample_shape, Reading(**settings), notes)
-    return TestSet(samples, str(data), _overlap(run, samples), notes + model.scaling.unseen(samples.inputs))
+    return TestSet(samples, str(data), _overlap(run, samples), notes + model.encoder.unseen(samples.inputs))
 
 
 def _same_data(run: Run, data: str, settings: dict[str, Any]) -> Dataset | None:

@@ -1,27 +1,29 @@
-"""A recipe at work on a data set: the loop, with its scoring, history and early stopping."""
+"""Trains a model by a recipe: the training loop, with its scoring, history and early stopping."""
 
 import math
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from glassnet.analysis.calibration import fit_temperature
 from glassnet.compute import Batch
 from glassnet.data.dataset import Dataset
-from glassnet.data.labels import Quantity
-from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model.model import Model
-from glassnet.model.regression import Regressor
 from glassnet.nn import inference
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm
 from glassnet.nn.schedules import SCHEDULES
 from glassnet.nn.train_state import NumericalTrainState, TrainState
+from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmenter
+from glassnet.perturb.battery import Inversion
+from glassnet.perturb.compatibility import check_compatible
+from glassnet.tasks.task import ACCURACY, Task
 from glassnet.training import calibrating
 from glassnet.training.adversarial import attacked
-from glassnet.training.batches import augmented, batches, corrupted, scrambled, steps_per_epoch
+from glassnet.training.batches import augmented, batches, corrupted, corrupted_cells, steps_per_epoch
 from glassnet.training.loop import Step, diverged, training_loop
 from glassnet.training.recipe import Recipe
 from glassnet.training.splits import check_stresses, prepared
@@ -34,19 +36,15 @@ MOST_BATCH_SIZE = 1_000_000
 MOST_NUMERICAL_PARAMETERS = 100_000
 
 
-def _new_model(network: Network, dataset: Dataset, earlier: Model | None) -> Model:
-    """A model that is trained further keeps the standardising that its weights have learnt."""
+def _new_model(network: Network, task: Task, recipe: Recipe, dataset: Dataset, earlier: Model | None) -> Model:
     first = next((bound.parameters.values() for bound in network.bound_layers if bound.parameters), ())
     start = {name: network.parameters[name].copy() for name in first}
-    scaling, schema = dataset.scaling, dataset.schema
-    if earlier and isinstance(scaling, TabularEncoder):
-        scaling = earlier.scaling
-    if dataset.is_regression:
-        quantity = earlier.quantity if isinstance(earlier, Regressor) else Quantity.fitted(dataset.train.labels)
-        return Regressor(network, scaling=scaling, start=start, schema=schema, quantity=quantity)
-    if not network.loss_function.takes_classes:
-        raise InputError(f"{network.loss_function} is no loss for classes. Use cross-entropy, or --task regression.")
-    return Model(network, dataset.classes, scaling, start, schema=schema)
+    encoder, schema = dataset.encoder, dataset.schema
+    if earlier:
+        encoder, task = encoder.for_training_on(earlier.encoder), task.for_training_on(earlier.task)
+    if any(isinstance(each, Inversion) for each in recipe.corruptions):  # It then learns light backgrounds too.
+        schema = replace(schema, is_on_black=False)
+    return Model(network, task, encoder, start, schema=schema)
 
 
 class Trainer:
@@ -59,16 +57,18 @@ class Trainer:
         earlier = None
         if isinstance(network, Model):
             earlier, network = network, network.network
-        self.recipe = recipe = recipe.for_task(dataset.is_regression)
-        self.dataset = dataset = recipe.splits_of(dataset)
-        network = network or Network(
-            recipe.layers_for(len(dataset.classes) or 1), dataset.input_shape, recipe.loss, recipe.seed
-        )
-        self.model = model = _new_model(network, dataset, earlier)
+        self.recipe = recipe = recipe.for_task(dataset.fitted_task)
+        dataset = recipe.splits_of(dataset)
+        self.dataset = dataset = dataset.for_layer(network.takes) if network else dataset
+        task = dataset.fitted_task.for_loss(network.loss_function if network else recipe.loss)
+        network = network or Network(recipe.layers_for(task.output_size), dataset.input_shape, recipe.loss, recipe.seed)
+        self.model = model = _new_model(network, task, recipe, dataset, earlier)
+        if recipe.adversarial:  # The loss may have changed the outputs, which the data alone does not show.
+            check_compatible(PGD(0), model.encoder, model.sample_shape, task, "Adversarial training")
         splits = prepared(recipe, dataset)
         self._splits = {name: (model.rows(split.inputs), model.targets(split.labels)) for name, split in splits.items()}
         self._stored = splits["train"].inputs
-        self._weights = sample_weights(recipe.class_weights, dataset.classes, self._splits["train"][1])
+        self._weights = sample_weights(recipe.class_weights, dataset.classes, splits["train"].labels)
         self.sizes = {name: len(split) for name, split in splits.items()}
         self.steps_per_epoch = steps_per_epoch(self.sizes["train"], recipe.batch_size)
         self.total_steps = recipe.steps or math.ceil(min((recipe.epochs or 0) * self.steps_per_epoch, 1e18))
@@ -123,9 +123,9 @@ class Trainer:
         self._follow_changes()  # A checkpoint may have been restored.
         schedule = SCHEDULES[recipe.schedule]
         steps = training_loop(self.state, self._batches(), lambda done: schedule(done / total))
-        began = None
+        began, has_accuracy = None, self.model.task.measure == ACCURACY
         while not (self.stopping and self.stopping.should_stop) and (step := next(steps, None)):
-            accuracy = math.nan if self.model.is_regression else step.accuracy
+            accuracy = step.accuracy if has_accuracy else math.nan
             history.add_batch(step.number / self.steps_per_epoch, step.lr, step.loss, accuracy)
             if step.loss > RUNAWAY * max(1, abs(history.first_loss)):
                 raise diverged(step.number, f"the loss has grown to {step.loss:.3g}", self.state.optimizer.lr)
@@ -145,8 +145,9 @@ class Trainer:
         )
         if self._augmenter:
             drawn = augmented(drawn, self._augmenter, start)
-        if recipe.fresh_noise and isinstance(self.model.scaling, TabularEncoder):
-            drawn = scrambled(drawn, lambda: self._corruptions, self._stored, self.model.scaling, recipe.seed, start)
+        if recipe.fresh_noise and self.model.encoder.has_columns:
+            encoder = self.model.encoder
+            drawn = corrupted_cells(drawn, lambda: self._corruptions, self._stored, encoder, recipe.seed, start)
         elif recipe.fresh_noise:
             drawn = corrupted(drawn, lambda: self._corruptions, self.dataset.sample_shape, recipe.seed, start)
         return attacked(drawn, self.model.network, recipe, start, stop) if recipe.adversarial else drawn

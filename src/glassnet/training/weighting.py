@@ -8,6 +8,7 @@ import numpy as np
 from glassnet.checks import check_number
 from glassnet.compute import Array
 from glassnet.errors import InputError, unknown
+from glassnet.tasks.classification import class_numbers
 
 
 def check_class_weights(setting: Any) -> None:
@@ -18,12 +19,13 @@ def check_class_weights(setting: Any) -> None:
         raise InputError(f'class_weights is "none", "balanced" or a table such as {{ rare = 5 }}, not {setting!r}.')
 
 
-def sample_weights(setting: str | Mapping[str, float], classes: Array, true: Array) -> Array | None:
+def sample_weights(setting: str | Mapping[str, float], classes: Array, labels: Array) -> Array | None:
     """With "balanced", each class weighs the same in all. A class that a table of weights leaves out has 1."""
     if setting == "none":
         return None
     if not len(classes):
-        raise InputError("Regression has no classes to weigh. Leave out class_weights.")
+        raise InputError("This task has no classes to weigh. Leave out class_weights.")
+    true = class_numbers(labels, classes)
     if isinstance(setting, str):
         return len(true) / len(classes) / np.bincount(true)[true]
     names = [str(name) for name in classes.tolist()]

@@ -21,7 +21,7 @@ def compare(
     """Put saved runs side by side on one page, with no retraining."""
     from glassnet.report.page import write_report
     from glassnet.studies import comparison
-    from glassnet.studies.suiting import left_out_lines
+    from glassnet.studies.compatibility import left_out_lines
 
     found = comparison.compare(runs, robustness, plugins)
     page, scores, measure = write_report(found, out=out, pdf=pdf), found.outcomes.mean(axis=2), found.measure

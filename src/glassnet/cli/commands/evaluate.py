@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from glassnet.cli.common import json_option, plugin_option, run_argument, say, threads_option
+from glassnet.cli.common import json_option, overlap_note, plugin_option, run_argument, say, threads_option
 from glassnet.cli.data import data_options, take_data_keys
-from glassnet.cli.scores import brief, overlap_note
 from glassnet.errors import InputError
 
 if TYPE_CHECKING:
-    from glassnet.tasks.classification import Evaluation
+    from glassnet.tasks.task import Breakdown
 
 
 def _stresses(
@@ -68,7 +67,7 @@ def evaluate(
     or if there is none, all of it.
     """
     from glassnet import compute
-    from glassnet.model.storage import load
+    from glassnet.model.model import load
     from glassnet.training.run import Run
     from glassnet.training.testing import test_set
 
@@ -87,23 +86,24 @@ def evaluate(
         say(note)
     if as_json:
         found = result.scores | {"loss": result.loss, "count": result.count, "overlap": overlap}
-        if not model.is_regression:
-            found |= {"classes": result.classes.tolist(), "confusion": result.saved_confusion}
-        print(json.dumps(found))
+        print(json.dumps(found | result.details))
         return
     under = "".join(f", under {each}" for each in stresses) + (f" against {source}" if source else "")
-    score = f"{'RMSE' if model.is_regression else 'Accuracy'}: {brief(result.scores)}"
+    title = model.task.score_name
+    score = f"{title[0].upper()}{title[1:]}: {model.task.score_text(result.scores)}"
     doubt = overlap_note(overlap, result.count)
     print(f"{score} on {result.count:,} test samples of {name}{under} (loss {result.loss:.4f}){doubt}")
-    if not model.is_regression:
-        _print_classes(result)
+    if result.breakdown:
+        _print_breakdown(result.breakdown)
 
 
-def _print_classes(result: "Evaluation") -> None:
-    from glassnet.analysis.class_scores import class_scores
+def _print_breakdown(breakdown: "Breakdown") -> None:
+    columns = [_aligned([str(name) for name in breakdown.names])]
+    columns += [[f"{heading} {cell}" for cell in _aligned(cells)] for heading, cells in breakdown.columns.items()]
+    for row in zip(*columns, strict=True):
+        print("  " + "  ".join(row))
 
-    names, scores = [str(name) for name in result.classes.tolist()], class_scores(result)
-    width = max(map(len, names))
-    for name, recall, count in zip(names, scores.recall, scores.counts, strict=True):
-        if count:
-            print(f"  {name:>{width}}  {recall:7.2%}  of {count:,}")
+
+def _aligned(cells: list[str]) -> list[str]:
+    width = max(map(len, cells))
+    return [cell.rjust(width) for cell in cells]

@@ -20,10 +20,9 @@ def export(run: Path, file: Path, plugins: tuple[str, ...], as_json: bool) -> No
     names inside. An .npz file holds W1, b1, W2, b2 and so on.
     """
     from glassnet import interop
-    from glassnet.data.scaling import Scaling
     from glassnet.interop.dense import activation_of
+    from glassnet.model.model import load
     from glassnet.model.registry import describe
-    from glassnet.model.storage import load
     from glassnet.training.run import Run
 
     model = load(run, plugins)
@@ -31,9 +30,8 @@ def export(run: Path, file: Path, plugins: tuple[str, ...], as_json: bool) -> No
     interop.export(model, file)
     facts: dict[str, object] = {}
     if file.suffix.lower() == ".npz":  # The arrays do not say these.
-        scale = model.scaling.high if isinstance(model.scaling, Scaling) else 1
-        facts = {"activation": describe(activation_of(model.network)), "scale": scale}
-        if not model.is_regression:
+        facts = {"activation": describe(activation_of(model.network)), "scale": model.encoder.high}
+        if model.task.has_classes:
             facts["classes"] = model.classes.tolist()
     if as_json:
         print(json.dumps({"file": str(file)} | facts))

@@ -8,7 +8,6 @@ import click
 
 from glassnet.cli.common import draw_safely, json_option
 from glassnet.cli.data import data_options, take_data_keys
-from glassnet.cli.scores import brief
 
 
 @click.command("import")
@@ -48,5 +47,5 @@ def import_(
     if as_json:
         print(json.dumps(run.results | {"run": str(run.folder)}))
         return
-    print(f"Test {'RMSE' if model.is_regression else 'accuracy'}: {brief(run.results, 'test_')}")
+    print(f"Test {model.task.score_name}: {model.task.score_text(run.results, 'test_')}")
     print(f"Run: {run.folder}" + (f"\nReport: {page}" if page else ""))

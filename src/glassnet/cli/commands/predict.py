@@ -37,8 +37,8 @@ def predict(
     """
     from glassnet import compute, files
     from glassnet.model import folders
+    from glassnet.model.model import load
     from glassnet.model.predictions import predict_all
-    from glassnet.model.storage import load
     from glassnet.training.run import Run
 
     model = load(run, plugins)
@@ -55,7 +55,7 @@ def predict(
     if as_json:
         answers = {"ids": found.ids, "labels": found.labels.tolist(), "confidences": found.confidences}
         if probabilities:
-            answers |= {"classes": model.classes.tolist(), "probabilities": found.probabilities.tolist()}
+            answers |= {"classes": model.task.probability_names, "probabilities": found.probabilities.tolist()}
         print(json.dumps(answers))
     else:
         print(f"Wrote {len(found.ids):,} answers to {out}" if out else found)

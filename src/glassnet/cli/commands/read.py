@@ -53,7 +53,7 @@ def read(
     from glassnet.handwriting.naming import image_format
     from glassnet.handwriting.reader import read_digits
     from glassnet.model import folders
-    from glassnet.model.storage import load
+    from glassnet.model.model import load
 
     model = load(run, plugins) if run else None
     if model:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from glassnet.cli.common import draw_safely, json_option, plugin_option, say, set_option, threads_option
+from glassnet.cli.common import draw_safely, json_option, overlap_note, plugin_option, say, set_option, threads_option
 from glassnet.cli.data import data_options, take_data_keys
-from glassnet.cli.scores import brief, overlap_note
 from glassnet.cli.settings import recipe_keys
 from glassnet.errors import InputError
 
 if TYPE_CHECKING:
+    from glassnet.tasks import Task
     from glassnet.training.run import Run
 
 
@@ -90,7 +90,7 @@ def train(
         say("Stopped. Give the same command with --resume to go on.")
         sys.exit(130)
     results = run.results
-    print(json.dumps(results | {"run": str(run.folder)}) if as_json else _summary(results), flush=True)
+    print(json.dumps(results | {"run": str(run.folder)}) if as_json else _summary(results, run.model.task), flush=True)
     _say_diagnoses(run)
     page = None if no_report else draw_safely(run)
     if not as_json:
@@ -111,15 +111,13 @@ def _say_diagnoses(run: "Run") -> None:
         say(f"Warning: {diagnosis}")
 
 
-def _has(results: dict[str, Any], split: str) -> bool:
-    return f"{split}_accuracy" in results or f"{split}_r2" in results
-
-
-def _summary(results: dict[str, Any]) -> str:
-    others = [f"{name} {brief(results, f'{name}_')}" for name in ("train", "validation") if _has(results, name)]
-    text = f"Test {'RMSE' if 'test_rmse' in results else 'accuracy'}: {brief(results, 'test_')} ({'; '.join(others)})"
-    if _has(results, "noisy_test"):
-        text += f", and {brief(results, 'noisy_test_')} on test samples damaged as in training"
+def _summary(results: dict[str, Any], task: "Task") -> str:
+    splits = [name for name in ("test", "train", "validation", "noisy_test") if f"{name}_{task.measure.key}" in results]
+    scores = {name: task.score_text(results, f"{name}_") for name in splits}
+    others = [f"{name} {scores[name]}" for name in ("train", "validation") if name in scores]
+    text = f"Test {task.score_name}: {scores['test']} ({'; '.join(others)})"
+    if "noisy_test" in scores:
+        text += f", and {scores['noisy_test']} on test samples damaged as in training"
     seconds = results["train_seconds"]
     text += f", after {results['steps']:,} steps in {seconds:,.{1 if seconds >= 1 else 3}f} s"
     if results["kept_step"] != results["steps"]:

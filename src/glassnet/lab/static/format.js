@@ -14,5 +14,4 @@ export function figure(value, digits = 3) {
   return minus(size >= 10 ** digits ? whole(value) : String(Number(value.toPrecision(digits))));
 }
 
-export const measure = (isRegression) => (isRegression ? "R²" : "accuracy");
-export const score = (value, isRegression) => (isRegression ? figure(value) : percent(value, 2));
+export const score = (value, measure) => (measure.isShare ? percent(value, 2) : figure(value));

@@ -15,7 +15,8 @@ import * as units from "./views/units.js";
 const VIEWS = { draw, follow, units, stress, mistakes, train };
 const LIVE_VIEWS = ["draw", "train"]; // These follow a training by themselves.
 const [main, nav, runs] = ["main", "nav", "#run"].map((selector) => document.querySelector(selector));
-const current = () => (Object.hasOwn(VIEWS, location.hash.slice(1)) ? location.hash.slice(1) : "draw");
+const offered = () => Object.entries(VIEWS).filter(([key]) => state.run.views.includes(key)); // The run's task decides.
+const current = () => (state.run.views.includes(location.hash.slice(1)) ? location.hash.slice(1) : state.run.views[0]);
 let life = new AbortController();
 
 function open() {
@@ -31,7 +32,7 @@ function open() {
       view.title(run),
     );
   prepareShades(state.lab.diverging);
-  fill(nav, Object.entries(VIEWS).map(link));
+  fill(nav, offered().map(link));
   document.title = `${VIEWS[name].title(run)} · glassnet lab`;
   main.className = name;
   const askAbout = (path, query) => ask(path, { run: state.run.id, ...query }, signal);
@@ -81,7 +82,7 @@ async function begin() {
   matchMedia("(prefers-color-scheme: dark)").onchange = open;
   addEventListener("hashchange", open);
   addEventListener("keydown", (event) => {
-    const name = Object.keys(VIEWS)[event.key - 1];
+    const name = offered()[event.key - 1]?.[0];
     const isTyping = event.target.matches("select, input:not([type=range])");
     if (name && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) location.hash = name;
   });

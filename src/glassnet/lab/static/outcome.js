@@ -1,8 +1,9 @@
-// How a model did on the test set: a confusion matrix, or for regression its answers against the truth.
+// How a model did on the test set: a confusion matrix, its answers against the truth, or each output's score.
 
 import { chart, extent } from "./charts.js";
 import { h, note, roving } from "./dom.js";
-import { whole } from "./format.js";
+import { score, whole } from "./format.js";
+import { show } from "./pictures.js";
 
 function matrix({ names, places, counts }, run, { picked, onPick }) {
   const mostWrong = Math.max(4, ...counts.flatMap((row, at) => row.filter((_, column) => column !== at)));
@@ -39,7 +40,7 @@ function matrix({ names, places, counts }, run, { picked, onPick }) {
       cells.flat(),
       cells.flat().findIndex((each) => each.ariaPressed === "true"),
     );
-  const some = names.length < run.outputs.length ? ` These are the ${names.length} most confused classes.` : "";
+  const some = names.length < run.classes.length ? ` These are the ${names.length} most confused classes.` : "";
   return [grid, note(`Rows are the truth, and columns the answer.${some}`)];
 }
 
@@ -56,4 +57,12 @@ function scatter({ true: truths, predicted }) {
   ];
 }
 
-export const outcome = (found, run, options = {}) => (run.isRegression ? scatter(found) : matrix(found, run, options));
+function outputs({ picture }, { measure, outputs: names }) {
+  const label = `Each output's test ${measure.name}`;
+  const some = picture.names.length < names.length ? `, for the first ${picture.names.length}` : "";
+  return [show(picture, label, { format: (value) => score(value, measure) }), note(`${label}${some}.`)];
+}
+
+const KINDS = { matrix, dots: scatter, outputs };
+
+export const outcome = (found, run, options = {}) => KINDS[found.kind](found, run, options);

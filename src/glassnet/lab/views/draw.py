@@ -33,7 +33,8 @@ def look(bench: Bench, query: Query) -> dict[str, Any]:
         {"title": subject.title(layer), "picture": pictures.numbers(outputs[layer.output_position][0])}
         for layer in subject.hidden.values()
     ]
-    found = {"layers": layers, "values": np.asarray(inputs).ravel(), "label": None if label is None else str(label)}
+    found: dict[str, Any] = {"layers": layers, "values": np.asarray(inputs).ravel()}
+    found["label"] = None if label is None else subject.label_texts([label])[0]
     if subject.has_images:
         found |= {"input": pictures.samples(subject, inputs), "isBlank": not inputs.any()}
     else:
@@ -55,5 +56,5 @@ def samples(bench: Bench, query: Query) -> dict[str, Any]:
     pages = math.ceil(len(subject.test) / SHOWN)
     numbers = np.arange(query.whole("page", 0, 10**6, 0) % pages, len(subject.test), pages)
     some = subject.test[numbers]
-    labels = [str(label) for label in some.labels.tolist()]
+    labels = subject.label_texts(some.labels)
     return {"numbers": numbers, "labels": labels, "picture": pictures.samples(subject, some.inputs)}

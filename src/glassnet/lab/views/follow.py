@@ -9,7 +9,6 @@ import numpy as np
 from glassnet.analysis.tracing import Passage
 from glassnet.analysis.units import weighted_layers
 from glassnet.compute import Array
-from glassnet.data.tabular import TabularEncoder
 from glassnet.lab import equations, pictures
 from glassnet.lab.bench import Bench
 from glassnet.lab.equations import factor, figure
@@ -18,7 +17,7 @@ from glassnet.lab.views.one_weight import one_weight
 from glassnet.lab.walk import Walk, panel, place_of
 from glassnet.nn.layer import equation_of
 from glassnet.nn.losses import CrossEntropy
-from glassnet.nn.more_losses import MeanSquaredError
+from glassnet.nn.more_losses import BinaryCrossEntropy, MeanSquaredError
 
 Step = dict[str, Any]
 
@@ -27,12 +26,14 @@ MOST_BRANCHES = 4  # Of a container, that get a panel.
 
 def step(bench: Bench, query: Query) -> Step:
     walk = Walk(bench.subject(query), query)
-    network, is_regression = walk.trace.network, walk.subject.model.is_regression
+    network = walk.trace.network
     names = {at: type(bound.layer).__name__ for at, bound in enumerate(network.bound_layers) if not bound.is_identity}
     steps: list[tuple[str, str, Callable[[Walk], Step]]] = [("forward", "Input", _input)]
     steps += [("forward", name, partial(_forward, position)) for position, name in names.items()]
-    if not is_regression:
+    if network.loss_function.takes_classes:
         steps.append(("forward", "Softmax", _softmax))
+    elif isinstance(network.loss_function, BinaryCrossEntropy):
+        steps.append(("forward", "Sigmoid", _sigmoid))
     steps += [("forward", "Loss", _loss), ("back", "Loss", _loss_back)]
     steps += [("back", names[at], partial(_backward, at)) for at in walk.flow.backward_order() if at in names]
     if weighted_layers(network):
@@ -47,21 +48,15 @@ def step(bench: Bench, query: Query) -> Step:
 
 
 def _input(walk: Walk) -> Step:
-    subject, scaling = walk.subject, walk.subject.model.scaling
+    subject, encoder = walk.subject, walk.subject.model.encoder
     first = walk.flow.trunk[0]
     X, names = walk.as_input(first, walk.trace.passages[first].X)
     picked, place = walk.pick("x, as the network gets it", X, names)
-    if isinstance(scaling, TabularEncoder):
-        symbols = "x = (cell − mean) / deviation"
-        words = "Each number is standardised as in training. A category becomes a 1 among 0s."
-        lines, numeric = [], [name for name in scaling.names if name not in scaling.categories]
-        if (at := place[0]) < len(numeric) and scaling.deviations[at]:
-            cell = np.asarray(walk.sample.inputs)[0, scaling.names.index(numeric[at])]
-            worked = f"= ({figure(cell)} − {factor(scaling.means[at])}) / {figure(scaling.deviations[at])}"
-            lines = [] if np.isnan(cell) else [worked]
-    else:
-        symbols, words = f"x = stored value / {scaling.high:g}", "To the network, a sample is only a list of numbers."
-        lines = [f"= {figure(X[place] * scaling.high)} / {scaling.high:g}"]
+    (symbols, words), lines = encoder.equation, []
+    if terms := encoder.terms(walk.sample.inputs, picked["picked"]):
+        value, mean, divisor = terms
+        centred = f"({figure(value)} − {factor(mean)})" if encoder.has_columns else figure(value)
+        lines = [f"= {centred} / {figure(divisor)}"]
     shown = {"title": "As stored", "picture": pictures.samples(subject, walk.sample.inputs)}
     return {"symbols": symbols, "words": words, "panels": [shown, picked]} | _worked("x", X, place, lines, names)
 
@@ -140,16 +135,23 @@ def _softmax(walk: Walk) -> Step:
     } | _worked("p", P, place, lines, names)
 
 
+def _sigmoid(walk: Walk) -> Step:
+    Z, P, names = walk.trace.passages[-1].Y.ravel(), walk.trace.prediction, walk.subject.output_names
+    picked, place = walk.pick("p, the probabilities", P, names)
+    return {
+        "symbols": "p_{k} = 1 / (1 + exp(−z_{k}))",
+        "words": "Each score becomes the probability of a yes, whatever the other scores are.",
+        "panels": [panel("z, the scores", Z, names), picked],
+    } | _worked("p", P, place, [f"= 1 / (1 + exp({figure(-Z[place])}))"], names)
+
+
 def _targets(walk: Walk) -> Array:
-    model, loss = walk.subject.model, walk.trace.network.loss_function
-    if model.is_regression:
-        return model.targets(np.array([walk.target]))[0]
-    one_hot = (np.arange(len(model.classes)) == walk.target).astype(float)
-    return loss.smoothed(one_hot) if isinstance(loss, CrossEntropy) else one_hot
+    loss = walk.trace.network.loss_function
+    return loss.smoothed(walk.trace.targets) if isinstance(loss, CrossEntropy) else walk.trace.targets
 
 
 def _compared(walk: Walk) -> list[Step]:
-    said = "z, the output" if walk.subject.model.is_regression else "p, the probabilities"
+    said = "p, the probabilities" if walk.subject.model.task.has_probabilities else "z, the output"
     names = walk.subject.output_names
     return [panel(said, walk.trace.prediction, names), panel("t, the target", _targets(walk), names)]
 
@@ -163,7 +165,7 @@ def _loss(walk: Walk) -> Step:
         if loss.smoothing:
             words += f" Label smoothing spreads {loss.smoothing:.0%} of the target over all classes."
     elif type(loss) is MeanSquaredError:
-        lines = [f"= ½ × ({figure(P[0])} − {factor(T[0])})²"]
+        lines = [f"= ½ × ({figure(P[0])} − {factor(T[0])})²"] if len(P) == 1 else equations.summed(0.5 * (P - T), P - T)
         words += " The network works in standard deviations from the training mean."
     return {
         "symbols": equation_of(loss, "forward"),
@@ -179,7 +181,7 @@ def _loss_back(walk: Walk) -> Step:
     loss, dZ, names = walk.trace.network.loss_function, walk.trace.passages[-1].dY.ravel(), walk.subject.output_names
     picked, place = walk.pick("dz, the gradient", dZ, names)
     lines = []
-    if type(loss) in (CrossEntropy, MeanSquaredError):
+    if type(loss) in (CrossEntropy, BinaryCrossEntropy, MeanSquaredError):
         lines = [f"= {figure(walk.trace.prediction[place])} − {factor(_targets(walk)[place])}"]
     return {
         "symbols": equation_of(loss, "backward"),

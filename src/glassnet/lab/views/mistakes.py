@@ -10,6 +10,8 @@ from glassnet.analysis.confusion import confused_pairs
 from glassnet.analysis.coverage import Coverage, coverage
 from glassnet.analysis.images import as_images
 from glassnet.analysis.importance import column_importance
+from glassnet.analysis.responses import confidences
+from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
 from glassnet.lab import pictures
 from glassnet.lab.bench import Bench
@@ -22,17 +24,17 @@ PATH_WORK = 2 * 10**8  # Multiply-adds for one map. More steps along its path br
 
 class Answers(NamedTuple):
     result: Any
-    confidences: Array  # For regression, the errors' sizes.
+    confidences: Array  # All 1, unless the task has classes.
     curve: Coverage | None
 
 
 @lru_cache(maxsize=4)
 def _answers(subject: Subject) -> Answers:
     result = subject.model.evaluate(subject.test)
-    if subject.model.is_regression:
-        return Answers(result, np.abs(result.predicted - result.true), None)
-    confidences = subject.model.probabilities(subject.test.inputs).max(axis=1)
-    return Answers(result, confidences, coverage(confidences, result.sample_scores))
+    if not subject.model.task.has_classes:
+        return Answers(result, np.ones(result.count), None)
+    found = confidences(subject.model, subject.test.inputs)
+    return Answers(result, found, coverage(found, result.sample_scores))
 
 
 def _answered(answers: Answers, query: Query) -> Array:
@@ -55,36 +57,38 @@ def overview(bench: Bench, query: Query) -> dict[str, Any]:
 
 
 def cases(bench: Bench, query: Query) -> dict[str, Any]:
-    """A page of one cell's samples, most confident first. For regression, of all samples, worst first."""
+    """A page of one cell's samples, most confident first. Without classes, of all errors, worst first."""
     subject = bench.subject(query)
-    result, confidences, _ = answers = _answers(subject)
-    targets, numbers = [0], np.arange(result.count)
-    if not subject.model.is_regression:
+    result, sureness, _ = answers = _answers(subject)
+    if subject.model.task.has_classes:
         predicted, true = (query.whole(key, 0, len(subject.classes) - 1) for key in ("predicted", "true"))
         numbers = np.flatnonzero((result.true == true) & (result.predicted == predicted) & _answered(answers, query))
-        targets = list(dict.fromkeys([predicted, true]))
-    numbers = numbers[np.argsort(-confidences[numbers], kind="stable")]
+        numbers = numbers[np.argsort(-sureness[numbers], kind="stable")]
+    else:
+        numbers = worst_samples(subject.model, subject.test.inputs, result, result.count)
     size = PAGE if subject.has_images else PAGE // 2
     first = size * query.whole("page", 0, 10**6, 0)
-    shown = [_case(subject, answers, number, targets) for number in numbers[first : first + size].tolist()]
+    shown = [_case(subject, answers, number) for number in numbers[first : first + size].tolist()]
     return {"count": len(numbers), "first": first, "size": size, "cases": shown}
 
 
-def _case(subject: Subject, answers: Answers, number: int, targets: list[int]) -> dict[str, Any]:
+def _case(subject: Subject, answers: Answers, number: int) -> dict[str, Any]:
     model, inputs = subject.model, subject.test.inputs[number : number + 1]
+    # Integrated gradients need inputs that can change gradually.
+    targets = [] if model.network.takes == "tokens" else list(answers.result.error_signs(number))
     steps = int(np.clip(PATH_WORK // model.network.multiply_adds, 128, 512))
     found = [integrated_gradients(model, inputs, target, steps) for target in targets]
     if subject.has_images:
         maps = np.array([as_images(each.values[None], subject.shape)[0].sum(axis=2) for each in found])
         shown = [pictures.tiles(each[None], pictures.limit_of(maps)) for each in maps]
     else:
-        shares = [model.scaling.by_column(each.values) for each in found]
+        shares = [model.encoder.by_column(each.values) for each in found]
         shown = [pictures.bars(each, subject.column_names, most=12) for each in shares]
     return {
         "number": number,
         "confidence": answers.confidences[number],
-        "true": answers.result.true[number],
-        "predicted": answers.result.predicted[number],
+        "true": model.task.answer_text(subject.test.labels[number]),
+        "predicted": model.task.answer_text(model.predict(inputs)[0]),
         "picture": pictures.samples(subject, inputs),
         "reasons": [
             {"name": subject.output_names[target], "picture": picture, "total": each.total, "change": each.change}

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from glassnet.data.tabular import TabularEncoder
 from glassnet.lab import plans
 from glassnet.lab.bench import Bench
 from glassnet.lab.damage import CORRUPTIONS
@@ -22,7 +21,7 @@ def runs(bench: Bench, query: Query) -> dict[str, Any]:
 
 
 def _about(number: int, subject: Subject, state: str) -> dict[str, Any]:
-    model, has_pixels = subject.model, subject.model.scaling.is_pixels
+    model, has_pixels = subject.model, subject.model.encoder.is_pixels
     return {
         "id": number,
         "name": subject.name,
@@ -30,7 +29,11 @@ def _about(number: int, subject: Subject, state: str) -> dict[str, Any]:
         "data": f"{subject.dataset.checksum} {subject.recipe.fold} {len(subject.test)}",
         "hasImages": subject.has_images,
         "hasHandwriting": subject.has_handwriting,
-        "isRegression": model.is_regression,
+        "views": model.task.lab_views,
+        "measure": {"name": model.task.measure.name, "isShare": model.task.measure.is_share},
+        "hasClasses": model.task.has_classes,
+        "hasColumns": model.encoder.has_columns,
+        "classes": subject.classes,
         "outputs": subject.output_names,
         "parameters": model.parameters.count,
         "testCount": len(subject.test),
@@ -47,8 +50,8 @@ def _about(number: int, subject: Subject, state: str) -> dict[str, Any]:
             for name, layer in subject.hidden.items()
         ],
         "lastPosition": len(model.network.bound_layers) - 1,
-        "takesNoise": has_pixels or isinstance(model.scaling, TabularEncoder),
+        "takesNoise": has_pixels or model.encoder.has_columns,
         "corruptions": list(CORRUPTIONS) if has_pixels and len(model.sample_shape) in (2, 3) else [],
-        "takesAttacks": has_pixels and not model.is_regression,
+        "takesAttacks": has_pixels and model.task.has_class_logits,
         "form": plans.first_form(subject.dataset),
     }

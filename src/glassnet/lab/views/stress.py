@@ -12,8 +12,8 @@ from glassnet.lab.damage import CORRUPTIONS, LEVELS, Damage, scores
 from glassnet.lab.query import Query
 from glassnet.lab.sample import chosen
 from glassnet.lab.subject import Subject
+from glassnet.perturb.compatibility import corrupt
 from glassnet.perturb.corruptions import Noise
-from glassnet.perturb.suiting import corrupt
 
 
 def pair(bench: Bench, query: Query) -> dict[str, Any]:
@@ -51,9 +51,9 @@ def sample(bench: Bench, query: Query) -> dict[str, Any]:
         split = model.stressed(split, CORRUPTIONS[damage.corruption](damage.severity))
     if damage.noise:
         donors = subjects[0].test.inputs  # A table's noise is cells from other rows.
-        split = Split(corrupt(Noise(damage.noise), split.inputs, model.scaling, 0, "test", donors), split.labels)
+        split = Split(corrupt(Noise(damage.noise), split.inputs, model.encoder, 0, "test", donors), split.labels)
     found = []
     for each in subjects:
         seen = each.model.stressed(split, damage.adversary, transfer=True) if damage.epsilon else split
         found.append({"picture": pictures.samples(each, seen.inputs)} | pictures.answer(each, seen.inputs))
-    return {"runs": found, "label": str(split.labels[0])}
+    return {"runs": found, "label": subjects[0].label_texts(split.labels)[0]}

@@ -94,7 +94,7 @@ def _status(live: Live, plan: plans.Plan) -> dict[str, Any]:
         "steps": trainer.total_steps,
         "seconds": live.seconds,
         "pace": live.pace,
-        "measure": trainer.model.history.measure,
+        "measure": {"name": trainer.model.task.measure.name, "isShare": trainer.model.task.measure.is_share},
         "form": plan.form | {"lr": now.optimizer.lr, "noise": now.noise},
         "changes": recipe.changes,
         "saved": live.saved and str(live.saved.folder.resolve()),

@@ -18,7 +18,7 @@ from glassnet.lab import pictures
 from glassnet.lab.bench import Bench
 from glassnet.lab.query import Query
 from glassnet.lab.subject import Subject
-from glassnet.model.regression import Regressor
+from glassnet.tasks.classification import class_numbers
 
 PAGE = 100
 TOP, AVERAGED, MAPPED, PROBED = 16, 30, 1500, 5000
@@ -28,7 +28,7 @@ TOP, AVERAGED, MAPPED, PROBED = 16, 30, 1500, 5000
 def _responses(subject: Subject, name: str) -> tuple[Split, list[Array], Array | None]:
     """Some test samples, those of them that excite each unit most, and each unit's mean for each class."""
     model, position, probes = subject.model, subject.hidden[name].output_position, subject.test.some(PROBED)
-    means = None if model.is_regression else class_means(model, probes, position)
+    means = class_means(model, probes, position) if model.task.has_classes else None
     return probes, top_samples(model, probes.inputs, position, AVERAGED), means
 
 
@@ -82,12 +82,11 @@ def one(bench: Bench, query: Query) -> dict[str, Any]:
     if means is not None:
         found["means"] = pictures.bars(means[:, unit], subject.classes, most=12)
     if len(top):
-        unit_size = model.quantity.deviation if isinstance(model, Regressor) else 1
         with suppress(InputError):  # A unit that cannot be switched off has no votes.
-            added = unit_size * votes(model, probes.inputs[top], name, unit)
+            added = model.task.output_scales * votes(model, probes.inputs[top], name, unit)
             found["votes"] = pictures.bars(added, subject.output_names, most=12)
         best = probes[top[: TOP if subject.has_images else TOP // 3]]
-        found |= {"top": pictures.samples(subject, best.inputs), "labels": [str(each) for each in best.labels.tolist()]}
+        found |= {"top": pictures.samples(subject, best.inputs), "labels": subject.label_texts(best.labels)}
     return found
 
 
@@ -113,9 +112,11 @@ def score(bench: Bench, query: Query) -> dict[str, Any]:
 def _map(subject: Subject, position: int) -> dict[str, Any]:
     model, some = subject.model, subject.test.some(MAPPED)
     places = layer_map(model, some.inputs, None if position < 0 else position).round(3)
-    if model.is_regression:  # Coloured by rank, from −1 to 1.
-        return {"places": places, "ranks": np.linspace(-1, 1, len(some))[some.labels.argsort().argsort()].round(2)}
-    true = model.targets(some.labels)
+    if not model.task.has_classes:  # Coloured by the rank of the first label, from −1 to 1.
+        first = some.labels.reshape(len(some), -1)[:, 0]
+        values, groups = np.unique(first, return_inverse=True)
+        return {"places": places, "ranks": np.linspace(-1, 1, len(values))[groups].round(2)}
+    true = class_numbers(some.labels, model.classes)
     named = np.unique(true)[: pictures.MOST_CLASSES]
     centres = [{"class": each, "place": np.median(places[true == each], axis=0)} for each in named]
     return {"places": places, "classes": true, "centres": centres}

@@ -2,7 +2,6 @@
 
 from glassnet.analysis import importance
 from glassnet.data.split import Split
-from glassnet.data.tabular import TabularEncoder
 from glassnet.display import counted
 from glassnet.model.model import Model
 from glassnet.report.bars import sheet_of_bars
@@ -17,10 +16,10 @@ MOST_BARS = 20
 @styled
 def column_importance(model: Model, samples: Split) -> Sheet:
     """By how much the score on these samples falls when each column is shuffled."""
-    if not isinstance(model.scaling, TabularEncoder):
+    if not model.encoder.has_columns:
         raise NothingToDraw("Only a table has columns. gn.plots.attributions shows which pixels matter.")
     found, measure = importance.column_importance(model, samples), MEASURES[model.history.measure]
-    drops, total = found.drops[:MOST_BARS], len(model.scaling.names)
+    drops, total = found.drops[:MOST_BARS], model.sample_shape[0]
     sheet = sheet_of_bars(
         f"Fall in {measure.name} when the column is shuffled{in_points(measure)}",
         [short(name, LONGEST_LABEL) for name in found.names[:MOST_BARS]],

@@ -8,21 +8,24 @@ from glassnet.report.heat import HeatMap
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import INK, MUTED, RULE, styled
 from glassnet.report.wording import class_names
+from glassnet.tasks import Metrics
 from glassnet.tasks.classification import Evaluation
-from glassnet.tasks.regression import Residuals
 
 MOST_CLASSES = 120
 _SMALLEST_CELL_WITH_COUNT = 20  # Points.
 
 
-def of_classes(evaluation: Evaluation | Residuals) -> Evaluation:
-    if isinstance(evaluation, Residuals):
-        raise NothingToDraw("A regression has no classes to confuse. gn.plots.predicted_against_true shows its errors.")
+def of_classes(evaluation: Metrics) -> Evaluation:
+    if not isinstance(evaluation, Evaluation):
+        raise NothingToDraw(
+            "This task has no classes to confuse. For regression, use gn.plots.predicted_against_true, "
+            "and for yes/no labels gn.plots.label_outcomes."
+        )
     return evaluation
 
 
 @styled
-def confusion(evaluation: Evaluation | Residuals) -> Sheet:
+def confusion(evaluation: Metrics) -> Sheet:
     """The confusion matrix. Only mistakes are coloured, as the right answers would outshine them."""
     evaluation = of_classes(evaluation)
     shown = most_confused_classes(evaluation, MOST_CLASSES)

@@ -58,8 +58,9 @@ def transfer_map(results: Results) -> Sheet:
     if not rows or len(kinds) < 3 or not board.score(0).seeds:
         raise NothingToDraw("This figure needs two kinds of test, two cells, and a result for the first of them.")
     baselines = {kind: board.overall(0, kind) for kind in kinds}
-    changes = [[estimate(board.overall(row, kind) - baselines[kind]) for kind in kinds] for row in rows]
-    measure, means = board.measure, np.array([[change.mean for change in row] for row in changes])
+    measure = board.measure
+    changes = [[measure.difference(board.overall(row, kind) - baselines[kind]) for kind in kinds] for row in rows]
+    means = np.array([[change.mean for change in row] for row in changes])
     clear = np.array([[change.is_clear for change in row] for row in changes])
     is_single = results.record["repeats"] == 1  # Then nothing is clear, and a blank map would help no one.
     coloured = np.isfinite(means) if is_single else clear

@@ -1,6 +1,6 @@
 """The pixels that spoke for and against an answer."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,9 +17,8 @@ from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import colour_limit, sample_tiles, signed_tiles, thinned
-from glassnet.report.wording import answer, class_names, fitted
-from glassnet.tasks.classification import Evaluation
-from glassnet.tasks.regression import Residuals
+from glassnet.report.wording import class_names, fitted
+from glassnet.tasks import Metrics
 
 IMAGES = 12
 STEPS = (16, 128)  # Within these bounds, each map gets as many steps
@@ -36,19 +35,24 @@ class _Group(NamedTuple):
 
 
 @styled
-def attributions(model: Model, samples: Split, evaluation: Evaluation | Residuals | None = None) -> Sheet:
+def attributions(model: Model, samples: Split, evaluation: Metrics | None = None) -> Sheet:
     """Integrated gradients for some right answers and the worst mistakes. The samples' `evaluation` saves time."""
     check_images(model)
+    samples = Split(samples.inputs, model.task.as_labels(samples.labels))
     evaluation, shape = evaluation or model.evaluate(samples), model.network.input_shape
     steps = int(np.clip(MULTIPLY_ADDS // max(1, model.network.multiply_adds), *STEPS))
     worst = worst_samples(model, samples.inputs, evaluation, IMAGES)
-    groups = _of_values(evaluation, worst) if isinstance(evaluation, Residuals) else _of_classes(evaluation, worst)
+    groups = (
+        _of_classes(evaluation, worst)
+        if model.task.has_class_logits
+        else _of_outputs(model, samples, evaluation, worst)
+    )
     baseline, origin = _baseline(samples)
     panels, every = [], []
     for title, chosen, rows in groups:
         if not len(chosen):
             continue
-        images, names = samples.inputs[chosen], [answer(each) for each in samples.labels[chosen].tolist()]
+        images, names = samples.inputs[chosen], [model.task.answer_text(each) for each in samples.labels[chosen]]
         strips = [(sample_tiles(images, shape, samples.inputs), _fitted(names))]
         for targets, labels in rows:
             found = attribute_each(model, images, targets, steps, baseline)
@@ -57,7 +61,7 @@ def attributions(model: Model, samples: Split, evaluation: Evaluation | Residual
         panels.append(Panel(title, Strips(_SIZE, *strips)))
     sheet = sheet_of(in_rows(panels))
     miss = sum(abs(each.total - each.change) for each in every) / (sum(abs(each.change) for each in every) or 1)
-    output = "the answer" if model.is_regression else "the score of the class named below it"
+    output = "the score of the class named below it" if model.task.has_class_logits else "the output below it"
     sheet.caption = (
         f"Under each image and its true label is a map of the pixels that raised {output}, in orange, and that lowered "
         "it, in blue. Each has its own scale. These are integrated gradients from "
@@ -84,7 +88,7 @@ def _tile(found: Attribution) -> Array:
     return signed_tiles(pixels, colour_limit(pixels))
 
 
-def _of_classes(evaluation: Evaluation, worst: Array) -> list[_Group]:
+def _of_classes(evaluation: Any, worst: Array) -> list[_Group]:
     def row(targets: Array) -> tuple[Array, list[str]]:
         return targets, [f"for {name}" for name in class_names(evaluation.classes[targets])]
 
@@ -100,10 +104,17 @@ def _of_classes(evaluation: Evaluation, worst: Array) -> list[_Group]:
     ]
 
 
-def _of_values(evaluation: Residuals, worst: Array) -> list[_Group]:
-    def group(title: str, chosen: Array) -> _Group:
-        labels = [f"→ {answer(value)}" for value in evaluation.predicted[chosen].tolist()]
-        return _Group(title, chosen, [(np.zeros(len(chosen), int), labels)])
+def _of_outputs(model: Model, samples: Split, evaluation: Metrics, worst: Array) -> list[_Group]:
+    """Each sample's map is of the output that is furthest from its target."""
+    task = model.task
 
-    ranked = np.array(spaced(np.argsort(evaluation.true).tolist(), IMAGES))
-    return [group("From the lowest value to the highest", ranked), group("The largest errors", worst)]
+    def group(title: str, chosen: Array) -> _Group:
+        outputs = [next(iter(evaluation.error_signs(position))) for position in chosen]
+        if task.output_size == 1 and not task.has_probabilities:
+            labels = [f"→ {task.answer_text(value)}" for value in evaluation.predicted[chosen]]
+        else:
+            labels = [f"for {task.output_names[output]}" for output in outputs]
+        return _Group(title, chosen, [(np.array(outputs, int), labels)])
+
+    ranked = np.array(spaced(np.argsort(samples.labels.reshape(len(samples), -1)[:, 0]).tolist(), IMAGES))
+    return [group("From the lowest label to the highest", ranked), group("The largest errors", worst)]

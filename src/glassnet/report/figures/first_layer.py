@@ -18,7 +18,7 @@ def weights(model: Model) -> Sheet:
     """Each first-layer unit's weights as a picture: as they are, and as their change since the start."""
     layer, views = pixel_layer(model), unit_views(model)
     count, _, _, channels = views[RAW].shape
-    are_classes = layer == class_layer(model.network) and not model.is_regression
+    are_classes = layer == class_layer(model.network) and model.task.has_class_logits
     across = len(views) if count in SIDE_BY_SIDE and channels in (1, 3) and not are_classes else 1
     colours, reading = weight_key(channels)
     panels = []

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glassnet.analysis.excitement import top_units
-from glassnet.analysis.images import is_image
+from glassnet.analysis.images import takes_images
 from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import WeightedLayer, class_layer, maps_before, unit_layers
 from glassnet.checks import check_count
 from glassnet.compute import Array
 from glassnet.data.split import Split
-from glassnet.data.tabular import TabularEncoder
 from glassnet.display import counted
 from glassnet.errors import InputError
 from glassnet.model.model import Model
@@ -52,9 +51,9 @@ def class_units(model: Model, samples: Split | ArrayLike | None = None, classes:
     If the last layer reads flattened feature maps, each class's weights are drawn as maps instead.
     """
     last = class_layer(model.network)
-    if last is None or model.is_regression:
+    if last is None or not model.task.has_class_logits:
         raise NothingToDraw("This network does not end with a layer that has a column of weights for each class.")
-    if last.sees_inputs and is_image(model.network.input_shape):
+    if last.sees_inputs and takes_images(model):
         raise NothingToDraw("This network has no hidden units. gn.plots.weights shows each class's own picture.")
     shown = np.arange(len(model.classes))[:MOST_CLASSES]
     if classes is not None:
@@ -64,8 +63,7 @@ def class_units(model: Model, samples: Split | ArrayLike | None = None, classes:
     if maps and math.prod(maps) == len(model.parameters[last.weights]) > maps[2]:
         sheet = class_maps(model, last, maps, shown)
     elif last.sees_inputs:
-        names = model.scaling.input_names if isinstance(model.scaling, TabularEncoder) else ()
-        sheet = _class_bars(model, last, shown, _Units(names=names), "input")
+        sheet = _class_bars(model, last, shown, _Units(names=model.encoder.input_names), "input")
     else:
         sheet = _class_bars(model, last, shown, _units_before(model, last, samples), "channel" if maps else "unit")
         if maps:
@@ -102,10 +100,10 @@ def _class_bars(model: Model, last: WeightedLayer, shown: Array, units: _Units, 
 
 
 def _units_before(model: Model, last: WeightedLayer, samples: Split | ArrayLike | None) -> _Units:
-    position, shape = last.position - 1, model.network.input_shape
+    position = last.position - 1
     inputs = None if samples is None else probe_inputs(model, samples)
     first = unit_layers(model.network)[0]
-    if is_image(shape) and not (first.sees_inputs and first.output_position == position):
+    if takes_images(model) and not (first.sees_inputs and first.output_position == position):
         if inputs is None:
             raise InputError(
                 "The pictures of a deeper layer's units are made from images. "
@@ -114,7 +112,7 @@ def _units_before(model: Model, last: WeightedLayer, samples: Split | ArrayLike 
         tiles, found = mean_tiles(model, inputs, position)
         return _Units(tiles, found.dead, describe_means(inputs))
     dead = None if inputs is None else dead_units(model, inputs, position)
-    if not is_image(shape):
+    if not takes_images(model):
         return _Units(dead=dead)
     views = unit_views(model)
     pictures = views.get(CHANGE, views[RAW])

@@ -93,15 +93,13 @@ def _caption(model: Model, kept_step: int | None) -> str:
     if len(train) and len(test):
         text += f" At the last step, {measure.name} is {measure.text(train[-1])} on the train set"
         text += f" and {measure.text(test[-1])} on the test set."
-    if model.is_regression:
-        text += " The loss is on standardised values, where always guessing the mean has a loss of 0.5 and an R² of 0."
     if not _is_curve(history, "train"):
         unscored = "The whole train set was" if _is_curve(history, "test") else "The train and test sets were"
         text += f" {unscored} scored only at the end, so the blue line follows the training batches"
         has_dropout = any(isinstance(each.layer, Dropout) and each.layer.rate for each in model.network.bound_layers)
         text += ", which dropout makes harder." if has_dropout else "."
-    if not model.is_regression:
-        text += " These are the losses of training, which any label smoothing keeps above zero, before any calibration."
+    if model.task.loss_note:
+        text += f" {model.task.loss_note}"
     if len(history) > _BLOCKS:
         text += " The pale band spans the losses of single batches."
     if kept_step is not None:

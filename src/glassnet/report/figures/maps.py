@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.analysis.images import is_image
+from glassnet.analysis.images import takes_images
 from glassnet.analysis.units import WeightedLayer
 from glassnet.checks import check_count
 from glassnet.compute import Array
@@ -32,7 +32,7 @@ def feature_maps(model: Model, images: Split | ArrayLike, channels: int = CHANNE
     inputs = given[:MOST_IMAGES]
     outputs = model.outputs(inputs)
     panels = []
-    if is_image(shape):
+    if takes_images(model):
         strip = Strips(MAP_SIZE, (sample_tiles(inputs, shape, inputs), _letters(len(inputs))))
         panels.append(Panel(f"Input: {dimensions(shape)}", strip))
     for number, layer in enumerate(found, 1):

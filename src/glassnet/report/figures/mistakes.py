@@ -16,14 +16,14 @@ from glassnet.report.sheet import MARGIN, WIDTH, Sheet
 from glassnet.report.style import ORANGE, styled
 from glassnet.report.tiles import sample_tiles
 from glassnet.report.wording import class_names, widest
+from glassnet.tasks import Metrics
 from glassnet.tasks.classification import Evaluation
-from glassnet.tasks.regression import Residuals
 
 _SAMPLE_SIZE = 36  # Points.
 
 
 @styled
-def mistakes(evaluation: Evaluation | Residuals, samples: Split | ArrayLike | None = None, pairs: int = 8) -> Sheet:
+def mistakes(evaluation: Metrics, samples: Split | ArrayLike | None = None, pairs: int = 8) -> Sheet:
     """The most confused pairs of classes. If the `samples` that were evaluated are images, it shows those too."""
     check_count("pairs", pairs)
     evaluation = of_classes(evaluation)

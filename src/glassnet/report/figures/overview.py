@@ -11,24 +11,28 @@ from glassnet.data.dataset import Dataset
 from glassnet.report.bars import sheet_of_bars
 from glassnet.report.choosing import spaced
 from glassnet.report.mosaic import draw_strip
-from glassnet.report.sheet import MARGIN, WIDTH, Sheet
+from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import BLUE, RULE, styled
 from glassnet.report.tiles import sample_tiles
 from glassnet.report.wording import class_names, fitted, short
 
-MOST_CLASSES = 30
+MOST_CLASSES, MOST_QUANTITIES = 30, 9
 
 
 @styled
 def data_overview(dataset: Dataset) -> Sheet:
-    """Each class's number of training samples and, for images, their mean. For regression, the values to learn."""
-    if dataset.is_regression:
-        return _histogram(dataset)
+    """Each class's number of training samples and, for images, their mean. For other tasks, the labels."""
+    if dataset.task not in _BY_TASK:
+        raise NothingToDraw(f"There is no overview of data for the task {dataset.task}.")
+    return _BY_TASK[dataset.task](dataset)
+
+
+def _class_counts(dataset: Dataset) -> Sheet:
     counts = dataset.class_counts
     is_whole = len(counts) <= MOST_CLASSES
     order = np.arange(len(counts)) if is_whole else np.argsort(-counts, kind="stable")
     shown = np.array(spaced(order.tolist(), MOST_CLASSES))
-    if is_image(dataset.sample_shape):
+    if dataset.encoder.may_be_images and is_image(dataset.sample_shape):
         sheet = _mean_images(dataset, shown)
         sheet.caption = (
             "Each class's mean image, above its number of training samples. Classes whose means look alike are likely "
@@ -65,18 +69,47 @@ def _mean_images(dataset: Dataset, shown: Array) -> Sheet:
     return sheet
 
 
-def _histogram(dataset: Dataset) -> Sheet:
-    values = dataset.train.labels.astype(float)
-    counts, edges = np.histogram(values, int(np.clip(math.sqrt(len(values)), 5, 60)))
-    sheet = Sheet(200)
+def _histograms(dataset: Dataset) -> Sheet:
+    names, columns = dataset.fitted_task.output_names, dataset.train.labels.reshape(len(dataset.train), -1).T
+    count = min(len(names), MOST_QUANTITIES)
+    across = min(count, 3)
+    sheet, pitch = Sheet(26 + 174 * math.ceil(count / across)), (WIDTH - 18) / across
     sheet.heading(52, 12, "Training samples")
-    axes = sheet.chart(52, 26, WIDTH - 70, 134)
-    axes.stairs(counts, edges, fill=True, color=BLUE)
-    axes.set(xlabel=short(dataset.schema.label or "value", 60), axisbelow=True)
-    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    axes.grid(axis="y")
-    sheet.caption = (
-        f"The values to learn have a mean of {values.mean():.4g} and a standard deviation of {values.std():.4g}, which "
-        "is the RMSE of always answering with the mean. Look for a long tail, whose few samples rule a squared error."
-    )
+    for place, values in enumerate(columns[:count].astype(float)):
+        counts, edges = np.histogram(values, int(np.clip(math.sqrt(len(values)), 5, 60 // across)))
+        axes = sheet.chart(52 + pitch * (place % across), 26 + 174 * (place // across), pitch - 52, 134)
+        axes.stairs(counts, edges, fill=True, color=BLUE)
+        axes.set(xlabel=short(names[place], 60 // across), axisbelow=True)
+        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.grid(axis="y")
+    if count == 1:
+        sheet.caption = (
+            f"The values to learn have a mean of {values.mean():.4g} and a standard deviation of {values.std():.4g}, "
+            "which is the RMSE of always answering with the mean."
+        )
+    else:
+        sheet.caption = "Each quantity is standardised by itself, so all count alike in the loss, whatever their units."
+    sheet.caption += " Look for a long tail, whose few samples rule a squared error."
+    if count < len(names):
+        sheet.caption += f" These are the first {count} of the {len(names):,} quantities."
     return sheet
+
+
+def _label_counts(dataset: Dataset) -> Sheet:
+    names, labels = dataset.fitted_task.output_names, dataset.train.labels.reshape(len(dataset.train), -1)
+    counts = labels.sum(axis=0, dtype=np.int64)
+    shown = np.array(spaced(np.argsort(-counts, kind="stable").tolist(), MOST_CLASSES))
+    texts = [f"{count:,} ({count / len(labels):.1%})" for count in counts[shown]]
+    sheet = sheet_of_bars(
+        "Training samples with each label", [short(names[at]) for at in shown], counts[shown], texts, BLUE
+    )
+    sheet.caption = (
+        f"A sample has {counts.sum() / len(labels):.2f} of the labels on average. Look for rare labels, for which a "
+        "network tends always to answer no."
+    )
+    if len(shown) < len(names):
+        sheet.caption += f" These are {len(shown)} of the {len(names):,} labels, from the commonest to the rarest."
+    return sheet
+
+
+_BY_TASK = {"classification": _class_counts, "regression": _histograms, "multilabel": _label_counts}

@@ -8,7 +8,8 @@ from glassnet.analysis.calibration import BINS, Reliability, reliability
 from glassnet.analysis.responses import confidences
 from glassnet.data.split import Split
 from glassnet.model.model import Model
-from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.needs import check_section
+from glassnet.report.sheet import Sheet
 from glassnet.report.style import BLUE, MUTED, ORANGE, PAPER, styled
 
 FEW = 20  # A bin with fewer samples is drawn hollow.
@@ -17,8 +18,7 @@ FEW = 20  # A bin with fewer samples is drawn hollow.
 @styled
 def reliability_diagram(model: Model, samples: Split) -> Sheet:
     """Accuracy against confidence, the number of samples at each confidence, and the expected calibration error."""
-    if model.is_regression:
-        raise NothingToDraw("A regression gives no probabilities. gn.plots.predicted_against_true shows its errors.")
+    check_section(model, "reliability_diagram", "It needs the probability of one class for each sample.")
     evaluation, sureness = model.evaluate(samples), confidences(model, samples.inputs)
     found = reliability(sureness, evaluation.sample_scores)
     sheet = Sheet(306)

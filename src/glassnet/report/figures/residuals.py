@@ -1,33 +1,42 @@
 """How far a regression's answers are from the truth."""
 
+import math
+
+import numpy as np
 from matplotlib.axes import Axes
 
 from glassnet.compute import Array
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MUTED, ORANGE, styled
 from glassnet.report.ticks import round_ticks
+from glassnet.report.wording import fitted
 from glassnet.seeds import stream
-from glassnet.tasks.classification import Evaluation
+from glassnet.tasks import Metrics
 from glassnet.tasks.regression import Residuals
 
-MOST_POINTS = 1500
+MOST_POINTS, MOST_QUANTITIES = 1500, 9
+_ACROSS, _PITCH, _SIDE = 3, 250, 188  # Charts in a row, and points.
 
 
 @styled
-def predicted_against_true(evaluation: Residuals | Evaluation) -> Sheet:
-    """A regression's answers against the true values, and its errors against its answers."""
+def predicted_against_true(evaluation: Metrics) -> Sheet:
+    """A regression's answers against the true values, and with one quantity its errors against its answers."""
     if not isinstance(evaluation, Residuals):
         raise NothingToDraw("This figure is for regression. gn.plots.confusion is the one for classes.")
     shown = stream(0, "points").permutation(evaluation.count)[:MOST_POINTS]
+    sheet = _one_quantity(evaluation, shown) if evaluation.true.ndim == 1 else _each_quantity(evaluation, shown)
+    if len(shown) < evaluation.count:
+        sheet.caption += f" The points are a random {len(shown):,} of the {evaluation.count:,} samples."
+    return sheet
+
+
+def _one_quantity(evaluation: Residuals, shown: Array) -> Sheet:
     true, predicted = evaluation.true[shown], evaluation.predicted[shown]
     sheet = Sheet(366)
     sheet.heading(58, 12, "Predicted against true")
     sheet.heading(444, 12, "Errors")
     answers, errors = sheet.chart(58, 28, 298, 298), sheet.chart(444, 28, 298, 298)
-    _scatter(answers, true, predicted, "true", "predicted")
-    ends = min(answers.get_xlim()[0], answers.get_ylim()[0]), max(answers.get_xlim()[1], answers.get_ylim()[1])
-    answers.plot(ends, ends, color=MUTED, linewidth=0.8)
-    answers.set(xlim=ends, ylim=ends)
+    _against_true(answers, true, predicted)
     _scatter(errors, predicted, predicted - true, "predicted", "predicted less true")
     errors.axhline(0, color=MUTED, linewidth=0.8)
     sheet.caption = (
@@ -35,9 +44,33 @@ def predicted_against_true(evaluation: Residuals | Evaluation) -> Sheet:
         f"{evaluation.r2:.3f}. Among the errors, look for a curve, which is a pattern that the network has missed, and "
         "for a funnel, where large values are harder than small ones."
     )
-    if len(shown) < evaluation.count:
-        sheet.caption += f" The points are a random {len(shown):,} of the {evaluation.count:,} samples."
     return sheet
+
+
+def _each_quantity(evaluation: Residuals, shown: Array) -> Sheet:
+    r2, rmse = evaluation.r2_each, evaluation.rmse_each
+    chosen = np.sort(np.argsort(r2, kind="stable")[:MOST_QUANTITIES])
+    sheet = Sheet((_PITCH + 18) * math.ceil(len(chosen) / _ACROSS))
+    for place, output in enumerate(chosen):
+        x, y = 58 + _PITCH * (place % _ACROSS), (_PITCH + 18) * (place // _ACROSS)
+        sheet.heading(x, y + 12, fitted(evaluation.names[output], _SIDE, 10))
+        sheet.note(x + _SIDE, y + 26, f"R² {r2[output]:.3f}, RMSE {rmse[output]:.4g}", 8, ha="right")
+        chart = sheet.chart(x, y + 36, _SIDE, _SIDE)
+        _against_true(chart, evaluation.true[shown, output], evaluation.predicted[shown, output])
+    sheet.caption = (
+        f"Each point is a sample, and a perfect answer lies on the line. The mean R² is {evaluation.r2:.3f}. Look for "
+        "a quantity whose points form a level band: the inputs then say little about it."
+    )
+    if len(chosen) < len(r2):
+        sheet.caption += f" Of the {len(r2):,} quantities, these are the {len(chosen)} with the lowest R²."
+    return sheet
+
+
+def _against_true(axes: Axes, true: Array, predicted: Array) -> None:
+    _scatter(axes, true, predicted, "true", "predicted")
+    ends = min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1])
+    axes.plot(ends, ends, color=MUTED, linewidth=0.8)
+    axes.set(xlim=ends, ylim=ends)
 
 
 def _scatter(axes: Axes, x: Array, y: Array, x_label: str, y_label: str) -> None:

@@ -32,7 +32,7 @@ _SIZE = 54  # Points.
 def _tiles(run: Run, samples: Split, stresses: Sequence[Corruption | Attack | None]) -> Array:
     """The samples under each stress in turn."""
     images = [(samples if each is None else run.model.stressed(samples, each)).inputs for each in stresses]
-    white = np.array(getattr(run.model.scaling, "high", 1))
+    white = np.array(run.model.encoder.high)
     return sample_tiles(np.concatenate(images), run.model.network.input_shape, white)
 
 

@@ -10,6 +10,7 @@ from glassnet.display import counted
 from glassnet.model.model import Model
 from glassnet.report.choosing import spaced
 from glassnet.report.key import draw_key, key_height
+from glassnet.report.needs import check_section
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import PAPER, pens, styled, unordered_pens
 from glassnet.report.wording import answer, class_names, fitted, short
@@ -22,15 +23,17 @@ _BACKING = {"facecolor": PAPER, "alpha": 0.8, "linewidth": 0, "pad": 1}
 @styled
 def layer_maps(model: Model, samples: Split) -> Sheet:
     """A map of the samples as the inputs, some hidden layers and the outputs see them."""
-    samples, note = _chosen(model, samples)
+    check_section(model, "layer_maps")
+    has_classes = model.task.has_classes
+    samples, note = _chosen(model, Split(samples.inputs, model.task.as_labels(samples.labels)))
     if len(samples) < FEWEST_SAMPLES:
         raise NothingToDraw(f"A map needs {FEWEST_SAMPLES} samples or more.")
     hidden = spaced(hidden_layers(model.network), MOST_HIDDEN)
     layers: dict[str, int | None] = {"Inputs": None} | {layer.name: layer.output_position for layer in hidden}
-    if not model.is_regression:  # A single number makes no map.
+    if model.task.output_size > 1:  # A single number makes no map.
         layers["Outputs"] = -1
-    names, groups = _bands(samples.labels) if model.is_regression else _classes(samples.labels)
-    drawn = pens(len(names)) if model.is_regression else unordered_pens(len(names))
+    names, groups = _classes(samples.labels) if has_classes else _bands(samples.labels.reshape(len(samples), -1)[:, 0])
+    drawn = unordered_pens(len(names)) if has_classes else pens(len(names))
     size, key = (WIDTH - 2 * MARGIN) / max(len(layers), 3), list(zip(names, drawn, strict=True))
     sheet = Sheet(_TOP + size + key_height(names))
     for place, (title, position) in enumerate(layers.items()):
@@ -39,11 +42,11 @@ def layer_maps(model: Model, samples: Split) -> Sheet:
         sheet.heading(left + size / 2, 12, fitted(title, size, 10), ha="center")
         for number, pen in enumerate(drawn):
             sheet.dots(x[groups == number], y[groups == number], 2.6 if len(samples) > 200 else 4.2, pen)
-            if position == -1:
+            if position == -1 and has_classes:
                 middle, above = np.median(x[groups == number]), np.quantile(y[groups == number], 0.2) - 9
                 sheet.write(float(middle), float(above), short(names[number], 10), 8, ha="center", bbox=_BACKING)
     draw_key(sheet, _TOP + size, key)
-    aim = "the values sorting themselves" if model.is_regression else "the classes coming apart"
+    aim = "the classes coming apart" if has_classes else "the values sorting themselves"
     sheet.caption = (
         f"Each point is one of {counted(len(samples), 'sample')}, placed near those that the layer finds most like it. "
         f"The labels only colour the points. Look for {aim} from one map to the next. Which points lie together "
@@ -53,8 +56,11 @@ def layer_maps(model: Model, samples: Split) -> Sheet:
 
 
 def _chosen(model: Model, samples: Split) -> tuple[Split, str]:
+    if not model.task.has_classes:
+        note = f" The colours are those of {short(model.task.output_names[0])}." if samples.labels.ndim > 1 else ""
+        return samples.some(MOST_SAMPLES), note
     classes, counts = np.unique(samples.labels, return_counts=True)
-    if model.is_regression or len(classes) <= MOST_CLASSES:
+    if len(classes) <= MOST_CLASSES:
         return samples.some(MOST_SAMPLES), ""
     commonest = classes[np.argsort(-counts, kind="stable")[:MOST_CLASSES]]
     note = f" These are of the {MOST_CLASSES} commonest of the {len(classes):,} classes."

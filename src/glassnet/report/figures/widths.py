@@ -16,7 +16,7 @@ from glassnet.studies.findings import label
 from glassnet.studies.measures import ACCURACY, Measure
 from glassnet.studies.probes import MOST_SAMPLES
 from glassnet.studies.results import Cell, Results
-from glassnet.studies.statistics import Estimate, estimate
+from glassnet.studies.statistics import Estimate
 
 _MOST_CHARTS = 12
 _SEEDS_ALONE = "In this figure, the intervals leave out the part due to the test samples."
@@ -81,7 +81,7 @@ def width_accuracy(results: Results) -> Sheet:
     measure = results.measure
     train = _line("train set", SPLITS["train"], cells, _measure(results, f"train_{measure.key}"))
     test = _line("test set", SPLITS["test"], cells, results.score)
-    gap = _line("", Pen(INK, "D"), cells, lambda cell: estimate(results.gaps(cell)))
+    gap = _line("", Pen(INK, "D"), cells, lambda cell: results.measure.difference(results.gaps(cell)))
     return sheet_of_charts(
         [_chart(f"Final {measure.name}", [train, test], measure), _gap_chart([gap], measure)],
         f"The gap between train and test {measure.name} measures overfitting. A network with a larger gap can still be "
@@ -102,7 +102,7 @@ def gap_by_size(results: Results) -> Sheet:
             for size, pen in zip(sizes, pens(len(sizes)), strict=True)
         ]
 
-    measure, gaps = results.measure, lines(lambda cell: estimate(results.gaps(cell)))
+    measure, gaps = results.measure, lines(lambda cell: results.measure.difference(results.gaps(cell)))
     return sheet_of_charts(
         [_chart(f"Test {measure.name}", lines(results.score), measure), _gap_chart(gaps, measure)],
         "Each line is one size of training set. If width made a network overfit more, its gap would rise to the right; "

@@ -8,7 +8,7 @@ import { remembered, state } from "../state.js";
 
 export const title = () => "Follow the numbers";
 export const hint = (run) =>
-  `Step on with the arrow keys, and click any outlined picture to see its numbers worked out. Then change the right answer${run.isRegression ? "" : " to a wrong one"}.`;
+  `Step on with the arrow keys, and click any outlined picture to see its numbers worked out. Then change the right answer${run.hasClasses ? " to a wrong one" : ""}.`;
 
 // In the server's equations, _{...} is a subscript.
 const typeset = (symbols) => symbols.split(/_\{(.*?)\}/).map((part, number) => (number % 2 ? h("sub", part) : part));
@@ -68,16 +68,17 @@ export function open({ run, ask, signal }) {
       h(".way.back", h("span.eyebrow", "Back"), all.map(stop("back"))),
     );
     const onchange = ({ target }) => target.value !== "" && change({ target: target.valueAsNumber });
-    const chooser = run.isRegression
+    const chooser = !run.hasClasses
       ? h("input", {
-          type: "number",
-          step: "any",
-          value: Number(target.toPrecision(7)),
+          // A row of labels comes as text, and cannot be changed.
+          ...(typeof target === "string"
+            ? { readonly: true, value: target }
+            : { type: "number", step: "any", value: Number(target.toPrecision(7)) }),
           "data-key": "target",
           onchange,
         })
       : select(
-          run.outputs.map((name, place) => [place, name]),
+          run.classes.map((name, place) => [place, name]),
           target,
           (place) => change({ target: place, picks: {} }),
           { "data-key": "target" },

@@ -33,7 +33,7 @@ function drawn({ places, classes, ranks, centres = [] }, run, title) {
     return h(
       "span",
       { style: { left, top, "border-color": `var(--${pen(centre.class)})` } },
-      run.outputs[centre.class],
+      run.classes[centre.class],
     );
   };
   return [canvas, centres.map(name)];
@@ -54,6 +54,6 @@ export function maps(run, ask) {
       ".maps",
       layers.map(({ title }, number) => h(".stage", h("h3", title), frames[number])),
     ),
-    run.isRegression && scale({ kind: "tiles" }, "lowest true value", "highest"),
+    !run.hasClasses && scale({ kind: "tiles" }, `lowest true ${run.outputs[0]}`, "highest"),
   ];
 }

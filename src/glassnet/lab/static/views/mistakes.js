@@ -1,7 +1,7 @@
 import { chart, extent } from "../charts.js";
 import { pager, slider } from "../controls.js";
 import { block, fill, h, note, stat } from "../dom.js";
-import { figure, percent, whole } from "../format.js";
+import { figure, percent, score, whole } from "../format.js";
 import { outcome } from "../outcome.js";
 import { scale, show } from "../pictures.js";
 import { complain, latest } from "../server.js";
@@ -9,7 +9,7 @@ import { remembered, state } from "../state.js";
 
 export const title = () => "Mistakes";
 export const hint = (run) =>
-  run.isRegression
+  !run.hasClasses
     ? "Look at the worst answers, and at which inputs pushed each of them up or down."
     : "Click a cell of the matrix to see why it went wrong. Then raise the threshold, so that the network answers only when it is sure.";
 
@@ -34,8 +34,12 @@ export function open({ run, ask }) {
       loadOverview();
     };
     const scores =
-      run.isRegression &&
-      h("dl.headline", stat("Test R²", figure(found.score)), stat("Typical error (RMSE)", figure(found.rmse)));
+      !run.hasClasses &&
+      h(
+        "dl.headline",
+        stat(`Test ${run.measure.name}`, score(found.score, run.measure)),
+        Object.entries(found.otherScores).map(([name, text]) => stat(`Test ${name}`, text)),
+      );
     fill(matrix, scores, outcome(found, run, { picked: own.cell, onPick }));
     if (found.curve && !curve) showThreshold(found);
     loadCases();
@@ -95,9 +99,9 @@ export function open({ run, ask }) {
   const loadCases = latest(async () => {
     const [truth, predicted] = own.cell;
     const found = await ask("mistakes/cases", { true: truth, predicted, page: own.page, threshold: least() });
-    const heading = run.isRegression
+    const heading = !run.hasClasses
       ? "The worst answers"
-      : `${whole(found.count)} labelled ${run.outputs[truth]} and taken for ${run.outputs[predicted]}`;
+      : `${whole(found.count)} labelled ${run.classes[truth]} and taken for ${run.classes[predicted]}`;
     const from = run.hasImages ? "a black image" : "an average row";
     fill(
       cases,
@@ -112,14 +116,14 @@ export function open({ run, ask }) {
       found.count
         ? h(run.hasImages ? ".cases" : ".cases.tabular", found.cases.map(showCase))
         : note("There are none", own.level > 0 && " at this threshold", "."),
-      found.count > 0 && [
+      found.cases[0]?.reasons.length > 0 && [
         scale(
           { kind: "tiles" },
-          run.isRegression ? "pushed it down" : "spoke against",
-          run.isRegression ? "pushed it up" : "spoke for",
+          run.hasClasses ? "spoke against" : "pushed it down",
+          run.hasClasses ? "spoke for" : "pushed it up",
         ),
         note(
-          `These are integrated gradients. As a check, each sum should come to the change in the ${run.isRegression ? "answer" : "class's score"} from ${from} to this one.`,
+          `These are integrated gradients. As a check, each sum should come to the change in the ${run.hasClasses ? "class's score" : "output"} from ${from} to this one.`,
         ),
       ],
     );
@@ -132,15 +136,13 @@ export function open({ run, ask }) {
         show(picture, `What spoke for and against ${name}`),
         h(
           "figcaption",
-          h("b", `Why ${run.isRegression ? "this answer" : name}?`),
+          h("b", `Why ${run.hasClasses || run.outputs.length > 1 ? name : "this answer"}?`),
           ` sum ${figure(total)}`,
           h("br"),
           `change ${figure(change)}`,
         ),
       );
-    const said = run.isRegression
-      ? `${figure(found.predicted, 4)}, but truly ${figure(found.true, 4)}`
-      : `${sureness(found.confidence)} sure`;
+    const said = run.hasClasses ? `${sureness(found.confidence)} sure` : `${found.predicted}, but truly ${found.true}`;
     const follow = h("a", { href: "#follow", onclick: () => (state.sample = { test: found.number }) }, "Follow it");
     return h(
       ".case",
@@ -150,19 +152,19 @@ export function open({ run, ask }) {
   }
 
   loadOverview();
-  const hasColumns = !run.hasImages && run.takesNoise && !run.takesAttacks;
-  if (hasColumns) {
-    const format = run.isRegression ? figure : percent;
+  if (run.hasColumns) {
+    const format = run.measure.isShare ? percent : figure;
     ask("mistakes/columns").then(
       ({ picture }) => fill(columns, show(picture, "Each column's importance", { format })),
       complain,
     );
   }
   const importance =
-    hasColumns && block("What it relies on", columns, note("How far the test score falls when a column is shuffled."));
+    run.hasColumns &&
+    block("What it relies on", columns, note("How far the test score falls when a column is shuffled."));
   return h(
     ".review",
-    h("div", block(run.isRegression ? "Answers and truth" : "Confusion", matrix), importance),
-    h("div", !run.isRegression && block("When to answer", threshold), cases),
+    h("div", block(run.hasClasses ? "Confusion" : "Answers and truth", matrix), importance),
+    h("div", run.hasClasses && block("When to answer", threshold), cases),
   );
 }

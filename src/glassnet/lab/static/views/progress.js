@@ -2,20 +2,19 @@
 
 import { chart, extent, histogram, legend } from "../charts.js";
 import { block, h, note, stat } from "../dom.js";
-import { figure, measure, percent, score, whole } from "../format.js";
+import { figure, percent, score, whole } from "../format.js";
 import { scale, showIn } from "../pictures.js";
 
-export function figures({ curves, step, steps, seconds, measure: kind }) {
-  const isRegression = kind === "r2";
+export function figures({ curves, step, steps, seconds, measure }) {
   return [
-    stat(`Test ${measure(isRegression)}`, score(curves.latest_score, isRegression)),
+    stat(`Test ${measure.name}`, score(curves.latest_score, measure)),
     stat("Test loss", figure(curves.latest_loss)),
     stat("Step", whole(step), `of ${whole(steps)}`),
     stat("Training time", `${seconds.toFixed(1)} s`),
   ];
 }
 
-export function curves({ curves: found, step, steps, state, changes, measure: kind }) {
+export function curves({ curves: found, step, steps, state, changes, measure }) {
   const x = { range: [0, state === "running" && step > steps / 10 ? steps : Math.max(10, step)], format: whole };
   const said = ({ lr, noise }) =>
     [lr !== undefined && `rate ${figure(lr)}`, noise !== undefined && `noise ${noise}%`].filter(Boolean).join(", ");
@@ -42,8 +41,8 @@ export function curves({ curves: found, step, steps, state, changes, measure: ki
   const [low, high] = extent(settled);
   return [
     plot("Loss", "loss", { range: extent([...found.batch_loss[1], ...found.test_loss[1]], true), isLog: true }),
-    kind === "r2"
-      ? plot("R²", "score", { range: [low, high] })
+    !measure.isShare
+      ? plot(measure.name, "score", { range: [low, high] })
       : plot("Accuracy", "score", {
           range: [Math.max(0, low), Math.min(1, high)],
           format: (share) => percent(share, high - low < 0.03 ? 1 : 0),

@@ -1,7 +1,7 @@
 import { chart, extent, legend } from "../charts.js";
 import { button, select, slider } from "../controls.js";
 import { fill, h, note, stat } from "../dom.js";
-import { figure, measure, percent, score, whole } from "../format.js";
+import { figure, percent, score, whole } from "../format.js";
 import { bars, show } from "../pictures.js";
 import { every, latest } from "../server.js";
 import { loadRuns, remembered, state } from "../state.js";
@@ -35,7 +35,7 @@ export function open({ run, ask, signal }) {
     const found = await ask("stress/sample", { ...own, sample: state.sample });
     found.runs.forEach(({ picture, said, confidence, chances }, side) => {
       let remark = `${percent(confidence)} sure`;
-      if (run.isRegression) remark = `The label is ${found.label}.`;
+      if (!chances) remark = `The label is ${found.label}.`;
       else if (said !== found.label) remark = `Wrong, and ${remark}`;
       fill(
         sides[side].sample,
@@ -50,7 +50,7 @@ export function open({ run, ask, signal }) {
     scores.forEach((value, side) =>
       fill(
         sides[side].score,
-        stat(`Test ${measure(run.isRegression)}`, score(value, run.isRegression), `on ${whole(count)} samples`),
+        stat(`Test ${run.measure.name}`, score(value, run.measure), `on ${whole(count)} samples`),
       ),
     );
   });
@@ -71,10 +71,10 @@ export function open({ run, ask, signal }) {
         colour: COLOURS[side],
         look: side ? "line" : "dashed",
       }));
-      const y = run.isRegression
+      const y = !run.measure.isShare
         ? { range: extent(found.scores.flat()) }
         : { range: [0, 1], format: (share) => percent(share, 0) };
-      const label = `Test ${measure(run.isRegression)} at each level of ${title.toLowerCase()}`;
+      const label = `Test ${run.measure.name} at each level of ${title.toLowerCase()}`;
       fill(
         plot,
         chart({
@@ -230,7 +230,7 @@ export function open({ run, ask, signal }) {
     h(".dials", controls),
     h(
       ".heading-row",
-      note(`Each chart shows the test ${measure(run.isRegression)} along its own slider, with any others at 0.${some}`),
+      note(`Each chart shows the test ${run.measure.name} along its own slider, with any others at 0.${some}`),
       button("Another test sample", takeAnother),
     ),
   ];

@@ -1,6 +1,6 @@
 import { button, pager, select, slider } from "../controls.js";
 import { block, fill, h, note, roving, stat } from "../dom.js";
-import { counted, figure, measure, score, whole } from "../format.js";
+import { counted, figure, score, whole } from "../format.js";
 import { outcome } from "../outcome.js";
 import { rows, scale, show, tile } from "../pictures.js";
 import { latest } from "../server.js";
@@ -35,16 +35,16 @@ export function open({ run, ask }) {
   });
   const loadScore = latest(async () => {
     const found = await ask("units/score", { off: own.off, prune: own.prune });
-    const change = (found.score - found.whole) * (run.isRegression ? 1 : 100);
+    const change = (found.score - found.whole) * (run.measure.isShare ? 100 : 1);
     const since = change
-      ? `${change > 0 ? "+" : ""}${figure(change)}${run.isRegression ? "" : " points"}`
+      ? `${change > 0 ? "+" : ""}${figure(change)}${run.measure.isShare ? " points" : ""}`
       : "as trained";
     const offCount = Object.values(own.off).flat().length;
     fill(
       result,
       h(
         "dl.headline",
-        stat(`Test ${measure(run.isRegression)}`, score(found.score, run.isRegression), since),
+        stat(`Test ${run.measure.name}`, score(found.score, run.measure), since),
         stat("Weights left", whole(found.left), `${counted(offCount, "unit")} off`),
       ),
       outcome(found, run),
@@ -144,7 +144,7 @@ export function open({ run, ask }) {
     const unmoved = isDead
       ? "Nothing does. It is dead: it gives 0 for every sample tried."
       : "Nothing does: it gives the same for every sample tried.";
-    const liking = run.isRegression ? "What it then adds to the answer" : "Classes that like and dislike it";
+    const liking = run.hasClasses ? "Classes that like and dislike it" : "What it then adds to the answer";
     fill(
       detail,
       h(
@@ -168,7 +168,7 @@ export function open({ run, ask }) {
           ),
       ),
       votes &&
-        !run.isRegression &&
+        run.hasClasses &&
         note("A class likes a unit that raises its score, on the samples that excite the unit most."),
     );
   }
@@ -213,6 +213,6 @@ export function open({ run, ask }) {
       detail,
       block("Without them", switches, prune, result),
     ),
-    block(run.isRegression ? "The samples fall into order" : "The classes come apart", maps(run, ask)),
+    block(run.hasClasses ? "The classes come apart" : "The samples fall into order", maps(run, ask)),
   ];
 }

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from glassnet.data.dataset import Dataset
-from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.model.registry import Plugins
 from glassnet.studies.study import Study
@@ -16,19 +15,19 @@ from glassnet.training.recipe import Recipe
 from glassnet.training.splits import check_stresses
 
 
-def suited(study: Study, dataset: Dataset, plugins: Plugins = ()) -> tuple[Study, dict[str, str]]:
+def adapted(study: Study, dataset: Dataset, plugins: Plugins = ()) -> tuple[Study, dict[str, str]]:
     """The study as it can run on this data, and why each variant or value of the grid that it lost does not suit."""
     if study.recipe == AUTO or (study.recipe is None and dataset.source != "mnist"):
         study = dataclasses.replace(study, recipe=_default_recipe(study, dataset))
-    if isinstance(dataset.scaling, TabularEncoder):
+    if dataset.encoder.has_columns:
         more = {name: {**getattr(study, name), **added} for name, added in study.for_tables.items()}
         study = study.changed(**more)
     base, left_out = study.base(plugins), {}
-    if reason := _unsuited(base, dataset):
+    if reason := _incompatibility(base, dataset):
         raise InputError(f"{reason} Choose another --recipe.")
 
     def suits(name: str, keys: Mapping[str, Any]) -> bool:
-        if reason := _unsuited(base.with_keys(keys, plugins), dataset):
+        if reason := _incompatibility(base.with_keys(keys, plugins), dataset):
             left_out[name] = reason
         return not reason
 
@@ -47,9 +46,9 @@ def _default_recipe(study: Study, dataset: Dataset) -> Recipe:
     return recipe
 
 
-def _unsuited(recipe: Recipe, dataset: Dataset) -> str:
+def _incompatibility(recipe: Recipe, dataset: Dataset) -> str:
     try:
-        check_stresses(recipe, dataset)
+        check_stresses(recipe, recipe.encoded(dataset))
     except InputError as error:
         return str(error)
     if recipe.augmentation and len(dataset.sample_shape) == 1:
