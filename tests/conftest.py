@@ -25,8 +25,8 @@ def cut_finely(monkeypatch):
 
     def set_up(chunk_numbers=10**9):
         compute.clear_cache()
-        monkeypatch.setattr("glassnet.compute.compilation.WORK_PER_THREAD", 1)
-        monkeypatch.setattr("glassnet.compute.compilation.CHUNK_NUMBERS", chunk_numbers)
+        monkeypatch.setattr("glassnet.compute.partitioning.WORK_PER_THREAD", 1)
+        monkeypatch.setattr("glassnet.compute.partitioning.CHUNK_NUMBERS", chunk_numbers)
 
     yield set_up
     compute.clear_cache()

@@ -10,15 +10,12 @@ from typing import Any
 from glassnet.compute import fusion, numpy_functions, passes
 from glassnet.compute.arguments import Inputs, precision
 from glassnet.compute.buffers import Array
-from glassnet.compute.graph import ELEMENT_WISE, Graph, Node, reachable
+from glassnet.compute.graph import Graph, Node, reachable
 from glassnet.compute.lowering import Lowering
-from glassnet.compute.partitioning import Partitioner
+from glassnet.compute.partitioning import partitioner_for
 from glassnet.compute.program import Program
 from glassnet.compute.thread_pool import thread_count
 from glassnet.compute.tracer import Untraceable, node_of
-
-WORK_PER_THREAD = 1_000_000  # Multiply-adds.
-CHUNK_NUMBERS = 100_000  # In all of a chunk's images together.
 
 Function = Callable[..., Sequence[Any]]
 
@@ -51,7 +48,7 @@ class Executable:
         updates = dict(zip(others[: len(assigned)], others[len(assigned) :], strict=True))
         steps = fusion.plan(graph, results, updates)
         nodes = reachable(roots)
-        program.partitioner, program.skips_zeros = _partitioner(nodes, steps, trains), skips_zeros
+        program.partitioner, program.skips_zeros = partitioner_for(nodes, steps, self.threads, trains), skips_zeros
         lowering = Lowering(graph, nodes, program, inputs.sources)
         lowering.run(steps)
         self.results = [lowering.array(node) for node in results]
@@ -86,25 +83,3 @@ def _reader(array: Array, node: Node) -> Callable[[], Any]:
         return array.copy if array.dtype == node.dtype else partial(array.astype, node.dtype, "C")
     dtype = node.dtype
     return array.item if array.dtype == dtype else lambda: array.astype(dtype).item()
-
-
-def _partitioner(nodes: Sequence[Node], steps: Sequence[Node | fusion.Update], trains: bool) -> Partitioner:
-    """As many threads as the work pays for, and chunks of as many samples as have their images fit a core's cache."""
-    work = sum(map(_multiply_adds, nodes)) // (2 if trains else 1)
-    threads = max(1, min(thread_count(), work // WORK_PER_THREAD))
-    images = [node for node in steps if isinstance(node, Node) and node.ndim > 2]
-    # A chunk's forward pass has left the cache before its backward pass begins.
-    passes_made = 2 if any(node.operation.endswith("_gradient") for node in nodes) else 1
-    numbers = sum(node.size // node.shape[0] for node in images) // passes_made
-    return Partitioner(threads, not trains, max(1, CHUNK_NUMBERS // max(1, numbers)))
-
-
-def _multiply_adds(node: Node) -> int:
-    """An element-wise operation waits for memory, and so counts as several."""
-    if node.operation in ("matmul", "batched_matmul", "conv"):
-        return node.size * node.inputs[1].shape[-2]
-    if node.operation in ("conv_weight_gradient", "conv_input_gradient"):
-        images = node.inputs[node.operation == "conv_weight_gradient"]
-        weights = node if node.operation == "conv_weight_gradient" else node.inputs[1]
-        return images.size * weights.shape[0]
-    return 4 * node.size if node.operation in ELEMENT_WISE else 0

@@ -1,8 +1,8 @@
 """Lowers a graph to a program: each node gets a buffer or a view, and the kernels that fill it."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial, reduce
 from typing import Any
 
@@ -16,7 +16,7 @@ from glassnet.compute.fusion import FUSIBLE, Update
 from glassnet.compute.graph import REDUCTIONS, Graph, Node, reachable
 from glassnet.compute.loops import WHOLE_ROW, Loop
 from glassnet.compute.matrix import Matrix
-from glassnet.compute.partitioning import Shard, ranges
+from glassnet.compute.partitioning import Shard, branch_threads, ranges
 from glassnet.compute.primitives import Windows, scatter_add
 from glassnet.compute.program import Program
 from glassnet.compute.rows import RowLoader
@@ -32,6 +32,7 @@ class Lowering:
     def __init__(self, graph: Graph, nodes: Sequence[Node], program: Program, inputs: Sequence[Any]) -> None:
         self.graph, self.program, self.inputs = graph, program, inputs
         self.arrays: dict[Node, Any] = {}
+        self._threads = branch_threads(nodes, program.partitioner.threads)
         self._peaks = {
             node.inputs[0]: program.buffer((program.partitioner.threads, node.inputs[0].shape[1]))
             for node in nodes
@@ -45,7 +46,8 @@ class Lowering:
     def run(self, steps: Sequence[Node | Update]) -> None:
         for step in steps:
             if isinstance(step, Update):
-                self.store([self.array(target) for target in step.targets], step.values)
+                with self._on_thread_of(step.values[0]):
+                    self.store([self.array(target) for target in step.targets], step.values)
             else:
                 self.array(step)
 
@@ -53,8 +55,16 @@ class Lowering:
         """The array that holds this node's value from here on. It may be a view with any strides."""
         if node not in self.arrays:
             lower = self._loop if node.operation in FUSIBLE else getattr(self, f"_{node.operation}")
-            self.arrays[node] = lower(node)
+            with self._on_thread_of(node):
+                self.arrays[node] = lower(node)
         return self.arrays[node]
+
+    @contextmanager
+    def _on_thread_of(self, node: Node) -> Iterator[None]:
+        outer = self.program.partitioner
+        self.program.partitioner = outer._replace(only_thread=self._threads.get(node))
+        yield
+        self.program.partitioner = outer
 
     def wrap(self, array: Array) -> Node:
         node = self.graph.add("array", (), array.shape, len(self.arrays), object())

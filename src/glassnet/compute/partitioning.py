@@ -1,17 +1,26 @@
-"""Which thread computes what. Moving data between cores can cost more than the arithmetic, so two rules serve all:
+"""Which thread computes what. Moving data between cores can cost more than the arithmetic, so three rules serve all:
 
 A matrix is cut along its longest side, and in a product that may be the side that is summed over. The largest array
 then stays with its cores, and the next operation tends to cut it in the same place.
 
 A batch of images is cut into chunks of a few samples, which stay in one core's cache from operation to operation.
+
+Independent branches of a computation on matrices, such as those between a split and a concatenation, are not cut.
+Each goes whole to one thread.
 """
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from glassnet.compute.buffers import Array, Shape
+from glassnet.compute.fusion import Update
+from glassnet.compute.graph import ELEMENT_WISE, Node
 
+WORK_PER_THREAD = 1_000_000  # Multiply-adds.
+CHUNK_NUMBERS = 100_000  # In all of a chunk's images together.
+LEAST_BALANCE = 0.7  # Whole branches must keep the threads busy for this share of the time.
 MOST_CHUNKS = 32  # For one thread.
 COLUMN_UNIT = 16  # Threads never share a cache line of a row.
 NARROW = 112  # Rows of up to this many numbers are never cut.
@@ -35,15 +44,17 @@ def ranges(length: int, count: int, unit: int = 1) -> list[slice]:
     return [slice(*edge) for edge in pairwise(min(length, -(-units * i // count) * unit) for i in range(count + 1))]
 
 
-@dataclass(frozen=True)
-class Partitioner:
+class Partitioner(NamedTuple):
     threads: int = 1
     rows_first: bool = False  # For programs that only read their large arrays. No sum is then cut, so bits never vary.
     chunk: int = 1_000_000  # Samples.
+    only_thread: int | None = None  # If set, matrices are not cut at all, and go to this thread.
 
     def shards(self, shape: Shape, whole_rows: bool = False) -> list[Shard]:
         if len(shape) > 2:
             return self.chunks(shape[0])
+        if self.only_thread is not None:
+            return [Shard(self.only_thread)]
         rows, columns = shape
         threads = self.threads if rows * columns >= SMALLEST_CUT else 1
         if whole_rows or columns <= max(rows, NARROW) or (self.rows_first and rows >= 4 * threads):
@@ -64,6 +75,61 @@ class Partitioner:
         """The ranges of k whose terms in a product `a @ b` different threads add up."""
         rows, depth = a.shape
         along_memory = a.strides[1] == a.itemsize and rows > 1  # Then k runs along a row, and a tie goes to the rows.
-        if self.rows_first or depth < columns or depth < (max(rows, NARROW) + 1 if along_memory else rows):
+        is_short = depth < columns or depth < (max(rows, NARROW) + 1 if along_memory else rows)
+        if self.rows_first or self.only_thread is not None or is_short:
             return [slice(0, depth)]
         return ranges(depth, self.threads, COLUMN_UNIT if along_memory else 1)
+
+
+def partitioner_for(nodes: Sequence[Node], steps: Sequence[Node | Update], threads: int, trains: bool) -> Partitioner:
+    """As many threads as the work pays for, and chunks of as many samples as have their images fit a core's cache."""
+    work = sum(map(_multiply_adds, nodes)) // (2 if trains else 1)
+    threads = max(1, min(threads, work // WORK_PER_THREAD))
+    images = [node for node in steps if isinstance(node, Node) and node.ndim > 2]
+    # A chunk's forward pass has left the cache before its backward pass begins.
+    passes_made = 2 if any(node.operation.endswith("_gradient") for node in nodes) else 1
+    numbers = sum(node.size // node.shape[0] for node in images) // passes_made
+    return Partitioner(threads, not trains, max(1, CHUNK_NUMBERS // max(1, numbers)))
+
+
+def branch_threads(nodes: Sequence[Node], threads: int) -> dict[Node, int]:
+    """The thread for each node of the independent branches. It is empty unless they would keep the threads busy."""
+    if threads == 1 or any(node.ndim > 2 for node in nodes):
+        return {}
+    branches, work = _branches(nodes), Counter[Node]()
+    for node in nodes:
+        work[branches[node]] += _multiply_adds(node)
+    large = [branch for branch, own in work.items() if 2 * own > max(work.values())]
+    owners = {branch: thread for thread, own in enumerate(ranges(len(large), threads)) for branch in large[own]}
+    loads = [sum(work[branch] for branch in large if owners[branch] == thread) for thread in range(threads)]
+    if sum(loads) < LEAST_BALANCE * threads * max(loads):
+        return {}
+    return {node: owners[branch] for node, branch in branches.items() if branch in owners}
+
+
+def _branches(nodes: Sequence[Node]) -> dict[Node, Node]:
+    """For each node, one that stands for its connected component, once the graph is cut at slices and joins."""
+    parents = {node: node for node in nodes}
+
+    def root(node: Node) -> Node:
+        while parents[node] is not node:
+            parents[node] = parents[parents[node]]
+            node = parents[node]
+        return node
+
+    for node in nodes:
+        for each in () if node.operation in ("slice", "concatenate") else node.inputs:
+            if each.shape and each.operation != "constant":
+                parents[root(node)] = root(each)
+    return {node: root(node) for node in nodes}
+
+
+def _multiply_adds(node: Node) -> int:
+    """An element-wise operation waits for memory, and so counts as several."""
+    if node.operation in ("matmul", "batched_matmul", "conv"):
+        return node.size * node.inputs[1].shape[-2]
+    if node.operation in ("conv_weight_gradient", "conv_input_gradient"):
+        images = node.inputs[node.operation == "conv_weight_gradient"]
+        weights = node if node.operation == "conv_weight_gradient" else node.inputs[1]
+        return images.size * weights.shape[0]
+    return 4 * node.size if node.operation in ELEMENT_WISE else 0

@@ -5,6 +5,7 @@ from glassnet.nn.containers import Residual, Sequential, Shared
 from glassnet.nn.convolution import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
+from glassnet.nn.ensemble import Ensemble
 from glassnet.nn.flatten import Flatten
 from glassnet.nn.losses import CrossEntropy
 from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus
@@ -38,6 +39,7 @@ LAYERS = (
     Sequential(Dense(4), Tanh()),
     Residual(BatchNorm(), Tanh()),
     Shared("name", Dense(4)),
+    Ensemble(2, Dense(4), Tanh()),
 )
 LOSSES = (CrossEntropy(), CrossEntropy(smoothing=0.1), SquaredError(), MeanSquaredError(), BinaryCrossEntropy())
 OPTIMIZERS = (SGD(), Momentum(), Nesterov(), Adam(), AdamW())
