@@ -25,6 +25,7 @@ from .nn.containers import Shared as Shared
 from .nn.convolution import Conv as Conv
 from .nn.dense import Dense as Dense
 from .nn.dropout import Dropout as Dropout
+from .nn.ensemble import Ensemble as Ensemble
 from .nn.flatten import Flatten as Flatten
 from .nn.functions import cross_entropy as cross_entropy
 from .nn.functions import sigmoid as sigmoid

@@ -23,7 +23,7 @@ allocations: WeakValueDictionary[int, Array] = WeakValueDictionary()
 
 def address(array: Array) -> int:
     if array.flags.carray and array.size:  # Then ctypes has a way that takes a quarter of the time.
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     return array.ctypes.data
 
 

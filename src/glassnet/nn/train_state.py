@@ -49,8 +49,8 @@ class TrainState(Stateful):
     def step(self, batch: Batch, lr: float | None = None, **hyperparameters: float) -> list[float]:
         """One `train_step` on `network.batch(X, T)`. Gives the batch's loss and accuracy from before the update.
 
-        `lr` is the optimizer's own unless it is given. `l2` adds the penalty ½ · l2 · ΣW² to the loss. An optimizer's
-        `update` may ask for any other hyperparameter by name. All may change at every step, with no new compiling.
+        `lr` is the optimizer's own unless it is given. `l1`, `l2` and `clip` are explained in `penalties.py`, and an
+        optimizer's `update` may ask for any other by name. All may change at every step, with no new compiling.
         """
         hyperparameters["lr"] = self._optimizer.lr if lr is None else lr
         hyperparameters["t"] = t = self.steps + 1

@@ -7,6 +7,7 @@ from glassnet.compute import Array, Samples
 from glassnet.nn.backpropagation import LayerContext, Tape, apply
 from glassnet.nn.losses import one_hot
 from glassnet.nn.metrics import accuracy
+from glassnet.nn.penalties import add_l2_penalty, clip_gradients, soft_threshold
 
 
 def train_step(state: Any, batch: Samples, key: int, hyperparameters: Mapping[str, float]) -> tuple[Array, Array]:
@@ -36,24 +37,21 @@ def train_step(state: Any, batch: Samples, key: int, hyperparameters: Mapping[st
     return loss, (weights * accuracy(loss_function, Z, targets)).sum() / n
 
 
-def update(state: Any, gradients: Mapping[str, Array], hyperparameters: Mapping[str, float]) -> tuple[()]:
+def update(state: Any, gradients: dict[str, Array], hyperparameters: Mapping[str, float]) -> tuple[()]:
     """The optimizer moves each parameter W against its gradient dW."""
     optimizer, parameters = state.optimizer, state.network.parameters
+    if "clip" in hyperparameters:
+        clip_gradients(gradients, hyperparameters["clip"])
     for name, dW in gradients.items():
         W = parameters[name]
         moments = {moment: arrays[name] for moment, arrays in state.moments.items()}
         if optimizer.weight_decay and W.ndim > 1:
             W, dW = apply(optimizer, "decay", {"W": W, "dW": dW, **hyperparameters}, [W.shape, W.shape])
+        if "l1" in hyperparameters and W.ndim > 1:
+            W = soft_threshold(W, hyperparameters["lr"] * hyperparameters["l1"])
         scope = {"W": W, "dW": dW, **moments, **hyperparameters}
         new_W, *new_moments = apply(optimizer, "update", scope, [W.shape] * (1 + len(moments)))
         parameters[name] = new_W
         for moment, value in zip(moments, new_moments, strict=True):
             state.moments[moment][name] = value
     return ()
-
-
-def add_l2_penalty(parameters: Mapping[str, Array], gradients: dict[str, Array], l2: float) -> Any:
-    """Gives ½ · l2 · ΣW², and adds its gradient, l2 · W, to each dW. Biases are left out."""
-    names = [name for name in gradients if parameters[name].ndim > 1]
-    gradients.update({name: gradients[name] + l2 * parameters[name] for name in names})
-    return 0.5 * l2 * sum((parameters[name] ** 2).sum() for name in names)
