@@ -367,8 +367,11 @@ class Lowering:
         return self.program.buffer((n, size + buffers.CACHE_LINE))[:, :size].reshape(padded)
 
     def _pad(self, node: Node) -> Array:
-        windows = Windows((1, 1), (1, 1), *node.attributes)
+        padding, fill = node.attributes
+        windows = Windows((1, 1), (1, 1), padding)
         canvas = self._canvas(windows, node.inputs[0].shape)
+        if fill:
+            canvas[...] = fill
         self.store([windows.interior(canvas)], node.inputs)
         return canvas
 

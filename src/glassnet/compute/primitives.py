@@ -22,7 +22,7 @@ class Windows(NamedTuple):
 
     size: tuple[int, int]
     stride: tuple[int, int]
-    padding: tuple[int, int] = (0, 0)  # Zeros on both sides.
+    padding: tuple[int, int] = (0, 0)  # On both sides.
 
     def fitting(self, height: int, width: int) -> tuple[int, int]:
         """How many windows fit down and across."""
@@ -40,12 +40,12 @@ class Windows(NamedTuple):
         (top, left), (_, height, width, _) = self.padding, padded.shape
         return padded[:, top : height - top, left : width - left]
 
-    def pad(self, X: Array) -> Array:
+    def pad(self, X: Array, fill: float = 0.0) -> Array:
         if self.padding == (0, 0):
             return X
-        if (node := _traced("pad", [X], self.padded_shape(X.shape), self.padding)) is not None:
+        if (node := _traced("pad", [X], self.padded_shape(X.shape), self.padding, fill)) is not None:
             return node
-        padded = np.zeros(self.padded_shape(X.shape), X.dtype)
+        padded = np.full(self.padded_shape(X.shape), fill, X.dtype)
         self.interior(padded)[...] = X
         return padded
 
@@ -67,9 +67,9 @@ class Windows(NamedTuple):
         cells = unfolded.reshape(shape[0], *self.fitting(*shape[1:3]), math.prod(self.size), shape[3])
         return self.place([cells[:, :, :, cell] for cell in range(cells.shape[3])], shape)
 
-    def cells(self, X: Array) -> list[Array]:
+    def cells(self, X: Array, fill: float = 0.0) -> list[Array]:
         """For each place in a window, the pixel in that place of every window: (n, down, across, channels)."""
-        return self.cells_in(self.pad(X))
+        return self.cells_in(self.pad(X, fill))
 
     def cells_in(self, padded: Array) -> list[Array]:
         (down, across), (rows, columns) = self.stride, self._replace(padding=(0, 0)).fitting(*padded.shape[1:3])

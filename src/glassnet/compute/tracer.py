@@ -116,9 +116,12 @@ class Tracer(NDArrayOperatorsMixin):
         return self._view(self.node if shape == self.shape else self.graph.view("broadcast", self.node, shape))
 
     def __getitem__(self, index: Any) -> Tracer:
-        if isinstance(index, Tracer) and index.dtype.kind in "iu" and self.ndim:
+        if isinstance(index, Tracer | np.ndarray) and index.dtype.kind in "iu" and self.ndim:
+            if isinstance(index, np.ndarray) and np.array_equal(index, np.arange(len(self))):
+                return self.copy()
             shape, table = (*index.shape, *self.shape[1:]), self.node
-            node = self.graph.add("gather", [table, index.node], shape, dtype=self.dtype, bound=table.bound)
+            inputs = [table, node_of(self.graph, index)]
+            node = self.graph.add("gather", inputs, shape, dtype=self.dtype, bound=table.bound)
             return Tracer(self.graph, node)
         parts = index if isinstance(index, tuple) else (index,)
         if not all(each is None or each is ... or type(each) in (int, slice) for each in parts):
@@ -222,6 +225,8 @@ class Tracer(NDArrayOperatorsMixin):
     def __array_function__(self, function: Callable[..., Any], _: Any, arguments: Any, options: Any) -> Any:
         if options.get("out") is not None:
             raise Untraceable(f"it calls np.{function.__name__} in place")
+        if function is np.arange:  # With `like=` a tracer.
+            return Tracer(self.graph, self.graph.constant(np.arange(*arguments, **options)))
         return COMPOSITES.get(function, partial(numpy_call, function))(*arguments, **options)
 
 

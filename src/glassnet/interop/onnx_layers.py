@@ -14,12 +14,12 @@ from glassnet.nn.containers import Residual, Sequential, Shared
 from glassnet.nn.convolution import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
-from glassnet.nn.flatten import Flatten
 from glassnet.nn.layer import BoundLayer
 from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm
 from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool, Pool
+from glassnet.nn.reshaping import Flatten
 
 
 class Graph:

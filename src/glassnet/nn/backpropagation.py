@@ -16,7 +16,7 @@ def apply(part: Any, equation: str, scope: Mapping[str, Any], shapes: Any) -> An
     if not user_code.is_built_in(part):
         return user_code.apply(part, equation, scope, shapes)  # The same, with checks, such as of the result's shapes.
     method = getattr(part, equation)
-    result = method(**{name: scope[name] for name in arguments_of(method)})
+    result = method(**{name: scope[name] for name in arguments_of(method) if name in scope})
     return [result] if isinstance(shapes, list) and not isinstance(result, tuple) else result
 
 
@@ -29,6 +29,10 @@ class Tape:
         self.needs_dX = "X" in wanted  # No gradient need go further back than the first thing that is wanted.
         self.scopes: dict[BoundLayer, dict[str, Any]] = {}  # Each layer's X, Y, W and so on.
         self.gradients: dict[str, Array] = {}
+
+    def sequence_arguments(self, bound: BoundLayer) -> dict[str, Any]:
+        """A sequence starts at position 0, with nothing before it. Only `generation.py` goes on from earlier ones."""
+        return {"positions": np.arange(bound.input_shape[0]), "remember": lambda A: A}
 
     def statistics(self, t: Any) -> dict[str, Array]:
         """The running statistics' new values, after the batch numbered t."""
@@ -52,7 +56,7 @@ class LayerContext:
         self.X = bound.as_taken(X)
         # The layer's equations use its own names for its arrays: W, where the network says W2.
         scope = {own: tape.arrays[name] for own, name in (bound.parameters | bound.statistics).items()}
-        scope |= {"X": self.X, "training": tape.key is not None}
+        scope |= {"X": self.X, "training": tape.key is not None, **tape.sequence_arguments(bound)}
         if bound.is_random:
             scope["random"] = self._random(self.X.shape)
         self._calls.append((scope, tape.needs_dX))
@@ -71,7 +75,7 @@ class LayerContext:
             for name, dW in _for_each(bound.layer, "gradients", scope | self.children, bound.parameters).items():
                 if name in self.tape.wanted:  # A parameter that is used twice gets the sum of both gradients.
                     gradients[name] = gradients[name] + dW if name in gradients else dW
-        return scope.get("dX", np.zeros_like(scope["X"])).reshape(len(dY), *bound.given_shape)
+        return scope.get("dX", np.zeros_like(scope["X"])).reshape(-1, *bound.given_shape)
 
     def _random(self, shape: tuple[int, ...]) -> Array:
         tape = self.tape
@@ -85,4 +89,4 @@ class LayerContext:
 def _for_each(layer: Any, equation: str, scope: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Array]:
     """An equation that gives a value for each of a layer's arrays. They come back under the network's names."""
     values = apply(layer, equation, scope, {own: scope[own].shape for own in names})
-    return {names[own]: value for own, value in values.items()}
+    return {name: values[own] for own, name in names.items()}

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, islice
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from glassnet.seeds import stream
 
 MOST_NUMBERS = 100_000_000  # In one sample, at any layer.
 DEEPEST_NESTING = 30
+MOST_LAYERS = 10_000
 
 
 def walk(layer: Layer, depth: int = 0) -> Iterator[Layer]:
@@ -62,6 +63,9 @@ class BoundNetwork(compute.Mappable):
         self.input_shape: Shape = tuple(int(length) for length in np.atleast_1d(input_shape))
         self.input_size, self.dtype = math.prod(self.input_shape), np.dtype(dtype)
         self._check_settings()
+        self._all_layers = tuple(islice(walk(root), MOST_LAYERS + 1))
+        if len(self._all_layers) > MOST_LAYERS:
+            raise InputError(f"A network has at most {MOST_LAYERS:,} layers.")
         self.takes = input_kind(self.layers)
         binder = _Binder(seed, values)
         self.root = binder.bind(root, _first_shape(self.input_shape, self.takes))
@@ -75,7 +79,6 @@ class BoundNetwork(compute.Mappable):
         has_images = any(len(shape) > 1 for shape in self.shapes)
         matrix_numbers = 0 if has_images else self._parameters.count
         self.rows_per_thread = compute.rows_per_thread(sum(map(math.prod, self.shapes)), matrix_numbers)
-        self._all_layers = tuple(walk(root))
         self._layers_signature = user_code.signature_of(self._all_layers)
         self._sign()
 
@@ -106,6 +109,13 @@ class BoundNetwork(compute.Mappable):
     @property
     def statistics(self) -> NamedArrays:
         return self._statistics
+
+    @property
+    def logits_shape(self) -> Shape:
+        """Of one sample: a row, or if the network turns a sequence into a sequence of classes, one for each position."""
+        shape = self.root.output_shape
+        is_per_position = len(shape) == 2 and self.takes in ("tokens", "sequences") and self._loss.takes_classes
+        return shape if is_per_position else (self.output_size,)
 
     @property
     def shapes(self) -> list[Shape]:
@@ -140,6 +150,8 @@ def _first_shape(shape: Shape, takes: str) -> Shape:
 def _as_taken(shape: Shape, takes: str) -> Shape:
     if takes == "rows":
         return (math.prod(shape),)
+    if takes == "sequences" and len(shape) != 2:
+        raise InputError("It takes sequences, (length, width). Put an Embedding or a Reshape before it.")
     if takes == "images" and len(shape) not in (2, 3):
         raise InputError("It takes images, (height, width) or (height, width, channels).")
     return (*shape, 1) if takes == "images" and len(shape) == 2 else shape
@@ -181,7 +193,7 @@ class _Binder:
         except InputError as error:
             raise _DoesNotFit(f"Layer {position}, {layer}, does not fit its input of shape {given}. {error}") from error
         self._shared = outer
-        if type(layer) not in (Sequential, Shared):
+        if not (layer.kind == "group" and user_code.is_built_in(layer)):
             self.bound_layers.append(bound)
         return bound
 
@@ -208,7 +220,14 @@ class _Binder:
         X = np.zeros((1, *shape), np.float32)
         try:
             for training in (True, False) if asks_for(layer, "training") else (True,):
-                scope = {"X": X, "training": training, "random": X + 0.5, **arrays, **children}
+                scope = {
+                    "X": X,
+                    "training": training,
+                    "random": X + 0.5,
+                    "positions": np.arange(shape[0]),
+                    **arrays,
+                    **children,
+                }
                 with np.errstate(all="ignore"):
                     Y = apply(layer, "forward", scope, None)
             if user_code.is_built_in(layer) and layer.kind != "group":  # Broadcasting could hide a wrong shape.

@@ -1,10 +1,14 @@
 """Containers: layers made of other layers. An equation that names a field is given the layers in it, ready to call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from glassnet.checks import check_count, check_part
 from glassnet.compute import Array
+from glassnet.errors import InputError
 from glassnet.nn.layer import Layer, as_layers
+
+MOST_REPEATS = 200
 
 
 @dataclass(frozen=True, init=False)
@@ -31,22 +35,29 @@ class Sequential(Layer):
 
 @dataclass(frozen=True, init=False)
 class Residual(Layer):
-    """Adds its input to what its layers make of it, as in `Residual(Dense(50), ReLU(), Dense(50))`."""
+    """Adds its input to what its layers make of it, as in `Residual(Dense(50), ReLU(), Dense(50))`.
+
+    If the layers change the shape, the input must go through a `shortcut` layer that changes it alike.
+    """
 
     body: Layer
+    shortcut: Layer | None
 
     kind = "container"
     equations = "y = x + f(x)", "dx = dy + the dx of f"
 
-    def __init__(self, *given: Any, body: Layer | None = None) -> None:
-        object.__setattr__(self, "body", Sequential(*given) if body is None else body)
+    def __init__(self, *given: Any, body: Layer | None = None, shortcut: Any = None) -> None:
+        shortcut = Sequential(shortcut) if isinstance(shortcut, list | tuple) else shortcut
+        if shortcut is not None:
+            check_part(shortcut, Layer)
+        vars(self).update(body=body or Sequential(*given), shortcut=shortcut)
 
-    def forward(self, X: Array, body: Any) -> Array:
-        return X + body.forward(X)
+    def forward(self, X: Array, body: Any, shortcut: Any = None) -> Array:
+        return body.forward(X) + (shortcut.forward(X) if shortcut else X)
 
-    def backward(self, dY: Array, body: Any) -> Array:
-        """The gradient passes along the shortcut unchanged, however little gets through the layers."""
-        return dY + body.backward(dY)
+    def backward(self, dY: Array, body: Any, shortcut: Any = None) -> Array:
+        """The gradient passes along the shortcut, however little gets through the layers."""
+        return body.backward(dY) + (shortcut.backward(dY) if shortcut else dY)
 
 
 @dataclass(frozen=True, init=False)
@@ -58,3 +69,19 @@ class Shared(Sequential):
     def __init__(self, name: str, *given: Any, layers: Any = ()) -> None:
         super().__init__(*given, layers=layers)
         object.__setattr__(self, "name", name)
+
+
+@dataclass(frozen=True, init=False)
+class Repeat(Sequential):
+    """Some layers several times over, each time with new weights, as in `Repeat(3, Dense(50), ReLU())`."""
+
+    times: int
+    block: tuple[Layer, ...]
+    layers: tuple[Layer, ...] = field(init=False, repr=False)
+
+    def __init__(self, times: int, *given: Any, block: Any = ()) -> None:
+        check_count("The number of times", times)
+        if times > MOST_REPEATS:
+            raise InputError(f"Layers may be repeated at most {MOST_REPEATS} times, not {times}.")
+        layers = as_layers(*given, *block)
+        vars(self).update(times=times, block=layers, layers=layers * times)

@@ -25,6 +25,7 @@ class Conv(Layer):
     stride: Pair = 1
     padding: Pair | str = 0
     init: str | float = "he"
+    bias: bool = True  # Batch normalisation straight after it would only subtract the bias again.
 
     takes = "images"
     kind = "convolution"
@@ -49,9 +50,10 @@ class Conv(Layer):
 
     def initial_parameters(self, input_shape: Shape, rng: np.random.Generator) -> dict[str, Array]:
         shape = (*self.windows.size, input_shape[-1], self.filters)
-        return {"W": initial_weights(shape, self.init, rng), "b": np.zeros(self.filters)}
+        W = initial_weights(shape, self.init, rng)
+        return {"W": W, "b": np.zeros(self.filters)} if self.bias else {"W": W}
 
-    def forward(self, X: Array, W: Array, b: Array) -> Array:
+    def forward(self, X: Array, W: Array, b: Array | int = 0) -> Array:
         return self.windows.unfold(X) @ rows(W) + b
 
     def backward(self, X: Array, dY: Array, W: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from glassnet.checks import check_count
 from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
+from glassnet.nn.images import rows
 from glassnet.nn.initialisation import check_init, initial_weights
 from glassnet.nn.layer import Layer
 
@@ -32,10 +33,10 @@ class Dense(Layer):
     def output_shape(self, input_shape: Shape) -> Shape:
         if not self.units:
             raise InputError("Give its number of units. Only the last layer of a recipe takes that from the data.")
-        return (self.units,)
+        return (*input_shape[:-1], self.units)
 
     def initial_parameters(self, input_shape: Shape, rng: np.random.Generator) -> dict[str, Array]:
-        return {"W": initial_weights((*input_shape, self.units), self.init, rng), "b": np.zeros(self.units)}
+        return {"W": initial_weights((input_shape[-1], self.units), self.init, rng), "b": np.zeros(self.units)}
 
     def forward(self, X: Array, W: Array, b: Array) -> Array:
         return X @ W + b
@@ -46,3 +47,12 @@ class Dense(Layer):
 
     def gradients(self, X: Array, dY: Array) -> dict[str, Array]:
         return {"W": X.T @ dY, "b": dY.sum(axis=0)}
+
+
+class Linear(Dense):
+    """The same dense layer at each position of a sequence: X is (n, length, inputs), and Y (n, length, units)."""
+
+    takes = "either"
+
+    def gradients(self, X: Array, dY: Array) -> dict[str, Array]:
+        return super().gradients(rows(X), rows(dY))  # Each position counts as a sample.

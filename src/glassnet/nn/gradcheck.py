@@ -19,7 +19,8 @@ from glassnet.seeds import stream
 
 TOLERANCE = 1e-5
 SAMPLES = 5
-ROW_SHAPE, IMAGE_SHAPE = (7,), (6, 7, 2)  # No two lengths are equal, so a missing transpose shows.
+# For what a layer takes. No two lengths are equal, so a missing transpose shows.
+SHAPES = {"rows": (7,), "either": (7,), "images": (6, 7, 2), "sequences": (4, 12), "tokens": (4,)}
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,8 @@ def _backpropagated(
 class _WeightedSum(Loss):
     """L = Σ T Z, so that a layer gets a random dY."""
 
+    takes_classes = False
+
     def forward(self, Z: Array, T: Array) -> Array:
         return row_sum(T * Z)
 
@@ -124,13 +127,13 @@ def check_gradients(
             raise InputError("Checking a network needs a few samples X and their targets T.")
         network = subject.copy(np.float64)
         return _check("network", network, network.batch(X, T), 1e-3, {name: name for name in network.parameters})
-    if X is None:
-        shape = input_shape or (
-            IMAGE_SHAPE if isinstance(subject, Layer) and input_kind([subject]) == "images" else ROW_SHAPE
-        )
+    takes = input_kind([subject]) if isinstance(subject, Layer) else "rows"
+    shape = input_shape or (SHAPES[takes] if X is None else np.shape(X)[1:])
+    if takes == "tokens":
+        X = rng.integers(min(3, getattr(subject, "tokens", 3)), size=(SAMPLES, *shape)) if X is None else np.asarray(X)
+    elif X is None:
         X = rng.standard_normal((SAMPLES, *shape))
     else:
-        shape = input_shape or np.shape(X)[1:]
         X = np.asarray(X) + 1e-3 * rng.standard_normal(np.shape(X))
     if isinstance(subject, Loss):
         network = Network([Identity()], shape, subject, dtype=np.float64)
@@ -142,7 +145,7 @@ def check_gradients(
     own_names = {name: name for name in network.parameters}
     if not children_of(subject):  # Then W1 is simply W.
         own_names = {name: own for own, name in network.bound_layers[0].parameters.items()}
-    return _check(_title(subject), network, batch, 0.1, {"X": "X"} | own_names)
+    return _check(_title(subject), network, batch, 0.1, ({} if takes == "tokens" else {"X": "X"}) | own_names)
 
 
 def _hint_for_error(error: ValueError) -> str:

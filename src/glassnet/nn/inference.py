@@ -33,7 +33,8 @@ class Pass:
         self.network, self.samples = network, samples
         self.tape = Tape(network, key, wanted)
         self.layers = LayerContext(network.root, self.tape)
-        self.Z = self.layers.forward(samples.X).reshape(len(samples.X), -1)
+        self.Z = self.layers.forward(samples.X).reshape(len(samples.X), *network.logits_shape)
+        self.count = math.prod(self.Z.shape[:-1])  # Of the losses that a mean is taken over.
 
     def at_layers(self, name: str) -> list[Array]:
         """Each layer's X or Y, or after `backward` its dY or dX. A layer that its container passed over has zeros."""
@@ -48,12 +49,13 @@ class Pass:
         return apply(self.network.loss_function, equation, scope, shape)
 
     def losses(self) -> Array:
-        return self._loss("forward", (len(self.Z), 1))
+        """A row for each sample, with its loss, or its loss at each position."""
+        return self._loss("forward", (*self.Z.shape[:-1], 1)).reshape(len(self.Z), -1)
 
     def backward(self, dZ: Array | None = None) -> Array:
         """The gradient for the input: of the batch's mean loss, unless another `dZ` is given."""
         if dZ is None:
-            dZ = self.samples.weights * self._loss("backward", self.Z.shape) / len(self.Z)
+            dZ = self.samples.weights * self._loss("backward", self.Z.shape) / self.count
         return self.layers.backward(dZ)
 
 
@@ -73,7 +75,7 @@ def probabilities(network: BoundNetwork, samples: Samples) -> list[Any]:
 
 def losses_and_classes(network: BoundNetwork, samples: Samples) -> list[Any]:
     forward = Pass(network, samples)
-    return [forward.losses(), forward.Z.argmax(axis=-1, keepdims=True)]
+    return [forward.losses(), forward.Z.argmax(axis=-1, keepdims=True).reshape(len(forward.Z), -1)]
 
 
 def losses_and_logits(network: BoundNetwork, samples: Samples) -> list[Any]:
@@ -82,7 +84,8 @@ def losses_and_logits(network: BoundNetwork, samples: Samples) -> list[Any]:
 
 
 def mean_loss(network: BoundNetwork, samples: Samples, key: int | None) -> list[Any]:
-    return [(samples.weights * Pass(network, samples, key).losses()).sum() / len(samples.X)]
+    forward = Pass(network, samples, key)
+    return [(samples.weights * forward.losses()).sum() / forward.count]
 
 
 def gradients(network: BoundNetwork, samples: Samples, key: int | None) -> list[Any]:

@@ -43,10 +43,10 @@ def as_sparse(inputs: Any, width: int) -> Any:
     return rows
 
 
-def check_tokens(rows: Array) -> None:
-    if (wrong := (rows < 0) | (rows > MOST_TOKENS) | (rows != np.floor(rows))).any():
+def check_tokens(rows: Array, count: int = MOST_TOKENS) -> None:
+    if (wrong := (rows < 0) | (rows >= count) | (rows != np.floor(rows))).any():
         found = f"{rows[wrong][0]} at row {np.argwhere(wrong)[0][0]}"
-        raise InputError(f"The first layer takes tokens: whole numbers from 0 to {MOST_TOKENS:,}, not {found}.")
+        raise InputError(f"The first layer takes tokens: whole numbers from 0 to {count - 1:,}, not {found}.")
 
 
 def as_targets(targets: ArrayLike, count: int, classes: int) -> Array:

@@ -19,6 +19,8 @@ Kind = Literal[
     "pooling",
     "normalisation",
     "dropout",
+    "embedding",
+    "attention",
     "reshape",
     "container",
     "group",
@@ -40,6 +42,7 @@ class Layer:
         W, b, ...   the layer's own parameters and statistics
         training    True in a training step, False in a prediction
         random      uniform numbers in [0, 1), shaped like X: new at each step, and the same in every equation
+        positions   for a sequence, the number of each of its positions
         t           the step's number, from 1 (only for `statistics`)
         body, ...   a field that holds a layer or a tuple of them. Each has `forward(X)` and `backward(dY)`, and after
                     its forward pass, `X` and `Y`

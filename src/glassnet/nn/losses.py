@@ -1,4 +1,7 @@
-"""Losses. Z is the last layer's output (the logits), Y the probabilities, and T the targets: all (n, classes)."""
+"""Losses. Z is the last layer's output (the logits), Y the probabilities, and T the targets: all (n, classes).
+
+A network that names a class at each position of a sequence has (n, length, classes) instead.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,8 +14,8 @@ from glassnet.compute import Array
 
 
 def one_hot(targets: Array, Z: Array) -> Array:
-    """Class numbers, (n,), as rows with a 1 at the class. Targets that are rows already stay as they are."""
-    return (targets[:, None] == np.arange(Z.shape[-1])).astype(Z.dtype) if targets.ndim == 1 else targets
+    """Class numbers as rows with a 1 at the class. Targets that are shaped like Z already stay as they are."""
+    return (targets[..., None] == np.arange(Z.shape[-1])).astype(Z.dtype) if targets.ndim < Z.ndim else targets
 
 
 def row_sum(A: Array) -> Array:

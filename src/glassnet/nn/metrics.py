@@ -15,5 +15,5 @@ def accuracy(loss: Loss, Z: Array, targets: Array) -> Any:
         return np.all((Z > 0) == (one_hot(targets, Z) > 0.5), axis=-1, keepdims=True)
     if not loss.takes_classes:
         return np.float32(np.nan)
-    classes = targets[:, None] if targets.ndim == 1 else targets.argmax(axis=-1, keepdims=True)
+    classes = targets[..., None] if targets.ndim < Z.ndim else targets.argmax(axis=-1, keepdims=True)
     return Z.argmax(axis=-1, keepdims=True) == classes

@@ -10,7 +10,7 @@ from glassnet.checks import check_count, check_finite
 from glassnet.compute import Array, Batch, Rows, SparseRows
 from glassnet.nn import inference
 from glassnet.nn.binding import BoundNetwork
-from glassnet.nn.inputs import as_samples, as_sparse, as_targets, as_values, as_weights, check_tokens
+from glassnet.nn.inputs import MOST_TOKENS, as_samples, as_sparse, as_targets, as_values, as_weights, check_tokens
 from glassnet.nn.layer import BoundLayer
 from glassnet.nn.numerical import numerical_gradients
 
@@ -28,6 +28,11 @@ class Network(BoundNetwork):
     def multiply_adds(self) -> int:
         """Roughly, for one sample's forward pass: each parameter is used once at each place in its layer's output."""
         return sum(self._count(each) * math.prod(each.output_shape[:-1]) for each in self.bound_layers)
+
+    @property
+    def token_count(self) -> int:
+        """How many different tokens a network that takes them knows."""
+        return getattr(self.bound_layers[0].layer, "tokens", MOST_TOKENS)
 
     def _count(self, bound: BoundLayer) -> int:
         return sum(self.parameters[name].size for name in bound.parameters.values())
@@ -92,14 +97,21 @@ class Network(BoundNetwork):
         check_count("The number of samples", len(source))
         if not isinstance(source, SparseRows):
             check_finite(source.values, "inputs")
-        as_rows = as_targets if self.loss_function.takes_classes else as_values
-        targets = None if T is None else as_rows(T, len(source), self.output_size)
+        if weights is not None and len(self.logits_shape) > 1:
+            raise InputError("Samples cannot be weighted when the network names a class at each position.")
+        targets = None if T is None else self._targets(T, len(source))
         return Batch(source, range(len(source)), targets, as_weights(weights, len(source)))
+
+    def _targets(self, T: ArrayLike, count: int) -> Array:
+        if len(self.logits_shape) > 1:
+            length, classes = self.logits_shape
+            return as_targets(as_values(T, count, length).ravel(), count * length, classes).reshape(count, length)
+        return (as_targets if self.loss_function.takes_classes else as_values)(T, count, self.output_size)
 
     def _rows(self, X: ArrayLike) -> Rows:
         if hasattr(X, "tocsr"):
             return SparseRows(as_sparse(X, self.input_size))
         rows = as_samples(X, self.input_shape)
         if self.takes == "tokens":
-            check_tokens(rows)
+            check_tokens(rows, self.token_count)
         return Rows(rows)

@@ -1,4 +1,4 @@
-"""Batch normalisation (Ioffe and Szegedy, 2015)."""
+"""Normalisation keeps the numbers between layers at a steady size: over the batch, or within each sample."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ def moments(X: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class BatchNorm(Layer):
-    """Gives each unit or channel mean 0 and variance 1, and then a learnt scale gamma and shift beta.
+    """Gives each unit or channel mean 0 and variance 1, and then a learnt scale gamma and shift beta (Ioffe and Szegedy).
 
     Training uses the batch's own mean and variance. Prediction uses `mean` and `variance`, which are running
     averages of those, and which `settle` measures afresh before the network is scored.
@@ -73,3 +73,61 @@ class BatchNorm(Layer):
             "mean": (1 - share) * mean + share * batch_mean,
             "variance": (1 - share) * variance + share * batch_variance,
         }
+
+
+def row_mean(A: Array) -> Array:
+    return A.mean(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class RMSNorm(Layer):
+    """Divides each row by its root mean square σ, and gives each unit a learnt scale gamma (Zhang and Sennrich, 2019).
+
+    A row is a sample, or one position of a sequence, so training and prediction are the same.
+    Shapes: X and Y (n, width) or (n, length, width); gamma (width,).
+    """
+
+    epsilon: float = 1e-5
+
+    kind = "normalisation"
+    equations = "y = γ · x / σ", "dx = (γ · dy − x̂ · mean(γ · dy · x̂)) / σ"
+
+    def __post_init__(self) -> None:
+        check_number("epsilon", self.epsilon, zero=False)
+
+    def initial_parameters(self, input_shape: Shape, rng: np.random.Generator) -> dict[str, Array]:
+        return {"gamma": np.ones(input_shape[-1])}
+
+    def centred(self, A: Array) -> Array:
+        return A
+
+    def normalised(self, X: Array) -> tuple[Array, Array]:
+        """X̂, and σ."""
+        sigma = np.sqrt(row_mean(self.centred(X) ** 2) + self.epsilon)
+        return self.centred(X) / sigma, sigma
+
+    def forward(self, X: Array, gamma: Array, beta: Array | int = 0) -> Array:
+        X_hat, _ = self.normalised(X)
+        return gamma * X_hat + beta
+
+    def backward(self, X: Array, dY: Array, gamma: Array) -> Array:
+        """Each input also moves its row's σ and any mean, and through them the row's other outputs."""
+        X_hat, sigma = self.normalised(X)
+        dX_hat = gamma * dY
+        return (self.centred(dX_hat) - X_hat * row_mean(dX_hat * X_hat)) / sigma
+
+    def gradients(self, X: Array, dY: Array) -> dict[str, Array]:
+        X_hat, _ = self.normalised(X)
+        return {"gamma": rows(dY * X_hat).sum(axis=0), "beta": rows(dY).sum(axis=0)}
+
+
+class LayerNorm(RMSNorm):
+    """`RMSNorm` of each row less its mean μ, with a learnt shift beta as well (Ba and others, 2016)."""
+
+    equations = "y = γ · (x − μ) / σ + β", "dx = (γ · dy − mean(γ · dy) − x̂ · mean(γ · dy · x̂)) / σ"
+
+    def initial_parameters(self, input_shape: Shape, rng: np.random.Generator) -> dict[str, Array]:
+        return super().initial_parameters(input_shape, rng) | {"beta": np.zeros(input_shape[-1])}
+
+    def centred(self, A: Array) -> Array:
+        return A - row_mean(A)

@@ -19,6 +19,7 @@ class Optimizer:
         W, dW     a parameter array and its gradient
         m, ...    its `moments`: arrays shaped like W, which start at 0 and are kept from step to step
         lr        this step's learning rate: `self.lr` times the schedule's factor
+        is_hidden True for the weights of a dense or convolutional layer that neither begins nor ends the network
         t         this step's number, from 1, and likewise any other hyperparameter given to `TrainState.step`
 
     Weight decay adds ½ · weight_decay · ΣW² to the loss, and so weight_decay · W to dW. Biases are left out.

@@ -1,4 +1,4 @@
-"""Pooling shrinks each channel of an image, and has nothing to learn."""
+"""Pooling shrinks each channel of an image, and upsampling enlarges it. They have nothing to learn."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -22,6 +22,7 @@ class Pool(Layer):
 
     size: Pair = 2
     stride: Pair | None = None
+    padding: Pair = 0
 
     takes = "images"
     kind = "pooling"
@@ -29,10 +30,13 @@ class Pool(Layer):
     def __post_init__(self) -> None:
         if self.cell_count > MOST_CELLS:
             raise InputError(f"A pool's window holds at most {MOST_CELLS} pixels. Pool twice, or use GlobalAvgPool.")
+        if any(2 * pad > size for pad, size in zip(self.windows.padding, self.windows.size, strict=True)):
+            raise InputError(f"A pool's padding is at most half its size, so {self.padding} is too much.")
 
     @property
     def windows(self) -> Windows:
-        return Windows(pair("size", self.size), pair("stride", self.size if self.stride is None else self.stride))
+        stride = self.size if self.stride is None else self.stride
+        return Windows(pair("size", self.size), pair("stride", stride), pair("padding", self.padding, least=0))
 
     @property
     def cell_count(self) -> int:
@@ -43,23 +47,23 @@ class Pool(Layer):
 
 
 class MaxPool(Pool):
-    """The largest pixel of each window."""
+    """The largest pixel of each window. The padding is −∞, so that it never wins."""
 
     equations = "y = max_{window} x", "dx = dy where x was largest, else 0"
 
     def forward(self, X: Array) -> Array:
-        return reduce(np.maximum, self.windows.cells(X))
+        return reduce(np.maximum, self.windows.cells(X, -np.inf))
 
     def backward(self, X: Array, Y: Array, dY: Array) -> Array:
         """Only the largest pixel had any effect, so it gets all the gradient. In a tie, the first one does."""
         winner: Array | int = 0
-        for number, cell in reversed(list(enumerate(self.windows.cells(X)))):
+        for number, cell in reversed(list(enumerate(self.windows.cells(X, -np.inf)))):
             winner = np.where(cell == Y, number, winner)
         return self.windows.place([np.where(winner == number, dY, 0) for number in range(self.cell_count)], X.shape)
 
 
 class AvgPool(Pool):
-    """The mean of each window."""
+    """The mean of each window. The padding is zeros, which count."""
 
     equations = "y = mean_{window} x", "dx = dy / pixels in the window"
 
@@ -89,3 +93,33 @@ class GlobalAvgPool(Layer):
         """A map's gradient is shared equally."""
         _, height, width, _ = X.shape
         return np.broadcast_to(dY[:, None, None] / (height * width), X.shape)
+
+
+@dataclass(frozen=True)
+class Upsample(Layer):
+    """Copies each pixel to a whole window. Shapes: X (n, height, width, channels), Y `factor` times as high and wide."""
+
+    factor: Pair = 2
+
+    takes = "images"
+    kind = "pooling"
+    equations = "y = x, all over its window", "dx = Σ_{window} dy"
+
+    def __post_init__(self) -> None:
+        AvgPool(pair("factor", self.factor))  # The same limits hold.
+
+    @property
+    def pool(self) -> Pool:
+        """The one that would undo this."""
+        return AvgPool(self.factor)
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        (height, width, channels), (down, across) = input_shape, self.pool.windows.size
+        return height * down, width * across, channels
+
+    def forward(self, X: Array) -> Array:
+        return self.pool.windows.place([X] * self.pool.cell_count, (len(X), *self.output_shape(X.shape[1:])))
+
+    def backward(self, dY: Array) -> Array:
+        """A pixel gathers the gradient from all its copies."""
+        return reduce(np.add, self.pool.windows.cells(dY))

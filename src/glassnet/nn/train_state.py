@@ -31,6 +31,7 @@ class TrainState(Stateful):
             raise unknown("parameter to freeze", strangers[0], network.parameters)
         self.network = network
         self.trainable = tuple(name for name in network.parameters if name not in frozen)
+        self.hidden = _hidden_weights(network)
         self.moments = {name: NamedArrays(network.parameters.layout) for name in optimizer.moments}
         self.steps = 0
         self.first_key = int(stream(seed, "layers").integers(2**47))  # Step t's random numbers come from this plus t.
@@ -64,6 +65,12 @@ class TrainState(Stateful):
         names = tuple(name for name in self.trainable if name in gradients)
         _update(self, arrays, names, {"lr": self.optimizer.lr if lr is None else lr, "t": self.steps + 1})
         self.steps += 1
+
+
+def _hidden_weights(network: BoundNetwork) -> set[str]:
+    """The weights of the dense and convolutional layers, except any that begin or end the network."""
+    inner = [bound for bound in network.bound_layers if bound.parameters][1:-1]
+    return {bound.parameters.get("W", "") for bound in inner if bound.layer.kind in ("dense", "convolution")}
 
 
 class NumericalTrainState(TrainState):

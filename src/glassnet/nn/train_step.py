@@ -1,5 +1,6 @@
 """One step of gradient descent. To watch it with real numbers, set a breakpoint here and train with `--eager`."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,16 +15,16 @@ def train_step(state: Any, batch: Samples, key: int, hyperparameters: Mapping[st
     """Updates a `TrainState`, and gives the batch's loss and accuracy. `key` decides the dropout masks."""
     network, loss_function = state.network, state.network.loss_function
     X, targets, weights = batch  # Each sample's weight is 1, unless some are to count more.
-    n = len(X)
 
     # Forward: from the inputs to the logits Z. The tape keeps each layer's X and Y for the way back.
     tape = Tape(network, key, wanted=state.trainable)
     layers = LayerContext(network.root, tape)
-    Z = layers.forward(X).reshape(n, -1)
+    Z = layers.forward(X).reshape(len(X), *network.logits_shape)
+    n = math.prod(Z.shape[:-1])  # The number of samples, or in a text, of positions.
 
     # Loss: the mean over the batch.
     T = one_hot(targets, Z)
-    loss = (weights * apply(loss_function, "forward", {"Z": Z, "T": T}, (n, 1))).sum() / n
+    loss = (weights * apply(loss_function, "forward", {"Z": Z, "T": T}, (*Z.shape[:-1], 1))).sum() / n
 
     # Backward: each layer turns its dY into dX, and adds its parameters' gradients to the tape.
     dZ = weights * apply(loss_function, "backward", {"Z": Z, "T": T}, Z.shape) / n
@@ -49,7 +50,7 @@ def update(state: Any, gradients: dict[str, Array], hyperparameters: Mapping[str
             W, dW = apply(optimizer, "decay", {"W": W, "dW": dW, **hyperparameters}, [W.shape, W.shape])
         if "l1" in hyperparameters and W.ndim > 1:
             W = soft_threshold(W, hyperparameters["lr"] * hyperparameters["l1"])
-        scope = {"W": W, "dW": dW, **moments, **hyperparameters}
+        scope = {"W": W, "dW": dW, **moments, **hyperparameters, "is_hidden": name in state.hidden}
         new_W, *new_moments = apply(optimizer, "update", scope, [W.shape] * (1 + len(moments)))
         parameters[name] = new_W
         for moment, value in zip(moments, new_moments, strict=True):

@@ -4,6 +4,7 @@ They get copies of their arrays, and their results' shapes are checked. An equat
 compiled kernels, unless it is marked `@compiled`. A container's equation is always traced, so that its children are.
 """
 
+import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -47,10 +48,11 @@ class _Call:
     def __init__(self, method: Any, scope: Mapping[str, Any], shapes: Any, fields: Mapping[str, Any]) -> None:
         self.method, self.shapes = method, shapes
         wanted = arguments_of(method)
+        wanted = tuple(name for name in wanted if name in scope or not _has_default(method, name))
         if strangers := [name for name in wanted if name not in scope]:
             raise unknown(f"argument of {method.__qualname__}:", strangers[0], scope)
         self.children = {name: scope[name] for name in wanted if name in fields}
-        self.settings = {name: scope[name] for name in wanted if isinstance(scope[name], bool)}
+        self.settings = {name: scope[name] for name in wanted if isinstance(scope[name], bool) or name == "remember"}
         self.names = [name for name in wanted if name not in self.children and name not in self.settings]
         self.arrays = [scope[name] for name in self.names]
         if not any(isinstance(each, Tracer) for each in self.arrays):  # It must still be called at every step.
@@ -107,6 +109,10 @@ class _Call:
         except Exception as error:
             raise compute.NeedsEagerMode(f"{self.method.__qualname__} cannot be compiled: {error}") from error
         return results
+
+
+def _has_default(method: Any, argument: str) -> bool:
+    return inspect.signature(method).parameters[argument].default is not inspect.Parameter.empty
 
 
 def _copied(value: Any) -> Any:
