@@ -41,9 +41,10 @@ def model_of(layers, shape=IMAGES.shape[1:], classes=("cat", "犬", "<b>"), **op
     return gn.Model(network, np.array(classes), Scaling(255, is_pixels=True))
 
 
-@pytest.mark.parametrize("layer", built_in.LAYERS, ids=repr)
+@pytest.mark.parametrize("layer", [each for each in built_in.LAYERS if each.takes != "tokens"], ids=repr)
 def test_every_built_in_layer(layer, exported):
-    model = model_of([gn.Conv(4, init=0.1), layer, gn.Dense(3, init=0.01)])
+    before = [gn.Conv(4, init=0.1), *[gn.Reshape((-1, 12))] * (layer.takes == "sequences")]
+    model = model_of([*before, layer, gn.Dense(3, init=0.01)])
     found = exported(model, inputs=IMAGES.astype(np.float32))
     assert_allclose(found["probabilities"], model.probabilities(IMAGES), atol=1e-5)
     assert_array_equal(found["labels"], model.predict(IMAGES))
@@ -65,6 +66,13 @@ def test_grey_images_in_any_batch(layers, options, count, exported):
     found = exported(model, inputs=images.astype(np.float32))
     assert_allclose(found["probabilities"], model.probabilities(images), atol=1e-5)
     assert_array_equal(found["labels"], model.predict(images))
+
+
+def test_tokens_and_the_layers_after_them(exported):
+    layers = [gn.Embedding(9, 6, init=1), gn.BatchNorm(), gn.LayerNorm(), gn.Linear(4), gn.Dense(3)]
+    model, tokens = gn.Model(gn.Network(layers, 5), range(3)), IMAGES[:, 0, :5, 0] % 9
+    found = exported(model, inputs=tokens.astype(np.float32))
+    assert_allclose(found["probabilities"], model.probabilities(tokens), atol=1e-5)
 
 
 def test_the_versions_are_fixed(tmp_path):

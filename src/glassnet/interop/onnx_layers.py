@@ -5,21 +5,24 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
 from glassnet.nn.activations import ReLU, Sigmoid, Tanh
-from glassnet.nn.containers import Residual, Sequential, Shared
+from glassnet.nn.attention import Attention, DotProductAttention, rotate
+from glassnet.nn.containers import Repeat, Residual, Sequential, Shared
 from glassnet.nn.convolution import Conv
-from glassnet.nn.dense import Dense
+from glassnet.nn.dense import Dense, Linear
 from glassnet.nn.dropout import Dropout
-from glassnet.nn.layer import BoundLayer
+from glassnet.nn.embedding import Embedding, Positions, Unembedding
+from glassnet.nn.ensemble import Ensemble
+from glassnet.nn.layer import BoundLayer, arguments_of
 from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus
 from glassnet.nn.network import Network
-from glassnet.nn.normalisation import BatchNorm
-from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool, Pool
-from glassnet.nn.reshaping import Flatten
+from glassnet.nn.normalisation import BatchNorm, LayerNorm, RMSNorm
+from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool, Pool, Upsample
+from glassnet.nn.reshaping import Flatten, Reshape
 
 
 class Graph:
@@ -47,12 +50,51 @@ def _window(layer: Conv | Pool) -> dict[str, Any]:
     return {"kernel_shape": size, "strides": stride, "pads": padding * 2}
 
 
-def _conv(graph: Graph, layer: Conv, X: str, W: Array, b: Array) -> str:
-    return graph("Conv", X, W.transpose(3, 2, 0, 1), b, **_window(layer))
+def _conv(graph: Graph, layer: Conv, X: str, W: Array, b: Array | None = None) -> str:
+    return graph("Conv", X, W.transpose(3, 2, 0, 1), *([] if b is None else [b]), **_window(layer))
 
 
 def _batch_norm(graph: Graph, layer: BatchNorm, X: str, gamma: Array, beta: Array, mean: Array, variance: Array) -> str:
     return graph("BatchNormalization", X, gamma, beta, mean, variance, epsilon=float(layer.epsilon))
+
+
+def _row_norm(graph: Graph, layer: RMSNorm, X: str, gamma: Array, beta: Array | None = None) -> str:
+    if isinstance(layer, LayerNorm):
+        X = graph("Sub", X, graph("ReduceMean", X, axes=[-1]))
+    mean_square = graph("ReduceMean", graph("Mul", X, X), axes=[-1])
+    Y = graph("Mul", graph("Div", X, graph("Sqrt", graph("Add", mean_square, float(layer.epsilon)))), gamma)
+    return Y if beta is None else graph("Add", Y, beta)
+
+
+def _upsample(graph: Graph, layer: Upsample, X: str) -> str:
+    scales = np.array([1, 1, *layer.pool.windows.size], np.float32)
+    return graph("Resize", X, "", scales, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+
+
+def _attention(graph: Graph, layer: DotProductAttention, X: str, shape: Shape) -> str:
+    length, width = shape[0], shape[1] // 3
+    size, positions = width // layer.heads, np.arange(length)
+    heads = graph("Reshape", X, np.array([-1, length, 3, layer.heads, size], np.int64))
+    heads = graph("Transpose", heads, perm=[2, 0, 3, 1, 4])
+    Q, K, V = (graph("Gather", heads, np.array(part, np.int64)) for part in range(3))
+    if layer.rotary:  # Turning is linear, so it is what it does to a half of ones, times that half.
+        ones = np.ones((length, size // 2), np.float32)
+        cos, sin = np.split(rotate(np.hstack([ones, 0 * ones]), positions), 2, axis=1)
+        swap = np.roll(np.arange(size, dtype=np.int64), size // 2)
+        Q, K = (
+            graph(
+                "Add",
+                graph("Mul", each, np.hstack([cos, cos])),
+                graph("Mul", graph("Gather", each, swap, axis=3), np.hstack([-sin, sin])),
+            )
+            for each in (Q, K)
+        )
+    S = graph("Mul", graph("MatMul", Q, graph("Transpose", K, perm=[0, 1, 3, 2])), size**-0.5)
+    if layer.causal:
+        numbers = positions.astype(np.int64)
+        S = graph("Where", graph("LessOrEqual", numbers, numbers[:, None]), S, -np.inf)
+    found = graph("Transpose", graph("MatMul", graph("Softmax", S), V), perm=[0, 2, 1, 3])
+    return graph("Reshape", found, np.array([-1, length, width], np.int64))
 
 
 def _gelu(graph: Graph, layer: GELU, X: str) -> str:
@@ -73,9 +115,17 @@ def _sequential(graph: Graph, layer: Sequential, X: str, layers: Any) -> str:
 LAYERS: dict[type, Callable[..., str]] = {
     Dense: lambda graph, layer, X, W, b: graph("Gemm", X, W, b),
     Conv: _conv,
+    Linear: lambda graph, layer, X, W, b: graph("Add", graph("MatMul", X, W), b),
     BatchNorm: _batch_norm,
+    LayerNorm: _row_norm,
+    RMSNorm: _row_norm,
+    Embedding: lambda graph, layer, X, W: graph("Gather", W, graph("Cast", X, to=TensorProto.INT64)),
+    Unembedding: lambda graph, layer, X, W: graph("MatMul", X, W.T),
+    Positions: lambda graph, layer, X, P: graph("Add", X, P),
+    DotProductAttention: _attention,
+    Upsample: _upsample,
     MaxPool: lambda graph, layer, X: graph("MaxPool", X, **_window(layer)),
-    AvgPool: lambda graph, layer, X: graph("AveragePool", X, **_window(layer)),
+    AvgPool: lambda graph, layer, X: graph("AveragePool", X, count_include_pad=1, **_window(layer)),
     GlobalAvgPool: lambda graph, layer, X: graph("Flatten", graph("GlobalAveragePool", X)),
     ReLU: _plain("Relu"),
     LeakyReLU: lambda graph, layer, X: graph("LeakyRelu", X, alpha=float(layer.slope)),
@@ -86,10 +136,16 @@ LAYERS: dict[type, Callable[..., str]] = {
     SiLU: lambda graph, layer, X: graph("Mul", X, graph("Sigmoid", X)),
     GELU: _gelu,
     Exp: _plain("Exp"),
-    Sequential: _sequential,
-    Shared: _sequential,
-    Residual: lambda graph, layer, X, body: graph("Add", X, body(X)),
-    **dict.fromkeys((Identity, Dropout, Flatten), lambda graph, layer, X: X),
+    Residual: lambda graph, layer, X, body, shortcut=None: graph("Add", shortcut(X) if shortcut else X, body(X)),
+    Ensemble: lambda graph, layer, X, members: graph("Mean", *(member(X) for member in members)),
+    **dict.fromkeys((Sequential, Shared, Repeat, Attention), _sequential),
+    **dict.fromkeys((Identity, Dropout, Flatten, Reshape), lambda graph, layer, X: X),
+}
+
+# The samples that these layers take in ONNX have their axes in another order than usual: by the number of axes.
+_TRANSPOSED: dict[tuple[type, int], list[int]] = {
+    (BatchNorm, 2): [0, 2, 1],
+    **{(kind, 3): [0, 2, 3, 1] for kind in (Linear, LayerNorm, RMSNorm)},
 }
 
 
@@ -117,4 +173,9 @@ def _add_layer(graph: Graph, network: Network, bound: BoundLayer, X: str) -> str
     arrays = {own: array.astype(np.float32) for own, array in bound.own_arrays(network).items()}
     children = bound.map_children(lambda child: partial(_add_layer, graph, network, child))
     taken = bound.output_shape if layer.kind == "reshape" else bound.input_shape
-    return LAYERS[type(layer)](graph, layer, _reshaped(graph, X, bound.given_shape, taken), **arrays, **children)
+    X, add = _reshaped(graph, X, bound.given_shape, taken), LAYERS[type(layer)]
+    shape = {"shape": taken} if "shape" in arguments_of(add) else {}
+    if order := _TRANSPOSED.get((type(layer), len(taken))):
+        Y = add(graph, layer, graph("Transpose", X, perm=order), **arrays)
+        return graph("Transpose", Y, perm=np.argsort(order).tolist())
+    return add(graph, layer, X, **arrays, **children, **shape)

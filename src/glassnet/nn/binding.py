@@ -112,7 +112,7 @@ class BoundNetwork(compute.Mappable):
 
     @property
     def logits_shape(self) -> Shape:
-        """Of one sample: a row, or if the network turns a sequence into a sequence of classes, one for each position."""
+        """Of one sample: a row, or if the network names a class at each position of a sequence, a row for each."""
         shape = self.root.output_shape
         is_per_position = len(shape) == 2 and self.takes in ("tokens", "sequences") and self._loss.takes_classes
         return shape if is_per_position else (self.output_size,)

@@ -52,7 +52,7 @@ class Dense(Layer):
 class Linear(Dense):
     """The same dense layer at each position of a sequence: X is (n, length, inputs), and Y (n, length, units)."""
 
-    takes = "either"
+    takes = "either"  # type: ignore[assignment]
 
     def gradients(self, X: Array, dY: Array) -> dict[str, Array]:
         return super().gradients(rows(X), rows(dY))  # Each position counts as a sample.

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from glassnet import display
 from glassnet.checks import check_count, check_finite
 from glassnet.compute import Array, Batch, Rows, SparseRows
+from glassnet.errors import InputError
 from glassnet.nn import inference
 from glassnet.nn.binding import BoundNetwork
 from glassnet.nn.inputs import MOST_TOKENS, as_samples, as_sparse, as_targets, as_values, as_weights, check_tokens

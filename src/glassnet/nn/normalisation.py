@@ -22,8 +22,9 @@ def moments(X: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class BatchNorm(Layer):
-    """Gives each unit or channel mean 0 and variance 1, and then a learnt scale gamma and shift beta (Ioffe and Szegedy).
+    """Gives each unit or channel mean 0 and variance 1, and then a learnt scale gamma and shift beta.
 
+    This is from Ioffe and Szegedy (2015).
     Training uses the batch's own mean and variance. Prediction uses `mean` and `variance`, which are running
     averages of those, and which `settle` measures afresh before the network is scored.
     Shapes: X and Y (n, units) or (n, height, width, channels); all the others (units,) or (channels,).

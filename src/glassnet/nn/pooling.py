@@ -97,7 +97,7 @@ class GlobalAvgPool(Layer):
 
 @dataclass(frozen=True)
 class Upsample(Layer):
-    """Copies each pixel to a whole window. Shapes: X (n, height, width, channels), Y `factor` times as high and wide."""
+    """Copies each pixel to a whole window, so that Y is `factor` times as high and as wide as X."""
 
     factor: Pair = 2
 
