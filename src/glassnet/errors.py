@@ -52,7 +52,7 @@ KEYWORDS = {
     "--split": Keyword("split=", "random|time"),
     "--steps": Keyword("steps"),
     "--task": Keyword("task=", "classification|regression"),
-    "--test": Keyword("test="),
+    "--test": Keyword("test=", "none"),
     "--threads": Keyword("threads="),
 }
 

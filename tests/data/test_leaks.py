@@ -8,6 +8,7 @@ import pytest
 
 import glassnet as gn
 from glassnet.data.groups import Groups
+from glassnet.training import testing
 from glassnet.training.splits import clean_splits
 
 ROWS = np.arange(300)
@@ -139,6 +140,16 @@ def test_different_people_with_equal_inputs_are_no_overlap():
     assert gn.load_dataset(frame.drop("ticket").with_row_index()).overlap == 60
 
 
+def test_with_no_test_every_row_is_learnt_and_none_is_scored(rng, tmp_path):
+    visits(rng, ROWS % 3).write_csv(tmp_path / "a.csv")
+    run = gn.train(tmp_path / "a.csv", test="none", out=tmp_path / "run", steps=1)
+    assert len(gn.Run(run.folder).dataset.train) == 300 and "train_accuracy" in run.results
+    assert {key: value for key, value in run.results.items() if "test" in key} == {"test_count": 0}
+    assert [len(run.dataset.fold(0, 3).train), len(run.dataset.fold(0, 3).test)] == [200, 100]
+    with pytest.raises(gn.InputError, match=r'test="none".*other data'):
+        testing.test_set(run, run.model)
+
+
 def test_a_run_of_format_2_keeps_its_split_and_its_reading(tmp_path):
     lines = [
         f"2020-{1 + n // 25:02}-{1 + n % 25:02},{7 * n + 3},P{n // 5},{['１', '2'][n % 2]},{n % 9}.5-,"
@@ -154,4 +165,5 @@ def test_a_run_of_format_2_keeps_its_split_and_its_reading(tmp_path):
     assert inputs.names[:2] == ("ref", "code") and inputs.words["wide"] == ("2", "１")
 
 
-FORMAT_2_CHECKSUM = "b619235c25d33185d2a8243e0c4fa089bb8d9753bb8d9753"  # Of that table, as the version that wrote format 2 read and split it.
+# Of that table, as the version that wrote format 2 read and split it.
+FORMAT_2_CHECKSUM = "b619235c25d33185d2a8243e0c4fa089bb8d9753bb8d9753"

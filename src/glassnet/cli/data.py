@@ -11,8 +11,8 @@ _OPTIONS = {
     "test": click.option(
         "--test",
         type=click.Path(),
-        metavar="DATA",
-        help="The test samples. Otherwise they are the data's own, or a fifth of it.",
+        metavar="DATA|none",
+        help="The test samples. Otherwise they are the data's own, or a fifth of it. none holds nothing out.",
     ),
     "label": click.option(
         "--label",

@@ -16,7 +16,7 @@ from glassnet.data.labels import are_text, as_labels, is_named_for_classes, task
 from glassnet.data.overlap import shared_samples
 from glassnet.data.pixels import FEWEST_PIXELS, are_on_black, shaped, white_of
 from glassnet.data.preview import preview
-from glassnet.data.reading import Reading
+from glassnet.data.reading import NO_TEST, Reading
 from glassnet.data.samples import Part, Request, Samples
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import LABEL, Schema
@@ -44,6 +44,7 @@ class Dataset:
     schema: Schema = field(default_factory=Schema)
     notes: tuple[str, ...] = ()  # What was found and done in reading it.
     encoder_name: str = ""  # One of `ENCODERS`. By default, the inputs decide.
+    has_test: bool = True  # Otherwise `test` is the training split again, and must not be reported as a test.
     fitted_task: Task = field(init=False)  # The task as an object, fitted to the training labels.
 
     def __post_init__(self) -> None:
@@ -62,21 +63,23 @@ class Dataset:
             vars(self)["schema"] = replace(self.schema, is_on_black=is_on_black, white=white)
 
     @classmethod
-    def from_arrays(cls, inputs: Any, labels: Any, test: tuple[Any, Any] | None = None, **reading: Any) -> "Dataset":
+    def from_arrays(cls, inputs: Any, labels: Any, test: Any = None, **reading: Any) -> "Dataset":
         """From arrays or data frames. Without a `test` pair of inputs and labels, a fifth of the samples is held out.
 
+        With `test="none"`, none is.
         `labels` has a label for each sample, or a row: one-hot, of several quantities, or of several yes/no labels.
         `reading` is as for `load_dataset`, such as `task="regression"`.
         """
-        request = Request(Reading(**reading))
-        tests = [partial(_array_samples, *test)] if test else []
+        request = Request(Reading(**reading, test=NO_TEST if test == NO_TEST else ""))
+        tests = [partial(_array_samples, *test)] if test and not request.reading.test else []
         return build_dataset(_array_samples(inputs, labels, request), tests, request)
 
     def __repr__(self) -> str:
-        return f"Dataset({self.source or 'arrays'}: {self.train}, {len(self.test):,} to test, {self.fitted_task})"
+        tested = len(self.test) * self.has_test
+        return f"Dataset({self.source or 'arrays'}: {self.train}, {tested:,} to test, {self.fitted_task})"
 
     def _repr_html_(self) -> str:
-        title = f"{self.source or 'Data'}: {len(self.train):,} to train, {len(self.test):,} to test"
+        title = f"{self.source or 'Data'}: {len(self.train):,} to train, {len(self.test) * self.has_test:,} to test"
         return display.card(title, *self.summary(), preview(self.train))
 
     def summary(self) -> list[str]:
@@ -86,9 +89,13 @@ class Dataset:
 
     def fold(self, number: int, folds: int) -> "Dataset":
         """All the samples, dealt class by class into `folds` parts, with part `number` (from 0) as the test split."""
-        pooled = self.train.followed_by(self.test)
+        pooled = self.train.followed_by(self.test) if self.has_test else self.train
         is_test = pooled.folds(folds) == number
-        return replace(self, train=pooled[~is_test], test=pooled[is_test])
+        return replace(self, train=pooled[~is_test], test=pooled[is_test], has_test=True)
+
+    def require_test(self, what: str) -> None:
+        if not self.has_test:
+            raise InputError(f"{what} needs test samples, and with --test none there are none.")
 
     def validation_folds(self, count: int, seed: int = 0) -> Array:
         """The fold of each training sample, from 0. A group stays in one fold, and in time a fold is one stretch."""
@@ -147,6 +154,12 @@ def build_dataset(train: Samples, tests: Sequence[Part], request: Request, sourc
     whole, has_classes = _labelled_for(TASKS[task], whole), TASKS[task].has_classes
     white = train.schema.white or white_of(whole.inputs)
     schema = replace(train.schema, white=white, has_classes=has_classes, read_version=request.read_version)
+    dataset = partial(Dataset, source=source, reading=request.reading, task=task, schema=schema)
+    if request.reading.test == NO_TEST:
+        notes.append(
+            "Nothing is held out, so there is no test score." + (" Its test part is not used." if tests else "")
+        )
+        return dataset(whole, whole, notes=tuple(notes), has_test=False)
     for read in tests:
         later = Request(replace(request.reading, task=task), schema, whole.inputs.shape[1:])
         test = read(later)
@@ -157,7 +170,7 @@ def build_dataset(train: Samples, tests: Sequence[Part], request: Request, sourc
         notes.append("Its test part has no labels, so it can only be given to `glassnet predict`.")
     else:
         splits = train_and_test(whole, has_classes, request)
-    return Dataset(*splits, source=source, reading=request.reading, task=task, schema=schema, notes=tuple(notes))
+    return dataset(*splits, notes=tuple(notes))
 
 
 def _labelled_for(task: type[Task], split: Split) -> Split:

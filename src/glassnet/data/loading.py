@@ -35,9 +35,10 @@ def load_dataset(data: Any = "mnist", **settings: Any) -> Dataset:
     test = settings.pop("test", None)
     if isinstance(test, str) and not test:
         test = None
-    request, parts = Request(Reading(_source(test), **settings)), _parts(data)
+    is_untested = isinstance(test, str) and test == reading.NO_TEST
+    request, parts = Request(Reading(test if is_untested else _source(test), **settings)), _parts(data)
     train = _labelled(parts["train"](request), data)
-    if test is None:
+    if test is None or is_untested:
         tests = [parts[role] for role in ("test", "validation") if role in parts]
     else:
         tests = [partial(_labelled_test_part, test)]

@@ -14,6 +14,7 @@ from glassnet.errors import InputError, unknown
 from glassnet.tasks import TASKS
 
 MOST_SIDE = 2048
+NO_TEST = "none"
 SPLITS = ("random", "time")
 KINDS = (NUMBER, CATEGORY, DATE, f"{DATE}-dmy", f"{DATE}-mdy", f"{DATE}-ymd", TEXT, DROP)
 AS_IT_IS = {"group": "none", "split": "random", "missing": "none"}  # Look for no groups, time order or gap markers.

@@ -39,6 +39,7 @@ def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) 
         raise InputError(f"{out} is a file. Name a folder.")
     if not dataset.source and isinstance(dataset.train.inputs, Table) and dataset.train.labels.ndim > 1:
         raise InputError("A data frame with several labels cannot be stored in a run. Give the data as a file.")
+    dataset.require_test("An import")
     evaluations = {"train": model.evaluate(dataset.train), "test": model.evaluate(dataset.test)}
     run = Run(out, [type(part) for part in (*walk(model.network.root.layer), model.network.loss_function)])
     with run.writing(overwrite, () if dataset.source else _data_files(dataset)) as new:

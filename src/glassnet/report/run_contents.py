@@ -17,16 +17,17 @@ UNEVEN = 3  # When the commonest class is this many times the rarest, accuracy a
 
 def of_run(subject: Subject) -> dict[str, Any]:
     run, results, model = subject.run, subject.results, subject.model
-    data, tested = Path(run.recipe.data).name, results.get("test_count") or subject.evaluation.count
+    data, tested = Path(run.recipe.data).name, results.get("test_count")
+    tested = subject.evaluation.count if tested is None else tested  # Format 1 did not save it.
     classes, aim = tables.classes(subject), short(model.task.aim, 70)
     trained = f"trained on {data}" if data else "trained"
     diagnoses = None if subject.missing else diagnose(model, subject.learnt_from, subject.test, run.recipe.optimizer)
     return {
         "name": run.folder.resolve().name,
         "lead": f"{counted(model.parameters.count, 'parameter')}, {trained} to {aim}, "
-        f"and tested on {counted(tested, 'sample')}.",
+        + (f"and tested on {counted(tested, 'sample')}." if tested else "and not tested."),
         "results": results,
-        "scores": _scores(subject) | _mean_recall(classes),
+        "scores": _scores(subject) | (_mean_recall(classes) if tested else {}),
         "tested": tested,
         "diagnoses": diagnoses,
         "data_summary": run.record["data_summary"],
@@ -52,7 +53,8 @@ def _scores(subject: Subject) -> dict[str, str]:
         "validation": f"Validation {measure.name}",
         "train": f"Train {measure.name}",
     }
-    found = {f"{test} {name}": text for name, text in subject.model.task.other_scores(results, "test_").items()}
+    others = subject.model.task.other_scores(results, "test_") if "test_loss" in results else {}
+    found = {f"{test} {name}": text for name, text in others.items()}
     for split, title in titles.items():
         if (key := f"{split}_{measure.key}") in results:
             found[title] = measure.text(results[key])

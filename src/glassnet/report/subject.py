@@ -56,5 +56,5 @@ class Subject:
     @cached_property
     def evaluation(self) -> Metrics:
         """Of the test split. Without the data, the run's own results may stand in for it."""
-        saved = self.model.task.saved_metrics(self.results) if self.missing else None
+        saved = self.model.task.saved_metrics(self.results) if self.missing and "test_loss" in self.results else None
         return saved or self.model.evaluate(self.test)

@@ -86,6 +86,7 @@ def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins:
         tests, dropped = compatible(tests, run.recipe.encoded(first.dataset), run.model.task)
         left_out |= dropped
     cache_key = uuid.uuid4().hex
+    first.dataset.require_test("A comparison")
     outcomes = np.array([scoring.outcomes(run.model, first.dataset, tests, cache_key) for run in opened])
     scoring.clear_cache()
     names = [run.folder.resolve().name for run in opened]

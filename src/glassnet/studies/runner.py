@@ -52,6 +52,7 @@ def run_study(
     dataset = study.dataset(data, plugins)
     study, untrained = adapted(study, dataset, plugins)
     trials, base = study.trials(plugins), study.base(plugins).for_task(dataset.fitted_task)
+    trials[0].recipe.splits_of(dataset).require_test("A study without folds")
     encoded, task = base.encoded(dataset), dataset.fitted_task.for_loss(base.loss)
     tests, untested = compatible(conditions(study.test, plugins), encoded, task)
     specs = _trial_specs(study, trials, tests, dataset)

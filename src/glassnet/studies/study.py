@@ -116,7 +116,8 @@ class Study:
         base = self.base(plugins)
         if not isinstance(data, Dataset):
             return load_dataset(base.data if data is None else data, **base.reading.keys())
-        wanted = dataclasses.replace(base.reading, test=base.reading.test and locate(base.reading.test))
+        test = base.reading.test
+        wanted = dataclasses.replace(base.reading, test=locate(test) if test not in ("", reading.NO_TEST) else test)
         for key in reading.KEYS:
             if key in self.set and getattr(wanted, key) != getattr(data.reading, key):
                 raise InputError(f"{key} says how to read the data, so give it to load_dataset.")

@@ -25,7 +25,7 @@ def can_calibrate(layers: Sequence[Layer], loss: Loss) -> bool:
 
 def with_held_out(recipe: Recipe, dataset: Dataset) -> Recipe:
     """A recipe that calibrates and sets no validation share gets a small one, if the data can spare it."""
-    if not recipe.calibrate or recipe.validation or not dataset.fitted_task.has_classes:
+    if not recipe.calibrate or recipe.validation or not dataset.has_test or not dataset.fitted_task.has_classes:
         return recipe
     count = len(dataset.train)
     is_enough = count >= max(FEWEST_SAMPLES / LARGEST_SHARE, FEWEST_PER_CLASS * len(dataset.classes))

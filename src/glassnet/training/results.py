@@ -18,20 +18,20 @@ def results_of(
     resumed_from: int = 0,
     temperature: float | None = None,
 ) -> dict[str, Any]:
-    """`evaluations` are by split, and one is "test"."""
+    """`evaluations` are by split. With none for "test", there are no test results."""
     results: dict[str, Any] = {}
     for split, evaluation in evaluations.items():
         results |= {f"{split}_{name}": score for name, score in evaluation.scores.items()}
-    test = evaluations["test"]
-    results |= test.details
+    test = evaluations.get("test")
+    if test is not None:
+        results |= test.details | {"test_loss": test.loss}
     return results | {
-        "test_loss": test.loss,
         "steps": steps,
         "kept_step": kept_step,
         "train_seconds": round(seconds, 3),
         "resumed_from_step": resumed_from,
-        "test_count": test.count,
-        "overlap": dataset.overlap,
+        "test_count": 0 if test is None else test.count,
+        "overlap": None if test is None else dataset.overlap,
         "temperature": temperature,
         "advice": advice,
     }

@@ -174,13 +174,13 @@ class Run:
             read_options={},
         )
 
-    def end(self, model: Model, test: Metrics, results: dict[str, Any], imported: bool = False) -> None:
+    def end(self, model: Model, test: Metrics | None, results: dict[str, Any], imported: bool = False) -> None:
         path = self.folder / storage.FILE_NAME
         model.save(files.draft_of(path))  # `save` refuses the name of a run's own file.
         files.move(files.draft_of(path), path)
         history = files.replace_table(self.folder / HISTORY, model.history.to_csv())
         names = {*self.record["files"], history.name} - {CONFUSION}
-        if rows := test.confusion_rows:
+        if test is not None and (rows := test.confusion_rows):
             names |= {CONFUSION, files.replace_table(self.folder / CONFUSION, files.csv_text(rows)).name}
         # Last, as the results mark the run as finished.
         self.note(files=sorted(names), history=history.name, imported=imported, results=results)

@@ -92,7 +92,7 @@ def _in_memory(data: Any, changes: dict[str, Any]) -> Dataset | None:
 def _changed(base: Recipe | str | Path, changes: Mapping[str, Any], plugins: Plugins, locates: bool) -> Recipe:
     recipe = (base if isinstance(base, Recipe) else load_recipe(base, plugins)).with_keys(changes, plugins)
     paths = {"data": recipe.data, "test": recipe.reading.test} if locates else {}
-    recipe = recipe.with_keys({key: locate(path) for key, path in paths.items() if path})
+    recipe = recipe.with_keys({key: locate(path) for key, path in paths.items() if path not in ("", readings.NO_TEST)})
     recipe.to_toml()  # What cannot be saved is refused before any training.
     return recipe
 
@@ -199,4 +199,4 @@ def _finish(run: Run, trainer: Trainer, resumed_from: int) -> None:
         resumed_from=resumed_from,
         temperature=trainer.temperature,
     )
-    run.end(model, trainer.latest["test"], results)
+    run.end(model, trainer.latest.get("test"), results)

@@ -21,7 +21,7 @@ def check_stresses(recipe: Recipe, dataset: Dataset) -> None:
 
 def clean_splits(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
     recipe = with_held_out(recipe, dataset)
-    splits = {"train": dataset.train, "test": dataset.test}
+    splits = {"train": dataset.train} | ({"test": dataset.test} if dataset.has_test else {})
     if recipe.validation:
         splits["train"], splits["validation"] = dataset.train.hold_out(
             recipe.validation, recipe.seed, dataset.fitted_task.has_classes
@@ -32,7 +32,7 @@ def clean_splits(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
 
 
 def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
-    """Any corrupted copies stay in memory, in the stored type. The test split is always there clean."""
+    """Any corrupted copies stay in memory, in the stored type. Any test split is also there clean."""
     check_stresses(recipe, dataset)
     splits = clean_splits(recipe, dataset)
 
@@ -43,7 +43,8 @@ def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
         return Split(inputs, splits[name].labels)
 
     if recipe.corruptions:
-        splits["noisy_test"] = corrupted("test", seed=0)  # The same images for every model.
+        if dataset.has_test:
+            splits["noisy_test"] = corrupted("test", seed=0)  # The same images for every model.
         for name in splits.keys() & ({"validation"} if recipe.fresh_noise else {"train", "validation"}):
             splits[name] = corrupted(name, recipe.seed)
     return splits

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from glassnet.data.dataset import Dataset, is_test_split
 from glassnet.data.loading import has_test_part, load_dataset, split_like
 from glassnet.data.overlap import shared_samples
-from glassnet.data.reading import Reading
+from glassnet.data.reading import NO_TEST, Reading
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.model import Model
@@ -57,6 +57,8 @@ def _overlap(run: Run, samples: Split) -> int | None:
 def _own(run: Run, model: Model) -> TestSet:
     """A test part that is stored apart, and is unchanged, is all that need be read: the run has counted the overlap."""
     recipe, record = run.recipe, run.record
+    if recipe.reading.test == NO_TEST and not recipe.fold:
+        raise InputError(f"{run.folder} has no test samples. It was trained with --test none, so give it other data.")
     source, overlap = recipe.reading.test or recipe.data, record.get("results", {}).get("overlap")
     if recipe.data and overlap is not None and not recipe.fold and (recipe.reading.test or has_test_part(source)):
         with suppress(InputError):  # Such as a test part with no labels, in whose place a fifth was held out.

@@ -115,7 +115,8 @@ def _summary(results: dict[str, Any], task: "Task") -> str:
     splits = [name for name in ("test", "train", "validation", "noisy_test") if f"{name}_{task.measure.key}" in results]
     scores = {name: task.score_text(results, f"{name}_") for name in splits}
     others = [f"{name} {scores[name]}" for name in ("train", "validation") if name in scores]
-    text = f"Test {task.score_name}: {scores['test']} ({'; '.join(others)})"
+    headline = f"Test {task.score_name}: {scores['test']}" if "test" in scores else "No test score"
+    text = f"{headline} ({'; '.join(others)})"
     if "noisy_test" in scores:
         text += f", and {scores['noisy_test']} on test samples damaged as in training"
     seconds = results["train_seconds"]

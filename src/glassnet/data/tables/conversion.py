@@ -97,7 +97,9 @@ def _kinds_and_group(
             check_no_copy(grid, open_kinds, ranks)
         if not request.reading.group:
             has_others = len(Schema(kinds).named(*INPUT_KINDS)) > 1
-            group = group_column(grid, kinds, ranks, are_classes) if has_others or DROP in kinds.values() else ""
+            group = (
+                group_column(grid, kinds, numbers, ranks, are_classes) if has_others or DROP in kinds.values() else ""
+            )
             is_code = kinds.get(group) != NUMBER or is_named_for_groups(group)
     if group and is_code and group not in asked and kinds[group] in (NUMBER, CATEGORY):
         kinds[group] = DROP

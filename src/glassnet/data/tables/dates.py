@@ -1,6 +1,7 @@
 """Parses a grid's columns as dates, with or without a time of day."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -60,24 +61,33 @@ def may_hold_dates(column: pl.Series) -> bool:
     """A quick look at its first cells."""
     if not (column.dtype.is_integer() or column.dtype in (pl.String, pl.Categorical, pl.Date, pl.Datetime)):
         return False
-    cells = column.drop_nulls().head(_GLANCE).cast(pl.String).str.normalize("NFKC").to_list()
-    return any(re.match(_CELL, cell.lower()) for cell in cells)
+    cells = (column.drop_nulls() if column.has_nulls() else column).head(_GLANCE).to_list()
+    return any(re.match(_CELL, unicodedata.normalize("NFKC", str(cell)).lower()) for cell in cells)
 
 
 def read_dates(grid: Grid, name: str, order: str = "") -> Dates:
     """With no `order`, it is the one under which the most cells are dates."""
-    spellings, places = factorized(as_words(grid.cells[name]))
+    if (name, order) not in grid.parsed_dates:
+        grid.parsed_dates[name, order] = _parsed(grid.cells[name], order)
+    return grid.parsed_dates[name, order]
+
+
+def _parsed(column: pl.Series, order: str) -> Dates:
+    spellings, places = factorized(as_words(column))
     cells = pl.Series(spellings, dtype=pl.String).str.normalize("NFKC").str.to_lowercase()
     parts = cells.str.extract_groups(_CELL).struct.unnest()
-    written = parts["date"]
+    days, day_places = factorized(parts["date"].fill_null(""))  # Many times share a day.
+    written = pl.Series(days, dtype=pl.String).replace("", None)
     for pattern, replacement in _RESPELLINGS:
         written = written.str.replace_all(pattern, replacement)
     plain = _days(written, _PLAIN_FORMATS)
     rest = written.set(pl.Series(~np.isnan(plain)), None)
     found = {each: _days(rest, _FORMATS[each]) for each in ([order] if order else _FORMATS)}
     best, *rivals = _likeliest(found)
-    differs = np.any([np.abs(found[best] - found[rival]) > 0 for rival in rivals] or [plain < plain], axis=0)[places]
-    values = np.fmax(plain, found[best]) + _time_of_day(parts)
+    differs = np.zeros(len(places), bool)
+    for rival in rivals:
+        differs |= (np.abs(found[best] - found[rival]) > 0)[day_places][places]
+    values = np.fmax(plain, found[best])[day_places] + _time_of_day(parts)
     is_stray = np.isnan(values) & ~cells.is_in(MISSING | {"nat"}).to_numpy()
     order = order or (best if rest.count() else "")
     return Dates(
@@ -112,8 +122,7 @@ def _time_of_day(parts: pl.DataFrame) -> Array:
     hour, minute, second = (
         parts[name].cast(pl.Float64).fill_null(0).to_numpy() for name in ("hour", "minute", "second")
     )
-    half = parts["half"].fill_null("").to_numpy()
-    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "pm"))
+    hour = np.where(parts["half"].is_null(), hour, hour % 12 + 12 * parts["half"].eq_missing("pm").to_numpy())
     return np.where(hour <= 24, 3600 * hour + 60 * minute + second, np.nan) / _SECONDS_IN_A_DAY
 
 

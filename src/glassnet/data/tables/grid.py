@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -98,6 +99,11 @@ class Grid:
                 repeats = len(column) > 1000 and column.head(2000).n_unique() < 1000
                 found[name] = column.unique() if repeats else column
         return found
+
+    @cached_property
+    def parsed_dates(self) -> dict[tuple[str, str], Any]:
+        """A cache for `read_dates`, by column and order."""
+        return {}
 
     def matching(self, name: str, pattern: str) -> pl.Series:
         """Cells of this column that are text with this pattern in it: at least one of each spelling."""

@@ -37,14 +37,16 @@ def _steps(grid: Grid, name: str) -> Array:
     column, none = grid.cells[name], np.zeros(0, int)
     if len(column) <= FEW or grid.cells.width <= 2 or not (column.dtype.is_numeric() or column.dtype == pl.String):
         return none
-    for cells in (column.head(FEW), column):  # The first few rule out nearly every column.
-        numbers = as_words(cells).cast(pl.Int64, strict=False)
-        if numbers.has_nulls():
-            return none
-        steps = np.diff(numbers.to_numpy())
-        if not ((steps > 0).all() or (steps < 0).all()):
-            return none
-    return steps
+    first = [str(cell).removesuffix(".0") for cell in column.head(FEW).to_list()]  # They rule out nearly every column.
+    if not all(re.fullmatch("[-+]?[0-9]{1,18}", cell) for cell in first) or not _one_way(np.diff([*map(int, first)])):
+        return none
+    numbers = as_words(column).cast(pl.Int64, strict=False)
+    steps = none if numbers.has_nulls() else np.diff(numbers.to_numpy())
+    return steps if _one_way(steps) else none
+
+
+def _one_way(steps: Array) -> bool:
+    return bool((steps > 0).all() or (steps < 0).all())
 
 
 def identities(grid: Grid, unused: list[str], is_training: bool) -> dict[str, Array]:

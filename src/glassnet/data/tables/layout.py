@@ -78,7 +78,9 @@ def find_layout(head: list[Row], name: str, request: Request) -> Layout:
         names, start = _names(rows[header], width, later), header + 1
         if asked:
             names, start = _numbered_apart(names), _below_subheadings(rows, header, numeric)
-        check_different(names, name, f", or give --header-row N to take the names from row N, such as {_richest(full)}")
+        if len(set(names)) < len(names):
+            cure = f", or give --header-row N to take the names from row N, such as {_richest(full)}"
+            check_different(names, name, cure)
         layout = Layout(start, names, has_header=True)
     top = layout.start if header is None else header
     if titles := sum(place < top for place in rows):

@@ -13,6 +13,7 @@ from glassnet.data.tables.dates import may_hold_dates, read_dates
 from glassnet.data.tables.grid import Grid, as_words, factorized
 from glassnet.data.tables.ids import ID_NAME
 from glassnet.data.tables.label import column_called
+from glassnet.data.tables.numbers import NumberReader
 from glassnet.errors import InputError
 
 _FEWEST_ROWS = 50  # For a column to match the classes by more than chance,
@@ -36,26 +37,34 @@ def check_no_copy(grid: Grid, kinds: dict[str, str], classes: Array) -> None:
         if kind not in (NUMBER, CATEGORY):
             continue
         column = grid.cells[name]
-        is_alike = (column.head(end).equals(column.gather(firsts[:end])) for end in (_FEWEST_ROWS, len(column)))
-        if all(is_alike) and column.n_unique() == len(counts):
+        is_alike = all(column[row] == column[int(firsts[row])] for row in range(_FEWEST_ROWS))  # A quick look first.
+        if is_alike and column.equals(column.gather(firsts)) and column.n_unique() == len(counts):
             raise InputError(
                 f"In {grid.name}, the column {name!r} is the classes under other names, so it gives the answer away. "
                 f'Leave it out with --column "{name}=drop", or if it is known in advance, keep it with ={kind}.'
             )
 
 
-def group_column(grid: Grid, kinds: dict[str, str], labels: Array, are_classes: bool) -> str:
+def group_column(grid: Grid, kinds: dict[str, str], numbers: NumberReader, labels: Array, are_classes: bool) -> str:
     """The column of many codes, each on a few rows that share one label. Of several, the one with the fewest codes.
 
     `labels` numbers each row's label.
     """
-    chance = 1 - np.sum((np.bincount(labels) / len(labels)) ** 2)  # That two rows have different labels.
     found: dict[str, int] = {}
     for name, kind in kinds.items():
-        column = grid.cells[name]
-        if kind in (NUMBER, CATEGORY, DROP, ID) and _may_hold_codes(column, kind, labels):
-            count = _count_of_groups(column, kind, labels, chance, are_classes)
-            found |= {name: count} if count else {}
+        column, is_named = grid.cells[name], is_named_for_groups(name)
+        if kind == NUMBER:
+            codes = numbers[name].values
+            if not (is_named or are_classes) or (np.floor(codes[:_GLANCE]) < codes[:_GLANCE]).any():
+                continue
+        elif kind in (CATEGORY, DROP, ID) and (
+            column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical)
+        ):
+            codes = np.where(column.is_null(), np.nan, column.hash().to_numpy() >> 11)
+        else:
+            continue
+        if count := _count_of_groups(codes, labels, are_classes, is_named, may_be_measured=kind == NUMBER):
+            found[name] = count
     return min(found, key=lambda name: (found[name], not is_named_for_groups(name)), default="")
 
 
@@ -63,47 +72,38 @@ def is_named_for_groups(name: str) -> bool:
     return bool(ID_NAME.fullmatch(name) or _GROUP_NAME.fullmatch(name))
 
 
-def _may_hold_codes(column: pl.Series, kind: str, labels: Array) -> bool:
-    some = column.head(_GLANCE)
-    if not (some.dtype.is_numeric() or some.dtype in (pl.String, pl.Categorical)):
-        return False
-    if kind == NUMBER and as_words(some).str.contains("[.,]").any():
-        return False
-    differs = _disagreements(_codes(some), labels[:_GLANCE])
-    return differs.sum() <= 3 + 2 * _MOST_DISAGREEMENT * len(differs)
-
-
-def _count_of_groups(column: pl.Series, kind: str, labels: Array, chance: float, are_classes: bool) -> int:
-    """The number of its codes, or 0 if they are not groups."""
-    codes, is_named = _codes(column), is_named_for_groups(column.name)
-    differs = _disagreements(codes, labels)
-    count = column.count() - len(differs)
-    is_pure = differs.sum() <= _MOST_DISAGREEMENT * chance * len(differs)
+def _count_of_groups(codes: Array, labels: Array, are_classes: bool, is_named: bool, may_be_measured: bool) -> int:
+    """The number of different codes, or 0 if they are not groups. An empty cell's code is NaN."""
+    early = _disagreements(codes[:_GLANCE], labels[:_GLANCE])
+    if early.sum() > 3 + 2 * _MOST_DISAGREEMENT * len(early):
+        return 0
+    differs, filled = _disagreements(codes, labels), np.count_nonzero(~np.isnan(codes))
+    count = int(filled) - len(differs)
+    by_chance = len(differs) * (1 - np.sum((np.bincount(labels) / len(labels)) ** 2))
     # Enough rows must repeat a code, for it to matter and to be more than chance.
-    if not is_pure or len(differs) < len(codes) / 5 or chance * len(differs) < _FEWEST_RARE_ROWS:
+    if differs.sum() > _MOST_DISAGREEMENT * by_chance or len(differs) < len(codes) / 5 or by_chance < _FEWEST_RARE_ROWS:
         return 0
-    if count < _FEWEST_CODES // (1 + is_named) or (column.count() > _MOST_ROWS_PER_CODE * count and not is_named):
+    if count < _FEWEST_CODES // (1 + is_named) or (filled > _MOST_ROWS_PER_CODE * count and not is_named):
         return 0
-    firsts = np.unique(codes, return_index=True)[1]
-    if are_classes and np.mean(np.bincount(labels[firsts], minlength=labels.max() + 1)[labels] > 1) < 0.5:
+    of_codes = labels[np.unique(codes, return_index=True)[1][:count]]  # In the order of the codes.
+    if are_classes and np.mean(np.bincount(of_codes, minlength=labels.max() + 1)[labels] > 1) < 0.5:
         return 0  # Most classes have one code, so they would be either never learnt or never tested.
-    if kind == NUMBER and not is_named:  # A measurement can decide the label too, but then its neighbours agree.
-        in_order = labels[firsts[np.argsort(as_words(column.gather(firsts)).cast(pl.Float64, strict=False).to_numpy())]]
-        if not are_classes or differs.any() or np.mean(in_order[1:] != in_order[:-1]) < chance / 2:
-            return 0
-    return count
-
-
-def _codes(column: pl.Series) -> Array:
-    """A number for each row's code. Each empty cell has one of its own."""
-    words, places = factorized(as_words(column))
-    return np.where(column.is_null().to_numpy(), len(words) + np.arange(len(column)), places)
+    # A measurement can decide the label too, but then neighbouring values agree.
+    is_erratic = np.mean(of_codes[1:] != of_codes[:-1]) >= by_chance / len(differs) / 2
+    return count if is_named or not may_be_measured or (is_erratic and not differs.any()) else 0
 
 
 def _disagreements(codes: Array, labels: Array) -> Array:
     """For each row whose code has come before, whether its label differs from that of the code's first row."""
-    _, firsts, numbers = np.unique(codes, return_index=True, return_inverse=True)
+    _, firsts, numbers = np.unique(codes, return_index=True, return_inverse=True, equal_nan=False)
     return np.delete(labels != labels[firsts[numbers]], firsts)
+
+
+def _numbered(column: pl.Series) -> Array:
+    """A number from 0 for each row's code. Each empty cell has one of its own."""
+    words, places = factorized(as_words(column))
+    codes = np.where(column.is_null(), len(words) + np.arange(len(column)), places)
+    return np.unique(codes, return_inverse=True)[1]
 
 
 def asked_group(grid: Grid, request: Request) -> str:
@@ -115,7 +115,7 @@ def find_groups(
     grid: Grid, group: str, kinds: dict[str, str], orders: dict[str, str], request: Request
 ) -> Groups | None:
     """How every split is to be made, which the notes then say. `orders` are those of the columns of dates."""
-    codes = np.unique(_codes(grid.cells[group]), return_inverse=True)[1] if group else None
+    codes = _numbered(grid.cells[group]) if group else None
     name, times = _times(grid, kinds, orders, request)
     if codes is not None:
         request.notes.append(
