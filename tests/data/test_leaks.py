@@ -56,6 +56,8 @@ def test_a_measurement_or_a_category_that_decides_the_label_is_no_group(rng):
     for column, label in ((age, age > 45), ([f"t{each}" for each in town], town % 2)):
         data = gn.load_dataset(pl.DataFrame({"a": column, "b": rng.normal(size=300), "label": label}))
         assert data.train.groups is None and data.train.inputs.names == ("a", "b")
+    frame = pl.DataFrame({"a": age, "b": rng.normal(size=300), "label": age > 45})
+    assert gn.load_dataset(frame, columns={"a": "drop"}).train.groups is None
 
 
 def test_a_named_group_and_a_class_of_one_group(rng):

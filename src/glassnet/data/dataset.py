@@ -16,7 +16,7 @@ from glassnet.data.labels import are_text, as_labels, is_named_for_classes, task
 from glassnet.data.overlap import shared_samples
 from glassnet.data.pixels import FEWEST_PIXELS, are_on_black, shaped, white_of
 from glassnet.data.preview import preview
-from glassnet.data.reading import NO_TEST, Reading
+from glassnet.data.reading import NO_TEST, ReadOptions
 from glassnet.data.samples import Part, Request, Samples
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import LABEL, Schema
@@ -39,7 +39,7 @@ class Dataset:
     train: Split
     test: Split
     source: str = ""  # What `load_dataset` takes to load it again, if anything,
-    reading: Reading = field(default_factory=Reading)  # and with which settings.
+    reading: ReadOptions = field(default_factory=ReadOptions)  # and with which settings.
     task: str = ""  # "classification", "regression" or "multilabel". By default, the labels decide.
     schema: Schema = field(default_factory=Schema)
     notes: tuple[str, ...] = ()  # What was found and done in reading it.
@@ -52,7 +52,7 @@ class Dataset:
             raise InputError(
                 f"Training samples have the shape {self.sample_shape}, but test samples {self.test.inputs.shape[1:]}."
             )
-        kind = TASKS[Reading(task=self.task).task or task_for(self.train.labels, len(self.sample_shape) > 1)]
+        kind = TASKS[ReadOptions(task=self.task).task or task_for(self.train.labels, len(self.sample_shape) > 1)]
         train, test = _labelled_for(kind, self.train), _labelled_for(kind, self.test)
         task = kind.fitted(train.labels, self.schema.labels)
         task.targets(test.labels)  # Refuses test labels that do not match the training ones.
@@ -70,8 +70,8 @@ class Dataset:
         `labels` has a label for each sample, or a row: one-hot, of several quantities, or of several yes/no labels.
         `reading` is as for `load_dataset`, such as `task="regression"`.
         """
-        request = Request(Reading(**reading, test=NO_TEST if test == NO_TEST else ""))
-        tests = [partial(_array_samples, *test)] if test and not request.reading.test else []
+        request = Request(ReadOptions(**reading, test=NO_TEST if test == NO_TEST else ""))
+        tests = [partial(_array_samples, *test)] if test and not request.options.test else []
         return build_dataset(_array_samples(inputs, labels, request), tests, request)
 
     def __repr__(self) -> str:
@@ -150,18 +150,18 @@ class Dataset:
 def build_dataset(train: Samples, tests: Sequence[Part], request: Request, source: str = "") -> Dataset:
     """The test split is the first of `tests` that has labels, or else is held out from `train`."""
     whole, notes = whole_split(train, request), request.notes
-    task = request.reading.task or _task_of(whole, train.schema, request)
+    task = request.options.task or _task_of(whole, train.schema, request)
     whole, has_classes = _labelled_for(TASKS[task], whole), TASKS[task].has_classes
     white = train.schema.white or white_of(whole.inputs)
     schema = replace(train.schema, white=white, has_classes=has_classes, read_version=request.read_version)
-    dataset = partial(Dataset, source=source, reading=request.reading, task=task, schema=schema)
-    if request.reading.test == NO_TEST:
+    dataset = partial(Dataset, source=source, reading=request.options, task=task, schema=schema)
+    if request.options.test == NO_TEST:
         notes.append(
             "Nothing is held out, so there is no test score." + (" Its test part is not used." if tests else "")
         )
         return dataset(whole, whole, notes=tuple(notes), has_test=False)
     for read in tests:
-        later = Request(replace(request.reading, task=task), schema, whole.inputs.shape[1:])
+        later = Request(replace(request.options, task=task), schema, whole.inputs.shape[1:])
         test = read(later)
         if test.labels is not None:
             notes += [f"In the test data: {note}" for note in later.notes]
@@ -194,7 +194,7 @@ def _array_samples(inputs: Any, labels: Any, request: Request) -> Samples:
         return read_frame(inputs, request, as_labels(labels, len(inputs)))
     split = Split(inputs, labels)
     samples = Samples(split.inputs, split.labels, Schema(labels_are_text=are_text(split.labels)))
-    return shaped(samples, request) if request.reading.size else samples
+    return shaped(samples, request) if request.options.size else samples
 
 
 def _with_label_columns(inputs: Any, frame: Any, request: Request) -> Samples:

@@ -13,9 +13,9 @@ TEST_SHARE = 0.2
 def whole_split(samples: Samples, request: Request) -> Split:
     """All the training samples, in their groups. Samples with no dates are in time by their order."""
     split = Split(samples.inputs, samples.labels, samples.groups)  # type: ignore[arg-type]
-    if split.groups is None and request.reading.group not in ("", "none"):
+    if split.groups is None and request.options.group not in ("", "none"):
         raise InputError("--group names a table's column, and this data has no columns.")
-    if split.groups is None and request.reading.split == "time":
+    if split.groups is None and request.options.split == "time":
         request.notes.append("Every split holds out the last samples, as there are no dates to go by.")
         split.groups = Groups(np.arange(len(split)), in_time=True)
     return split
@@ -30,7 +30,7 @@ def train_and_test(whole: Split, has_classes: bool, request: Request) -> tuple[S
         share = "a fifth of the rows, in whole groups,"
     elif has_classes and len(unseen := np.setdiff1d(test.classes, train.classes)):
         problem = f"The class {unseen[0].item()!r} comes only in the latest fifth, so it could not be learnt"
-        if request.reading.split or request.reading.group not in ("", "none"):
+        if request.options.split or request.options.group not in ("", "none"):
             raise InputError(f"{problem}. Leave its rows out, or give --split random.")
         request.notes.append(f"{problem}. The splits are random after all, which may flatter the score.")
         return train_and_test(Split(whole.inputs, whole.labels), has_classes, request)

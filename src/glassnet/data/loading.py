@@ -10,7 +10,7 @@ from glassnet.data import catalogue, reading
 from glassnet.data.dataset import Dataset, build_dataset
 from glassnet.data.readers import folders, idx
 from glassnet.data.readers.formats import file_parts
-from glassnet.data.reading import Reading
+from glassnet.data.reading import ReadOptions
 from glassnet.data.samples import Parts, Request, Samples
 from glassnet.data.schema import Schema
 from glassnet.data.split import Split
@@ -36,7 +36,7 @@ def load_dataset(data: Any = "mnist", **settings: Any) -> Dataset:
     if isinstance(test, str) and not test:
         test = None
     is_untested = isinstance(test, str) and test == reading.NO_TEST
-    request, parts = Request(Reading(test if is_untested else _source(test), **settings)), _parts(data)
+    request, parts = Request(ReadOptions(test if is_untested else _source(test), **settings)), _parts(data)
     train = _labelled(parts["train"](request), data)
     if test is None or is_untested:
         tests = [parts[role] for role in ("test", "validation") if role in parts]
@@ -47,14 +47,14 @@ def load_dataset(data: Any = "mnist", **settings: Any) -> Dataset:
 
 
 def samples_like(
-    data: Any, schema: Schema, shape: Shape, settings: Reading | None = None, notes: list[str] | None = None
+    data: Any, schema: Schema, shape: Shape, settings: ReadOptions | None = None, notes: list[str] | None = None
 ) -> Samples:
     """Inputs for a model, from anything that `load_dataset` reads. Of data in two parts, they are the test part."""
     notes = [] if notes is None else notes
-    return _test_part(data, Request(settings or Reading(), schema, shape, needs_labels=False, notes=notes))
+    return _test_part(data, Request(settings or ReadOptions(), schema, shape, needs_labels=False, notes=notes))
 
 
-def split_like(data: Any, schema: Schema, shape: Shape, settings: Reading, notes: list[str]) -> Split:
+def split_like(data: Any, schema: Schema, shape: Shape, settings: ReadOptions, notes: list[str]) -> Split:
     """`samples_like`, for samples that must have labels."""
     samples = _labelled_test_part(data, Request(settings, schema, shape, notes=notes))
     return Split(samples.inputs, samples.labels)  # type: ignore[arg-type]

@@ -108,15 +108,15 @@ def shaped(samples: Samples, request: Request, keeps_rows: bool = False) -> Samp
     inputs, schema = samples.inputs, request.schema or samples.schema
     if inputs.ndim == 4 and inputs.shape[1] in (1, 3) and inputs.shape[3] > 4 and inputs.shape[1:] != request.shape:
         inputs = np.ascontiguousarray(np.moveaxis(inputs, 1, -1))
-    may_be_images = request.schema is None and not schema.pixel_shape and (request.reading.size or not keeps_rows)
+    may_be_images = request.schema is None and not schema.pixel_shape and (request.options.size or not keeps_rows)
     if inputs.ndim == 2 and may_be_images:
-        shape, has_planes = pixel_shape(inputs, request.reading.size, are_named=False) or ((), False)
+        shape, has_planes = pixel_shape(inputs, request.options.size, are_named=False) or ((), False)
         schema = replace(schema, pixel_shape=shape, has_planes=has_planes)
     if inputs.ndim == 2 and schema.pixel_shape and inputs.shape[1] == math.prod(schema.pixel_shape):
         inputs = _as_images(inputs, tuple(schema.pixel_shape), schema.has_planes)
     if request.schema is None and inputs.ndim > 2:
         schema = replace(schema, pixel_shape=inputs.shape[1:])
-    size = request.shape[:2] if request.schema else request.reading.size
+    size = request.shape[:2] if request.schema else request.options.size
     if size and inputs.shape[1:] == tuple(schema.pixel_shape) and inputs.shape[1:3] != size:
         from glassnet.data.stacking import resized
 

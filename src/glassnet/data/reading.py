@@ -21,7 +21,7 @@ AS_IT_IS = {"group": "none", "split": "random", "missing": "none"}  # Look for n
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """Each is a flag, a recipe key and an argument of `load_dataset`. `docs/data.md` explains them."""
 
     test: str = ""
@@ -78,7 +78,7 @@ class Reading:
         return {key: value for key in KEYS if (value := getattr(self, key))}
 
 
-KEYS = tuple(each.name for each in fields(Reading))
+KEYS = tuple(each.name for each in fields(ReadOptions))
 
 
 def _text(key: str, value: Any) -> str:

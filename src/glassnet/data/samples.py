@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from glassnet.compute import Array, Shape
 from glassnet.data.groups import Groups
-from glassnet.data.reading import Reading
+from glassnet.data.reading import ReadOptions
 from glassnet.data.schema import READ_VERSION, Schema
 
 MOST_BYTES = 16 << 30  # Of samples, in memory.
@@ -17,7 +17,7 @@ MOST_COLUMNS = 200_000
 class Request:
     """With a `schema` and a `shape`, the samples are for a model that has learnt from others, and must match those."""
 
-    reading: Reading
+    options: ReadOptions
     schema: Schema | None = None
     shape: Shape = ()
     needs_labels: bool = True
@@ -26,7 +26,7 @@ class Request:
     @property
     def read_version(self) -> int:
         """Version 2 has no dates, text, ticks or checks for leaks, and scales each image file to 8 bits by itself."""
-        return self.schema.read_version if self.schema else int(self.reading.read_version or READ_VERSION)
+        return self.schema.read_version if self.schema else int(self.options.read_version or READ_VERSION)
 
 
 class Samples(NamedTuple):

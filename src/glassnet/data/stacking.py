@@ -43,7 +43,7 @@ def stack_pictures(sources: Sequence[Source], request: Request) -> tuple[Array, 
     if request.schema is not None and len(request.shape) not in (2, 3):
         raise InputError("These are images, but the model learnt from rows of numbers.")
     some = sources[:: math.ceil(len(sources) / _LOOKED_AT)]
-    size = request.shape[:2] or request.reading.size or _common_size(some)
+    size = request.shape[:2] or request.options.size or _common_size(some)
     channels = math.prod(request.shape[2:]) if request.shape else 0  # With 0, the pictures decide.
     if channels not in (0, 1, 3):
         raise InputError(f"The model learnt images of {channels} channels, and image files give 1 or 3.")

@@ -14,7 +14,7 @@ from glassnet.data.labels import CLASSIFICATION
 from glassnet.data.loading import load_dataset
 from glassnet.data.magic_bytes import describe_wrong_file
 from glassnet.data.readers.arrays import read_npy
-from glassnet.data.reading import Reading
+from glassnet.data.reading import ReadOptions
 from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.interop.dense import Pairs, activation_of, dense_layers, is_activation, named, paired, rescaled
@@ -65,7 +65,7 @@ def from_weights(
     layer = parse("sigmoid" if activation == "logistic" else activation, Layer)
     if not is_activation(layer):
         raise InputError(f"{layer} is not an activation. Name one such as relu, sigmoid or tanh.")
-    task = Reading(task=task).task
+    task = ReadOptions(task=task).task
     dataset = None if data is None else as_dataset(data, task)
     inputs = inputs_of(len(pairs[0][0]), dataset, scale, mean)
     kind = TASKS[task or (dataset.task if dataset else CLASSIFICATION)]

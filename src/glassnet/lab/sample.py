@@ -7,7 +7,7 @@ import numpy as np
 from glassnet.analysis.images import as_images
 from glassnet.compute import Array
 from glassnet.data.pictures import open_picture
-from glassnet.data.reading import Reading
+from glassnet.data.reading import ReadOptions
 from glassnet.data.samples import Request
 from glassnet.data.stacking import fitted, resized, stack_pictures
 from glassnet.data.table import Table
@@ -59,7 +59,9 @@ def of_photo(subject: Subject, content: bytes) -> Array:
     height, width, channels = subject.image_shape
     schema = subject.model.schema
     if schema.white not in (0, 255):  # It learnt from more than 8 bits, so the file must keep its own values.
-        return stack_pictures([content], Request(Reading(), schema, subject.model.sample_shape, needs_labels=False))[0]
+        return stack_pictures(
+            [content], Request(ReadOptions(), schema, subject.model.sample_shape, needs_labels=False)
+        )[0]
     if not subject.has_handwriting:
         picture = fitted(open_picture(content, least_side=2 * max(height, width)), (height, width))
         return _stored(subject, np.asarray(picture.convert("RGB" if channels == 3 else "L")))

@@ -15,7 +15,7 @@ from glassnet.compute import Array, NamedArrays, Rows, Shape
 from glassnet.data.encoder import Encoder
 from glassnet.data.loading import samples_like, split_like
 from glassnet.data.pixels import Perturbed
-from glassnet.data.reading import Reading
+from glassnet.data.reading import ReadOptions
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import CATEGORY, Schema
 from glassnet.data.split import Split
@@ -132,7 +132,7 @@ class Model:
             inputs = self.stored(samples)
             samples = Split(inputs, np.reshape(labels, (1, -1)) if len(inputs) == 1 else np.atleast_1d(labels))
         elif is_file_or_frame(samples):
-            samples = split_like(samples, self.schema, self.sample_shape, Reading(), [])
+            samples = split_like(samples, self.schema, self.sample_shape, ReadOptions(), [])
         elif not isinstance(samples, Split):
             raise InputError("Give evaluate a split, such as dataset.test, or inputs and their labels.")
         split = samples if under is None else self.stressed(samples, under)

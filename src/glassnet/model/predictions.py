@@ -9,7 +9,7 @@ import numpy as np
 from glassnet import files
 from glassnet.compute import Array
 from glassnet.data.loading import samples_like
-from glassnet.data.reading import Reading
+from glassnet.data.reading import ReadOptions
 from glassnet.model.model import Model, is_file_or_frame
 
 
@@ -72,7 +72,7 @@ def predict_all(model: Model, inputs: Any, **settings: Any) -> Predictions:
     ids: list[Any] = []
     stored: list[Any] = []
     for each in inputs:
-        samples = samples_like(each, model.schema, model.sample_shape, Reading(**settings), notes)
+        samples = samples_like(each, model.schema, model.sample_shape, ReadOptions(**settings), notes)
         notes += model.encoder.unseen(samples.inputs)
         stored.append(samples.inputs)
         heading, own = samples.ids or ("row", list(range(1, len(samples.inputs) + 1)))

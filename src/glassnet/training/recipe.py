@@ -11,7 +11,7 @@ import tomli_w
 from glassnet.checks import check_choice, check_count, check_number
 from glassnet.data import reading as readings
 from glassnet.data.dataset import Dataset
-from glassnet.data.reading import Reading
+from glassnet.data.reading import ReadOptions
 from glassnet.errors import InputError, unknown
 from glassnet.model.registry import Plugins, describe, is_built_in, parse
 from glassnet.nn.activations import ReLU
@@ -73,7 +73,7 @@ def _parsed(keys: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Recipe:
     data: str = "mnist"
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadOptions = field(default_factory=ReadOptions)
     layers: tuple[Layer, ...] = ()
     hidden: tuple[int, ...] = (100,)
     activation: Layer = field(default_factory=ReLU)

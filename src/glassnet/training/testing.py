@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from glassnet.data.dataset import Dataset, is_test_split
 from glassnet.data.loading import has_test_part, load_dataset, split_like
 from glassnet.data.overlap import shared_samples
-from glassnet.data.reading import NO_TEST, Reading
+from glassnet.data.reading import NO_TEST, ReadOptions
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.model import Model
@@ -30,7 +30,7 @@ def test_set(run: Run, model: Model, data: str | None = None, **settings: Any) -
         dataset = Run(run.folder, run.plugins, same).dataset
         return TestSet(dataset.test, same.source, dataset.overlap, [])
     notes: list[str] = []
-    samples = split_like(data, model.schema, model.sample_shape, Reading(**settings), notes)
+    samples = split_like(data, model.schema, model.sample_shape, ReadOptions(**settings), notes)
     return TestSet(samples, str(data), _overlap(run, samples), notes + model.encoder.unseen(samples.inputs))
 
 

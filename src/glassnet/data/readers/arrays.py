@@ -83,7 +83,7 @@ def named_parts(loaders: Loaders, place: Path) -> Parts:
 
 
 def _read_named(loaders: Loaders, place: Path, request: Request) -> Samples:
-    asked = request.reading.labels
+    asked = request.options.labels
     labels = [name for name in loaders if name in asked] or [name for name in loaders if _LABELS.search(in_words(name))]
     others = [name for name in loaders if name not in labels]
     inputs = [name for name in others if _INPUTS.search(in_words(name)) or len(others) == 1]
@@ -99,7 +99,7 @@ def _read_one(path: Path, request: Request) -> Samples:
     """Reads one .npy. Its labels are the file that --label names, its partner (y.npy for X.npy), or a column."""
     partners = [_INPUTS.sub(word, path.stem, count=1) for word in ("y", "Y", "labels", "targets")]
     files = [path.with_stem(partner) for partner in partners if partner != path.stem]
-    asked = request.reading.label
+    asked = request.options.label
     if request.schema is None and isinstance(asked, str) and asked.endswith(".npy"):
         files = [path.parent / Path(asked).name, Path(asked)]
     found = next((file for file in files if file.is_file()), None) if request.needs_labels else None

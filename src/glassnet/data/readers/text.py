@@ -57,11 +57,11 @@ def _content(path: Path) -> bytes:
 
 def _as_utf8(content: bytes, request: Request, path: Path) -> bytes:
     """For a model, UTF-8 goes before its training data's encoding. cp1252 would read such a file wrongly, unnoticed."""
-    if request.schema and request.schema.encoding and not request.reading.encoding:
+    if request.schema and request.schema.encoding and not request.options.encoding:
         with suppress(InputError):
             return _decoded(content, "", path)
         return _decoded(content, request.schema.encoding, path)
-    return _decoded(content, request.reading.encoding, path)
+    return _decoded(content, request.options.encoding, path)
 
 
 def _decoded(content: bytes, encoding: str, path: Path) -> bytes:
@@ -133,7 +133,7 @@ def _types(head: list[Row], layout: Layout, separator: str, request: Request) ->
     Whole numbers may turn out to be codes, such as 007, so they are left as text.
     """
     body = [row for row in head[layout.start :][:20] if len(row) >= layout.width]
-    marks = request.reading.decimal, request.schema.decimal if request.schema else ""
+    marks = request.options.decimal, request.schema.decimal if request.schema else ""
     has_commas = "," in marks or (separator != "," and any("," in "".join(row) for row in body))
     found: dict[int, pl.DataType] = {}
     for place, cells in enumerate(islice(zip(*body, strict=False), layout.width)):
@@ -148,8 +148,8 @@ def _types(head: list[Row], layout: Layout, separator: str, request: Request) ->
 
 def _keeps_spelling(place: int, layout: Layout, request: Request) -> bool:
     """Whether this column may hold labels or categories."""
-    name, labels = layout.names[place], {label.casefold() for label in request.reading.labels}
-    if request.reading.columns or is_label_name(name) or labels & {name.casefold(), str(place + 1)}:
+    name, labels = layout.names[place], {label.casefold() for label in request.options.labels}
+    if request.options.columns or is_label_name(name) or labels & {name.casefold(), str(place + 1)}:
         return True
     if place in (0, layout.width - 1) and (labels or not layout.has_header):
         return True

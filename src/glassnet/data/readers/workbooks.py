@@ -90,7 +90,7 @@ def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
 
 
 def _chosen(sheets: dict[str, fastexcel.ExcelSheet], path: Path, request: Request) -> str:
-    asked = request.reading.sheet
+    asked = request.options.sheet
     if not asked and request.schema and request.schema.sheet in sheets:
         return request.schema.sheet
     if asked in sheets:

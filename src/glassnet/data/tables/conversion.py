@@ -26,7 +26,7 @@ from glassnet.errors import InputError
 
 def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samples:
     """`labels` are for a table that has none of its own."""
-    known, picture, options = request.schema, _picture_column(grid), request.reading
+    known, picture, options = request.schema, _picture_column(grid), request.options
     missing = tuple(
         dict.fromkeys(value for value in options.missing + (known.missing if known else ()) if value != "none")
     )
@@ -90,16 +90,15 @@ def _kinds_and_group(
     is_code = True
     if request.read_version > 2 and labels is not None:
         labels = as_labels(labels, len(labels))
-        are_classes = (request.reading.task or task_for(labels, is_named_for_classes(schema.label))) == CLASSIFICATION
+        are_classes = (request.options.task or task_for(labels, is_named_for_classes(schema.label))) == CLASSIFICATION
         ranks = np.unique(labels, return_inverse=True, axis=0 if labels.ndim > 1 else None)[1].ravel()
         open_kinds = {name: kind for name, kind in kinds.items() if name not in asked}
         if are_classes:
             check_no_copy(grid, open_kinds, ranks)
-        if not request.reading.group:
-            has_others = len(Schema(kinds).named(*INPUT_KINDS)) > 1
-            group = (
-                group_column(grid, kinds, numbers, ranks, are_classes) if has_others or DROP in kinds.values() else ""
-            )
+        if not request.options.group:
+            group = group_column(grid, kinds, numbers, ranks, are_classes)
+            if Schema(kinds).named(*INPUT_KINDS) == [group]:  # There is nothing else to learn from.
+                group = ""
             is_code = kinds.get(group) != NUMBER or is_named_for_groups(group)
     if group and is_code and group not in asked and kinds[group] in (NUMBER, CATEGORY):
         kinds[group] = DROP
@@ -136,7 +135,7 @@ def _samples(grid: Grid, schema: Schema, labels: Array | None, request: Request,
     if pixels := schema.named(PIXEL):
         ids = ids or ("ImageId", list(range(1, len(grid.rows) + 1)))  # As Kaggle numbers them.
         return shaped(Samples(full_rows(grid, pixels, numbers), labels, schema, ids), request)
-    if request.reading.size and request.schema is None:
+    if request.options.size and request.schema is None:
         raise InputError(f"--image-size does not fit the columns of {grid.name}. For pixels, give their HEIGHTxWIDTH.")
     if request.schema and not request.schema.kinds:
         return Samples(full_rows(grid, schema.named(NUMBER), numbers, np.float64), labels, schema, ids)

@@ -24,7 +24,7 @@ _WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{2,3}|\p{L}[\p{L}\p{M}'’]*(
 
 def asked_kinds(grid: Grid, request: Request) -> dict[str, str]:
     """The kinds that --column gives. A later table need not have the columns that were dropped."""
-    asked = request.reading.columns.items()
+    asked = request.options.columns.items()
     kept = {name: kind for name, kind in asked if kind.startswith((NUMBER, DATE)) or not request.schema}
     return {column_called(name, grid.names, "--column"): kind for name, kind in kept.items()}
 

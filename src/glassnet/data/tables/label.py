@@ -49,11 +49,11 @@ def clear_label(grid: Grid) -> str | None:
 
 
 def asked_labels(names: list[str], request: Request) -> list[str]:
-    return list(dict.fromkeys(column_called(asked, names, "--label") for asked in request.reading.labels))
+    return list(dict.fromkeys(column_called(asked, names, "--label") for asked in request.options.labels))
 
 
 def find_labels(grid: Grid, request: Request) -> list[str]:
-    if request.reading.label:
+    if request.options.label:
         return asked_labels(grid.names, request)
     found = clear_label(grid)
     if found and not (request.read_version > 2 and _may_be_an_input(grid, found)):
@@ -129,11 +129,11 @@ def _only_label(grid: Grid, name: str, request: Request, numbers: NumberReader) 
     is_filled = column.is_not_null().to_numpy()
     if (column.dtype.is_integer() or column.dtype == pl.Boolean) and not must_be_text:
         return column.drop_nulls().to_numpy(), is_filled
-    if not must_be_text and _are_numbers(grid, name, numbers, request.reading.task):
+    if not must_be_text and _are_numbers(grid, name, numbers, request.options.task):
         values = numbers[name].values
         return values[~np.isnan(values)], ~np.isnan(values)
     words, places = factorized(as_words(column.drop_nulls()))
-    if not request.reading.task and not request.schema and (twins := near_twins(words)):
+    if not request.options.task and not request.schema and (twins := near_twins(words)):
         row = np.flatnonzero(is_filled)[np.argmax(places == words.index(twins[1]))]
         raise grid.fault(
             name, row, f", and others {twins[0]!r}. Mend it, or if both are classes give --task classification."

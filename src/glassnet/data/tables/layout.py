@@ -43,7 +43,7 @@ def head_of(rows: Iterable[Row], titles: int = 0) -> list[Row]:
 
 def title_count(request: Request) -> int:
     """The number of rows above the one that --header-row names."""
-    return max(0, int(request.reading.header_row or 0) - 1)
+    return max(0, int(request.options.header_row or 0) - 1)
 
 
 def most_titles(request: Request) -> int:
@@ -62,8 +62,8 @@ def find_layout(head: list[Row], name: str, request: Request) -> Layout:
     used = sum(any(column) for column in zip(*(row for row in later if len(row) >= width), strict=False))
     full = {place: row for place, row in rows.items() if 2 * sum(map(bool, row)) > used and len(row) >= used - 1}
     numeric, header = _numeric_columns(later, width), _named_header(rows, request)
-    asked = request.reading.header_row or (request.schema.header_row if request.schema else "")
-    if header is None and int(request.reading.header_row or 0):
+    asked = request.options.header_row or (request.schema.header_row if request.schema else "")
+    if header is None and int(request.options.header_row or 0):
         header = title_count(request)
         if header not in rows:
             raise InputError(f"{name} has nothing in row {header + 1:,}. Give --header-row the row with the names.")

@@ -53,19 +53,23 @@ def group_column(grid: Grid, kinds: dict[str, str], numbers: NumberReader, label
     found: dict[str, int] = {}
     for name, kind in kinds.items():
         column, is_named = grid.cells[name], is_named_for_groups(name)
-        if kind == NUMBER:
-            codes = numbers[name].values
+        is_plain = column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical)
+        if kind not in (NUMBER, CATEGORY, DROP, ID) or not is_plain:
+            continue
+        may_be_measured = kind == NUMBER or (kind == DROP and _is_all_numbers(column))
+        if may_be_measured:
+            codes = numbers[name].values if kind == NUMBER else column.cast(pl.Float64).to_numpy()
             if not (is_named or are_classes) or (np.floor(codes[:_GLANCE]) < codes[:_GLANCE]).any():
                 continue
-        elif kind in (CATEGORY, DROP, ID) and (
-            column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical)
-        ):
-            codes = np.where(column.is_null(), np.nan, column.hash().to_numpy() >> 11)
         else:
-            continue
-        if count := _count_of_groups(codes, labels, are_classes, is_named, may_be_measured=kind == NUMBER):
+            codes = np.where(column.is_null(), np.nan, column.hash().to_numpy() >> 11)
+        if count := _count_of_groups(codes, labels, are_classes, is_named, may_be_measured):
             found[name] = count
     return min(found, key=lambda name: (found[name], not is_named_for_groups(name)), default="")
+
+
+def _is_all_numbers(column: pl.Series) -> bool:
+    return column.dtype != pl.Categorical and column.cast(pl.Float64, strict=False).count() == column.count()
 
 
 def is_named_for_groups(name: str) -> bool:
@@ -107,7 +111,7 @@ def _numbered(column: pl.Series) -> Array:
 
 
 def asked_group(grid: Grid, request: Request) -> str:
-    asked = request.reading.group
+    asked = request.options.group
     return column_called(asked, grid.names, "--group") if asked not in ("", "none") else ""
 
 
@@ -126,17 +130,17 @@ def find_groups(
             starts = np.full(codes.max() + 1, np.inf)
             np.minimum.at(starts, codes, times)
             is_spread = np.mean(starts[codes] > starts.min()) >= 0.5
-            times = starts[codes] if is_spread or request.reading.split else None
+            times = starts[codes] if is_spread or request.options.split else None
     if times is None:
         return None if codes is None else Groups(codes)
-    reason = "" if request.reading.split else "The rows are in the order of time. "
+    reason = "" if request.options.split else "The rows are in the order of time. "
     request.notes.append(f"{reason}Every split holds out the latest rows, by {name}. --split random shuffles them.")
     return Groups(times, in_time=True)
 
 
 def _times(grid: Grid, kinds: dict[str, str], orders: dict[str, str], request: Request) -> tuple[str, Array | None]:
     """The column that a split in time goes by, and each row's time. A row with no date counts as the earliest."""
-    split, found = request.reading.split, {}
+    split, found = request.options.split, {}
     if split == "random":
         return "", None
     for name, kind in kinds.items():

@@ -24,7 +24,7 @@ def match(grid: Grid, schema: Schema, request: Request) -> tuple[Grid, dict[str,
     missing = [name for name in schema.named(*INPUT_KINDS) if name not in present]
     if found and not missing:
         kinds = {name: kind for name, kind in schema.kinds.items() if name in present}
-        if request.reading.label and LABEL not in kinds.values() and request.needs_labels:
+        if request.options.label and LABEL not in kinds.values() and request.needs_labels:
             kinds |= dict.fromkeys(asked_labels(found.names, request), LABEL)
         absent = [name for name in schema.named(LABEL) if name not in kinds]
         if absent and len(absent) < len(schema.named(LABEL)) and request.needs_labels:
@@ -72,7 +72,7 @@ def _by_place(grid: Grid, schema: Schema, request: Request) -> Grid | None:
 
 def _label_place(grid: Grid, schema: Schema, request: Request) -> int:
     names, before = grid.names, list(schema.kinds).index(schema.label)
-    if (asked := request.reading.labels) and asked[0].casefold() != schema.label.casefold():
+    if (asked := request.options.labels) and asked[0].casefold() != schema.label.casefold():
         return names.index(column_called(asked[0], names, "--label"))
     found = clear_label(grid) if grid.has_header or (schema.has_classes and len(grid.rows) > FEW) else None
     if found and grid.has_header:
@@ -92,7 +92,7 @@ def _by_count(grid: Grid, request: Request) -> tuple[Grid, dict[str, str]]:
     kinds = {name: ID for name in names[:1] if len(names) not in (size, raw_size) and is_id(grid, name)}
     if len(names) - len(kinds) not in (size, raw_size):
         has_spare = len(names) - len(kinds) - 1 in (size, raw_size) and not pixel_names(names)
-        is_needed = has_spare or (request.reading.label and request.needs_labels)
+        is_needed = has_spare or (request.options.label and request.needs_labels)
         kinds |= {label: LABEL for label in (find_labels(grid, request) if is_needed else [clear_label(grid)]) if label}
     inputs = pixel_names(names) or [name for name in names if name not in kinds]
     if len(inputs) not in (size, raw_size):

@@ -134,7 +134,7 @@ class NumberReader:
         marked = {name: grid.matching(name, "[.,][0-9]") for name in grid.spellings}
         self._marks = {name: _own_mark(self._signed(cells.head(2000))) for name, cells in marked.items() if len(cells)}
         shown = set(self._marks.values()) - {""}
-        self.decimal = request.reading.decimal or (shown.pop() if len(shown) == 1 else "")
+        self.decimal = request.options.decimal or (shown.pop() if len(shown) == 1 else "")
 
     def __getitem__(self, name: str) -> Numbers:
         if name not in self._found:
@@ -164,7 +164,7 @@ class NumberReader:
         return cells.str.replace(_TRAILING_MINUS, "-$1") if self._request.read_version > 2 else cells
 
     def _mark(self, column: pl.Series) -> str:
-        if mark := self._request.reading.decimal or self._marks.get(column.name):
+        if mark := self._request.options.decimal or self._marks.get(column.name):
             return mark
         schema, separator = self._request.schema, self._grid.separator
         usual = self.decimal or (schema.decimal if schema and schema.separator == separator else "")

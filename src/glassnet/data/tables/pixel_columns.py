@@ -32,9 +32,9 @@ def pixel_names(names: list[str]) -> list[str]:
 
 def pixel_schema(grid: Grid, schema: Schema, request: Request) -> Schema | None:
     """The schema with its pixels filled in, if the columns beside the label are such."""
-    labels, size = schema.named(LABEL), request.reading.size
+    labels, size = schema.named(LABEL), request.options.size
     names = [name for name in grid.names if name not in labels]
-    if request.reading.columns or (len(names) < FEWEST_PIXELS and not size):
+    if request.options.columns or (len(names) < FEWEST_PIXELS and not size):
         return None
     ids, named = [name for name in names[:1] if is_id(grid, name)], pixel_names(names)
     pixels = named or names[len(ids) :]

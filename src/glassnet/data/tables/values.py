@@ -98,7 +98,7 @@ class TableReader:
 
     def _with_gaps(self, name: str, values: Array) -> Array:
         """With a gap marker as an empty cell, and with the blanks among ticks as numbers."""
-        request, missing = self._request, self._request.reading.missing
+        request, missing = self._request, self._request.options.missing
         if self._known:
             marker, blank = self._known.gap_markers.get(name), self._known.blanks.get(name)
         else:
