@@ -139,7 +139,7 @@ class Dataset:
     @cached_property
     def overlap(self) -> int:
         """How many test samples are also training samples."""
-        return shared_samples(self.train.inputs, self.test.inputs)
+        return shared_samples(self.train.inputs, self.test.inputs) if self.has_test else 0
 
     @cached_property
     def checksum(self) -> str:
