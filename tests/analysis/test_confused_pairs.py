@@ -1,6 +1,6 @@
 import numpy as np
 
-from glassnet.analysis.confusion import confused_pairs, most_confused_classes
+from glassnet.analysis.class_scores import confused_pairs, most_confused_classes
 from glassnet.tasks.classification import Evaluation
 
 TRUE = np.array([0, 3, 1, 3, 2, 1, 3, 0])

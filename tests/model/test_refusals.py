@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 import glassnet as gn
+from glassnet.analysis.importance import column_importance
 from glassnet.compute import compiled
 from glassnet.errors import DivergedError
+from glassnet.studies.conditions import conditions
+from glassnet.studies.scoring import outcomes
 
 
 @pytest.fixture(scope="module")
@@ -127,3 +130,13 @@ def test_other_normalisations_are_refused(unit_model, digits, mean, deviation):
     for inputs in (images, *images[:50]):
         with pytest.raises(gn.InputError, match="scale of 0 to 1"):
             unit_model.predict(inputs)
+
+
+def test_importance_and_studies_notice_outputs_that_are_not_finite():
+    inputs = np.random.default_rng(0).normal(size=(50, 3))
+    data = gn.Dataset.from_arrays(inputs, inputs[:, 0] > 0)
+    model = gn.Model(gn.Network([gn.Dense(2), gn.Exp()], 3), data.classes, data.encoder)
+    model.parameters["b1"] = [1000, 1000]
+    for measure in (lambda: column_importance(model, data.test), lambda: outcomes(model, data, conditions({}), "")):
+        with pytest.raises(gn.InputError, match=r"Exp\(\) gives a NaN or an infinity"):
+            measure()

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import glassnet as gn
-from glassnet.report.choosing import probe_inputs
+from glassnet.report.needs import probe_inputs
 from glassnet.report.tiles import colour_limit, signed_tiles
 from glassnet.tasks.classification import Evaluation
 

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from glassnet.studies.findings import in_words
-from glassnet.studies.measures import ACCURACY, MEASURES
-from glassnet.studies.statistics import estimate, share
+from glassnet.studies.statistics import ACCURACY, MEASURES, estimate, share
 
 
 def test_seeds_alone_give_students_interval():

@@ -118,6 +118,23 @@ def test_a_comparison_scores_it_as_its_run_did(run):
     assert gn.compare([run]).score(0).mean == pytest.approx(run.results[f"test_{measure}"])
 
 
+def test_a_study_scores_it_by_its_own_measure(run, tmp_path):
+    study = gn.Study(
+        recipe=run.recipe, set={"steps": 20}, grid={"hidden": [2]}, repeats=1, test={"noise": [10]}, probe=True
+    )
+    results = gn.run_study(study, data=run.dataset, out=tmp_path, jobs=1)
+    (trial,) = (gn.Run(folder) for folder in (tmp_path / "trials").iterdir())
+    assert results.score(results.cells[0]).mean == pytest.approx(trial.results[f"test_{results.measure.key}"], abs=1e-6)
+
+
+def test_plain_weights_go_out_and_come_back(run):
+    weights = interop.to_weights(run.model)
+    back = interop.from_weights(weights, run.dataset, activation="relu", scale=1)
+    assert back.evaluate(run.dataset.test).scores == pytest.approx(
+        run.model.evaluate(run.dataset.test).scores, rel=1e-4
+    )
+
+
 def test_other_tools_give_the_same_answers(run, tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     interop.export(run.model, tmp_path / "model.onnx")

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import glassnet as gn
 from glassnet.analysis.calibration import fit_temperature, reliability
 from glassnet.training import checkpoint
-from glassnet.training.advice import learnt_from
 from glassnet.training.run import CHECKPOINT
+from glassnet.training.splits import learnt_from
 
 SMALL = {"hidden": [40], "epochs": 4}
 
@@ -71,6 +71,7 @@ def test_a_resumed_run_gets_the_same_temperature(some, tmp_path):
         gn.train(some, "mlp", out=tmp_path / "parts", watcher=stopped_early, **SMALL)
     parts = gn.train(some, "mlp", out=tmp_path / "parts", resume=True, **SMALL)
     assert parts.results["resumed_from_step"] == 30
+    assert parts.results["temperature"] == whole.results["temperature"] > 0
     assert_array_equal(parts.model.parameters.vector, whole.model.parameters.vector)
 
 

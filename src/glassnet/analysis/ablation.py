@@ -1,4 +1,4 @@
-"""What a model does without some of its units, or without its smallest weights."""
+"""Ablation and pruning: what a model does without some of its units, or without its smallest weights."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

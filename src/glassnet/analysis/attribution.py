@@ -1,4 +1,4 @@
-"""Which inputs spoke for an answer, and which against it."""
+"""Attribution by integrated gradients: how much each input raised or lowered an output."""
 
 from typing import Any, NamedTuple
 

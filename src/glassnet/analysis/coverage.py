@@ -1,4 +1,4 @@
-"""What a model gains by answering only when it is confident."""
+"""Selective prediction: the accuracy that a model gains by answering only when it is confident."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Which of a table's columns a model relies on."""
+"""Permutation importance: which of a table's columns a model relies on."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""A long, noisy series as a short one."""
+"""Smooths a long, noisy series into a short one, by the means of its blocks."""
 
 import math
 from typing import NamedTuple

@@ -1,10 +1,14 @@
-"""The arguments that several commands take, and their way of speaking."""
+"""What several commands share: their arguments, recipe keys from the command line, and messages."""
 
 import sys
+import tomllib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from glassnet.errors import InputError
 
 if TYPE_CHECKING:
     from glassnet.studies.results import Results
@@ -46,3 +50,23 @@ def draw_safely(subject: "Run | Results", pdf: bool = False) -> Path | None:
     except Exception as error:
         say(f"Warning: the results are saved, but their report failed ({error}). `glassnet report` tries again.")
         return None
+
+
+def _value(text: str) -> Any:
+    """A TOML value, or else the text itself, so that a name needs no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def recipe_keys(pairs: Iterable[str]) -> dict[str, Any]:
+    keys = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, such as dropout=0.2, not {pair!r}.")
+        key, text = key.strip().replace("-", "_"), text.strip()
+        is_list = key in ("hidden", "eval_on", "fold", "freeze") and not text.startswith("[")
+        keys[key] = [_value(item.strip()) for item in text.split(",") if item.strip()] if is_list else _value(text)
+    return keys

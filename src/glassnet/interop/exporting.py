@@ -1,12 +1,12 @@
 """Writes a model in the format that a file's name asks for."""
 
 import io
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from glassnet.errors import InputError
-from glassnet.interop.extras import require
 from glassnet.interop.weights import to_weights
 from glassnet.model import folders
 from glassnet.model.model import Model
@@ -28,3 +28,8 @@ def export(model: Model, path: str | Path) -> None:
 
         check_parameters(model.network)
         folders.write_output(path, to_onnx(model).SerializeToString())
+
+
+def require(module: str, package: str) -> None:
+    if find_spec(module) is None:
+        raise InputError(f"This needs {package}: pip install {package}")

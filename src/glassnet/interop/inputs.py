@@ -1,4 +1,4 @@
-"""Joins the inputs that a network learnt elsewhere to those that a glassnet model makes from the data."""
+"""Converts between the input scaling of an imported network and a glassnet encoder's."""
 
 import math
 from collections.abc import Sequence

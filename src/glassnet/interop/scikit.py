@@ -14,7 +14,7 @@ from glassnet.data.schema import NUMBER
 from glassnet.errors import InputError
 from glassnet.interop import weights
 from glassnet.interop.dense import Pairs, activation_of, named, paired, rescaled
-from glassnet.interop.extras import require
+from glassnet.interop.exporting import require
 from glassnet.interop.inputs import image_shape, inputs_of
 from glassnet.model.model import Model
 from glassnet.nn.activations import ReLU, Sigmoid, Tanh

@@ -1,4 +1,4 @@
-"""The server: the page's files, and an address for each question that the page asks."""
+"""The server: the page's files, and an API route for each of its requests."""
 
 import asyncio
 import logging
@@ -15,14 +15,14 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
 from glassnet.errors import InputError
-from glassnet.lab.bench import Bench
 from glassnet.lab.guard import Guard
 from glassnet.lab.query import Query, plain
+from glassnet.lab.session import LabSession
 from glassnet.lab.views import draw, follow, mistakes, shell, stress, train, units
 
 MOST_BYTES = 28 << 20  # Of a request. In base 64, that is a photo of 20 MB.
 
-Answer = Callable[[Bench, Query], dict[str, Any]]
+Answer = Callable[[LabSession, Query], dict[str, Any]]
 
 # Each lane is one thread, which keeps its compiled workspaces warm. A stroke never waits behind a slow answer.
 LANES: dict[str, dict[str, Answer]] = {
@@ -63,11 +63,11 @@ _FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("
 }
 
 
-def application(bench: Bench, token: str = "") -> ASGIApp:
+def application(session: LabSession, token: str = "") -> ASGIApp:
     routes = []
     for name, answers in LANES.items():
         lane = ThreadPoolExecutor(1, f"glassnet lab {name}")
-        routes += [_route(f"/api/{path}", bench, answer, lane) for path, answer in answers.items()]
+        routes += [_route(f"/api/{path}", session, answer, lane) for path, answer in answers.items()]
     routes.append(Route("/{name:path}", _file))
     return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)] if token else routes), token)
 
@@ -77,7 +77,7 @@ async def _file(request: Request) -> Response:
     return FileResponse(path, media_type=_TYPES[path.suffix]) if path else Response("Not found", 404)
 
 
-def _route(path: str, bench: Bench, answer: Answer, lane: ThreadPoolExecutor) -> Route:
+def _route(path: str, session: LabSession, answer: Answer, lane: ThreadPoolExecutor) -> Route:
     async def endpoint(request: Request) -> Response:
         body = bytearray()
         try:
@@ -87,15 +87,15 @@ def _route(path: str, bench: Bench, answer: Answer, lane: ThreadPoolExecutor) ->
                     return JSONResponse({"error": "That is over the lab's limit of 20 MB for an upload."}, 413)
         except ClientDisconnect:
             return Response(status_code=400)
-        return await asyncio.wrap_future(lane.submit(_respond, bench, answer, bytes(body)))
+        return await asyncio.wrap_future(lane.submit(_respond, session, answer, bytes(body)))
 
     return Route(path, endpoint, methods=["POST"])
 
 
-def _respond(bench: Bench, answer: Answer, body: bytes) -> Response:
+def _respond(session: LabSession, answer: Answer, body: bytes) -> Response:
     try:
         with np.errstate(all="ignore"):  # A network on its way to diverging overflows, and the page shows gaps.
-            return JSONResponse(plain(answer(bench, Query.parsed(body))))
+            return JSONResponse(plain(answer(session, Query.parsed(body))))
     except (InputError, OSError) as error:
         return JSONResponse({"error": str(error)}, 400)
     except Exception as error:

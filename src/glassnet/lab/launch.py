@@ -16,8 +16,8 @@ from glassnet.data.dataset import Dataset
 from glassnet.display import is_in_notebook
 from glassnet.errors import InputError
 from glassnet.lab.app import application
-from glassnet.lab.bench import Bench
 from glassnet.lab.opening import opened
+from glassnet.lab.session import LabSession
 from glassnet.model.model import Model
 from glassnet.model.registry import Plugins
 from glassnet.training.run import Run
@@ -28,13 +28,13 @@ USUAL_PORT = 8728
 class Lab:
     """A lab that is being served at `url`, until `close` is called or the program ends."""
 
-    def __init__(self, bench: Bench, listener: socket.socket, token: str) -> None:
+    def __init__(self, session: LabSession, listener: socket.socket, token: str) -> None:
         self.port = listener.getsockname()[1]
         self.path = f"/{token}/" if token else "/"
         self.url = f"http://127.0.0.1:{self.port}{self.path}"
-        self._bench = bench
+        self._bench = session
         config = uvicorn.Config(
-            application(bench, token),
+            application(session, token),
             log_config=None,
             log_level="error",
             lifespan="off",
@@ -80,8 +80,8 @@ def open_lab(
     In a notebook the lab appears in the cell, `height` pixels tall, and elsewhere in a browser. `proxy` is the address
     at which a notebook's server passes requests on to a port, such as "/proxy/{port}/".
     """
-    bench, in_notebook = opened(runs, data, tuple(plugins)), is_in_notebook()
-    lab = Lab(bench, _listener(port), secrets.token_urlsafe(24) if in_notebook or proxy else "")
+    session, in_notebook = opened(runs, data, tuple(plugins)), is_in_notebook()
+    lab = Lab(session, _listener(port), secrets.token_urlsafe(24) if in_notebook or proxy else "")
     if browser and in_notebook:
         _show_in_cell(lab, proxy, height)
     elif browser:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.errors import DivergedError, InputError
-from glassnet.lab.subject import Subject
+from glassnet.lab.context import RunContext
 from glassnet.model.history import History
 from glassnet.nn.network import Network
 from glassnet.training.recipe import Recipe
@@ -18,8 +18,8 @@ from glassnet.training.trainer import Trainer
 
 Result = TypeVar("Result")
 
-SPELL = 0.1  # Seconds of training between looks at the orders.
-REST = 0.015  # Seconds for which a stroke gets the cores.
+BLOCK_SECONDS = 0.1  # Of training, between two looks at the queue of actions.
+YIELD_SECONDS = 0.015  # For which training pauses, so that a stroke of the pen gets the cores.
 ENDED = ("finished", "failed")
 
 
@@ -32,8 +32,8 @@ class Snapshot(NamedTuple):
         network.parameters.vector[:], network.statistics.vector[:] = self.weights, self.statistics
 
 
-class Live:
-    """Only its own thread touches the trainer. That takes turns at a spell of steps and at what `order` hands it.
+class LiveTraining:
+    """A trainer on a thread of its own, which alternates blocks of training steps with the actions from `submit`.
 
     Its state is "ready", "running", "paused", "finished" or "failed".
     """
@@ -46,14 +46,14 @@ class Live:
         self.scores: dict[int, tuple[float, float]] = {}  # The test loss and score at steps where it was looked at.
         self.saved: Run | None = None
         self._steps, self._is_queued = iter(self.trainer), False
-        self._rests_until = 0.0
-        self._counted_to: float | None = None  # While it runs at full speed, the time between spells counts too.
+        self._yields_until = 0.0
+        self._counted_to: float | None = None  # While it runs at full speed, the time between blocks counts too.
         self._thread = ThreadPoolExecutor(1, "glassnet lab trainer")
         self._publish()
-        self._frozen, self._mirror = self._copy(), self._copy()
+        self._frozen, self._reused = self._copy(), self._copy()
 
-    def order(self, action: Callable[[], Result]) -> Result:
-        """Does this between two steps."""
+    def submit(self, action: Callable[[], Result]) -> Result:
+        """Runs the action on the training thread, between two steps, and waits for its result."""
         return self._thread.submit(action).result()
 
     # For any thread.
@@ -62,39 +62,39 @@ class Live:
     def steps(self) -> int:
         return self._latest.steps
 
-    def give_way(self) -> None:
-        """Training takes every core, which makes a browser's pen lag. So it rests, but for at most half of the time."""
-        if (now := time.perf_counter()) > self._rests_until + REST:
-            self._rests_until = now + REST
+    def yield_cores(self) -> None:
+        """Training takes every core, which makes a browser's pen lag. So it pauses, for at most half of the time."""
+        if (now := time.perf_counter()) > self._yields_until + YIELD_SECONDS:
+            self._yields_until = now + YIELD_SECONDS
 
-    def subject(self) -> Subject:
-        """The model as it was after the last spell."""
+    def context(self) -> RunContext:
+        """A snapshot of the model, taken after the latest block of training steps."""
         if self._frozen[0] is not self._latest:
             self._frozen = self._copy()
-        subject = self._frozen[1]
-        subject.name, subject.recipe, subject.seconds = self.name, self.trainer.recipe, self.seconds
-        return subject
+        context = self._frozen[1]
+        context.name, context.recipe, context.seconds = self.name, self.trainer.recipe, self.seconds
+        return context
 
-    def mirror(self) -> Subject:
-        """The same for one thread that needs it quickly: always one model, whose weights are written over."""
-        if self._mirror[0] is not (latest := self._latest):
-            latest.put_in(self._mirror[1].model.network)
-            self._mirror = latest, self._mirror[1]
-        return self._mirror[1]
+    def reused_context(self) -> RunContext:
+        """The same without a copy, for one thread only: each call writes the latest weights into the same model."""
+        if self._reused[0] is not (latest := self._latest):
+            latest.put_in(self._reused[1].model.network)
+            self._reused = latest, self._reused[1]
+        return self._reused[1]
 
-    def _copy(self) -> tuple[Snapshot, Subject]:
+    def _copy(self) -> tuple[Snapshot, RunContext]:
         latest, model = self._latest, self.trainer.model
         network = model.network.copy()  # It may be in the middle of a step.
         latest.put_in(network)
         copy = replace(model, network=network, history=History(model.history.measure))
-        return latest, Subject(self.name, copy, self.dataset, self.trainer.recipe)
+        return latest, RunContext(self.name, copy, self.dataset, self.trainer.recipe)
 
-    # For its own thread, through `order`.
+    # For its own thread, through `submit`.
 
     def resume(self) -> None:
         if self.state not in ENDED:
             self.state = "running"
-            self._queue_spell()
+            self._queue_block()
 
     def pause(self) -> None:
         if self.state not in ENDED:
@@ -117,20 +117,20 @@ class Live:
             raise InputError("This training has ended. Start a new one.")
         self.trainer.change(**keys)
 
-    def _queue_spell(self) -> None:
+    def _queue_block(self) -> None:
         if self.state == "running" and not self._is_queued:
             self._is_queued = True
-            self._thread.submit(self._spell)
+            self._thread.submit(self._run_block)
 
-    def _spell(self) -> None:
+    def _run_block(self) -> None:
         self._is_queued = False
         if self.state != "running":
             return
         began = time.perf_counter()
-        self._advance(most=round(self.pace * SPELL) or self.trainer.total_steps)
+        self._advance(most=round(self.pace * BLOCK_SECONDS) or self.trainer.total_steps)
         if self.pace:
-            time.sleep(max(0, began + SPELL - time.perf_counter()))
-        self._queue_spell()
+            time.sleep(max(0, began + BLOCK_SECONDS - time.perf_counter()))
+        self._queue_block()
 
     def _advance(self, most: int) -> None:
         """Takes up to `most` steps. With 0, it ends the training here."""
@@ -156,9 +156,9 @@ class Live:
         for step in self._steps:
             if step.number == 1:
                 began = time.perf_counter()  # It compiled.
-            if (now := time.perf_counter()) < self._rests_until:
-                time.sleep(self._rests_until - now)
-            if step.number == last or now > began + SPELL:
+            if (now := time.perf_counter()) < self._yields_until:
+                time.sleep(self._yields_until - now)
+            if step.number == last or now > began + BLOCK_SECONDS:
                 goes_on = step.number < self.trainer.total_steps
                 break
         now = time.perf_counter()

@@ -1,4 +1,4 @@
-"""From what the user names to a bench with those runs on it."""
+"""Opens the runs, models and data that the user names as a lab session."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,36 +8,38 @@ from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset
 from glassnet.errors import InputError
 from glassnet.lab import plans
-from glassnet.lab.bench import Bench
+from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
-from glassnet.lab.subject import Subject
+from glassnet.lab.session import LabSession
 from glassnet.model.model import Model, load
 from glassnet.model.registry import Plugins
 from glassnet.training.recipe import Recipe
 from glassnet.training.run import Run
 
 
-def opened(runs: Sequence[Any], data: Any, plugins: Plugins) -> Bench:
-    """With no runs, the bench has a new network, which begins to train when a page first opens."""
+def opened(runs: Sequence[Any], data: Any, plugins: Plugins) -> LabSession:
+    """With no runs, the session has a new network, which begins to train when a page first opens."""
     dataset = data if data is None or isinstance(data, Dataset) else load_dataset(data)
-    bench = Bench()
+    session = LabSession()
     loaded: dict[str, Dataset] = {}
     for given in runs:
         if isinstance(given, Model):
-            bench.add(_of_model("model", given, dataset))
+            session.add(_of_model("model", given, dataset))
         elif not isinstance(given, Run | str | Path):
             raise InputError(f"The lab opens runs, models and their paths, not a {type(given).__name__}.")
         elif not isinstance(given, Run) and Path(given).is_file() and not Run(given).has_begun:
-            bench.add(_of_model(Path(given).stem, load(given, plugins), dataset))
+            session.add(_of_model(Path(given).stem, load(given, plugins), dataset))
         else:
-            bench.add(_of_run(given, dataset, plugins, loaded))
+            session.add(_of_run(given, dataset, plugins, loaded))
     if not runs:
         dataset = dataset or load_dataset("mnist")
-        bench.start(plans.planned(Query({}), dataset, fold=()), "ready")
-    return bench
+        session.start(plans.planned(Query({}), dataset, fold=()), "ready")
+    return session
 
 
-def _of_run(given: Run | str | Path, dataset: Dataset | None, plugins: Plugins, loaded: dict[str, Dataset]) -> Subject:
+def _of_run(
+    given: Run | str | Path, dataset: Dataset | None, plugins: Plugins, loaded: dict[str, Dataset]
+) -> RunContext:
     """Runs on the same data share one copy of it, in `loaded`."""
     record = (given if isinstance(given, Run) else Run(given)).record
     key = f"{record['format']} {record.get('data_checksum')} {record.get('data_summary')}"
@@ -47,10 +49,10 @@ def _of_run(given: Run | str | Path, dataset: Dataset | None, plugins: Plugins, 
     dataset = loaded.setdefault(key, run.whole_dataset)
     name, seconds = run.folder.resolve().name, run.results["train_seconds"]
     name += "" if dataset.has_test or run.recipe.fold else " (scored on its training samples)"
-    return Subject(name, run.model, dataset, run.recipe, seconds, has_own_recipe=not run.is_imported)
+    return RunContext(name, run.model, dataset, run.recipe, seconds, has_own_recipe=not run.is_imported)
 
 
-def _of_model(name: str, model: Model, dataset: Dataset | None) -> Subject:
+def _of_model(name: str, model: Model, dataset: Dataset | None) -> RunContext:
     """A model alone does not say how it was trained, so its twin gets the same layers and the usual settings."""
     dataset, network = dataset or load_dataset("mnist"), model.network
     try:
@@ -59,4 +61,4 @@ def _of_model(name: str, model: Model, dataset: Dataset | None) -> Subject:
         source = dataset.source or "this data"
         raise InputError(f"The model does not suit {source}. Name its data with --data. {error}") from error
     recipe = Recipe(dataset.source, dataset.reading, network.layers, loss=network.loss_function)
-    return Subject(name, model, dataset, recipe, has_own_recipe=False)
+    return RunContext(name, model, dataset, recipe, has_own_recipe=False)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.analysis.confusion import most_confused_classes
+from glassnet.analysis.class_scores import most_confused_classes
 from glassnet.analysis.images import as_images
 from glassnet.compute import Array
 from glassnet.data.table import Table
-from glassnet.lab.subject import Subject
+from glassnet.lab.context import RunContext
 from glassnet.report.tiles import colour_limit
 from glassnet.tasks import Metrics
 from glassnet.tasks.classification import Evaluation
@@ -68,20 +68,20 @@ def side_by_side(stack: Array) -> Array:
     return grid.reshape(count, down * (height + 1), across * (width + 1))[:, :-1, :-1]
 
 
-def weight_tiles(subject: Subject, weights: Array, sees_inputs: bool) -> Picture:
+def weight_tiles(context: RunContext, weights: Array, sees_inputs: bool) -> Picture:
     """A tile for each unit or filter of these weights, whose last axis counts those."""
     by_unit = np.moveaxis(weights, -1, 0)
     if weights.ndim == 4:
         return tiles(side_by_side(by_unit))
-    if sees_inputs and subject.has_images:
-        return tiles(side_by_side(as_images(by_unit, subject.shape)))
+    if sees_inputs and context.has_images:
+        return tiles(side_by_side(as_images(by_unit, context.shape)))
     return tiles(side_by_side(by_unit[:, None, None, :MOST_CELLS])[:, ::2, ::2])
 
 
-def samples(subject: Subject, inputs: Any) -> Picture:
+def samples(context: RunContext, inputs: Any) -> Picture:
     """Stored samples, as images or as rows of text."""
-    if subject.has_images:
-        levels = subject.levels(inputs)
+    if context.has_images:
+        levels = context.levels(inputs)
         return _encoded("samples", levels[..., : 3 if levels.shape[3] >= 3 else 1], 1)
     table = inputs if isinstance(inputs, Table) else Table.of(inputs.reshape(len(inputs), -1))
     columns = [[_cell(cell) for cell in table.column(name).tolist()] for name in table.names[:MOST_COLUMNS]]
@@ -94,9 +94,9 @@ def _cell(cell: str | float) -> str:
     return "" if math.isnan(cell) else f"{cell:.6g}"
 
 
-def answer(subject: Subject, inputs: Any) -> dict[str, Any]:
+def answer(context: RunContext, inputs: Any) -> dict[str, Any]:
     """What the model says of one sample."""
-    model, task = subject.model, subject.model.task
+    model, task = context.model, context.model.task
     answers, confidences = model.predict_with_confidence(inputs)
     found: dict[str, Any] = {"said": task.answer_text(answers[0], digits=5)}
     if confidences is not None:
@@ -105,28 +105,28 @@ def answer(subject: Subject, inputs: Any) -> dict[str, Any]:
     return found
 
 
-def outcome(subject: Subject, result: Metrics, among: Array | slice = slice(None)) -> dict[str, Any]:
+def outcome(context: RunContext, result: Metrics, among: Array | slice = slice(None)) -> dict[str, Any]:
     """The scores, with the confusion matrix of the samples `among` these, or a bar for each output, or else dots."""
     found = {
         "score": result.scores[result.measure],
         "count": result.count,
-        "otherScores": subject.model.task.other_scores(result.scores),
+        "otherScores": context.model.task.other_scores(result.scores),
     }
     if isinstance(result, Evaluation):
-        return found | _matrix(subject, result, among)
+        return found | _matrix(context, result, among)
     if breakdown := result.breakdown:
         return found | {"kind": "outputs", "picture": bars(breakdown.main[:MOST_CLASSES], breakdown.names)}
     return found | {"kind": "dots", "true": result.true[:MOST_DOTS], "predicted": result.predicted[:MOST_DOTS]}
 
 
-def _matrix(subject: Subject, result: Evaluation, among: Array | slice) -> dict[str, Any]:
+def _matrix(context: RunContext, result: Evaluation, among: Array | slice) -> dict[str, Any]:
     shown = most_confused_classes(result, MOST_CLASSES)
-    places = np.full(len(subject.classes), len(shown))  # The other classes share one more row and column.
+    places = np.full(len(context.classes), len(shown))  # The other classes share one more row and column.
     places[shown] = np.arange(len(shown))
     small = Evaluation(np.arange(len(shown) + 1), places[result.true[among]], places[result.predicted[among]], 0)
     return {
         "kind": "matrix",
         "places": shown,
-        "names": [subject.classes[each] for each in shown],
+        "names": [context.classes[each] for each in shown],
         "counts": small.confusion[:-1, :-1],
     }

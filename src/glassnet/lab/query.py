@@ -1,4 +1,4 @@
-"""What a page asks for, checked, and the answer as JSON."""
+"""A request's checked parameters, and the response as JSON."""
 
 import base64
 import json

@@ -14,8 +14,8 @@ from glassnet.data.table import Table
 from glassnet.errors import InputError
 from glassnet.handwriting.normalise import like_mnist
 from glassnet.handwriting.reader import single_digit
+from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
-from glassnet.lab.subject import Subject
 
 PAD = 140  # The side of the ink that a page sends.
 
@@ -25,10 +25,10 @@ class Sample(NamedTuple):
     label: Any  # None, unless it comes from the test set.
 
 
-def chosen(subject: Subject, query: Query) -> Sample:
+def chosen(context: RunContext, query: Query) -> Sample:
     """The page holds it as its number in the `test` set, its `values`, or both."""
     given = query.part("sample")
-    test = subject.test
+    test = context.test
     number = given.whole("test", 0, len(test) - 1, 0)
     inputs = test.inputs[number : number + 1]
     if "values" not in given:
@@ -40,39 +40,39 @@ def chosen(subject: Subject, query: Query) -> Sample:
                 raise InputError(f"Choose one of the categories of {name}.")
         inputs = inputs.with_cells(values)
     else:
-        inputs = values if np.isnan(values).any() or not subject.has_images else values.astype(np.float32)
+        inputs = values if np.isnan(values).any() or not context.has_images else values.astype(np.float32)
     return Sample(inputs, test.labels[number] if "test" in given else None)
 
 
-def of_ink(subject: Subject, content: bytes) -> Array:
+def of_ink(context: RunContext, content: bytes) -> Array:
     if len(content) != PAD * PAD:
         raise InputError(f"The ink must be {PAD}×{PAD} bytes.")
     ink = np.frombuffer(content, np.uint8).reshape(PAD, PAD)
-    if subject.has_handwriting:
-        return _stored(subject, like_mnist(ink / np.float32(255)))
-    levels = resized(ink[None], subject.image_shape[:2])[0]
-    is_on_white = np.median(subject.levels(subject.test.inputs[:100])[:, 0]) > 0.75
-    return _stored(subject, 255 - levels if is_on_white else levels)
+    if context.has_handwriting:
+        return _stored(context, like_mnist(ink / np.float32(255)))
+    levels = resized(ink[None], context.image_shape[:2])[0]
+    is_on_white = np.median(context.levels(context.test.inputs[:100])[:, 0]) > 0.75
+    return _stored(context, 255 - levels if is_on_white else levels)
 
 
-def of_photo(subject: Subject, content: bytes) -> Array:
-    height, width, channels = subject.image_shape
-    schema = subject.model.schema
+def of_photo(context: RunContext, content: bytes) -> Array:
+    height, width, channels = context.image_shape
+    schema = context.model.schema
     if schema.white not in (0, 255):  # It learnt from more than 8 bits, so the file must keep its own values.
         return stack_pictures(
-            [content], Request(ReadOptions(), schema, subject.model.sample_shape, needs_labels=False)
+            [content], Request(ReadOptions(), schema, context.model.sample_shape, needs_labels=False)
         )[0]
-    if not subject.has_handwriting:
+    if not context.has_handwriting:
         picture = fitted(open_picture(content, least_side=2 * max(height, width)), (height, width))
-        return _stored(subject, np.asarray(picture.convert("RGB" if channels == 3 else "L")))
+        return _stored(context, np.asarray(picture.convert("RGB" if channels == 3 else "L")))
     if (digit := single_digit(content)) is None:
         raise InputError("There is no digit to be seen in that picture. Try dark ink on plain paper.")
-    return _stored(subject, digit)
+    return _stored(context, digit)
 
 
-def _stored(subject: Subject, levels: Array) -> Array:
+def _stored(context: RunContext, levels: Array) -> Array:
     """From bytes, grey or with the model's channels."""
-    low, high = subject.model.encoder.pixel_range
-    stored = np.empty((1, *subject.model.sample_shape), np.float32)
-    as_images(stored, subject.shape)[0] = low + np.atleast_3d(levels) * ((high - low) / 255)
+    low, high = context.model.encoder.pixel_range
+    stored = np.empty((1, *context.model.sample_shape), np.float32)
+    as_images(stored, context.shape)[0] = low + np.atleast_3d(levels) * ((high - low) / 255)
     return stored

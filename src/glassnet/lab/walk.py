@@ -10,10 +10,10 @@ from glassnet.analysis.tracing import Passage, Trace
 from glassnet.compute import Array, Shape
 from glassnet.display import dimensions
 from glassnet.lab import pictures
+from glassnet.lab.context import RunContext
 from glassnet.lab.equations import TracedLayer
 from glassnet.lab.query import Query
 from glassnet.lab.sample import chosen
-from glassnet.lab.subject import Subject
 from glassnet.tasks.classification import class_numbers
 
 
@@ -26,9 +26,9 @@ def place_of(number: int, shape: Shape) -> tuple[int, ...]:
 
 
 class Walk:
-    def __init__(self, subject: Subject, query: Query) -> None:
-        self.subject, self.query, self.sample = subject, query, chosen(subject, query)
-        model, (inputs, label) = subject.model, self.sample
+    def __init__(self, context: RunContext, query: Query) -> None:
+        self.context, self.query, self.sample = context, query, chosen(context, query)
+        model, (inputs, label) = context.model, self.sample
         label = model.predict(inputs)[0] if label is None else label
         # The right answer, which the page can change: a class's position, or a single number. A row of labels stays.
         self.target: float | str
@@ -56,21 +56,21 @@ class Walk:
         """A value for each output of the layer at `position`, shaped for a panel, and any names for them."""
         bound_layers = self.trace.network.bound_layers
         if position == len(bound_layers) - 1:
-            return values.ravel(), self.subject.output_names
+            return values.ravel(), self.context.output_names
         return values.reshape(bound_layers[position].output_shape), ()
 
     def as_input(self, position: int, values: Array) -> tuple[Array, Sequence[str]]:
         """The same for each of its inputs, in the shape that they had before any flattening."""
-        network, subject = self.trace.network, self.subject
+        network, context = self.trace.network, self.context
         sources = (at for at in self.flow.before(position) if at == INPUT or not network.bound_layers[at].is_identity)
         source = next(sources, None)
         if source is None:
             return values.reshape(network.bound_layers[position].given_shape), ()
         if source != INPUT:
             return self.as_output(source, values)
-        if not subject.has_images:
-            return values.ravel(), subject.input_names
-        height, width, channels = subject.image_shape
+        if not context.has_images:
+            return values.ravel(), context.input_names
+        height, width, channels = context.image_shape
         if channels > 1 and channels == network.input_shape[-1]:
             return values.reshape(height, width, channels), ()
         return values.reshape(-1, width), ()  # Any channels come first, and so lie one below another.

@@ -82,7 +82,8 @@ def predict_all(model: Model, inputs: Any, **settings: Any) -> Predictions:
 
 def _answers(model: Model, stored: list[Any]) -> tuple[Array, list[float | None]]:
     """Each sample's label and confidence."""
-    labels, confidences = [], []
+    labels: list[Array] = []
+    confidences: list[float | None] = []
     for inputs in stored:
         answers, found = model.predict_with_confidence(inputs)
         labels.append(answers)

@@ -1,4 +1,4 @@
-"""Lines with bands or bars, one chart or many to a figure."""
+"""Lines with bands or bars, one chart or many to a figure, and the legend that names them."""
 
 import math
 from collections.abc import Sequence
@@ -9,17 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from glassnet.compute import Array
-from glassnet.report.key import draw_key, key_height
+from glassnet.report.axes import round_ticks, score_ticks
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import MUTED, Pen
-from glassnet.report.ticks import round_ticks, score_ticks
 from glassnet.report.wording import fitted, short, widest
-from glassnet.studies.measures import ACCURACY, Measure
-from glassnet.studies.statistics import Estimate
+from glassnet.studies.statistics import ACCURACY, Estimate, Measure
 
 _MOST_BARS = 8  # A longer line gets a band.
 _LEFT, _TOP, _BELOW, _RIGHT = 46, 28, 42, 14  # Points.
 _ACROSS = {1: 1, 2: 2, 3: 3, 4: 2, 5: 3, 6: 3, 9: 3}  # For so many charts. Any other number goes in rows of four.
+_ROW_HEIGHT = 15  # Of the legend, in points.
 
 
 class Line(NamedTuple):
@@ -147,3 +146,22 @@ def _draw_line(axes: Axes, x: Array, line: Line, is_small: bool) -> None:
         markevery=slice((len(x) - 1) % every, None, every),  # The last point always has a marker.
         label=line.label,
     )
+
+
+def _layout(labels: Sequence[str]) -> tuple[float, int]:
+    """An entry's width, and how many fit in a row."""
+    entry = min(widest(labels, 8.5) + 40, WIDTH - _LEFT)
+    return entry, int((WIDTH - _LEFT) / entry)
+
+
+def key_height(labels: Sequence[str]) -> float:
+    return _ROW_HEIGHT * math.ceil(len(labels) / _layout(labels)[1]) + 4
+
+
+def draw_key(sheet: Sheet, top: float, entries: Sequence[tuple[str, Pen]]) -> None:
+    width, in_row = _layout([label for label, _ in entries])
+    for place, (label, pen) in enumerate(entries):
+        row, column = divmod(place, in_row)
+        x, y = _LEFT + width * column, top + _ROW_HEIGHT * (row + 0.5)
+        sheet.swatch(x, y, 18, pen)
+        sheet.write(x + 23, y, label, 8.5)

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from glassnet.display import counted
-from glassnet.report.board import Board
 from glassnet.report.cells import labels
+from glassnet.report.score_table import ScoreTable
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.compatibility import left_out_lines
 from glassnet.studies.findings import findings
@@ -13,14 +13,14 @@ from glassnet.studies.results import Results
 
 
 def of_study(results: Results) -> dict[str, Any]:
-    record, board, diverged = results.record, Board(results), results.diverged
+    record, table, diverged = results.record, ScoreTable(results), results.diverged
     data = Path(record["data"]).name or "arrays"
     factors = [counted(len(results.cells), "cell"), counted(record["repeats"], "seed")]
     if record["folds"] > 1:
         factors.append(counted(record["folds"], "fold"))
-    tests = [f"{kind} at {', '.join(f'{test.level:g}' for test in tests)}" for kind, tests in board.kinds.items()]
+    tests = [f"{kind} at {', '.join(f'{test.level:g}' for test in tests)}" for kind, tests in table.kinds.items()]
     seeds = [sorted({seed for other, seed in diverged if other == cell}) for cell in results.cells]
-    return _scores(board, labels(results), seeds) | {
+    return _scores(table, labels(results), seeds) | {
         "name": record["name"],
         "lead": f"{counted(len(record['trials']), 'trial')} on {data}: {' × '.join(factors)}, "
         f"scored under {counted(len(results.tests), 'test condition')}.",
@@ -41,7 +41,7 @@ def of_study(results: Results) -> dict[str, Any]:
 
 def of_comparison(comparison: Comparison) -> dict[str, Any]:
     names = comparison.names
-    return _scores(Board(comparison), names, [[] for _ in names]) | {
+    return _scores(ScoreTable(comparison), names, [[] for _ in names]) | {
         "name": " against ".join(names) if len(names) <= 2 else counted(len(names), "run"),
         "lead": f"{counted(len(names), 'saved run')}, scored on the same {comparison.outcomes.shape[2]:,} test samples "
         f"under {counted(len(comparison.tests), 'test condition')}.",
@@ -51,13 +51,13 @@ def of_comparison(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _scores(board: Board, names: list[str], diverged_seeds: list[list[int]]) -> dict[str, Any]:
-    columns, scores, note = board.table()
+def _scores(table: ScoreTable, names: list[str], diverged_seeds: list[list[int]]) -> dict[str, Any]:
+    columns, scores, note = table.table()
     return {
         "columns": columns,
         "rows": list(zip(names, scores, diverged_seeds, strict=True)),
-        "measure": board.measure,
+        "measure": table.measure,
         "digits": 1 if len(columns) > 8 else 2,
         "note": note,
-        "method": board.method,
+        "method": table.method,
     }

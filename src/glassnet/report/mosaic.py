@@ -1,13 +1,14 @@
-"""Many small pictures, drawn as one image."""
+"""Many small pictures drawn as one image, and figures made of titled grids of them."""
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.report.sheet import Sheet
-from glassnet.report.tiles import thinned
+from glassnet.report.sheet import MARGIN, WIDTH, Sheet
+from glassnet.report.tiles import DIVERGING_COLOURS, thinned
 from glassnet.report.wording import widest
 
 LABEL_HEIGHT = 13  # Points.
@@ -16,6 +17,8 @@ _SMALLEST_PIXELS = 24
 _CROWDED_PIXELS = 48  # In a row of 20 or more, a picture gets no more of a screen's pixels than this.
 _LARGEST_POINTS = 68
 _GAP = 1 / 14  # Of a picture's longer side.
+ROOM = WIDTH - MARGIN  # Points, which the panels of a row share equally.
+_HEADING_HEIGHT = 26
 
 
 def _padded(tiles: Array, share: float = _GAP) -> Array:
@@ -122,3 +125,36 @@ def draw_scale(sheet: Sheet, right: float, y: float, colours: Array, low: str, h
     sheet.paste(right - 110, y - 3.5, 76, 7, colours[None])
     sheet.note(right - 114, y, low, ha="right")
     sheet.note(right - 30, y, high)
+
+
+class Drawing(Protocol):
+    height: float
+
+    def draw(self, sheet: Sheet, x: float, y: float) -> None: ...
+
+
+class Panel(NamedTuple):
+    """With a `limit`, it has a bar of `colours` from −limit to +limit."""
+
+    title: str
+    drawing: Drawing
+    limit: float | None = None
+    colours: Array = DIVERGING_COLOURS
+
+
+def in_rows(panels: Sequence[Panel], across: int = 1) -> list[Sequence[Panel]]:
+    return [panels[first : first + across] for first in range(0, len(panels), across)]
+
+
+def sheet_of(rows: Sequence[Sequence[Panel]]) -> Sheet:
+    heights = [_HEADING_HEIGHT + max(panel.drawing.height for panel in row) + MARGIN for row in rows]
+    sheet, y = Sheet(sum(heights)), 0.0
+    for row, height in zip(rows, heights, strict=True):
+        width = ROOM / len(row)
+        for place, (title, drawing, limit, colours) in enumerate(row):
+            sheet.heading(place * width + INDEX_WIDTH, y + 12, title)
+            if limit is not None:
+                draw_scale(sheet, (place + 1) * width, y + 12, colours, f"−{limit:g}", f"+{limit:g}")
+            drawing.draw(sheet, place * width, y + _HEADING_HEIGHT)
+        y += height
+    return sheet

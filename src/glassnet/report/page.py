@@ -1,5 +1,6 @@
 """A report: its figures as files, and one page that holds them all."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,11 +15,11 @@ from glassnet.model import folders
 from glassnet.model.folders import FIGURES, RECORDS, REPORT
 from glassnet.model.registry import Plugins
 from glassnet.report import contents
-from glassnet.report.inlining import inline
+from glassnet.report.context import RunContext
 from glassnet.report.run_contents import of_run
 from glassnet.report.sections import COMPARISON_SECTIONS, Section, run_sections, study_sections
 from glassnet.report.sheet import MissingData, NothingToDraw
-from glassnet.report.subject import Subject
+from glassnet.report.style import CSS_VARIABLES
 from glassnet.report.wording import setting
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.results import TRIALS, Results
@@ -56,7 +57,7 @@ def write_report(
     if isinstance(subject, Results):
         said = contents.of_study(subject)
         return _write(subject.folder, "study", said, subject, study_sections(subject), pdf)
-    run = Subject(subject)
+    run = RunContext(subject)
     return _write(subject.folder, "run", of_run(run), run, run_sections(run.model.task), pdf)
 
 
@@ -119,3 +120,22 @@ def _write(
     for path in set(earlier) - {page, *drawn}:
         files.remove(path)
     return page
+
+
+def inline(svg: str, name: str) -> str:
+    """The figure in the page's colours, and with ids that no other figure has.
+
+    Only tags are changed. Text, in which matplotlib has escaped every < and >, stays as it is.
+    """
+
+    def adapt(match: re.Match[str]) -> str:
+        tag = re.sub(r' id="image\w+"', "", match[0])  # Nothing refers to these, and equal images share one.
+        for mark in (' id="', 'href="#', "url(#"):
+            tag = tag.replace(mark, f"{mark}{name}-")
+        for colour, variable in CSS_VARIABLES.items():
+            tag = tag.replace(f": {colour}", f": var(--{variable})")
+        return tag
+
+    # Its one style rule would reach the whole page. style.css has it for figures alone.
+    svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], count=1)
+    return re.sub(r"<[^>]*>", adapt, svg)

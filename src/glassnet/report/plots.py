@@ -1,26 +1,25 @@
 """The report's figures. Each function returns a matplotlib figure, whose `caption` says what to look for."""
 
-from glassnet.report.figures.accuracies import cell_accuracies, stress_curves
+from glassnet.report.figures.accuracies import cell_accuracies, noise_by_size, stress_curves
+from glassnet.report.figures.attributions import attributions
 from glassnet.report.figures.cell_weights import noise_weights, width_weights
 from glassnet.report.figures.columns import column_importance
+from glassnet.report.figures.compared_curves import compared_curves
 from glassnet.report.figures.confusion import confusion
-from glassnet.report.figures.crossed import noise_map, transfer_map
+from glassnet.report.figures.curves import curves
 from glassnet.report.figures.deeper import deeper_units
-from glassnet.report.figures.evidence import attributions
+from glassnet.report.figures.filters import filters
 from glassnet.report.figures.first_layer import weights
-from glassnet.report.figures.kernels import filters
+from glassnet.report.figures.heat_maps import noise_map, transfer_map
 from glassnet.report.figures.labels import label_outcomes
 from glassnet.report.figures.last_layer import class_units
-from glassnet.report.figures.learning import curves
+from glassnet.report.figures.layer_maps import layer_maps
 from glassnet.report.figures.maps import feature_maps
 from glassnet.report.figures.mistakes import mistakes
-from glassnet.report.figures.overlaid import compared_curves
 from glassnet.report.figures.overview import data_overview
 from glassnet.report.figures.reliability import reliability_diagram
 from glassnet.report.figures.residuals import predicted_against_true
 from glassnet.report.figures.samples import corrupted_samples, noisy_samples
-from glassnet.report.figures.scarcity import noise_by_size
-from glassnet.report.figures.separation import layer_maps
 from glassnet.report.figures.top_images import top_images
 from glassnet.report.figures.widths import gap_by_size, width_accuracy, width_curves, width_probes
 

@@ -9,10 +9,10 @@ from glassnet.analysis.class_scores import ClassScores, class_scores
 from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
 from glassnet.data.table import Table
-from glassnet.report.subject import Subject
+from glassnet.report.context import RunContext
 from glassnet.report.wording import LONGEST_LABEL, short
 from glassnet.tasks.classification import Evaluation, class_numbers
-from glassnet.training.weighting import sample_weights
+from glassnet.training.batches import sample_weights
 
 WORST_ROWS, TELLING_CELLS = 10, 3
 
@@ -36,32 +36,32 @@ class Row(NamedTuple):
     cells: list[tuple[str, str]]  # The names and values of those that spoke most for the wrong answer.
 
 
-def classes(subject: Subject) -> Classes | None:
-    if not subject.model.task.has_classes or not isinstance(evaluation := subject.evaluation, Evaluation):
+def classes(context: RunContext) -> Classes | None:
+    if not context.model.task.has_classes or not isinstance(evaluation := context.evaluation, Evaluation):
         return None
-    return Classes(evaluation.classes.tolist(), class_scores(evaluation), _class_weights(subject))
+    return Classes(evaluation.classes.tolist(), class_scores(evaluation), _class_weights(context))
 
 
-def _class_weights(subject: Subject) -> list[float]:
-    model, setting = subject.model, subject.run.recipe.class_weights
-    if setting == "none" or subject.missing:
+def _class_weights(context: RunContext) -> list[float]:
+    model, setting = context.model, context.run.recipe.class_weights
+    if setting == "none" or context.missing:
         return []
-    labels, weights = subject.learnt_from.labels, np.zeros(len(model.classes))
+    labels, weights = context.learnt_from.labels, np.zeros(len(model.classes))
     weights[class_numbers(labels, model.classes)] = sample_weights(setting, model.classes, labels)
     return weights.tolist()
 
 
-def worst_rows(subject: Subject) -> list[Row]:
-    model = subject.model
-    if not model.encoder.has_columns or subject.missing:
+def worst_rows(context: RunContext) -> list[Row]:
+    model = context.model
+    if not model.encoder.has_columns or context.missing:
         return []
-    worst = worst_samples(model, subject.test.inputs, subject.evaluation, WORST_ROWS)
-    return [_worst_row(subject, position) for position in worst.tolist()]
+    worst = worst_samples(model, context.test.inputs, context.evaluation, WORST_ROWS)
+    return [_worst_row(context, position) for position in worst.tolist()]
 
 
-def _worst_row(subject: Subject, position: int) -> Row:
-    model, label = subject.model, subject.test.labels[position]
-    row, signs = subject.test.inputs[position : position + 1], subject.evaluation.error_signs(position)
+def _worst_row(context: RunContext, position: int) -> Row:
+    model, label = context.model, context.test.labels[position]
+    row, signs = context.test.inputs[position : position + 1], context.evaluation.error_signs(position)
     shares = np.sum([sign * integrated_gradients(model, row, output).values for output, sign in signs.items()], axis=0)
     answers, confidences = model.predict_with_confidence(row)
     true, predicted = (short(model.task.answer_text(each), LONGEST_LABEL) for each in (label, answers[0]))

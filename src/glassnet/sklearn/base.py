@@ -1,4 +1,4 @@
-"""What the classifier and the regressor share: their weights, and the course of a call of `fit`."""
+"""What the classifier and the regressor share: their weights, and the steps of `fit`."""
 
 import math
 from abc import ABC, abstractmethod
@@ -20,10 +20,10 @@ from glassnet.model.model import Model
 from glassnet.nn.dense import Dense
 from glassnet.sklearn import inputs, lbfgs
 from glassnet.sklearn.epochs import Epochs
+from glassnet.sklearn.inputs import Samples
 from glassnet.sklearn.losses import LOSSES
 from glassnet.sklearn.networks import Architecture
 from glassnet.sklearn.parameters import Parameters
-from glassnet.sklearn.samples import Samples
 from glassnet.sklearn.solvers import Solver
 from glassnet.training.run import Run
 

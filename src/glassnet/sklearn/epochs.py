@@ -12,8 +12,8 @@ from glassnet.compute import Array
 from glassnet.errors import DivergedError, InputError
 from glassnet.nn import inference
 from glassnet.nn.train_state import TrainState
+from glassnet.sklearn.inputs import Samples, total_weight
 from glassnet.sklearn.networks import copy_out
-from glassnet.sklearn.samples import Samples, total_weight
 
 if TYPE_CHECKING:
     from glassnet.sklearn.base import BaseMLP

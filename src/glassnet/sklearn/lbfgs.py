@@ -12,9 +12,9 @@ from threadpoolctl import ThreadpoolController
 
 from glassnet.compute import Array, Batch, SparseRows
 from glassnet.nn.train_state import TrainState
+from glassnet.sklearn.inputs import Samples, total_weight
 from glassnet.sklearn.networks import copy_in
 from glassnet.sklearn.rules import Accumulate
-from glassnet.sklearn.samples import Samples, total_weight
 
 if TYPE_CHECKING:
     from glassnet.sklearn.base import BaseMLP

@@ -14,8 +14,8 @@ from glassnet.compute import Array
 from glassnet.errors import InputError
 from glassnet.sklearn import inputs
 from glassnet.sklearn.base import BaseMLP, is_stochastic
+from glassnet.sklearn.inputs import Samples
 from glassnet.sklearn.losses import LOSSES
-from glassnet.sklearn.samples import Samples
 
 _OUT_ACTIVATIONS = {"squared_error": "identity", "poisson": "exp"}
 

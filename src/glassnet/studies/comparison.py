@@ -13,8 +13,7 @@ from glassnet.errors import InputError
 from glassnet.model.registry import Plugins
 from glassnet.studies import scoring
 from glassnet.studies.conditions import CLEAN, NOISE_LEVELS, WHOLE_BATTERY, Test, compatible, conditions
-from glassnet.studies.measures import MEASURES, Measure
-from glassnet.studies.statistics import R2_METHOD, Estimate
+from glassnet.studies.statistics import MEASURES, R2_METHOD, Estimate, Measure
 from glassnet.training.run import Run
 
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from glassnet.studies.compatibility import left_out_lines
 from glassnet.studies.conditions import CLEAN
-from glassnet.studies.measures import Measure
 from glassnet.studies.results import Cell, Results
-from glassnet.studies.statistics import Estimate, estimate
+from glassnet.studies.statistics import Estimate, Measure, estimate
 
 
 def label(cell: Cell) -> str:

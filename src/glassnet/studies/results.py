@@ -16,9 +16,8 @@ from glassnet.model import folders, tensors
 from glassnet.model.registry import Plugins
 from glassnet.studies import statistics
 from glassnet.studies.conditions import CLEAN, Test
-from glassnet.studies.measures import MEASURES
 from glassnet.studies.scoring import DRAWS_METHOD
-from glassnet.studies.statistics import Estimate
+from glassnet.studies.statistics import MEASURES, Estimate
 from glassnet.studies.study import cells_of
 from glassnet.training.run import Run
 

@@ -1,10 +1,12 @@
 """Means with 95% intervals that account for both the seeds and the test set's size."""
 
 import math
+from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
 
+from glassnet import tasks
 from glassnet.compute import Array
 
 METHOD = (
@@ -51,3 +53,26 @@ def share(outcomes: Array) -> Estimate:
     # With every sample right, or none, the variance is 0. The exact binomial bound then says what is still possible.
     doubt = 1 - 0.025 ** (1 / outcomes.shape[1]) if outcomes.shape[1] > 1 else 0.0
     return found._replace(low=max(min(found.low, 1 - doubt), 0.0), high=min(max(found.high, doubt), 1.0))
+
+
+class Measure(tasks.Measure):
+    def mean(self, outcomes: Array) -> Estimate:
+        """From (seeds, samples) scores. R² is at most 1, but has no floor."""
+        if self.is_share:
+            return share(outcomes)
+        found = estimate(outcomes)
+        return found._replace(high=min(found.high, 1.0))
+
+    def difference(self, changes: Array, order: int = 1) -> Estimate:
+        """From (seeds, samples) differences of scores, or with `order` 2, differences of such differences.
+
+        Two shares differ by at most 1, so an interval ends there.
+        """
+        found = estimate(changes)
+        if not self.is_share or not found.seeds:
+            return found
+        return found._replace(low=max(found.low, -float(order)), high=min(found.high, float(order)))
+
+
+MEASURES = {task.measure.key: Measure(*astuple(task.measure)) for task in tasks.TASKS.values()}
+ACCURACY = MEASURES["accuracy"]

@@ -1,20 +1,30 @@
-"""Which samples each step sees. That depends only on the seed and the step, so a run can begin again at any step."""
+"""Each step's batch: its samples, their weights, and any augmentation, corruption or attack.
+
+A batch depends only on the seed and the step, so a run can begin again at any step.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from glassnet.checks import check_number
 from glassnet.compute import Array, Batch, Rows, Shape
 from glassnet.data.encoder import Encoder
 from glassnet.data.scaling import BoundedRows, bounds_of
+from glassnet.errors import InputError, unknown
+from glassnet.nn.network import Network
+from glassnet.perturb.attacks import PGD, Attacker
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.perturb.compatibility import corrupt
 from glassnet.perturb.corruptions import Corruption
 from glassnet.seeds import stream
+from glassnet.tasks.classification import class_numbers
 
 Corruptions = Callable[[], Sequence[Corruption]]  # Those in force for the next batch.
+RAMP = 0.3  # ε grows from 0 over this share of the run. At full strength from the start, a network may never learn.
 
 
 def steps_per_epoch(samples: int, batch_size: int) -> int:
@@ -78,3 +88,38 @@ def corrupted_cells(
         for corruption in corruptions():
             rows = corrupt(corruption, rows, encoder, seed, f"batch {step}", donors=table)
         yield Batch(encoder.rows(rows), range(len(rows)), targets, weights)
+
+
+def attacked(
+    drawn: Iterable[Batch], network: Network, final: PGD, seed: int, start: int, total: int
+) -> Iterator[Batch]:
+    """Adversarial training: each batch is first attacked, with the network as it is at that step."""
+    first_key = int(stream(seed, "adversary").integers(2**47))
+    attacker_for = cache(partial(Attacker, network))
+    for step, batch in enumerate(drawn, start):
+        attack = PGD(final.epsilon * min(1, (step + 1) / (RAMP * total)), final.steps)
+        images = attacker_for(len(batch.indices)).run(attack, batch, first_key + step, stops=False)
+        yield batch._replace(source=images, indices=range(len(images)))
+
+
+def check_class_weights(setting: Any) -> None:
+    if isinstance(setting, Mapping):
+        for weight in setting.values():
+            check_number("Each of class_weights", weight)
+    elif not (isinstance(setting, str) and setting in ("none", "balanced")):
+        raise InputError(f'class_weights is "none", "balanced" or a table such as {{ rare = 5 }}, not {setting!r}.')
+
+
+def sample_weights(setting: str | Mapping[str, float], classes: Array, labels: Array) -> Array | None:
+    """With "balanced", each class weighs the same in all. A class that a table of weights leaves out has 1."""
+    if setting == "none":
+        return None
+    if not len(classes):
+        raise InputError("This task has no classes to weigh. Leave out class_weights.")
+    true = class_numbers(labels, classes)
+    if isinstance(setting, str):
+        return len(true) / len(classes) / np.bincount(true)[true]
+    names = [str(name) for name in classes.tolist()]
+    if strangers := [name for name in setting if name not in names]:
+        raise unknown("class in class_weights", strangers[0], names)
+    return np.array([setting.get(name, 1.0) for name in names], float)[true]

@@ -1,4 +1,4 @@
-"""All that a trainer needs to go on, in one file."""
+"""Checkpoints: all that a trainer needs to resume, in one file."""
 
 from pathlib import Path
 

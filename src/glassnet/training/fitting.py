@@ -12,9 +12,9 @@ from glassnet.errors import InputError, worded
 from glassnet.model.model import Model
 from glassnet.nn.layer import Layer
 from glassnet.nn.network import Network
-from glassnet.training import advice
 from glassnet.training.default import AUTO, default_recipe
 from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.results import advice_after_training
 from glassnet.training.trainer import Trainer
 
 
@@ -32,7 +32,7 @@ def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset
     for _ in display.with_progress(trainer, 0, trainer.total_steps):
         pass
     model = trainer.finish()
-    if doubt := advice.after_training(trainer.recipe.optimizer, model):
+    if doubt := advice_after_training(trainer.recipe.optimizer, model):
         warnings.warn(worded(doubt), stacklevel=2)
     return model
 

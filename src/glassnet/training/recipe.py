@@ -28,9 +28,9 @@ from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmentation
 from glassnet.perturb.corruptions import Corruption, Noise
 from glassnet.tasks import Task
+from glassnet.training.batches import check_class_weights
 from glassnet.training.changes import Change, in_force, merged
 from glassnet.training.recipe_files import BUILT_IN, find_file, read_toml
-from glassnet.training.weighting import check_class_weights
 
 _DENSE_KEYS = ("hidden", "activation", "init", "dropout", "input_dropout")  # A short way to write `layers`.
 _OPTIMIZER_KEYS = ("lr", "weight_decay")

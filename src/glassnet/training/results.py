@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from glassnet.analysis import diagnoses
 from glassnet.data.dataset import Dataset
+from glassnet.model.model import Model
+from glassnet.nn.optimizers import Optimizer
 from glassnet.tasks import Metrics
 
 
@@ -35,3 +38,9 @@ def results_of(
         "temperature": temperature,
         "advice": advice,
     }
+
+
+def advice_after_training(optimizer: Optimizer, model: Model) -> str | None:
+    """The one diagnosis that needs no data, as the text that a run's results hold."""
+    found = diagnoses.not_learning(model, optimizer)
+    return f"{found.evidence} {found.cure}" if found else None

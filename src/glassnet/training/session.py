@@ -13,12 +13,12 @@ from glassnet.data.loading import load_dataset, locate
 from glassnet.errors import DivergedError, InputError
 from glassnet.model.registry import Plugins
 from glassnet.tasks import TASKS
-from glassnet.training import advice, checkpoint
+from glassnet.training import checkpoint
 from glassnet.training.default import AUTO, default_recipe
 from glassnet.training.interrupts import deferred_interrupt
 from glassnet.training.loop import Step
 from glassnet.training.recipe import Recipe, load_recipe
-from glassnet.training.results import results_of
+from glassnet.training.results import advice_after_training, results_of
 from glassnet.training.run import CHECKPOINT, Run, code_fingerprints, latest_unfinished, new_folder
 from glassnet.training.trainer import Trainer
 
@@ -177,7 +177,7 @@ def _save_checkpoint(run: Run, trainer: Trainer, quietly: bool = False) -> bool:
     return True
 
 
-def save(trainer: Trainer, dataset: Dataset, name: str) -> Run:
+def save_trainer(trainer: Trainer, dataset: Dataset, name: str) -> Run:
     """Ends a training that was done in memory, on this data set, and writes it to a new run folder."""
     trainer.recipe.to_toml()  # What cannot be saved is refused before a folder is made.
     run = Run(new_folder(name), dataset=dataset)
@@ -194,7 +194,7 @@ def _finish(run: Run, trainer: Trainer, resumed_from: int) -> None:
         trainer.dataset,
         steps=trainer.state.steps,
         kept_step=trainer.stopping.best_step if trainer.stopping else trainer.state.steps,
-        advice=advice.after_training(trainer.state.optimizer, model),
+        advice=advice_after_training(trainer.state.optimizer, model),
         seconds=trainer.seconds,
         resumed_from=resumed_from,
         temperature=trainer.temperature,

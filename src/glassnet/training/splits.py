@@ -48,3 +48,8 @@ def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
         for name in splits.keys() & ({"validation"} if recipe.fresh_noise else {"train", "validation"}):
             splits[name] = corrupted(name, recipe.seed)
     return splits
+
+
+def learnt_from(recipe: Recipe, dataset: Dataset) -> Split:
+    """The training samples, clean, without any that were held out or left unused."""
+    return clean_splits(recipe, dataset)["train"]

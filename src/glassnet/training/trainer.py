@@ -3,11 +3,11 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from glassnet.analysis.calibration import fit_temperature
-from glassnet.compute import Batch
+from glassnet.compute import Batch, NamedArrays
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
 from glassnet.model.model import Model
@@ -22,18 +22,44 @@ from glassnet.perturb.battery import Inversion
 from glassnet.perturb.compatibility import check_compatible
 from glassnet.tasks.task import ACCURACY, Task
 from glassnet.training import calibrating
-from glassnet.training.adversarial import attacked
-from glassnet.training.batches import augmented, batches, corrupted, corrupted_cells, steps_per_epoch
+from glassnet.training.batches import (
+    attacked,
+    augmented,
+    batches,
+    corrupted,
+    corrupted_cells,
+    sample_weights,
+    steps_per_epoch,
+)
 from glassnet.training.loop import Step, diverged, training_loop
 from glassnet.training.recipe import Recipe
 from glassnet.training.splits import check_stresses, prepared
-from glassnet.training.stopping import EarlyStopping
-from glassnet.training.weighting import sample_weights
 
 RUNAWAY = 10_000  # Times the first loss. Once every ReLU is dead, a ruined network's loss can stay finite for ever.
 MOST_STEPS = 100_000_000
 MOST_BATCH_SIZE = 1_000_000
 MOST_NUMERICAL_PARAMETERS = 100_000
+
+
+@dataclass
+class EarlyStopping:
+    """Remembers the parameters with the lowest validation loss, and gives up after `patience` scorings without one."""
+
+    patience: int
+    best: NamedArrays
+    best_loss: float = math.inf
+    best_step: int = 0
+    waited: int = 0
+
+    @property
+    def should_stop(self) -> bool:
+        return self.waited >= self.patience
+
+    def observe(self, step: int, loss: float, parameters: NamedArrays) -> None:
+        self.waited += 1
+        if loss < self.best_loss:
+            self.best.vector[:] = parameters.vector
+            self.best_loss, self.best_step, self.waited = loss, step, 0
 
 
 def _new_model(network: Network, task: Task, recipe: Recipe, dataset: Dataset, earlier: Model | None) -> Model:
@@ -150,7 +176,10 @@ class Trainer:
             drawn = corrupted_cells(drawn, lambda: self._corruptions, self._stored, encoder, recipe.seed, start)
         elif recipe.fresh_noise:
             drawn = corrupted(drawn, lambda: self._corruptions, self.dataset.sample_shape, recipe.seed, start)
-        return attacked(drawn, self.model.network, recipe, start, stop) if recipe.adversarial else drawn
+        if recipe.adversarial:
+            attack = PGD(recipe.adversarial, recipe.adversarial_steps)
+            drawn = attacked(drawn, self.model.network, attack, recipe.seed, start, stop)
+        return drawn
 
     def finish(self) -> Model:
         """The finished model, scored on every split. Early stopping first takes it back to its best parameters.

@@ -7,9 +7,8 @@ from typing import Any
 
 import click
 
-from glassnet.cli.common import draw_safely, json_option, pdf_option, plugin_option, say, set_option
+from glassnet.cli.common import draw_safely, json_option, pdf_option, plugin_option, recipe_keys, say, set_option
 from glassnet.cli.data import data_options, take_data_keys
-from glassnet.cli.settings import recipe_keys
 
 
 def _progress(folder: Path, done: int, total: int) -> None:

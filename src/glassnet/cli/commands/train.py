@@ -7,9 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from glassnet.cli.common import draw_safely, json_option, overlap_note, plugin_option, say, set_option, threads_option
+from glassnet.cli.common import (
+    draw_safely,
+    json_option,
+    overlap_note,
+    plugin_option,
+    recipe_keys,
+    say,
+    set_option,
+    threads_option,
+)
 from glassnet.cli.data import data_options, take_data_keys
-from glassnet.cli.settings import recipe_keys
 from glassnet.errors import InputError
 
 if TYPE_CHECKING:
@@ -100,7 +108,7 @@ def train(
 def _say_diagnoses(run: "Run") -> None:
     """The same findings as the report's."""
     from glassnet.analysis.diagnoses import diagnose
-    from glassnet.training.advice import learnt_from
+    from glassnet.training.splits import learnt_from
 
     try:
         found = diagnose(run.model, learnt_from(run.recipe, run.dataset), run.dataset.test, run.recipe.optimizer)

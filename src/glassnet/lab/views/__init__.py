@@ -1,1 +1,1 @@
-"""What each view asks the server. An answer is a function of the bench and a query, and gives plain data."""
+"""What each view asks the server. An answer is a function of the session and a query, and gives plain data."""

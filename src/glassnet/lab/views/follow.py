@@ -10,9 +10,9 @@ from glassnet.analysis.tracing import Passage
 from glassnet.analysis.units import weighted_layers
 from glassnet.compute import Array
 from glassnet.lab import equations, pictures
-from glassnet.lab.bench import Bench
 from glassnet.lab.equations import factor, figure
 from glassnet.lab.query import Query
+from glassnet.lab.session import LabSession
 from glassnet.lab.views.one_weight import one_weight
 from glassnet.lab.walk import Walk, panel, place_of
 from glassnet.nn.layer import equation_of
@@ -24,8 +24,8 @@ Step = dict[str, Any]
 MOST_BRANCHES = 4  # Of a container, that get a panel.
 
 
-def step(bench: Bench, query: Query) -> Step:
-    walk = Walk(bench.subject(query), query)
+def step(session: LabSession, query: Query) -> Step:
+    walk = Walk(session.context(query), query)
     network = walk.trace.network
     names = {at: type(bound.layer).__name__ for at, bound in enumerate(network.bound_layers) if not bound.is_identity}
     steps: list[tuple[str, str, Callable[[Walk], Step]]] = [("forward", "Input", _input)]
@@ -43,12 +43,12 @@ def step(bench: Bench, query: Query) -> Step:
         "steps": [{"way": way, "name": name} for way, name, _ in steps],
         "step": number,
         "target": walk.target,
-        "sample": pictures.samples(walk.subject, walk.sample.inputs),
+        "sample": pictures.samples(walk.context, walk.sample.inputs),
     }
 
 
 def _input(walk: Walk) -> Step:
-    subject, encoder = walk.subject, walk.subject.model.encoder
+    context, encoder = walk.context, walk.context.model.encoder
     first = walk.flow.trunk[0]
     X, names = walk.as_input(first, walk.trace.passages[first].X)
     picked, place = walk.pick("x, as the network gets it", X, names)
@@ -57,7 +57,7 @@ def _input(walk: Walk) -> Step:
         value, mean, divisor = terms
         centred = f"({figure(value)} − {factor(mean)})" if encoder.has_columns else figure(value)
         lines = [f"= {centred} / {figure(divisor)}"]
-    shown = {"title": "As stored", "picture": pictures.samples(subject, walk.sample.inputs)}
+    shown = {"title": "As stored", "picture": pictures.samples(context, walk.sample.inputs)}
     return {"symbols": symbols, "words": words, "panels": [shown, picked]} | _worked("x", X, place, lines, names)
 
 
@@ -125,7 +125,7 @@ def _branch_panels(titles: tuple[str, str], values: list[Array], like: Array, na
 
 
 def _softmax(walk: Walk) -> Step:
-    Z, P, names = walk.trace.passages[-1].Y.ravel(), walk.trace.prediction, walk.subject.output_names
+    Z, P, names = walk.trace.passages[-1].Y.ravel(), walk.trace.prediction, walk.context.output_names
     picked, place = walk.pick("p, the probabilities", P, names)
     lines = [f"= exp({figure(Z[place])}) / {figure(np.exp(Z).sum())}"]
     return {
@@ -136,7 +136,7 @@ def _softmax(walk: Walk) -> Step:
 
 
 def _sigmoid(walk: Walk) -> Step:
-    Z, P, names = walk.trace.passages[-1].Y.ravel(), walk.trace.prediction, walk.subject.output_names
+    Z, P, names = walk.trace.passages[-1].Y.ravel(), walk.trace.prediction, walk.context.output_names
     picked, place = walk.pick("p, the probabilities", P, names)
     return {
         "symbols": "p_{k} = 1 / (1 + exp(−z_{k}))",
@@ -151,8 +151,8 @@ def _targets(walk: Walk) -> Array:
 
 
 def _compared(walk: Walk) -> list[Step]:
-    said = "p, the probabilities" if walk.subject.model.task.has_probabilities else "z, the output"
-    names = walk.subject.output_names
+    said = "p, the probabilities" if walk.context.model.task.has_probabilities else "z, the output"
+    names = walk.context.output_names
     return [panel(said, walk.trace.prediction, names), panel("t, the target", _targets(walk), names)]
 
 
@@ -178,7 +178,7 @@ def _loss(walk: Walk) -> Step:
 
 
 def _loss_back(walk: Walk) -> Step:
-    loss, dZ, names = walk.trace.network.loss_function, walk.trace.passages[-1].dY.ravel(), walk.subject.output_names
+    loss, dZ, names = walk.trace.network.loss_function, walk.trace.passages[-1].dY.ravel(), walk.context.output_names
     picked, place = walk.pick("dz, the gradient", dZ, names)
     lines = []
     if type(loss) in (CrossEntropy, BinaryCrossEntropy, MeanSquaredError):

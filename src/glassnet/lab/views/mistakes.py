@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.analysis.attribution import integrated_gradients
-from glassnet.analysis.confusion import confused_pairs
+from glassnet.analysis.class_scores import confused_pairs
 from glassnet.analysis.coverage import Coverage, coverage
 from glassnet.analysis.images import as_images
 from glassnet.analysis.importance import column_importance
@@ -14,9 +14,9 @@ from glassnet.analysis.responses import confidences
 from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
 from glassnet.lab import pictures
-from glassnet.lab.bench import Bench
+from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
-from glassnet.lab.subject import Subject
+from glassnet.lab.session import LabSession
 
 PAGE = 6
 PATH_WORK = 2 * 10**8  # Multiply-adds for one map. More steps along its path bring its sum closer.
@@ -29,11 +29,11 @@ class Answers(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def _answers(subject: Subject) -> Answers:
-    result = subject.model.evaluate(subject.test)
-    if not subject.model.task.has_classes:
+def _answers(context: RunContext) -> Answers:
+    result = context.model.evaluate(context.test)
+    if not context.model.task.has_classes:
         return Answers(result, np.ones(result.count), None)
-    found = confidences(subject.model, subject.test.inputs)
+    found = confidences(context.model, context.test.inputs)
     return Answers(result, found, coverage(found, result.sample_scores))
 
 
@@ -41,63 +41,63 @@ def _answered(answers: Answers, query: Query) -> Array:
     return answers.confidences >= query.number("threshold", 0, 1, 0)
 
 
-def overview(bench: Bench, query: Query) -> dict[str, Any]:
-    subject = bench.subject(query)
-    answers = _answers(subject)
-    found = pictures.outcome(subject, answers.result, _answered(answers, query))
+def overview(session: LabSession, query: Query) -> dict[str, Any]:
+    context = session.context(query)
+    answers = _answers(context)
+    found = pictures.outcome(context, answers.result, _answered(answers, query))
     if not answers.curve:
         return found
     commonest = [[pair.true, pair.predicted] for pair in confused_pairs(answers.result, 1)]
-    smoothing = getattr(subject.model.network.loss_function, "smoothing", 0)
+    smoothing = getattr(context.model.network.loss_function, "smoothing", 0)
     return found | {
         "curve": answers.curve._asdict(),
         "commonest": commonest[0] if commonest else [0, 0],
-        "ceiling": 1 - smoothing + smoothing / len(subject.classes) if smoothing else None,
+        "ceiling": 1 - smoothing + smoothing / len(context.classes) if smoothing else None,
     }
 
 
-def cases(bench: Bench, query: Query) -> dict[str, Any]:
+def cases(session: LabSession, query: Query) -> dict[str, Any]:
     """A page of one cell's samples, most confident first. Without classes, of all errors, worst first."""
-    subject = bench.subject(query)
-    result, sureness, _ = answers = _answers(subject)
-    if subject.model.task.has_classes:
-        predicted, true = (query.whole(key, 0, len(subject.classes) - 1) for key in ("predicted", "true"))
+    context = session.context(query)
+    result, sureness, _ = answers = _answers(context)
+    if context.model.task.has_classes:
+        predicted, true = (query.whole(key, 0, len(context.classes) - 1) for key in ("predicted", "true"))
         numbers = np.flatnonzero((result.true == true) & (result.predicted == predicted) & _answered(answers, query))
         numbers = numbers[np.argsort(-sureness[numbers], kind="stable")]
     else:
-        numbers = worst_samples(subject.model, subject.test.inputs, result, result.count)
-    size = PAGE if subject.has_images else PAGE // 2
+        numbers = worst_samples(context.model, context.test.inputs, result, result.count)
+    size = PAGE if context.has_images else PAGE // 2
     first = size * query.whole("page", 0, 10**6, 0)
-    shown = [_case(subject, answers, number) for number in numbers[first : first + size].tolist()]
+    shown = [_case(context, answers, number) for number in numbers[first : first + size].tolist()]
     return {"count": len(numbers), "first": first, "size": size, "cases": shown}
 
 
-def _case(subject: Subject, answers: Answers, number: int) -> dict[str, Any]:
-    model, inputs = subject.model, subject.test.inputs[number : number + 1]
+def _case(context: RunContext, answers: Answers, number: int) -> dict[str, Any]:
+    model, inputs = context.model, context.test.inputs[number : number + 1]
     # Integrated gradients need inputs that can change gradually.
     targets = [] if model.network.takes == "tokens" else list(answers.result.error_signs(number))
     steps = int(np.clip(PATH_WORK // model.network.multiply_adds, 128, 512))
     found = [integrated_gradients(model, inputs, target, steps) for target in targets]
-    if subject.has_images:
-        maps = np.array([as_images(each.values[None], subject.shape)[0].sum(axis=2) for each in found])
+    if context.has_images:
+        maps = np.array([as_images(each.values[None], context.shape)[0].sum(axis=2) for each in found])
         shown = [pictures.tiles(each[None], pictures.limit_of(maps)) for each in maps]
     else:
         shares = [model.encoder.by_column(each.values) for each in found]
-        shown = [pictures.bars(each, subject.column_names, most=12) for each in shares]
+        shown = [pictures.bars(each, context.column_names, most=12) for each in shares]
     return {
         "number": number,
         "confidence": answers.confidences[number],
-        "true": model.task.answer_text(subject.test.labels[number]),
+        "true": model.task.answer_text(context.test.labels[number]),
         "predicted": model.task.answer_text(model.predict(inputs)[0]),
-        "picture": pictures.samples(subject, inputs),
+        "picture": pictures.samples(context, inputs),
         "reasons": [
-            {"name": subject.output_names[target], "picture": picture, "total": each.total, "change": each.change}
+            {"name": context.output_names[target], "picture": picture, "total": each.total, "change": each.change}
             for target, picture, each in zip(targets, shown, found, strict=True)
         ],
     }
 
 
-def columns(bench: Bench, query: Query) -> dict[str, Any]:
-    subject = bench.subject(query)
-    importance = column_importance(subject.model, subject.test)
+def columns(session: LabSession, query: Query) -> dict[str, Any]:
+    context = session.context(query)
+    importance = column_importance(context.model, context.test)
     return {"picture": pictures.bars(importance.drops[:12], importance.names)}

@@ -22,7 +22,7 @@ def one_weight(walk: Walk) -> dict[str, Any]:
     passage = trace.passages[position]
 
     by_unit = passage.dY if passage.dY.ndim == 1 else passage.dY.sum(axis=(0, 1))
-    unit_names = walk.subject.output_names if position == len(trace.passages) - 1 else ()
+    unit_names = walk.context.output_names if position == len(trace.passages) - 1 else ()
     units, (unit,) = walk.pick("dy: pick a unit", by_unit, unit_names, f"{name} unit")
     own, names = walk.as_input(position, gradient[:, unit]) if gradient.ndim == 2 else (gradient[..., unit], ())
     weights, _ = walk.pick("dW: pick one of its weights", own, names, f"{name} {unit}")

@@ -14,41 +14,41 @@ from glassnet.analysis.smoothing import smooth
 from glassnet.analysis.units import weighted_layers
 from glassnet.errors import InputError
 from glassnet.lab import pictures, plans
-from glassnet.lab.bench import Bench
-from glassnet.lab.live import ENDED, Live
+from glassnet.lab.context import RunContext
+from glassnet.lab.live import ENDED, LiveTraining
 from glassnet.lab.query import Query
-from glassnet.lab.subject import Subject
+from glassnet.lab.session import LabSession
 from glassnet.report.page import write_report
-from glassnet.training import session
+from glassnet.training.session import save_trainer
 
 CURVE_POINTS, PICTURED, PROBED = 160, 32, 100
 MOST_CHANGES = 200
 SLOW_PACE = 100  # Up to this pace, the test set is scored at every look.
 
 
-def _current(bench: Bench, query: Query) -> tuple[Live, plans.Plan]:
+def _current(session: LabSession, query: Query) -> tuple[LiveTraining, plans.Plan]:
     """A page names the training that it shows, so that it cannot steer one that another tab has begun since."""
-    if not bench.training or query.whole("training", 1, 10**9) != bench.training[0]:
+    if not session.training or query.whole("training", 1, 10**9) != session.training[0]:
         raise InputError("Another tab has begun a new training.")
-    return bench.training[1:]
+    return session.training[1:]
 
 
 def _pace(query: Query) -> int:
     return 10 * (query.whole("pace", 0, 100_000, 0) // 10)
 
 
-def start(bench: Bench, query: Query) -> dict[str, Any]:
-    subject, pace = bench.subject(query), _pace(query)
-    bench.start(plans.planned(query, subject.dataset, subject.recipe.fold), "paused")
-    assert bench.training
-    live = bench.training[1]
+def start(session: LabSession, query: Query) -> dict[str, Any]:
+    context, pace = session.context(query), _pace(query)
+    session.start(plans.planned(query, context.dataset, context.recipe.fold), "paused")
+    assert session.training
+    live = session.training[1]
     live.pace = pace
-    live.order(live.step if query.flag("stepwise") else live.resume)
-    return watch(bench, query)
+    live.submit(live.step if query.flag("stepwise") else live.resume)
+    return watch(session, query)
 
 
-def steer(bench: Bench, query: Query) -> dict[str, Any]:
-    live, _ = _current(bench, query)
+def steer(session: LabSession, query: Query) -> dict[str, Any]:
+    live, _ = _current(session, query)
     if "pace" in query:
         live.pace = _pace(query)
     changes = {}
@@ -59,32 +59,32 @@ def steer(bench: Bench, query: Query) -> dict[str, Any]:
     if changes and len(live.trainer.recipe.changes) >= MOST_CHANGES:
         raise InputError(f"One training takes at most {MOST_CHANGES} changes. Start a new one.")
     if changes:
-        live.order(partial(live.change, **changes))
+        live.submit(partial(live.change, **changes))
     if "action" in query:
         actions = {"resume": live.resume, "pause": live.pause, "step": live.step, "stop": live.stop}
-        live.order(actions[query.choice("action", actions)])
-    return watch(bench, query)
+        live.submit(actions[query.choice("action", actions)])
+    return watch(session, query)
 
 
-def watch(bench: Bench, query: Query) -> dict[str, Any]:
+def watch(session: LabSession, query: Query) -> dict[str, Any]:
     """With `brief`, it gives only the stamp, which differs whenever there is something new to show."""
-    if not bench.training:
+    if not session.training:
         return {"id": None}
-    number, live, plan = bench.training
+    number, live, plan = session.training
     if query.flag("brief"):
         return {"id": number, "stamp": _stamp(live), "state": live.state, "name": live.name}
-    return {"id": number} | live.order(partial(_status, live, plan))
+    return {"id": number} | live.submit(partial(_status, live, plan))
 
 
-def _stamp(live: Live) -> str:
+def _stamp(live: LiveTraining) -> str:
     return f"{live.name} {live.state} {live.steps} {live.pace} {live.trainer.recipe.changes[-1:]}"
 
 
-def _status(live: Live, plan: plans.Plan) -> dict[str, Any]:
+def _status(live: LiveTraining, plan: plans.Plan) -> dict[str, Any]:
     trainer, recipe = live.trainer, live.trainer.recipe
-    now, subject = recipe.after(live.steps), Subject(live.name, trainer.model, live.dataset, recipe)
+    now, context = recipe.after(live.steps), RunContext(live.name, trainer.model, live.dataset, recipe)
     with np.errstate(all="ignore"):
-        found = _curves(live) | _insides(subject, live)
+        found = _curves(live) | _insides(context, live)
     return found | {
         "stamp": _stamp(live),
         "name": live.name,
@@ -102,7 +102,7 @@ def _status(live: Live, plan: plans.Plan) -> dict[str, Any]:
     }
 
 
-def _curves(live: Live) -> dict[str, Any]:
+def _curves(live: LiveTraining) -> dict[str, Any]:
     trainer, history = live.trainer, live.trainer.model.history
     is_slow = live.state in ("ready", "paused") or (live.state == "running" and 0 < live.pace <= SLOW_PACE)
     if is_slow and live.steps not in live.scores:
@@ -122,14 +122,14 @@ def _curves(live: Live) -> dict[str, Any]:
     return {"curves": curves}
 
 
-def _insides(subject: Subject, live: Live) -> dict[str, Any]:
+def _insides(context: RunContext, live: LiveTraining) -> dict[str, Any]:
     """The gradients are for the same few clean training samples each time, so that only the network changes."""
-    model, train = subject.model, live.trainer.dataset.train
+    model, train = context.model, live.trainer.dataset.train
     probes, layers = train[:: math.ceil(len(train) / PROBED)], weighted_layers(model.network)
     gradients = model.network.gradients(network_inputs(model, probes.inputs), model.targets(probes.labels))
     first = model.parameters[layers[0].weights]
     return {
-        "picture": pictures.weight_tiles(subject, first[..., :PICTURED], sees_inputs=True),
+        "picture": pictures.weight_tiles(context, first[..., :PICTURED], sees_inputs=True),
         "units": first.shape[-1],
         "layers": [
             {
@@ -143,25 +143,25 @@ def _insides(subject: Subject, live: Live) -> dict[str, Any]:
     }
 
 
-def diagnoses(bench: Bench, query: Query) -> dict[str, Any]:
-    live, _ = _current(bench, query)
+def diagnoses(session: LabSession, query: Query) -> dict[str, Any]:
+    live, _ = _current(session, query)
     if live.state != "finished":
         return {"diagnoses": []}
     trainer = live.trainer
-    model = replace(live.subject().model, history=trainer.model.history)
+    model = replace(live.context().model, history=trainer.model.history)
     found = diagnose(model, trainer.dataset.train, trainer.dataset.test, trainer.state.optimizer)
     return {"diagnoses": [each._asdict() for each in found]}
 
 
-def save(bench: Bench, query: Query) -> dict[str, Any]:
+def save(session: LabSession, query: Query) -> dict[str, Any]:
     """Into a new folder of runs/, whose name the lab chooses."""
-    live, _ = _current(bench, query)
+    live, _ = _current(session, query)
     if live.state not in ENDED and live.steps:
-        live.order(live.stop)
+        live.submit(live.stop)
     if live.state != "finished" or not live.steps:
         raise InputError(f"There is nothing to save. {live.fault or 'Take a step first.'}")
     if not live.saved:
-        run = live.order(partial(session.save, live.trainer, live.dataset, "lab"))
+        run = live.submit(partial(save_trainer, live.trainer, live.dataset, "lab"))
         live.saved, live.name = run, run.folder.name
         try:
             write_report(run)

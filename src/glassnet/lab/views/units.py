@@ -15,9 +15,9 @@ from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.lab import pictures
-from glassnet.lab.bench import Bench
+from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
-from glassnet.lab.subject import Subject
+from glassnet.lab.session import LabSession
 from glassnet.tasks.classification import class_numbers
 
 PAGE = 100
@@ -25,92 +25,92 @@ TOP, AVERAGED, MAPPED, PROBED = 16, 30, 1500, 5000
 
 
 @lru_cache(maxsize=8)
-def _responses(subject: Subject, name: str) -> tuple[Split, list[Array], Array | None]:
+def _responses(context: RunContext, name: str) -> tuple[Split, list[Array], Array | None]:
     """Some test samples, those of them that excite each unit most, and each unit's mean for each class."""
-    model, position, probes = subject.model, subject.hidden[name].output_position, subject.test.some(PROBED)
+    model, position, probes = context.model, context.hidden[name].output_position, context.test.some(PROBED)
     means = class_means(model, probes, position) if model.task.has_classes else None
     return probes, top_samples(model, probes.inputs, position, AVERAGED), means
 
 
 @lru_cache(maxsize=8)
-def _dead(subject: Subject, name: str) -> Array:
-    probes, _, _ = _responses(subject, name)
-    return dead_units(subject.model, probes.inputs, subject.hidden[name].output_position)
+def _dead(context: RunContext, name: str) -> Array:
+    probes, _, _ = _responses(context, name)
+    return dead_units(context.model, probes.inputs, context.hidden[name].output_position)
 
 
-def _sees_inputs(subject: Subject, name: str) -> bool:
-    return any(layer.sees_inputs for layer in unit_layers(subject.model.network) if layer.weights == name)
+def _sees_inputs(context: RunContext, name: str) -> bool:
+    return any(layer.sees_inputs for layer in unit_layers(context.model.network) if layer.weights == name)
 
 
-def _weights(subject: Subject, name: str, query: Query) -> Array:
+def _weights(context: RunContext, name: str, query: Query) -> Array:
     """With `learnt`, less their random start, which a model remembers for its first layer."""
-    model = subject.model
+    model = context.model
     return model.parameters[name] - (model.start.get(name, 0) if query.flag("learnt") else 0)
 
 
-def page(bench: Bench, query: Query) -> dict[str, Any]:
-    subject = bench.subject(query)
-    name = query.choice("layer", subject.hidden)
-    weights, (probes, tops, _) = _weights(subject, name, query), _responses(subject, name)
+def page(session: LabSession, query: Query) -> dict[str, Any]:
+    context = session.context(query)
+    name = query.choice("layer", context.hidden)
+    weights, (probes, tops, _) = _weights(context, name, query), _responses(context, name)
     first = PAGE * query.whole("page", 0, (len(tops) - 1) // PAGE, 0)
     tops = tops[first : first + PAGE]
-    shows_weights = weights.ndim == 4 or _sees_inputs(subject, name) or not subject.has_images
+    shows_weights = weights.ndim == 4 or _sees_inputs(context, name) or not context.has_images
     if shows_weights:
-        picture = pictures.weight_tiles(subject, weights[..., first : first + PAGE], _sees_inputs(subject, name))
+        picture = pictures.weight_tiles(context, weights[..., first : first + PAGE], _sees_inputs(context, name))
     else:  # Weights on other units are no picture.
         means = [probes.inputs[top].sum(axis=0, dtype=float) / max(1, len(top)) for top in tops]
-        picture = pictures.samples(subject, np.array(means))
-    is_dead = _dead(subject, name)[first : first + PAGE]
+        picture = pictures.samples(context, np.array(means))
+    is_dead = _dead(context, name)[first : first + PAGE]
     strengths = np.square(weights.reshape(-1, weights.shape[-1])[:, first : first + PAGE]).sum(axis=0)
     strongest = first + np.where(is_dead, 0, strengths).argmax()
     return {"first": first, "size": PAGE, "picture": picture, "dead": is_dead, "strongest": strongest}
 
 
-def one(bench: Bench, query: Query) -> dict[str, Any]:
-    subject = bench.subject(query)
-    model, name = subject.model, query.choice("layer", subject.hidden)
-    probes, tops, means = _responses(subject, name)
+def one(session: LabSession, query: Query) -> dict[str, Any]:
+    context = session.context(query)
+    model, name = context.model, query.choice("layer", context.hidden)
+    probes, tops, means = _responses(context, name)
     unit = query.whole("unit", 0, len(tops) - 1)
-    weights, top = _weights(subject, name, query)[..., unit], tops[unit]
-    if _sees_inputs(subject, name) and subject.has_images:
-        found: dict[str, Any] = {"weights": pictures.weight_tiles(subject, weights[:, None], True)}
-    elif _sees_inputs(subject, name):
-        found = {"weights": pictures.bars(weights, subject.input_names, most=12)}
+    weights, top = _weights(context, name, query)[..., unit], tops[unit]
+    if _sees_inputs(context, name) and context.has_images:
+        found: dict[str, Any] = {"weights": pictures.weight_tiles(context, weights[:, None], True)}
+    elif _sees_inputs(context, name):
+        found = {"weights": pictures.bars(weights, context.input_names, most=12)}
     else:
         found = {"weights": pictures.numbers(weights)}
-    found["isDead"] = bool(_dead(subject, name)[unit])
+    found["isDead"] = bool(_dead(context, name)[unit])
     if means is not None:
-        found["means"] = pictures.bars(means[:, unit], subject.classes, most=12)
+        found["means"] = pictures.bars(means[:, unit], context.classes, most=12)
     if len(top):
         with suppress(InputError):  # A unit that cannot be switched off has no votes.
             added = model.task.output_scales * votes(model, probes.inputs[top], name, unit)
-            found["votes"] = pictures.bars(added, subject.output_names, most=12)
-        best = probes[top[: TOP if subject.has_images else TOP // 3]]
-        found |= {"top": pictures.samples(subject, best.inputs), "labels": subject.label_texts(best.labels)}
+            found["votes"] = pictures.bars(added, context.output_names, most=12)
+        best = probes[top[: TOP if context.has_images else TOP // 3]]
+        found |= {"top": pictures.samples(context, best.inputs), "labels": context.label_texts(best.labels)}
     return found
 
 
 @lru_cache(maxsize=4)
-def _whole_score(subject: Subject) -> float:
-    return float(subject.model.evaluate(subject.test).sample_scores.mean())
+def _whole_score(context: RunContext) -> float:
+    return float(context.model.evaluate(context.test).sample_scores.mean())
 
 
-def score(bench: Bench, query: Query) -> dict[str, Any]:
-    subject, given = bench.subject(query), query.part("off")
-    counts = {name: subject.model.parameters[name].shape[-1] for name in subject.hidden}
+def score(session: LabSession, query: Query) -> dict[str, Any]:
+    context, given = session.context(query), query.part("off")
+    counts = {name: context.model.parameters[name].shape[-1] for name in context.hidden}
     off = {name: given.wholes(name, 0, count - 1, count) for name, count in counts.items() if name in given}
-    model = ablated(subject.model, off, query.number("prune", 0, 100, 0) / 100)
+    model = ablated(context.model, off, query.number("prune", 0, 100, 0) / 100)
     weights = [model.parameters[name] for name in {layer.weights for layer in weighted_layers(model.network)}]
-    return pictures.outcome(subject, model.evaluate(subject.test)) | {
-        "whole": _whole_score(subject),
+    return pictures.outcome(context, model.evaluate(context.test)) | {
+        "whole": _whole_score(context),
         "weights": sum(each.size for each in weights),
         "left": sum(int(np.count_nonzero(each)) for each in weights),
     }
 
 
 @lru_cache(maxsize=16)
-def _map(subject: Subject, position: int) -> dict[str, Any]:
-    model, some = subject.model, subject.test.some(MAPPED)
+def _map(context: RunContext, position: int) -> dict[str, Any]:
+    model, some = context.model, context.test.some(MAPPED)
     places = layer_map(model, some.inputs, None if position < 0 else position).round(3)
     if not model.task.has_classes:  # Coloured by the rank of the first label, from −1 to 1.
         first = some.labels.reshape(len(some), -1)[:, 0]
@@ -122,7 +122,7 @@ def _map(subject: Subject, position: int) -> dict[str, Any]:
     return {"places": places, "classes": true, "centres": centres}
 
 
-def flat_map(bench: Bench, query: Query) -> dict[str, Any]:
+def flat_map(session: LabSession, query: Query) -> dict[str, Any]:
     """For the layer at `position`, or with −1 for the inputs."""
-    subject = bench.subject(query)
-    return _map(subject, query.whole("position", -1, len(subject.model.network.bound_layers) - 1))
+    context = session.context(query)
+    return _map(context, query.whole("position", -1, len(context.model.network.bound_layers) - 1))

@@ -4,14 +4,17 @@ import math
 
 import numpy as np
 
-from glassnet.report.board import Board
+from glassnet.report.axes import round_ticks, score_ticks
+from glassnet.report.cells import require, varied
 from glassnet.report.charts import Chart, Line, sheet_of_charts
+from glassnet.report.needs import spaced
+from glassnet.report.score_table import ScoreTable
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import BLUE, MOST_PENS, pens, styled
-from glassnet.report.ticks import round_ticks, score_ticks
-from glassnet.report.wording import first_of, widest
+from glassnet.report.wording import distinct, first_of, in_points, widest
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.conditions import CLEAN, WHOLE_BATTERY, conditions
+from glassnet.studies.findings import label
 from glassnet.studies.results import Results
 
 MOST_ROWS = 400
@@ -21,11 +24,11 @@ _ONE_COLUMN = 30  # Rows.
 @styled
 def cell_accuracies(subject: Results | Comparison) -> Sheet:
     """Each cell's or run's accuracy on clean test samples, with its interval."""
-    board = Board(subject)
-    names = board.names[:MOST_ROWS]
-    values = np.array([board.score(row)[:3] for row in range(len(names))])
+    table = ScoreTable(subject)
+    names = table.names[:MOST_ROWS]
+    values = np.array([table.score(row)[:3] for row in range(len(names))])
     if len(names) < 2 or np.isnan(values).all():
-        raise NothingToDraw(f"This figure needs two {board.noun}s or more, and one that did not diverge.")
+        raise NothingToDraw(f"This figure needs two {table.noun}s or more, and one that did not diverge.")
     across, size, pitch = (1, 9, 20) if len(names) <= _ONE_COLUMN else (2, 7, 11)
     down, width, indent = math.ceil(len(names) / across), WIDTH / across, widest(names, size) + 14
     low, high = np.nanmin(values), np.nanmax(values)
@@ -37,9 +40,9 @@ def cell_accuracies(subject: Results | Comparison) -> Sheet:
         axes.hlines(rows, part[:, 1], part[:, 2], color=BLUE, linewidth=1.2)
         axes.plot(part[:, 0], rows, "o", color=BLUE, markersize=size / 2)
         axes.set(xlim=(low - room, high + room), ylim=(down - 0.5, -0.5), yticks=[])
-        axes.set_xlabel(f"clean test {board.measure.name}")
+        axes.set_xlabel(f"clean test {table.measure.name}")
         axes.xaxis.set_major_locator(round_ticks(8 // across))
-        axes.xaxis.set_major_formatter(score_ticks(board.measure))
+        axes.xaxis.set_major_formatter(score_ticks(table.measure))
         axes.grid(axis="x")
         axes.set_axisbelow(True)
         for row in range(len(part)):
@@ -47,17 +50,17 @@ def cell_accuracies(subject: Results | Comparison) -> Sheet:
             if np.isnan(part[row, 0]):
                 sheet.note(left + 4, 8 + (row + 0.5) * pitch, "diverged", size)
     sheet.caption = (
-        f"{board.measure.title} on clean test samples for {first_of(len(names), len(board.names), board.noun)}. "
-        f"All meet the same samples, so two whose bars overlap may still differ clearly. {board.method}"
+        f"{table.measure.title} on clean test samples for {first_of(len(names), len(table.names), table.noun)}. "
+        f"All meet the same samples, so two whose bars overlap may still differ clearly. {table.method}"
     )
     return sheet
 
 
-def _level_name(board: Board, kind: str) -> str:
+def _level_name(table: ScoreTable, kind: str) -> str:
     """What the levels of a built-in test measure. They are known to start from clean images, unlike a user's own."""
     name = kind.partition("(")[0]
     if name == "noise":
-        return f"test noise, {board.noise_unit}"
+        return f"test noise, {table.noise_unit}"
     if name in WHOLE_BATTERY["attacks"]:
         return "ε"
     return "severity" if any(test.name == name for test in conditions(WHOLE_BATTERY)) else ""
@@ -66,23 +69,23 @@ def _level_name(board: Board, kind: str) -> str:
 @styled
 def stress_curves(subject: Results | Comparison) -> Sheet:
     """Accuracy against level, with a chart for each kind of test and a line for each cell or run."""
-    board = Board(subject)
-    if not board.kinds:
+    table = ScoreTable(subject)
+    if not table.kinds:
         raise NothingToDraw("There are no tests but the clean one.")
-    rows, chosen = board.shown(MOST_PENS)
+    rows, chosen = table.shown(MOST_PENS)
     charts, starts_clean = [], False
-    for kind, tests in board.kinds.items():
-        unit = _level_name(board, kind)
+    for kind, tests in table.kinds.items():
+        unit = _level_name(table, kind)
         if unit and tests[0].level > 0:
             tests, starts_clean = [CLEAN, *tests], True
         levels = [test.level for test in tests]
         lines = [
-            Line(board.names[row], pen, levels, [board.score(row, test) for test in tests])
+            Line(table.names[row], pen, levels, [table.score(row, test) for test in tests])
             for row, pen in zip(rows, pens(len(rows)), strict=True)
         ]
-        title = kind if len(board.kinds) > 1 else f"Test {board.measure.name} under {kind}"
-        charts.append(Chart(title, unit or "level", lines, levels if len(levels) < 8 else (), measure=board.measure))
-    caption = f"Test {board.measure.name} as the test gets harder, with a line for each {board.noun}"
+        title = kind if len(table.kinds) > 1 else f"Test {table.measure.name} under {kind}"
+        charts.append(Chart(title, unit or "level", lines, levels if len(levels) < 8 else (), measure=table.measure))
+    caption = f"Test {table.measure.name} as the test gets harder, with a line for each {table.noun}"
     if isinstance(subject, Results):
         caption += ", which the key names by how it was trained"
     caption += ". The higher a line stays, the more robust the network."
@@ -91,4 +94,27 @@ def stress_curves(subject: Results | Comparison) -> Sheet:
     if any(chart.x_label == "ε" for chart in charts):
         caption += " ε is the attack's largest change to a pixel, as a share of the range."
     # R² has no floor, so one harsh test would flatten every other chart on its scale.
-    return sheet_of_charts(charts, f"{caption}{chosen} {board.method}", same_scale=board.measure.is_share)
+    return sheet_of_charts(charts, f"{caption}{chosen} {table.method}", same_scale=table.measure.is_share)
+
+
+@styled
+def noise_by_size(results: Results) -> Sheet:
+    """The change in clean accuracy from the least training noise to the most, against the training set's size."""
+    require(results, "noise", "train_size")
+    sizes, least, most = results.axes["train_size"], min(results.axes["noise"]), max(results.axes["noise"])
+    others = [key for key in varied(results) if key not in ("noise", "train_size")]
+    starts = [cell for cell in results.cells if (cell["noise"], cell["train_size"]) == (least, sizes[0])]
+    shown, lines = spaced(starts, MOST_PENS), []
+    names = distinct([label({key: cell[key] for key in others}) if others else "" for cell in shown])
+    for name, pen, start in zip(names, pens(len(shown)), shown, strict=True):
+        cells = [start | {"train_size": size} for size in sizes]
+        lines.append(Line(name, pen, sizes, [results.difference(cell | {"noise": most}, cell) for cell in cells]))
+    chosen = ""
+    if len(shown) < len(starts):
+        chosen = f" It shows {len(shown)} of the {len(starts)} settings of the other axes."
+    title = f"Change in clean test {results.measure.name}{in_points(results.measure)}"
+    return sheet_of_charts(
+        [Chart(title, "training samples", lines, sizes, differences=True, measure=results.measure)],
+        f"Training at {most:g}% noise against training at {least:g}%. Above the zero line, the noise helped on clean "
+        f"samples. If it helps most when data is scarce, the change is highest on the left.{chosen} {results.method}",
+    )

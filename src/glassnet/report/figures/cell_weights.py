@@ -6,9 +6,8 @@ import numpy as np
 
 from glassnet.compute import Array
 from glassnet.report.cells import along
-from glassnet.report.choosing import spaced
-from glassnet.report.mosaic import Grid
-from glassnet.report.panels import ROOM, Panel, sheet_of
+from glassnet.report.mosaic import ROOM, Grid, Panel, sheet_of
+from glassnet.report.needs import spaced
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import colour_limit, weight_key, weight_tiles

@@ -8,7 +8,7 @@ from glassnet.report.bars import sheet_of_bars
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import ORANGE, styled
 from glassnet.report.wording import LONGEST_LABEL, in_points, short, with_minus
-from glassnet.studies.measures import MEASURES
+from glassnet.studies.statistics import MEASURES
 
 MOST_BARS = 20
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glassnet.analysis.confusion import confused_pairs, most_confused_classes
+from glassnet.analysis.class_scores import confused_pairs, most_confused_classes
 from glassnet.display import counted
 from glassnet.report.heat import HeatMap
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet

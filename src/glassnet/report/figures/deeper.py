@@ -10,10 +10,8 @@ from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.display import counted
 from glassnet.model.model import Model
-from glassnet.report.choosing import probe_inputs
-from glassnet.report.mosaic import Mosaic
-from glassnet.report.needs import check_images
-from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.mosaic import ROOM, Mosaic, Panel, in_rows, sheet_of
+from glassnet.report.needs import check_images, probe_inputs
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MUTED, styled
 from glassnet.report.tiles import sample_tiles

@@ -3,9 +3,8 @@
 from glassnet.analysis.units import class_layer
 from glassnet.compute import Array
 from glassnet.model.model import Model
-from glassnet.report.mosaic import INDEX_WIDTH, Mosaic, Strips
+from glassnet.report.mosaic import INDEX_WIDTH, ROOM, Mosaic, Panel, Strips, in_rows, sheet_of
 from glassnet.report.needs import pixel_layer
-from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import colour_limit, weight_key, weight_tiles

@@ -1,4 +1,4 @@
-"""What each class makes of the units before it."""
+"""The last layer's weights for each class, as bars or as feature maps."""
 
 import math
 from collections.abc import Sequence
@@ -12,21 +12,21 @@ from glassnet.analysis.images import takes_images
 from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import WeightedLayer, class_layer, maps_before, unit_layers
 from glassnet.checks import check_count
-from glassnet.compute import Array
+from glassnet.compute import Array, Shape
 from glassnet.data.split import Split
-from glassnet.display import counted
+from glassnet.display import counted, dimensions
 from glassnet.errors import InputError
 from glassnet.model.model import Model
-from glassnet.report.choosing import probe_inputs
-from glassnet.report.figures.class_maps import class_maps
+from glassnet.report.axes import round_ticks
 from glassnet.report.figures.deeper import describe_means, mean_tiles
-from glassnet.report.mosaic import draw_strip
+from glassnet.report.figures.maps import CHANNELS_ACROSS, MAP_SIZE
+from glassnet.report.mosaic import ROOM, Grid, Panel, draw_strip, sheet_of
+from glassnet.report.needs import probe_inputs
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import BLUE, ORANGE, RULE, styled
-from glassnet.report.ticks import round_ticks
-from glassnet.report.tiles import colour_limit, weight_tiles
+from glassnet.report.tiles import colour_limit, signed_tiles, weight_tiles
 from glassnet.report.weight_views import CHANGE, RAW, unit_views
-from glassnet.report.wording import class_names, fitted, widest
+from glassnet.report.wording import class_names, first_of, fitted, widest
 from glassnet.tasks.classification import class_numbers
 
 TOP_UNITS, MOST_CLASSES = 4, 30
@@ -61,7 +61,7 @@ def class_units(model: Model, samples: Split | ArrayLike | None = None, classes:
         check_count("The number of classes", len(shown))
     maps = None if last.sees_inputs else maps_before(model.network, last.position)
     if maps and math.prod(maps) == len(model.parameters[last.weights]) > maps[2]:
-        sheet = class_maps(model, last, maps, shown)
+        sheet = _class_maps(model, last, maps, shown)
     elif last.sees_inputs:
         sheet = _class_bars(model, last, shown, _Units(names=model.encoder.input_names), "input")
     else:
@@ -153,3 +153,21 @@ def _caption(units: _Units, noun: str) -> str:
         dead = counted(int(units.dead.sum()), f"dead {noun}")
         text += f" Likes and dislikes leave out {dead}, which fired for none of the samples tried."
     return text
+
+
+def _class_maps(model: Model, last: WeightedLayer, shape: Shape, shown: Array) -> Sheet:
+    """A row for each of the classes at the positions `shown`, and a column for each channel of maps of this shape."""
+    height, width, total = shape
+    maps = model.parameters[last.weights].reshape(*shape, -1)[:, :, :CHANNELS_ACROSS, shown]
+    limit, channels = colour_limit(maps), maps.shape[2]
+    tiles = signed_tiles(maps.transpose(3, 2, 0, 1).reshape(-1, height, width), limit)
+    key = f"Across: {first_of(channels, total, 'channel')}. Down: classes."
+    grid = Grid(tiles, ROOM, range(channels), class_names(model.classes[shown]), MAP_SIZE, key)
+    sheet = sheet_of([[Panel(f"Weights in {last.weights}, laid out as the {dimensions(shape)} maps", grid, limit)]])
+    sheet.caption = (
+        "The last layer reads the maps directly, so each class has a weight for every place in every channel. A high "
+        "value in that channel raises the class's score where the picture is orange, and lowers it where it is blue. "
+        "Look down a column for classes that want the same feature in different places. Any static is probably left "
+        "from the random start."
+    )
+    return sheet

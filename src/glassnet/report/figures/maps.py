@@ -10,10 +10,8 @@ from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.display import dimensions
 from glassnet.model.model import Model
-from glassnet.report.choosing import sample_rows
-from glassnet.report.mosaic import Grid, Strips
-from glassnet.report.needs import checked_convolutions
-from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.mosaic import ROOM, Grid, Panel, Strips, in_rows, sheet_of
+from glassnet.report.needs import checked_convolutions, sample_rows
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import colour_limit, sample_tiles, signed_tiles

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.analysis.confusion import confused_pairs
+from glassnet.analysis.class_scores import confused_pairs
 from glassnet.analysis.images import is_image
 from glassnet.checks import check_count
 from glassnet.compute import Array

@@ -9,8 +9,8 @@ from glassnet.analysis.images import is_image, mean_images
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.report.bars import sheet_of_bars
-from glassnet.report.choosing import spaced
 from glassnet.report.mosaic import draw_strip
+from glassnet.report.needs import spaced
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import BLUE, RULE, styled
 from glassnet.report.tiles import sample_tiles

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from glassnet.compute import Array
+from glassnet.report.axes import round_ticks
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MUTED, ORANGE, styled
-from glassnet.report.ticks import round_ticks
 from glassnet.report.wording import fitted
 from glassnet.seeds import stream
 from glassnet.tasks import Metrics

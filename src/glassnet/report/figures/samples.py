@@ -11,12 +11,10 @@ from glassnet.errors import InputError
 from glassnet.model.registry import Plugins
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption, Noise
-from glassnet.report.board import Board
 from glassnet.report.cells import first_run, labels, require, samples_of
-from glassnet.report.choosing import spaced
-from glassnet.report.mosaic import Grid, Strips
-from glassnet.report.needs import check_images
-from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.mosaic import ROOM, Grid, Panel, Strips, in_rows, sheet_of
+from glassnet.report.needs import check_images, spaced
+from glassnet.report.score_table import ScoreTable
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import sample_tiles
@@ -68,7 +66,7 @@ def _stress(test: Test, plugins: Plugins) -> Corruption | Attack | None:
 def corrupted_samples(results: Results) -> Sheet:
     """The first test image at the levels of each corruption and attack."""
     run, panels, has_attacks = first_run(results), [], False
-    for kind, tests in Board(results).kinds.items():
+    for kind, tests in ScoreTable(results).kinds.items():
         shown = spaced([test for test in tests if test != ("noise", 0)], _MOST_LEVELS)
         if stresses := {test: stress for test in shown if (stress := _stress(test, run.plugins))}:
             check_images(run.model)

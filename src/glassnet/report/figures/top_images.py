@@ -1,4 +1,4 @@
-"""The very images that excite units and filters most."""
+"""The images that activate each unit or filter most."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,10 +7,8 @@ from glassnet.analysis.excitement import top_samples
 from glassnet.analysis.units import hidden_layers
 from glassnet.data.split import Split
 from glassnet.model.model import Model
-from glassnet.report.choosing import probe_inputs, spaced
-from glassnet.report.mosaic import Grid
-from glassnet.report.needs import check_images
-from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.mosaic import ROOM, Grid, Panel, in_rows, sheet_of
+from glassnet.report.needs import check_images, probe_inputs, spaced
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import sample_tiles

@@ -7,16 +7,15 @@ import numpy as np
 
 from glassnet.report.cells import along
 from glassnet.report.charts import Chart, Line, sheet_of_charts
-from glassnet.report.choosing import spaced
-from glassnet.report.figures.learning import SPLITS
+from glassnet.report.figures.curves import SPLITS
+from glassnet.report.needs import spaced
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import INK, MOST_PENS, MUTED, PURPLE, Pen, pens, styled
 from glassnet.report.wording import in_points, short
 from glassnet.studies.findings import label
-from glassnet.studies.measures import ACCURACY, Measure
 from glassnet.studies.probes import MOST_SAMPLES
 from glassnet.studies.results import Cell, Results
-from glassnet.studies.statistics import Estimate
+from glassnet.studies.statistics import ACCURACY, Estimate, Measure
 
 _MOST_CHARTS = 12
 _SEEDS_ALONE = "In this figure, the intervals leave out the part due to the test samples."

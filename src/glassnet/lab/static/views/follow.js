@@ -8,7 +8,7 @@ import { remembered, state } from "../state.js";
 
 export const title = () => "Follow the numbers";
 export const hint = (run) =>
-  `Step on with the arrow keys, and click any outlined picture to see its numbers worked out. Then change the right answer${run.hasClasses ? " to a wrong one" : ""}.`;
+  `Step on with the arrow keys, and click any outlined picture to see its numbers worked out.${run.hasClasses ? " Then change the right answer to a wrong one." : ""}`;
 
 // In the server's equations, _{...} is a subscript.
 const typeset = (symbols) => symbols.split(/_\{(.*?)\}/).map((part, number) => (number % 2 ? h("sub", part) : part));

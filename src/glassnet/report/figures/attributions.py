@@ -1,4 +1,4 @@
-"""The pixels that spoke for and against an answer."""
+"""Attribution maps: the pixels that raised or lowered an output."""
 
 from typing import Any, NamedTuple
 
@@ -10,10 +10,8 @@ from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.model.model import Model
-from glassnet.report.choosing import spaced
-from glassnet.report.mosaic import INDEX_WIDTH, Strips
-from glassnet.report.needs import check_images
-from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
+from glassnet.report.mosaic import INDEX_WIDTH, ROOM, Panel, Strips, in_rows, sheet_of
+from glassnet.report.needs import check_images, spaced
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import colour_limit, sample_tiles, signed_tiles, thinned
@@ -117,4 +115,7 @@ def _of_outputs(model: Model, samples: Split, evaluation: Metrics, worst: Array)
         return _Group(title, chosen, [(np.array(outputs, int), labels)])
 
     ranked = np.array(spaced(np.argsort(samples.labels.reshape(len(samples), -1)[:, 0]).tolist(), IMAGES))
-    return [group("From the lowest label to the highest", ranked), group("The largest errors", worst)]
+    return [
+        group("A range of samples" if task.output_size > 1 else "From the lowest label to the highest", ranked),
+        group("The largest errors", worst),
+    ]

@@ -4,9 +4,8 @@ from glassnet.analysis.units import WeightedLayer
 from glassnet.compute import Array
 from glassnet.display import dimensions
 from glassnet.model.model import Model
-from glassnet.report.mosaic import Grid, Mosaic
+from glassnet.report.mosaic import ROOM, Grid, Mosaic, Panel, in_rows, sheet_of
 from glassnet.report.needs import checked_convolutions
-from glassnet.report.panels import ROOM, Panel, in_rows, sheet_of
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import colour_limit, signed_tiles, weight_key, weight_tiles

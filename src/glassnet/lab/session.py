@@ -1,32 +1,32 @@
-"""All that one lab holds. Every tab sees the same bench, and keeps its own choices."""
+"""The state of one lab: its runs and its training. All tabs share it, and each keeps its own choices."""
 
 import threading
 from itertools import count
 
 from glassnet.errors import InputError
-from glassnet.lab.live import ENDED, Live
+from glassnet.lab.context import RunContext
+from glassnet.lab.live import ENDED, LiveTraining
 from glassnet.lab.plans import Plan
 from glassnet.lab.query import Query
-from glassnet.lab.subject import Subject
 
 MOST_UNSAVED = 12  # Beyond these, the oldest network that was trained here and not saved is forgotten.
 
 
-class Bench:
+class LabSession:
     """Pages know a run only by its number here, and never name a path."""
 
     def __init__(self) -> None:
-        self.runs: dict[int, Subject | Live] = {}
+        self.runs: dict[int, RunContext | LiveTraining] = {}
         self.twins: dict[int, int] = {}  # For a run, the one that was trained like it, with or without noise.
-        self.training: tuple[int, Live, Plan] | None = None  # What the Train view shows.
+        self.training: tuple[int, LiveTraining, Plan] | None = None  # What the Train view shows.
         self._numbers, self._trainings, self._lock = count(1), count(1), threading.Lock()
 
-    def add(self, run: Subject | Live) -> int:
+    def add(self, run: RunContext | LiveTraining) -> int:
         with self._lock:
             unsaved = [
                 number
                 for number, each in self.runs.items()
-                if isinstance(each, Live) and each.state in ENDED and not each.saved
+                if isinstance(each, LiveTraining) and each.state in ENDED and not each.saved
             ]
             forgotten, number = unsaved[:-MOST_UNSAVED], next(self._numbers)
             # A new dict, as other threads may be going through the old one.
@@ -36,7 +36,7 @@ class Bench:
     def start(self, plan: Plan, state: str) -> None:
         if self.training and self.training[1].state not in ENDED:
             raise InputError("A training is under way, perhaps in another tab. Stop it first.")
-        live = Live("", plan.recipe, plan.dataset)  # One that is refused takes no number.
+        live = LiveTraining("", plan.recipe, plan.dataset)  # One that is refused takes no number.
         live.name, live.state = f"new network {next(self._trainings)}", state
         self.training = self.add(live), live, plan
 
@@ -45,19 +45,19 @@ class Bench:
             raise InputError("The lab no longer has that run. Reload the page.")
         return number
 
-    def subject(self, query: Query, key: str = "run") -> Subject:
-        return _as_subject(self.runs[self.number(query, key)])
+    def context(self, query: Query, key: str = "run") -> RunContext:
+        return _as_context(self.runs[self.number(query, key)])
 
-    def subjects(self) -> dict[int, Subject]:
-        return {number: _as_subject(run) for number, run in self.runs.items()}
+    def contexts(self) -> dict[int, RunContext]:
+        return {number: _as_context(run) for number, run in self.runs.items()}
 
-    def running(self) -> list[Live]:
-        return [run for run in self.runs.values() if isinstance(run, Live) and run.state == "running"]
+    def running(self) -> list[LiveTraining]:
+        return [run for run in self.runs.values() if isinstance(run, LiveTraining) and run.state == "running"]
 
     def close(self) -> None:
         for live in self.running():
-            live.order(live.pause)
+            live.submit(live.pause)
 
 
-def _as_subject(run: Subject | Live) -> Subject:
-    return run.subject() if isinstance(run, Live) else run
+def _as_context(run: RunContext | LiveTraining) -> RunContext:
+    return run.context() if isinstance(run, LiveTraining) else run

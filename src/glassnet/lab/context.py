@@ -1,4 +1,4 @@
-"""A model as the views see it: with its data, and the recipe that made it."""
+"""What the lab's views need of a run: its model, its data and its recipe."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,8 +24,8 @@ MOST_WORK = 2 * 10**10  # Multiply-adds, for scoring them once.
 
 
 @dataclass(eq=False)
-class Subject:
-    """Its model never changes, so views may keep what they work out from it."""
+class RunContext:
+    """Its model never changes, so views may cache their results."""
 
     name: str
     model: Model
@@ -34,7 +34,7 @@ class Subject:
     seconds: float = 0.0  # How long it took to train.
     has_own_recipe: bool = True  # If not, how it was trained is unknown, and `recipe` is only the usual settings.
 
-    state: ClassVar[str] = "finished"  # As a `Live` training has one.
+    state: ClassVar[str] = "finished"  # As a `LiveTraining` training has one.
 
     @cached_property
     def splits(self) -> Dataset:
@@ -86,7 +86,7 @@ class Subject:
         return self.model.task.output_names
 
     def label_texts(self, labels: Iterable[Any]) -> list[str]:
-        return [self.model.task.answer_text(label, digits=7) for label in labels]
+        return [self.model.task.answer_text(label, digits=4 if np.ndim(label) else 7) for label in labels]
 
     @cached_property
     def column_names(self) -> list[str]:

@@ -1,15 +1,32 @@
-"""The vertical range of a chart of learning curves."""
+"""A chart's axes: their ticks, and the vertical range of learning curves."""
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from glassnet.compute import Array
-from glassnet.report.ticks import round_ticks, score_ticks
-from glassnet.studies.measures import Measure
+from glassnet.studies.statistics import Measure
 
 OFF_THE_CHARTS = " Some values lie off the charts, to give room to the rest."
 _SHORT_RUN = 100  # Steps. Such a run is shown whole.
+
+
+def round_ticks(most: int, integer: bool = False) -> MaxNLocator:
+    return MaxNLocator(most, integer=integer, steps=[1, 2, 5, 10])
+
+
+def score_ticks(measure: Measure, differences: bool = False) -> FuncFormatter:
+    """A tick that no score can reach gets no label."""
+
+    def label(value: float, _: object) -> str:
+        number = round(100 * value if measure.is_share else value, 6) + 0  # Adding 0 turns −0 into 0.
+        if differences:
+            return f"{number:g}"
+        if value > 1.0001 or (measure.is_share and number < 0):
+            return ""
+        return f"{number:g}%" if measure.is_share else f"{number:g}"
+
+    return FuncFormatter(label)
 
 
 def _points(axes: Axes) -> Array:

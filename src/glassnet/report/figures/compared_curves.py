@@ -1,12 +1,12 @@
 """Several runs' training, on the same charts."""
 
 from glassnet.model.history import History
-from glassnet.report.board import Board
+from glassnet.report.axes import OFF_THE_CHARTS, is_cut, scale_loss, scale_score
 from glassnet.report.charts import Chart, Line, sheet_of_charts
-from glassnet.report.figures.learning import smoothed_batches
+from glassnet.report.figures.curves import smoothed_batches
+from glassnet.report.score_table import ScoreTable
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MOST_PENS, Pen, pens, styled
-from glassnet.report.zoom import OFF_THE_CHARTS, is_cut, scale_loss, scale_score
 from glassnet.studies.comparison import Comparison
 
 
@@ -22,13 +22,13 @@ def _line(name: str, pen: Pen, history: History, split: str, score: str) -> Line
 @styled
 def compared_curves(comparison: Comparison) -> Sheet:
     """Each run's loss and accuracy by step, on its training batches and on the clean test set."""
-    board = Board(comparison)
-    rows, chosen = board.shown(MOST_PENS)
+    table = ScoreTable(comparison)
+    rows, chosen = table.shown(MOST_PENS)
     rows = [row for row in rows if len(comparison.runs[row].model.history)]  # Weights from elsewhere took no steps.
     if not rows:
         raise NothingToDraw("None of these runs has a training history.")
     histories = [comparison.runs[row].model.history for row in rows]
-    drawn = list(zip([board.names[row] for row in rows], pens(len(rows)), histories, strict=True))
+    drawn = list(zip([table.names[row] for row in rows], pens(len(rows)), histories, strict=True))
     measure = comparison.measure
     titles = {
         (split, score): f"{title} on the {where}"

@@ -3,9 +3,9 @@
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.report.board import Board
-from glassnet.report.choosing import spaced
 from glassnet.report.heat import HeatMap
+from glassnet.report.needs import spaced
+from glassnet.report.score_table import ScoreTable
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import INK, MUTED, styled
 from glassnet.report.wording import first_of, in_points, short, with_minus
@@ -24,18 +24,18 @@ def _on_dashes(means: Array) -> str:
 @styled
 def noise_map(results: Results) -> Sheet:
     """Each cell's mean accuracy at each level of test noise."""
-    board = Board(results)
-    tests, (rows, chosen) = spaced(board.kinds.get("noise", ()), MOST_COLUMNS), board.shown(MOST_ROWS)
-    measure = board.measure
-    means = np.array([[board.score(row, test).mean for test in tests] for row in rows])
+    table = ScoreTable(results)
+    tests, (rows, chosen) = spaced(table.kinds.get("noise", ()), MOST_COLUMNS), table.shown(MOST_ROWS)
+    measure = table.measure
+    means = np.array([[table.score(row, test).mean for test in tests] for row in rows])
     if min(len(rows), len(tests)) < 2 or np.isnan(means).all():
         raise NothingToDraw("This figure needs results for two cells and two levels of test noise, or more.")
     low, high = np.nanmin(means), np.nanmax(means)
     heat = HeatMap(
         (high - means) / (high - low or 1),
-        [board.names[row] for row in rows],
+        [table.names[row] for row in rows],
         [f"{test.level:g}" for test in tests],
-        ("Trained", f"Test noise, {board.noise_unit}"),
+        ("Trained", f"Test noise, {table.noise_unit}"),
     )
     size = heat.text_size(["100.0", measure.number(low, 1)])
     for (row, column), mean in np.ndenumerate(means):
@@ -53,13 +53,13 @@ def noise_map(results: Results) -> Sheet:
 @styled
 def transfer_map(results: Results) -> Sheet:
     """Each cell's change in accuracy from the first cell's, under each kind of test."""
-    board = Board(results)
-    kinds, rows = [CLEAN.name, *board.kinds], range(1, min(len(board.names), MOST_ROWS))
-    if not rows or len(kinds) < 3 or not board.score(0).seeds:
+    table = ScoreTable(results)
+    kinds, rows = [CLEAN.name, *table.kinds], range(1, min(len(table.names), MOST_ROWS))
+    if not rows or len(kinds) < 3 or not table.score(0).seeds:
         raise NothingToDraw("This figure needs two kinds of test, two cells, and a result for the first of them.")
-    baselines = {kind: board.overall(0, kind) for kind in kinds}
-    measure = board.measure
-    changes = [[measure.difference(board.overall(row, kind) - baselines[kind]) for kind in kinds] for row in rows]
+    baselines = {kind: table.overall(0, kind) for kind in kinds}
+    measure = table.measure
+    changes = [[measure.difference(table.overall(row, kind) - baselines[kind]) for kind in kinds] for row in rows]
     means = np.array([[change.mean for change in row] for row in changes])
     clear = np.array([[change.is_clear for change in row] for row in changes])
     is_single = results.record["repeats"] == 1  # Then nothing is clear, and a blank map would help no one.
@@ -69,7 +69,7 @@ def transfer_map(results: Results) -> Sheet:
     shares = np.where(coloured, -np.sign(means) * np.sqrt(np.abs(means) / limit), 0)
     heat = HeatMap(
         np.vstack([np.zeros(len(kinds)), shares]),
-        [board.names[row] for row in (0, *rows)],
+        [table.names[row] for row in (0, *rows)],
         [short(kind) for kind in kinds],
         ("Trained", "Tested"),
     )
@@ -85,7 +85,7 @@ def transfer_map(results: Results) -> Sheet:
         heat.write(row + 1, column, text, size, INK if coloured[row, column] else MUTED)
     if coloured.any():
         heat.scale((1, -1), f"−{measure.number(limit, 0)}", f"+{measure.number(limit, 0)}", np.sqrt)
-    chosen = f" It shows {first_of(MOST_ROWS, len(board.names), 'cell')}." if len(board.names) > MOST_ROWS else ""
+    chosen = f" It shows {first_of(MOST_ROWS, len(table.names), 'cell')}." if len(table.names) > MOST_ROWS else ""
     unclear = (
         "All are in brackets, as one seed cannot show a clear difference"
         if is_single
@@ -94,6 +94,6 @@ def transfer_map(results: Results) -> Sheet:
     heat.sheet.caption = (
         f"The top row is the first cell's {measure.name}, averaged over each test's levels. The others are changes "
         f"from it{in_points(measure)}: blue is better and orange worse. {unclear}.{chosen}"
-        f"{_on_dashes(means)} {board.method}"
+        f"{_on_dashes(means)} {table.method}"
     )
     return heat.sheet

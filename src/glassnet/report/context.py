@@ -1,4 +1,4 @@
-"""A finished run, with what the parts of its page share."""
+"""What the sections of a run's report share: its model, its data and its test metrics."""
 
 from functools import cached_property
 
@@ -11,13 +11,13 @@ from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.report.sheet import MissingData
 from glassnet.tasks import Metrics
-from glassnet.training.advice import learnt_from
 from glassnet.training.run import Run
+from glassnet.training.splits import learnt_from
 
 EXAMPLES = 3
 
 
-class Subject:
+class RunContext:
     """Whatever needs the run's data raises MissingData without it."""
 
     def __init__(self, run: Run) -> None:

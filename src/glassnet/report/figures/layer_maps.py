@@ -8,9 +8,8 @@ from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.display import counted
 from glassnet.model.model import Model
-from glassnet.report.choosing import spaced
-from glassnet.report.key import draw_key, key_height
-from glassnet.report.needs import check_section
+from glassnet.report.charts import draw_key, key_height
+from glassnet.report.needs import check_section, spaced
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import PAPER, pens, styled, unordered_pens
 from glassnet.report.wording import answer, class_names, fitted, short

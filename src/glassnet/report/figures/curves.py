@@ -6,11 +6,10 @@ from glassnet.analysis.smoothing import Smoothed, smooth
 from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.nn.dropout import Dropout
+from glassnet.report.axes import OFF_THE_CHARTS, is_cut, round_ticks, scale_loss, scale_score
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import BLUE, GREEN, INK, ORANGE, Pen, styled
-from glassnet.report.ticks import round_ticks
-from glassnet.report.zoom import OFF_THE_CHARTS, is_cut, scale_loss, scale_score
-from glassnet.studies.measures import MEASURES
+from glassnet.studies.statistics import MEASURES
 
 SPLITS = {"train": Pen(BLUE, "o"), "validation": Pen(GREEN, "^"), "test": Pen(ORANGE, "s")}
 _BLOCKS = 100

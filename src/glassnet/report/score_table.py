@@ -4,7 +4,7 @@ import numpy as np
 
 from glassnet.compute import Array
 from glassnet.report.cells import at_full_size, labels, varied
-from glassnet.report.choosing import spaced
+from glassnet.report.needs import spaced
 from glassnet.report.wording import distinct
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.conditions import CLEAN, Test
@@ -13,7 +13,7 @@ from glassnet.studies.results import Results
 from glassnet.studies.statistics import Estimate
 
 
-class Board:
+class ScoreTable:
     """`names` are the rows', short enough for a figure. `kinds` has the tests other than clean, by name and level."""
 
     def __init__(self, subject: Results | Comparison) -> None:
