@@ -15,6 +15,11 @@ def step(done: float) -> float:
     return 0.1 ** ((done >= 0.5) + (done >= 0.75))
 
 
+def linear(done: float) -> float:
+    """A straight fall from 1 to 0."""
+    return 1 - done
+
+
 def cosine(done: float) -> float:
     """Half a cosine wave, from 1 down to 0."""
     return (1 + math.cos(math.pi * done)) / 2
@@ -25,4 +30,15 @@ def one_cycle(done: float) -> float:
     return 0.04 + 0.96 * done / 0.2 if done < 0.2 else (1 - done) / 0.8
 
 
-SCHEDULES: dict[str, Schedule] = {"constant": constant, "step": step, "cosine": cosine, "one-cycle": one_cycle}
+def fading(done: float) -> float:
+    """For the L1 penalty. As it fades, the network lets in ever weaker patterns, and early stopping can choose."""
+    return (1 - done) ** 4
+
+
+SCHEDULES: dict[str, Schedule] = {
+    "constant": constant,
+    "step": step,
+    "linear": linear,
+    "cosine": cosine,
+    "one-cycle": one_cycle,
+}

@@ -43,6 +43,9 @@ _RARE_KEYS = (
     "adversarial",
     "adversarial_steps",
     "fold",
+    "warmup",
+    "clip",
+    "l1",
     "freeze",
     "class_weights",
     "calibrate",
@@ -84,6 +87,9 @@ class Recipe:
     class_weights: str | Mapping[str, float] = "none"
     optimizer: Optimizer = field(default_factory=Adam)
     schedule: str = "constant"
+    warmup: int = 0
+    clip: float = 0.0
+    l1: float = 0.0
     freeze: tuple[str, ...] = ()
     gradients: str = "backpropagation"
     augmentation: Augmentation = field(default_factory=Augmentation)
@@ -118,7 +124,9 @@ class Recipe:
         check_class_weights(self.class_weights)
         for key in ("dropout", "input_dropout", "validation"):
             check_number(key, getattr(self, key), below=1)
-        for key, least in (("batch_size", 1), ("patience", 0), ("seed", 0)):
+        for key in ("clip", "l1"):
+            check_number(key, getattr(self, key))
+        for key, least in (("batch_size", 1), ("warmup", 0), ("patience", 0), ("seed", 0)):
             check_count(key, getattr(self, key), least)
         for key in ("calibrate", "fresh_noise"):
             if not isinstance(getattr(self, key), bool):
@@ -134,6 +142,8 @@ class Recipe:
         check_choice("sampling", self.sampling, ("shuffle", "replacement"))
         for split in self.eval_on:
             check_choice("split in eval_on", split, ("train", "test"))
+        if self.gradients == "numerical" and (self.clip or self.l1):
+            raise InputError('clip and l1 need gradients = "backpropagation".')
         if self.patience and not (self.validation and self.eval_every):
             raise InputError("Early stopping (patience) needs a validation share, such as 0.1, and eval_every above 0.")
         self._check_stress()

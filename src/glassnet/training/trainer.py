@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from glassnet.model.model import Model
 from glassnet.nn import inference
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm
-from glassnet.nn.schedules import SCHEDULES
+from glassnet.nn.schedules import SCHEDULES, fading
 from glassnet.nn.train_state import NumericalTrainState, TrainState
 from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmenter
@@ -147,8 +147,8 @@ class Trainer:
         if every and self.state.steps == 0:
             self._watch(watched)
         self._follow_changes()  # A checkpoint may have been restored.
-        schedule = SCHEDULES[recipe.schedule]
-        steps = training_loop(self.state, self._batches(), lambda done: schedule(done / total))
+        hyperparameters = self._hyperparameters if recipe.clip or recipe.l1 else None
+        steps = training_loop(self.state, self._batches(), self._rate_factor(), hyperparameters)
         began, has_accuracy = None, self.model.task.measure == ACCURACY
         while not (self.stopping and self.stopping.should_stop) and (step := next(steps, None)):
             accuracy = step.accuracy if has_accuracy else math.nan
@@ -163,6 +163,18 @@ class Trainer:
                 began = time.perf_counter() - self.seconds
             self.seconds = time.perf_counter() - began
             yield step
+
+    def _rate_factor(self) -> Callable[[int], float]:
+        schedule, warmup, total = SCHEDULES[self.recipe.schedule], self.recipe.warmup, self.total_steps
+        if warmup:
+            return lambda done: min(1, (done + 1) / warmup) * schedule(done / total)
+        return lambda done: schedule(done / total)
+
+    def _hyperparameters(self, done: int) -> dict[str, float]:
+        found = {"clip": self.recipe.clip} if self.recipe.clip else {}
+        if self.recipe.l1:
+            found["l1"] = self.recipe.l1 * fading(done / self.total_steps)
+        return found
 
     def _batches(self) -> Iterator[Batch]:
         recipe, start, stop = self.recipe, self.state.steps, self.total_steps
