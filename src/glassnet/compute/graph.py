@@ -9,7 +9,7 @@
     indexing        gather, scatter_add, concatenate
     others          uniform, peak, callback (a NumPy function) and result (one of a callback's results)
 
-`passes.py` adds conv, conv_input_gradient, conv_weight_gradient and inner_sum.
+`passes.py` adds conv, conv_input_gradient, conv_weight_gradient and inner_sum, and `winograd.py` its own forms.
 """
 
 import math

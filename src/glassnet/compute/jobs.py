@@ -6,6 +6,7 @@ WORD = 8
 MASK_BITS = 64
 BLOCK_ROWS = 192  # A product takes its left operand in blocks of this many rows: a multiple of every tile's height.
 MASK_STRIDE = BLOCK_ROWS * WORD  # From the masks for 64 values of k to those for the next 64.
+WINOGRAD_BLOCK = 64  # Tiles that are transformed at a time: a multiple of the height of the products' tiles.
 
 
 class Source(NamedTuple):
@@ -106,6 +107,29 @@ class Tile(NamedTuple):
     def skips_rows(self) -> bool:
         """Whether a row with no non-zero terms can be passed over."""
         return self.skips and self.is_one_span and self.epilogue is not None and self.epilogue.needs_sums
+
+
+class WinogradJob(NamedTuple):
+    """`kernels/winograd.py` explains the tables and the layout of transformed arrays. No kernel uses every field."""
+
+    tiles: int
+    channels: int  # Of the inputs,
+    width: int  # and of the outputs.
+    inputs: int
+    input_table: int
+    outputs: int
+    output_table: int
+    bias: int
+    filters: int  # Transformed.
+    filter_point_step: int
+    filter_group_step: int
+    adds: int  # 1 to add to the filters' gradient, and 0 to begin it.
+    input_scratch: int
+    input_point_step: int
+    output_scratch: int
+    output_point_step: int
+    zeros: int  # Read in place of a pixel that is off the image,
+    waste: int  # and written in place of one.
 
 
 class RunJob(NamedTuple):

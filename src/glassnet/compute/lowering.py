@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from glassnet.compute import buffers, convolutions, products, random
+from glassnet.compute import buffers, convolutions, products, random, winograd
 from glassnet.compute.arena import KernelCall
 from glassnet.compute.buffers import Array, Shape
 from glassnet.compute.fusion import FUSIBLE, Update
@@ -32,6 +32,7 @@ class Lowering:
     def __init__(self, graph: Graph, nodes: Sequence[Node], program: Program, inputs: Sequence[Any]) -> None:
         self.graph, self.program, self.inputs = graph, program, inputs
         self.arrays: dict[Node, Any] = {}
+        self._partitioner = program.partitioner
         self._threads = branch_threads(nodes, program.partitioner.threads)
         self._peaks = {
             node.inputs[0]: program.buffer((program.partitioner.threads, node.inputs[0].shape[1]))
@@ -62,7 +63,7 @@ class Lowering:
     @contextmanager
     def _on_thread_of(self, node: Node) -> Iterator[None]:
         outer = self.program.partitioner
-        self.program.partitioner = outer._replace(only_thread=self._threads.get(node))
+        self.program.partitioner = self._partitioner.for_node(node, self._threads.get(node))
         yield
         self.program.partitioner = outer
 
@@ -246,7 +247,7 @@ class Lowering:
         self._multiply(node, result)
         return result
 
-    _conv = _conv_weight_gradient = _matmul
+    _conv = _conv_weight_gradient = _winograd_weight_gradient = _matmul
 
     def _left(self, node: Node) -> Matrix:
         if node.operation == "conv":
@@ -254,7 +255,10 @@ class Lowering:
         return Matrix(np.atleast_2d(self._as_floats(node.inputs[0])))
 
     def _right(self, node: Node) -> Array:
-        return self._row_major(self._as_floats(node.inputs[1]))
+        return self._rows_of(node.inputs[1])
+
+    def _rows_of(self, node: Node) -> Array:
+        return self._row_major(self._as_floats(node))
 
     def _as_floats(self, node: Node) -> Array:
         return self.array(node if node.fits_float else self.graph.element_wise("cast", node))
@@ -270,6 +274,8 @@ class Lowering:
         if node.operation == "conv_weight_gradient":
             patches = node.attributes[0].view(self._row_major(self.array(node.inputs[0])))
             parts = convolutions.weight_gradient(patches, self._right(node), program)
+        elif node.operation == "winograd_weight_gradient":
+            parts = winograd.weight_gradient(self._rows_of(node.inputs[0]), self._right(node), *node.attributes, program)
         elif node.operation == "matmul" and (loader := self._sparse_loader(node.inputs[0])):
             parts = [self._sparse_product(loader, node)]
         elif len(cuts := self._term_ranges(node)) > 1:
@@ -387,6 +393,11 @@ class Lowering:
             cells = tuple(map(partial(self.graph.element_wise, "add"), map(self.wrap, places), cells))
         self.store(places, cells, padded=True)
         return windows.interior(canvas)
+
+    def _winograd_conv(self, node: Node) -> Array:
+        (images, filters, *bias), result = map(self._rows_of, node.inputs), self._buffer(node)
+        winograd.convolve(images, filters, bias[0] if bias else None, result, *node.attributes, self.program)
+        return result
 
     def _conv_input_gradient(self, node: Node) -> Array:
         (windows,), canvas = node.attributes, self._canvas(node.attributes[0], node.shape)

@@ -9,6 +9,7 @@ Independent branches of a computation on matrices, such as those between a split
 Each goes whole to one thread.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -17,9 +18,11 @@ from typing import NamedTuple
 from glassnet.compute.buffers import Array, Shape
 from glassnet.compute.fusion import Update
 from glassnet.compute.graph import ELEMENT_WISE, Node
+from glassnet.compute.jobs import WINOGRAD_BLOCK
 
 WORK_PER_THREAD = 1_000_000  # Multiply-adds.
 CHUNK_NUMBERS = 100_000  # In all of a chunk's images together.
+WINOGRAD_ROWS = 16 * WINOGRAD_BLOCK  # Pixels enough for a whole block of tiles.
 LEAST_BALANCE = 0.7  # Whole branches must keep the threads busy for this share of the time.
 MOST_CHUNKS = 32  # For one thread.
 COLUMN_UNIT = 16  # Threads never share a cache line of a row.
@@ -49,6 +52,12 @@ class Partitioner(NamedTuple):
     rows_first: bool = False  # For programs that only read their large arrays. No sum is then cut, so bits never vary.
     chunk: int = 1_000_000  # Samples.
     only_thread: int | None = None  # If set, matrices are not cut at all, and go to this thread.
+    chunk_rows: int = 0  # A chunk has at least this many pixels or positions, even where that takes more samples.
+
+    def for_node(self, node: Node, only_thread: int | None) -> "Partitioner":
+        is_sum = node.operation == "inner_sum" or node.operation.endswith("weight_gradient")
+        rows = math.prod((node.inputs[-1] if is_sum else node).shape[1:-1])
+        return self._replace(only_thread=only_thread, chunk=max(self.chunk, self.chunk_rows // rows))
 
     def shards(self, shape: Shape, whole_rows: bool = False) -> list[Shard]:
         if len(shape) > 2:
@@ -89,7 +98,8 @@ def partitioner_for(nodes: Sequence[Node], steps: Sequence[Node | Update], threa
     # A chunk's forward pass has left the cache before its backward pass begins.
     passes_made = 2 if any(node.operation.endswith("_gradient") for node in nodes) else 1
     numbers = sum(node.size // node.shape[0] for node in images) // passes_made
-    return Partitioner(threads, not trains, max(1, CHUNK_NUMBERS // max(1, numbers)))
+    chunk_rows = WINOGRAD_ROWS if any(node.operation == "winograd_conv" for node in nodes) else 0
+    return Partitioner(threads, not trains, max(1, CHUNK_NUMBERS // max(1, numbers)), chunk_rows=chunk_rows)
 
 
 def branch_threads(nodes: Sequence[Node], threads: int) -> dict[Node, int]:
@@ -128,6 +138,8 @@ def _multiply_adds(node: Node) -> int:
     """An element-wise operation waits for memory, and so counts as several."""
     if node.operation in ("matmul", "batched_matmul", "conv"):
         return node.size * node.inputs[1].shape[-2]
+    if node.operation.startswith("winograd"):
+        return 3 * node.inputs[0].size * node.shape[-1]
     if node.operation in ("conv_weight_gradient", "conv_input_gradient"):
         images = node.inputs[node.operation == "conv_weight_gradient"]
         weights = node if node.operation == "conv_weight_gradient" else node.inputs[1]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from glassnet.compute.graph import Graph, Node, reachable
+from glassnet.compute.winograd import choose_winograd
 
 Rule = Callable[[Graph, Node, Callable[[Node], bool]], Node]  # The function tells whether a node has only one use.
 
@@ -14,7 +15,7 @@ Rule = Callable[[Graph, Node, Callable[[Node], bool]], Node]  # The function tel
 def optimise(graph: Graph, roots: Sequence[Node]) -> tuple[Graph, list[Node]]:
     """The new graph and roots. Whatever no root needs is left behind."""
     roots = list(roots)
-    for rule in (simplify, find_convolutions, expand_sums, fold_bias):
+    for rule in (simplify, find_convolutions, choose_winograd, expand_sums, fold_bias):
         graph, roots = rewrite(graph.dtype, roots, rule)
     return graph, roots
 
@@ -138,7 +139,7 @@ def fold_bias(graph: Graph, node: Node, has_one_use: Callable[[Node], bool]) -> 
     """A row that is added to every row of a product becomes its third input, from which the sums start."""
     if node.operation == "add" and node.ndim > 1:
         for product, row in (node.inputs, node.inputs[::-1]):
-            is_product = product.operation in ("matmul", "conv") and len(product.inputs) == 2
+            is_product = product.operation in ("matmul", "conv", "winograd_conv") and len(product.inputs) == 2
             if is_product and has_one_use(product) and row.shape == product.shape[-1:] and row.dtype == graph.dtype:
                 return graph.rebuilt(product, [*product.inputs, row])
     return node

@@ -1,0 +1,225 @@
+"""Winograd's F(4×4, 3×3), after Lavin and Gray (2016): 36 multiplications for a tile of 16 pixels, in place of 144.
+
+A convolution multiplies polynomials, which is cheap once they are evaluated at enough points. With d a 6 × 6 tile of the
+input and g a filter, a tile of the output is Aᵀ [(G g Gᵀ) ⊙ (Bᵀ d B)] A. Summed over the channels, the ⊙ is a matrix
+product for each of the 36 points.
+
+Transformed arrays are laid out as (point, group of a vector's worth of channels, row, lane), so that a product finds
+its neighbouring rows at fixed offsets. A row is a tile, or for filters an input channel.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glassnet.compute.jobs import WINOGRAD_BLOCK, WORD, Source, WinogradJob
+from glassnet.compute.kernels.vectors import Code, Value, Variable, written
+from glassnet.compute.target import host
+
+# The sixth point is ∞. These round about a third as much as the usual 0, ±1, ±2.
+_POINTS = np.array([0, 0.625, -0.625, 1.5, -1.5])
+
+
+def _powers(count: int) -> np.ndarray:
+    return np.vstack([np.vander(_POINTS, count, increasing=True), np.eye(count)[-1]])
+
+
+_OTHERS = [np.delete(_POINTS, index) for index in range(5)]
+A = _powers(4)
+G = _powers(3) / np.array([*(np.prod(point - rest) for point, rest in zip(_POINTS, _OTHERS, strict=True)), 1])[:, None]
+B_T = np.array([*(np.append(np.poly(rest)[::-1], 0) for rest in _OTHERS), np.poly(_POINTS)[::-1]])
+
+Place = Callable[[int, int], Value]  # The address of a tile's vector in this row and column.
+
+
+def _dot(factors: Sequence[float], values: Sequence[Value]) -> Value:
+    terms = [(float(factor), value) for factor, value in zip(factors, values, strict=True) if factor]
+    (first, total), *rest = sorted(terms, key=lambda term: term[0] != 1)
+    total = total if first == 1 else total * first
+    for factor, value in rest:
+        total = total + value if factor == 1 else value.call("fmuladd", factor, total)
+    return total
+
+
+def _times(matrix: np.ndarray, x: Sequence[Value]) -> list[Value]:
+    """matrix @ x. The points come in pairs ±p, whose even powers are equal and whose odd ones are opposite."""
+    if len(matrix) < 6:
+        sums, differences = [x[1] + x[2], x[3] + x[4]], [x[1] - x[2], x[3] - x[4]]
+        return [
+            _dot(row[[0, 1, 3, 5]], [x[0], *(differences if power % 2 else sums), x[5]])
+            for power, row in enumerate(matrix)
+        ]
+    results = [_dot(matrix[0], x)]
+    for row in matrix[[1, 3]]:
+        even, odd = _dot(row[::2], x[::2]), _dot(row[1::2], x[1::2])
+        results += [even + odd, even - odd]
+    return [*results, _dot(matrix[5], x)]
+
+
+def _transform(code: Code, matrix: np.ndarray, source: Place, destination: Place, bias: Value | None = None) -> None:
+    """Stores matrix @ tile @ matrix.T, for a tile of vectors."""
+    size = matrix.shape[1]
+    rows = [_times(matrix, [code.load(source(i, j)) for j in range(size)]) for i in range(size)]
+    for j, column in enumerate(zip(*rows, strict=True)):
+        for i, value in enumerate(_times(matrix, column)):
+            code.store(destination(i, j), value if bias is None else value + bias)
+
+
+class _Transformed(NamedTuple):
+    address: Value
+    point_step: Value
+    group_step: Value
+
+    def place(self, group: Value, row: Value) -> Place:
+        first = self.address + group * self.group_step + row * self.address.code.vector_bytes
+        return lambda i, j: first + self.point_step * (6 * i + j)
+
+
+class _Writer:
+    def __init__(self, code: Code, address: Value) -> None:
+        self.code = code
+        self.job: Any = code.record(WinogradJob, address)
+        job, tile_group = self.job, code.integer((WINOGRAD_BLOCK + 1) * code.vector_bytes)
+        self.inputs = _Transformed(job.input_scratch, job.input_point_step, tile_group)
+        self.outputs = _Transformed(job.output_scratch, job.output_point_step, tile_group)
+        self.filters = _Transformed(job.filters, job.filter_point_step, job.filter_group_step)
+
+    def image_place(self, images: Value, table: Value, size: int, tile: Value, group: Value, outside: Value) -> Place:
+        """The table has each tile's row offsets and then its column offsets. Those off the image are very negative."""
+        code, entry = self.code, table + tile * (2 * size * WORD)
+        first = images + group * code.vector_bytes
+        rows = [first + code.word(entry, i) for i in range(size)]
+
+        def place(i: int, j: int) -> Value:
+            address = rows[i] + code.word(entry, size + j)
+            return (address < 0).choose(outside, address)
+
+        return place
+
+    def to_points(
+        self, matrix: np.ndarray, images: Value, table: Value, channels: Value, count: Value, into: _Transformed
+    ) -> None:
+        code = self.code
+        with code.loop(code.integer(0), count) as tile, code.loop(code.integer(0), self.groups(channels)) as group:
+            source = self.image_place(images, table, matrix.shape[1], tile, group, self.job.zeros)
+            _transform(code, matrix, source, into.place(group, tile))
+
+    def from_points(
+        self, matrix: np.ndarray, points: _Transformed, table: Value, count: Value, has_bias: bool = False
+    ) -> None:
+        code, job = self.code, self.job
+        with code.loop(code.integer(0), count) as tile, code.loop(code.integer(0), self.groups(job.width)) as group:
+            destination = self.image_place(job.outputs, table, len(matrix), tile, group, job.waste)
+            bias = code.load(job.bias + group * code.vector_bytes) if has_bias else None
+            _transform(code, matrix, points.place(group, tile), destination, bias)
+
+    def groups(self, channels: Value) -> Value:
+        return (channels + (self.code.lanes - 1)) / self.code.lanes
+
+    def blocks(self, write: Callable[[Value, Value, Value, Value], None]) -> None:
+        """Takes the tiles a block at a time, so that their transforms stay in the cache."""
+        code, job = self.code, self.job
+        with code.loop(code.integer(0), job.tiles, WINOGRAD_BLOCK) as first:
+            count = (job.tiles - first).call("smin", WINOGRAD_BLOCK)
+            write(first, count, job.input_table + first * (12 * WORD), job.output_table + first * (8 * WORD))
+
+    def each_product_tile(self, vectors: int, rows: Value, write: Callable[[Value, Value, Value, int], None]) -> None:
+        code = self.code
+        height = min(code.lanes, host().registers // 2 // (2 if vectors == 3 else vectors))
+        with (
+            code.loop(code.integer(0), code.integer(36)) as point,
+            code.loop(code.integer(0), self.groups(self.job.width), vectors) as group,
+            code.loop(code.integer(0), rows, height) as top,
+        ):
+            write(point, group, top, height)
+
+    def row_vectors(self, array: _Transformed, point: Value, group: Value, row: Value, vectors: int) -> list[Value]:
+        first = array.address + point * array.point_step + group * array.group_step + row * self.code.vector_bytes
+        return [first + array.group_step * vector for vector in range(vectors)]
+
+    def add_term(self, sums: list[list[Variable]], a: Value, a_step: int, b: Sequence[Value]) -> None:
+        code = self.code
+        b_vectors = [code.load(place) for place in b]
+        for row, totals in enumerate(sums):
+            number = code.read(a + row * a_step, code.dtype).splat()
+            for b_vector, total in zip(b_vectors, totals, strict=True):
+                total.set(number.call("fmuladd", b_vector, total.get()))
+
+    def store_sums(self, sums: list[list[Variable]], first_row: Sequence[Value]) -> None:
+        for row, totals in enumerate(sums):
+            for place, total in zip(first_row, totals, strict=True):
+                self.code.store(place + row * self.code.vector_bytes, total.get())
+
+
+def convolution(vectors: int) -> Source:
+    """outputs = inputs ∗ filters + bias. A tile of each product is so many vectors wide."""
+
+    def write(code: Code, address: Value) -> None:
+        writer = _Writer(code, address)
+        job = writer.job
+
+        def multiply(point: Value, group: Value, top: Value, height: int) -> None:
+            sums = [[Variable(code.constant(0)) for _ in range(vectors)] for _ in range(height)]
+            with code.loop(code.integer(0), writer.groups(job.channels)) as input_group:
+                (a,), first = writer.row_vectors(writer.inputs, point, input_group, top, 1), input_group * code.lanes
+                with code.loop(code.integer(0), (job.channels - first).call("smin", code.lanes)) as lane:
+                    b = writer.row_vectors(writer.filters, point, group, first + lane, vectors)
+                    writer.add_term(sums, a + lane * code.dtype.itemsize, code.vector_bytes, b)
+            writer.store_sums(sums, writer.row_vectors(writer.outputs, point, group, top, vectors))
+
+        def block(_: Value, count: Value, input_table: Value, output_table: Value) -> None:
+            writer.to_points(B_T, job.inputs, input_table, job.channels, count, writer.inputs)
+            writer.each_product_tile(vectors, count, multiply)
+            writer.from_points(A.T, writer.outputs, output_table, count, has_bias=True)
+
+        writer.blocks(block)
+
+    return written("float32", write)
+
+
+def filter_gradient(vectors: int) -> Source:
+    """The transformed filters' gradient, Σ over tiles of (Bᵀ d B) ⊙ (A dY Aᵀ), where `outputs` holds dY."""
+
+    def write(code: Code, address: Value) -> None:
+        writer = _Writer(code, address)
+        job = writer.job
+
+        def block(first: Value, count: Value, input_table: Value, output_table: Value) -> None:
+            def multiply(point: Value, group: Value, top: Value, height: int) -> None:
+                places, goes_on = writer.row_vectors(writer.filters, point, group, top, vectors), job.adds + first > 0
+                starts = [goes_on.choose(place, job.zeros) for place in places]
+                sums = [[Variable(code.load(at + row * code.vector_bytes)) for at in starts] for row in range(height)]
+                with code.loop(code.integer(0), count) as tile:
+                    (a,) = writer.row_vectors(writer.inputs, point, top / code.lanes, tile, 1)
+                    b = writer.row_vectors(writer.outputs, point, group, tile, vectors)
+                    writer.add_term(sums, a + (top & code.lanes - 1) * code.dtype.itemsize, code.dtype.itemsize, b)
+                writer.store_sums(sums, places)
+
+            writer.to_points(B_T, job.inputs, input_table, job.channels, count, writer.inputs)
+            writer.to_points(A, job.outputs, output_table, job.width, count, writer.outputs)
+            writer.each_product_tile(vectors, job.channels, multiply)
+
+        writer.blocks(block)
+
+    return written("float32", write)
+
+
+def filters_to_points() -> Source:
+    """G g Gᵀ. Each input channel of the filters in `inputs` counts as a tile."""
+
+    def write(code: Code, address: Value) -> None:
+        writer = _Writer(code, address)
+        writer.to_points(G, writer.job.inputs, writer.job.input_table, writer.job.width, writer.job.tiles, writer.filters)
+
+    return written("float32", write)
+
+
+def filters_from_points() -> Source:
+    """The way back for a gradient: Gᵀ dU G, into `outputs`."""
+
+    def write(code: Code, address: Value) -> None:
+        writer = _Writer(code, address)
+        writer.from_points(G.T, writer.filters, writer.job.output_table, writer.job.tiles)
+
+    return written("float32", write)
