@@ -65,6 +65,33 @@ def test_products(seed, dtype, cut_finely):
     assert is_guarded(state, "c")
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_winograds_convolution_and_gradients(seed, cut_finely):
+    rng = np.random.default_rng(seed)
+    (channels, filters), (height, width) = rng.choice([16, 20, 32, 48, 64], 2), rng.choice([7, 8, 11, 12, 23], 2)
+    padding = rng.integers(3, size=2)
+    layer, count = gn.Conv(int(filters), padding=tuple(padding.tolist())), rng.integers(1, 8)
+    shapes = {"X": (count, height + 2 - 2 * padding[0], width + 2 - 2 * padding[1], channels), "b": (filters,)}
+    shapes |= {"dY": (count, height, width, filters), "W": (3, 3, channels, filters)}
+    arrays = {name: rng.normal(size=shape) for name, shape in shapes.items()}
+
+    def products(given):
+        X, dY, W = given["X"], given["dY"], given["W"]
+        return [layer.forward(X, W, given["b"]), layer.backward(X, dY, W), layer.gradients(X, dY, W)["W"]]
+
+    cut_finely(1)
+    with gn.threads(int(rng.integers(1, 4))):
+        found = jit(products, trains=True)(among(np.nan, np.float32, **arrays))
+    for each, expected in zip(found, products(arrays), strict=True):
+        assert_allclose(each, expected, atol=1e-5 * np.abs(expected).max())
+
+
+def test_a_variance_over_images_does_not_cancel():
+    images = (1000 + np.random.default_rng(0).normal(size=(6, 5, 7, 3))).astype(np.float32)
+    (variance,) = jit(lambda X: [((X - X.reshape(-1, 3).mean(axis=0)) ** 2).reshape(-1, 3).mean(axis=0)])(images)
+    assert_allclose(variance, images.astype(float).var(axis=(0, 1, 2)), rtol=1e-3)
+
+
 def test_skipping_zeros_changes_no_bit():
     rng = np.random.default_rng(0)
     sparse, b = rng.normal(size=(4, 700)) * (rng.random((4, 700)) < 0.1), rng.normal(size=(700, 120))

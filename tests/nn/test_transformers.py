@@ -1,10 +1,14 @@
 """Sequences, attention and residual blocks, against PyTorch and against eager mode."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet as gn
+from glassnet.nn.attention import rotate
+from glassnet.nn.generation import Decoder
 
 TOKENS = np.random.default_rng(0).integers(11, size=(3, 10))
 X, T = TOKENS[:, :-1], TOKENS[:, 1:]
@@ -30,8 +34,6 @@ def test_no_position_sees_a_later_one():
 
 
 def test_rotary_scores_depend_only_on_the_distance():
-    from glassnet.nn.attention import rotate
-
     q, k = np.random.default_rng(0).normal(size=(2, 1, 6))
     scores = [(rotate(q, np.array([i])) @ rotate(k, np.array([j])).T).item() for i, j in ((3, 1), (9, 7), (9, 1))]
     assert scores[0] == pytest.approx(scores[1]) and scores[0] != pytest.approx(scores[2])
@@ -50,6 +52,16 @@ def test_clipping_and_the_l1_penalty_worked_out_on_paper():
     assert_allclose([*network.parameters["W1"][:, 0], *network.parameters["b1"]], [2.4, 0.01, -0.8], rtol=1e-6)
     state.step(network.batch([0, 0], [-0.8]), lr=0.5, l1=0.2)
     assert_allclose(network.parameters["W1"][:, 0], [2.3, 0], rtol=1e-6)
+
+
+@pytest.mark.parametrize("rotary", [False, True])
+def test_the_key_value_cache_gives_what_a_whole_pass_gives(rotary, monkeypatch):
+    monkeypatch.setattr("glassnet.nn.generation.SMALLEST_CACHE", 4)
+    network, text = gpt(12, np.float32, rotary), TOKENS.ravel()[:13].tolist()
+    decoder, whole = Decoder(network), network.outputs([text[:12], text[7:] + [0] * 6])[-1]
+    for start, stop in pairwise([0, 2, 11, 12]):
+        assert_allclose(decoder.feed(text[start:stop]), whole[0, stop - 1], atol=1e-4)
+    assert_allclose(decoder.feed(text[12:]), whole[1, 5], atol=1e-4)  # The older half is forgotten.
 
 
 def leaves(torch, network):

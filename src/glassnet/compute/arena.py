@@ -32,14 +32,16 @@ class Arena:
     """Holds jobs, keeps alive the arrays that they point to, and knows which of their words are addresses."""
 
     def __init__(self) -> None:
-        self.arrays: list[Array] = []
-        self.addresses: list[tuple[Array, int]] = []  # The block and the position of each word that is one.
+        self._memory: dict[int, Array] = {}
         self._blocks: list[Array] = []
+        self._addresses: list[list[int]] = []  # For each block, the position of each word that is one.
         self._used = 0
         self._scratch: dict[tuple[int, int], Array] = {}
 
     def address(self, array: Array) -> int:
-        self.arrays.append(array)
+        memory = buffers.allocation(array)
+        memory = array if memory is None else memory
+        self._memory[id(memory)] = memory
         return _Address(buffers.address(array))
 
     def scratch(self, thread: int, words: int) -> Array:
@@ -57,21 +59,23 @@ class Arena:
         length = len(words) + SPARE_WORDS
         if not self._blocks or self._used + length > len(self._blocks[-1]):
             self._blocks.append(np.zeros(max(length, BLOCK_WORDS), np.int64))
+            self._addresses.append([])
             self._used = 0
         block, start = self._blocks[-1], self._used
         self._used += length
         block[start : start + len(words)] = words
-        self.addresses += [(block, place) for place, word in enumerate(words, start) if isinstance(word, _Address)]
+        self._addresses[-1] += [place for place, word in enumerate(words, start) if isinstance(word, _Address)]
         return block[start : start + length]
+
+    def address_positions(self) -> list[tuple[Array, Array]]:
+        return [(block, np.array(own, np.intp)) for block, own in zip(self._blocks, self._addresses, strict=True)]
 
     def detach(self, vector: Array) -> list[tuple[Array, Array]]:
         """Lets go of a vector. Gives each block with its positions that point into it, for the caller to relocate."""
         low, high = byte_bounds(vector)
-        memory = buffers.allocation(vector)
-        self.arrays = [array for array in self.arrays if buffers.allocation(array) is not memory]
+        self._memory.pop(id(buffers.allocation(vector)), None)
         found = []
-        for block in self._blocks:
-            positions = np.array([position for owner, position in self.addresses if owner is block], np.intp)
+        for block, positions in self.address_positions():
             positions = positions[(low <= block[positions]) & (block[positions] < high)]
             if len(positions):
                 found.append((block, positions))

@@ -6,7 +6,8 @@ WORD = 8
 MASK_BITS = 64
 BLOCK_ROWS = 192  # A product takes its left operand in blocks of this many rows: a multiple of every tile's height.
 MASK_STRIDE = BLOCK_ROWS * WORD  # From the masks for 64 values of k to those for the next 64.
-WINOGRAD_BLOCK = 64  # Tiles that are transformed at a time: a multiple of the height of the products' tiles.
+WINOGRAD_BLOCK = 32  # Tiles that are transformed at a time: a multiple of the height of the products' tiles.
+WINOGRAD_GROUP = 37 * WINOGRAD_BLOCK + 1  # Vectors for a block's tiles. Odd steps spread them over the cache's sets.
 
 
 class Source(NamedTuple):
@@ -50,6 +51,7 @@ class LoopJob(NamedTuple):
     stop_row: int
     first_column: int
     stop_column: int
+    fixed_mask: int = -1  # A fixed row is read at `column & fixed_mask`, so that a short one can repeat along a row.
 
 
 class ProductJob(NamedTuple):
@@ -125,9 +127,7 @@ class WinogradJob(NamedTuple):
     filter_group_step: int
     adds: int  # 1 to add to the filters' gradient, and 0 to begin it.
     input_scratch: int
-    input_point_step: int
     output_scratch: int
-    output_point_step: int
     zeros: int  # Read in place of a pixel that is off the image,
     waste: int  # and written in place of one.
 

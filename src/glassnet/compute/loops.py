@@ -68,17 +68,18 @@ class Loop:
 
     def _widened(self, parts: list[Array]) -> list[Array]:
         """An image's rows are short. Where every operand allows it, neighbouring rows run as one."""
-        shaped = [part for part, array in zip(parts, self.operands, strict=True) if array.ndim]
+        width = max(part.shape[-1] for part in parts)
+        can_repeat = parts[0].ndim < len(self.shape) or (width.bit_count() == 1 and width >= CACHE_LINE // 4)
+        stays = [kind == "scalar" or (kind == "fixed row" and can_repeat) for kind, _ in self.fused.operands]
+        shaped = [part for part, is_fixed in zip(parts, stays, strict=True) if not is_fixed]
         may_overlap = len({id(allocation(parts[each])) for each in self.written}) < len(self.written)
-        if self.needs_whole_rows or may_overlap or parts[0].ndim <= 2:
+        if self.needs_whole_rows or may_overlap or parts[0].ndim <= 2 or any(stays[each] for each in self.written):
             return parts
-        if not all(
-            part.shape == shaped[0].shape and part.strides[-2] == part.shape[-1] * part.itemsize for part in shaped
-        ):
+        if not all(part.shape == shaped[0].shape and part.strides[-2] == width * part.itemsize for part in shaped):
             return parts
-        joined = zip(parts, self.operands, strict=True)
+        joined = zip(parts, stays, strict=True)
         return self._widened(
-            [part.reshape(*part.shape[:-2], -1) if array.ndim else part[..., 0, :] for part, array in joined]
+            [part[..., 0, :] if is_fixed else part.reshape(*part.shape[:-2], -1) for part, is_fixed in joined]
         )
 
     def bound(self, shard: Shard, arena: Arena) -> tuple[int, list[Array], list[Array]]:
@@ -86,7 +87,12 @@ class Loop:
         parts = self._widened([self._part(array, shard) for array in self.operands])
         places = [arena.address(each) for part in parts for each in (part, offsets(part.shape[:-1], part.strides[:-1]))]
         rows, columns = math.prod(parts[0].shape[:-1]), max(part.shape[-1] for part in parts)
-        job = arena.words([*LoopJob(0, rows, 0, columns), *places])
+        fixed = [
+            part.shape[-1] for part, (kind, _) in zip(parts, self.fused.operands, strict=True) if kind == "fixed row"
+        ]
+        job = arena.words(
+            [*LoopJob(0, rows, 0, columns, fixed[0] - 1 if fixed and fixed[0] < columns else -1), *places]
+        )
         return job, parts[: self.read_count], [parts[each] for each in self.written]
 
     def call(self, shard: Shard, arena: Arena) -> KernelCall:

@@ -73,7 +73,7 @@ class Lowering:
         return node
 
     def _buffer(self, node: Node) -> Array:
-        return self.program.buffer(node.shape, None if node.fits_float else node.dtype)
+        return self.program.temporary(node.shape, None if node.fits_float else node.dtype)
 
     # Leaves
 
@@ -275,7 +275,9 @@ class Lowering:
             patches = node.attributes[0].view(self._row_major(self.array(node.inputs[0])))
             parts = convolutions.weight_gradient(patches, self._right(node), program)
         elif node.operation == "winograd_weight_gradient":
-            parts = winograd.weight_gradient(self._rows_of(node.inputs[0]), self._right(node), *node.attributes, program)
+            parts = winograd.weight_gradient(
+                self._rows_of(node.inputs[0]), self._right(node), *node.attributes, program
+            )
         elif node.operation == "matmul" and (loader := self._sparse_loader(node.inputs[0])):
             parts = [self._sparse_product(loader, node)]
         elif len(cuts := self._term_ranges(node)) > 1:

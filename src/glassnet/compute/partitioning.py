@@ -22,7 +22,7 @@ from glassnet.compute.jobs import WINOGRAD_BLOCK
 
 WORK_PER_THREAD = 1_000_000  # Multiply-adds.
 CHUNK_NUMBERS = 100_000  # In all of a chunk's images together.
-WINOGRAD_ROWS = 16 * WINOGRAD_BLOCK  # Pixels enough for a whole block of tiles.
+WINOGRAD_ROWS = 32 * WINOGRAD_BLOCK  # Pixels enough for two blocks of tiles, each of 16.
 LEAST_BALANCE = 0.7  # Whole branches must keep the threads busy for this share of the time.
 MOST_CHUNKS = 32  # For one thread.
 COLUMN_UNIT = 16  # Threads never share a cache line of a row.

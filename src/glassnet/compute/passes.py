@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from glassnet.compute.graph import Graph, Node, reachable
+from glassnet.compute.tracer import Tracer
 from glassnet.compute.winograd import choose_winograd
 
 Rule = Callable[[Graph, Node, Callable[[Node], bool]], Node]  # The function tells whether a node has only one use.
@@ -127,12 +128,36 @@ def expand_sums(graph: Graph, node: Node, _: object) -> Node:
     source = terms.inputs[0] if terms.operation == "reshape" else terms
     if terms.ndim == 2 and source.ndim > 2 and source.shape[-1] == terms.shape[1]:
         # Summing each image's rows first does most of the work chunk by chunk, while the image is in cache.
-        partial = graph.add("inner_sum", [source], (source.shape[0], 1, *source.shape[2:]), 1)
+        partial = _squared_deviations(graph, source) or _sum_down(graph, source)
         terms = graph.reshape(partial, (partial.size // terms.shape[1], terms.shape[1]))
     matrix = graph.reshape(terms, (terms.shape[0], node.size))
     ones = graph.constant(np.ones(terms.shape[0]))
     total = graph.add("matmul", [ones, matrix], (node.size,), dtype=node.dtype, bound=node.bound)
     return graph.reshape(total, node.shape)
+
+
+def _sum_down(graph: Graph, images: Node) -> Node:
+    return graph.add("inner_sum", [images], (images.shape[0], 1, *images.shape[2:]), 1)
+
+
+def _squared_deviations(graph: Graph, terms: Node) -> Node | None:
+    """`_sum_down` of (X − row)², in a way that need not wait for the row, which is usually the whole batch's mean.
+
+    With m the mean of each few numbers, Σ (x − row)² = Σ (x − m)² + count · (m − row)². Unlike Σx², it does not cancel.
+    """
+    if terms.operation != "multiply" or terms.inputs[0] is not terms.inputs[1]:
+        return None
+    difference = terms.inputs[0]
+    if (
+        difference.operation != "subtract"
+        or difference.inputs[1].ndim != 1
+        or difference.inputs[0].shape != terms.shape
+    ):
+        return None
+    (X, row), count = (Tracer(graph, each) for each in difference.inputs), terms.shape[1]
+    m = Tracer(graph, _sum_down(graph, X.node)) * (1 / count)
+    within = Tracer(graph, _sum_down(graph, ((X - m) * (X - m)).node))
+    return (within + count * ((m - row) * (m - row))).node
 
 
 def fold_bias(graph: Graph, node: Node, has_one_use: Callable[[Node], bool]) -> Node:

@@ -66,10 +66,16 @@ class Program:
         self.nbytes = 0
         self._steps: list[list[KernelCall] | NumPyCall] = []
         self._buffers: list[Array] = []
+        self._temporaries: list[Array] = []
 
     def buffer(self, shape: Shape, dtype: DTypeLike | None = None) -> Array:
         self._buffers.append(buffer := buffers.zeros(shape, self.dtype if dtype is None else dtype))
         self.nbytes += buffer.nbytes
+        return buffer
+
+    def temporary(self, shape: Shape, dtype: DTypeLike | None = None) -> Array:
+        """A buffer that each run writes whole before it reads any, so that it can share its memory."""
+        self._temporaries.append(buffer := self.buffer(shape, dtype))
         return buffer
 
     def add(self, calls: Iterable[KernelCall]) -> None:
@@ -92,7 +98,8 @@ class Program:
                 self.calls += [self._bound(step) for step in segment]  # type: ignore[arg-type]
             else:
                 private = [each for each in self._buffers if users[id(allocation(each))] == 1]
-                self.calls.append(Schedule(segment, self.arena, private).run)  # type: ignore[arg-type]
+                schedule = Schedule(segment, self.arena, private, self._temporaries)  # type: ignore[arg-type]
+                self.calls.append(schedule.run)
         self._steps = []
         for slot in self.slots:
             slot.detach(self.arena)

@@ -1,15 +1,16 @@
-"""Lets a thread's chunks use the same memory one after another, so that it stays in the thread's cache.
+"""Uses the same memory again once its values are no longer needed, so that there is less of it and it stays in cache.
 
-Each chunk moves to the place of its thread's first, which `ranges` makes the largest. What a chunk reads and does not
-write, such as an image's border of zeros, is the same for every sample.
+A buffer whose last stage is over passes to a later one of its shape. Within a stage, each chunk moves to the place of
+its thread's first, which `ranges` makes the largest. What a chunk reads and does not write, such as an image's border
+of zeros, is the same for every sample.
 """
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from glassnet.compute.arena import Arena, KernelCall
@@ -51,20 +52,47 @@ def _moves(uses: list[Use]) -> Iterator[_Move]:
             yield from (_Move(other.low, other.high, first.low) for other in others)
 
 
-def reuse_memory(calls: Sequence[KernelCall], scratch: Sequence[Array], arena: Arena) -> None:
-    """Changes the addresses in the jobs. `calls` are in the order in which they run, and only they use `scratch`.
+def _inherited(stages: Sequence[Sequence[KernelCall]], buffers: Sequence[Array]) -> Iterator[_Move]:
+    """Each buffer takes the memory that was freed last, which is the likeliest to be still in the cache."""
+    first: dict[int, int] = {}
+    last: dict[int, int] = {}
+    for number, stage in enumerate(stages):
+        for memory in {id(allocation(array)) for call in stage for array in (*call.reads, *call.writes)}:
+            first.setdefault(memory, number)
+            last[memory] = number
+    taken: dict[tuple, dict[int, int]] = defaultdict(dict)  # For each layout, the last stage at each address.
+    for buffer in sorted(buffers, key=lambda each: first[id(allocation(each))]):
+        memory, (low, high), places = id(allocation(buffer)), byte_bounds(buffer), taken[buffer.shape, buffer.strides]
+        free = [address for address, stage in places.items() if stage < first[memory]]
+        address = max(free, key=places.__getitem__, default=low)
+        places[address] = last[memory]
+        yield _Move(low, high, address)
+
+
+def reuse_memory(
+    stages: Sequence[Sequence[KernelCall]], private: Sequence[Array], temporaries: Sequence[Array], arena: Arena
+) -> None:
+    """Changes the addresses in the jobs. Only these calls use the `private` buffers, and they write all of any that
+    is also among the `temporaries` before they read it.
 
     A chunk's job must reach its samples by their own address, and not by an offset from the buffer's start.
     """
+    calls = [call for stage in stages for call in stage]
     uses: dict[int, list[Use]] = defaultdict(list)
     for call in calls:
         for array in (*call.reads, *call.writes):
             uses[id(allocation(array))].append((call.shard, array))
     written = {id(allocation(array)) for call in calls for array in call.writes}
-    movable = written & {id(allocation(array)) for array in scratch}
-    moves = sorted(move for memory in movable for move in _moves(uses[memory]))
-    for block, position in arena.addresses if moves else ():
-        address = int(block[position])
-        move = moves[bisect_right(moves, address, key=lambda move: move.low) - 1]
-        if move.low <= address < move.high:
-            block[position] = move.to + (address - move.low)
+    chunk_moves = {
+        memory: list(_moves(uses[memory])) for memory in written & {id(allocation(each)) for each in private}
+    }
+    whole = [each for each in temporaries if each.ndim > 2 and chunk_moves.get(id(allocation(each))) == []]
+    moves = sorted([*_inherited(stages, whole), *(move for some in chunk_moves.values() for move in some)])
+    if not moves:
+        return
+    lows, highs, targets = np.array(moves).T
+    for block, positions in arena.address_positions():
+        addresses = block[positions]
+        found = np.searchsorted(lows, addresses, side="right") - 1
+        is_moved = (lows[found] <= addresses) & (addresses < highs[found])
+        block[positions] += np.where(is_moved, targets[found] - lows[found], 0)

@@ -65,16 +65,22 @@ def stages(operations: Sequence[Sequence[KernelCall]]) -> list[list[KernelCall]]
 
 
 class Schedule:
-    """Kernel calls, ready to run in one native call. Nothing else reads or writes the buffers in `scratch`."""
+    """Kernel calls, ready to run in one native call. `reuse_memory` explains the last two arguments."""
 
-    def __init__(self, operations: Sequence[Sequence[KernelCall]], arena: Arena, scratch: Sequence[Array] = ()) -> None:
+    def __init__(
+        self,
+        operations: Sequence[Sequence[KernelCall]],
+        arena: Arena,
+        private: Sequence[Array] = (),
+        temporaries: Sequence[Array] = (),
+    ) -> None:
         calls = [call for operation in operations for call in operation]
         threads = 1 + max(call.shard.thread for call in calls)
         self.arena = arena
         has_chunks = any(call.shard.chunk > 0 for call in calls)
         self.stages = stages(operations) if threads > 1 or has_chunks else [calls]
-        if has_chunks and scratch:
-            reuse_memory([call for stage in self.stages for call in stage], scratch, arena)
+        if has_chunks and private:
+            reuse_memory(self.stages, private, temporaries, arena)
         self.run = thread_pool.runner(arena.words(map(self._encode, self.stages)), threads)
 
     def _encode(self, stage: list[KernelCall]) -> int:

@@ -10,7 +10,7 @@ from glassnet.compute.arena import KernelCall
 from glassnet.compute.buffers import Array, Shape
 from glassnet.compute.compiler import kernel
 from glassnet.compute.graph import Graph, Node
-from glassnet.compute.jobs import WINOGRAD_BLOCK, WORD, WinogradJob
+from glassnet.compute.jobs import WINOGRAD_GROUP, WORD, WinogradJob
 from glassnet.compute.partitioning import Shard, ranges
 from glassnet.compute.primitives import Windows
 from glassnet.compute.program import Program
@@ -119,8 +119,8 @@ class _Layer:
 
     def job(self, thread: int, points: Array, tiles: int, **fields: Any) -> int:
         arena = self.program.arena
-        steps = [(groups * (WINOGRAD_BLOCK + 1) | 1) * host().vector_bytes for groups in self.groups]
-        scratch = arena.scratch(thread, 36 * sum(steps) // WORD)
+        words = [groups * WINOGRAD_GROUP * host().vector_bytes // WORD for groups in self.groups]
+        scratch = arena.scratch(thread, sum(words))
         fields |= {
             "tiles": tiles,
             "channels": self.inputs.shape[-1],
@@ -129,9 +129,7 @@ class _Layer:
             "filter_point_step": points.strides[0],
             "filter_group_step": points.strides[1],
             "input_scratch": scratch,
-            "input_point_step": steps[0],
-            "output_scratch": scratch[36 * steps[0] // WORD :],
-            "output_point_step": steps[1],
+            "output_scratch": scratch[words[0] :],
             "zeros": self.zeros,
             "waste": arena.scratch(thread, self.lanes),
         }

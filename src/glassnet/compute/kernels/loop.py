@@ -150,6 +150,7 @@ class Writer:
         if column is None:
             value = code.read(self.rows[operand], stored).splat()
         else:
+            column = column & self.job.fixed_mask if self.fused.operands[operand][0] == "fixed row" else column
             value = code.load(self.rows[operand] + column * stored.itemsize, mask, stored)
         if stored == code.dtype:
             return value

@@ -1,11 +1,11 @@
 """Winograd's F(4×4, 3×3), after Lavin and Gray (2016): 36 multiplications for a tile of 16 pixels, in place of 144.
 
-A convolution multiplies polynomials, which is cheap once they are evaluated at enough points. With d a 6 × 6 tile of the
-input and g a filter, a tile of the output is Aᵀ [(G g Gᵀ) ⊙ (Bᵀ d B)] A. Summed over the channels, the ⊙ is a matrix
-product for each of the 36 points.
+A convolution multiplies polynomials, which is cheap once they are evaluated at enough points. With d a 6 × 6 tile of
+the input and g a filter, a tile of the output is Aᵀ [(G g Gᵀ) ⊙ (Bᵀ d B)] A. Summed over the channels, the ⊙ is a
+matrix product for each of the 36 points.
 
-Transformed arrays are laid out as (point, group of a vector's worth of channels, row, lane), so that a product finds
-its neighbouring rows at fixed offsets. A row is a tile, or for filters an input channel.
+A transformed array has a vector for each point, each group of a vector's worth of channels, and each row. A row is a
+tile, or for filters an input channel. Neighbouring rows lie at fixed offsets, which a product builds into its code.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassnet.compute.jobs import WINOGRAD_BLOCK, WORD, Source, WinogradJob
+from glassnet.compute.jobs import WINOGRAD_BLOCK, WINOGRAD_GROUP, WORD, Source, WinogradJob
 from glassnet.compute.kernels.vectors import Code, Value, Variable, written
 from glassnet.compute.target import host
 
@@ -70,9 +70,15 @@ class _Transformed(NamedTuple):
     address: Value
     point_step: Value
     group_step: Value
+    row_step: int
+
+    def vectors(self, point: Value, group: Value, row: Value, count: int = 1) -> list[Value]:
+        """The addresses of a row's vectors in neighbouring groups."""
+        first = self.address + point * self.point_step + group * self.group_step + row * self.row_step
+        return [first + self.group_step * vector for vector in range(count)]
 
     def place(self, group: Value, row: Value) -> Place:
-        first = self.address + group * self.group_step + row * self.address.code.vector_bytes
+        first = self.address + group * self.group_step + row * self.row_step
         return lambda i, j: first + self.point_step * (6 * i + j)
 
 
@@ -80,10 +86,10 @@ class _Writer:
     def __init__(self, code: Code, address: Value) -> None:
         self.code = code
         self.job: Any = code.record(WinogradJob, address)
-        job, tile_group = self.job, code.integer((WINOGRAD_BLOCK + 1) * code.vector_bytes)
-        self.inputs = _Transformed(job.input_scratch, job.input_point_step, tile_group)
-        self.outputs = _Transformed(job.output_scratch, job.output_point_step, tile_group)
-        self.filters = _Transformed(job.filters, job.filter_point_step, job.filter_group_step)
+        job, vector = self.job, code.vector_bytes
+        steps = code.integer(vector), code.integer(WINOGRAD_GROUP * vector), 37 * vector
+        self.inputs, self.outputs = _Transformed(job.input_scratch, *steps), _Transformed(job.output_scratch, *steps)
+        self.filters = _Transformed(job.filters, job.filter_point_step, job.filter_group_step, vector)
 
     def image_place(self, images: Value, table: Value, size: int, tile: Value, group: Value, outside: Value) -> Place:
         """The table has each tile's row offsets and then its column offsets. Those off the image are very negative."""
@@ -134,10 +140,6 @@ class _Writer:
         ):
             write(point, group, top, height)
 
-    def row_vectors(self, array: _Transformed, point: Value, group: Value, row: Value, vectors: int) -> list[Value]:
-        first = array.address + point * array.point_step + group * array.group_step + row * self.code.vector_bytes
-        return [first + array.group_step * vector for vector in range(vectors)]
-
     def add_term(self, sums: list[list[Variable]], a: Value, a_step: int, b: Sequence[Value]) -> None:
         code = self.code
         b_vectors = [code.load(place) for place in b]
@@ -146,10 +148,10 @@ class _Writer:
             for b_vector, total in zip(b_vectors, totals, strict=True):
                 total.set(number.call("fmuladd", b_vector, total.get()))
 
-    def store_sums(self, sums: list[list[Variable]], first_row: Sequence[Value]) -> None:
+    def store_sums(self, sums: list[list[Variable]], first_row: Sequence[Value], row_step: int) -> None:
         for row, totals in enumerate(sums):
             for place, total in zip(first_row, totals, strict=True):
-                self.code.store(place + row * self.code.vector_bytes, total.get())
+                self.code.store(place + row * row_step, total.get())
 
 
 def convolution(vectors: int) -> Source:
@@ -162,11 +164,11 @@ def convolution(vectors: int) -> Source:
         def multiply(point: Value, group: Value, top: Value, height: int) -> None:
             sums = [[Variable(code.constant(0)) for _ in range(vectors)] for _ in range(height)]
             with code.loop(code.integer(0), writer.groups(job.channels)) as input_group:
-                (a,), first = writer.row_vectors(writer.inputs, point, input_group, top, 1), input_group * code.lanes
+                (a,), first = writer.inputs.vectors(point, input_group, top), input_group * code.lanes
                 with code.loop(code.integer(0), (job.channels - first).call("smin", code.lanes)) as lane:
-                    b = writer.row_vectors(writer.filters, point, group, first + lane, vectors)
-                    writer.add_term(sums, a + lane * code.dtype.itemsize, code.vector_bytes, b)
-            writer.store_sums(sums, writer.row_vectors(writer.outputs, point, group, top, vectors))
+                    b = writer.filters.vectors(point, group, first + lane, vectors)
+                    writer.add_term(sums, a + lane * code.dtype.itemsize, writer.inputs.row_step, b)
+            writer.store_sums(sums, writer.outputs.vectors(point, group, top, vectors), writer.outputs.row_step)
 
         def block(_: Value, count: Value, input_table: Value, output_table: Value) -> None:
             writer.to_points(B_T, job.inputs, input_table, job.channels, count, writer.inputs)
@@ -187,14 +189,14 @@ def filter_gradient(vectors: int) -> Source:
 
         def block(first: Value, count: Value, input_table: Value, output_table: Value) -> None:
             def multiply(point: Value, group: Value, top: Value, height: int) -> None:
-                places, goes_on = writer.row_vectors(writer.filters, point, group, top, vectors), job.adds + first > 0
+                places, goes_on = writer.filters.vectors(point, group, top, vectors), job.adds + first > 0
                 starts = [goes_on.choose(place, job.zeros) for place in places]
                 sums = [[Variable(code.load(at + row * code.vector_bytes)) for at in starts] for row in range(height)]
                 with code.loop(code.integer(0), count) as tile:
-                    (a,) = writer.row_vectors(writer.inputs, point, top / code.lanes, tile, 1)
-                    b = writer.row_vectors(writer.outputs, point, group, tile, vectors)
+                    (a,) = writer.inputs.vectors(point, top / code.lanes, tile)
+                    b = writer.outputs.vectors(point, group, tile, vectors)
                     writer.add_term(sums, a + (top & code.lanes - 1) * code.dtype.itemsize, code.dtype.itemsize, b)
-                writer.store_sums(sums, places)
+                writer.store_sums(sums, places, writer.filters.row_step)
 
             writer.to_points(B_T, job.inputs, input_table, job.channels, count, writer.inputs)
             writer.to_points(A, job.outputs, output_table, job.width, count, writer.outputs)
@@ -210,7 +212,9 @@ def filters_to_points() -> Source:
 
     def write(code: Code, address: Value) -> None:
         writer = _Writer(code, address)
-        writer.to_points(G, writer.job.inputs, writer.job.input_table, writer.job.width, writer.job.tiles, writer.filters)
+        writer.to_points(
+            G, writer.job.inputs, writer.job.input_table, writer.job.width, writer.job.tiles, writer.filters
+        )
 
     return written("float32", write)
 
