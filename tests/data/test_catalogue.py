@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import io
 import socket
+import tarfile
 import threading
 import zipfile
 from dataclasses import replace
@@ -13,6 +14,19 @@ from numpy.testing import assert_array_equal
 
 import glassnet as gn
 from glassnet.data import catalogue
+
+
+def _cifar_archive():
+    """In file f, image i has the label i. Its red is f, its green the row and its blue the column."""
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as content:
+        for number, name in enumerate([*(f"data_batch_{each}.bin" for each in range(1, 6)), "test_batch.bin"]):
+            planes = [number] * 1024 + [at // 32 for at in range(1024)] + [at % 32 for at in range(1024)]
+            records = b"".join(bytes([label, *planes]) for label in range(10))
+            member = tarfile.TarInfo(f"cifar-10-batches-bin/{name}")
+            member.size = len(records)
+            content.addfile(member, io.BytesIO(records))
+    return archive.getvalue()
 
 
 @pytest.fixture
@@ -30,7 +44,8 @@ def served(tmp_path, monkeypatch, digits, idx_bytes):
         content.writestr("gzip/emnist-letters-mapping.txt", "".join(f"{n} {64 + n} {96 + n}\n" for n in range(1, 27)))
         content.writestr("gzip/emnist-digits-mapping.txt", "0 48\n")
     files["gzip.zip"], asked = archive.getvalue(), []
-    for name in ("kmnist", "emnist-letters"):
+    files["cifar-10-binary.tar.gz"] = _cifar_archive()
+    for name in ("kmnist", "emnist-letters", "cifar-10"):
         sums = {file: hashlib.sha256(files[file]).hexdigest() for file in catalogue.ENTRIES[name].checksums}
         monkeypatch.setitem(catalogue.ENTRIES, name, replace(catalogue.ENTRIES[name], checksums=sums))
 
@@ -92,6 +107,17 @@ def test_emnist_is_upright_with_its_letters_named(served, digits, tmp_path):
     for data in (named, gn.load_dataset(tmp_path / "emnist/emnist-letters/emnist-letters-train-images-idx3-ubyte.gz")):
         assert_array_equal(data.test.inputs, digits.test.inputs)
         assert_array_equal(data.test.labels, np.array(list("ABCDEFGHIJ"))[digits.test.labels])
+
+
+def test_cifar_10_comes_from_its_binary_files_with_channels_last(served, tmp_path):
+    served[0]("good")
+    data, folder = gn.load_dataset("cifar-10"), tmp_path / "cifar-10/cifar-10-batches-bin"
+    assert data.train.inputs.shape == (50, 32, 32, 3) and data.train.inputs[23, 7, 30].tolist() == [2, 7, 30]
+    assert data.test.labels[[0, 3, 9]].tolist() == ["airplane", "cat", "truck"]
+    assert gn.load_dataset(folder).checksum == data.checksum
+    (folder / "data_batch_2.bin").write_bytes(bytes(4000))
+    with pytest.raises(gn.InputError, match=r"data_batch_2\.bin is cut short"):
+        gn.load_dataset(folder)
 
 
 def test_every_data_set_is_first_sought_over_https():

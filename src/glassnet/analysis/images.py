@@ -3,6 +3,7 @@
 import numpy as np
 
 from glassnet.compute import Array, Shape
+from glassnet.data.mapped import blocks
 from glassnet.data.split import Split
 from glassnet.model.model import Model
 
@@ -30,7 +31,8 @@ def as_images(rows: Array, shape: Shape) -> Array:
 
 def mean_images(split: Split, classes: Array) -> Array:
     """The mean of the samples with each of these labels, in stored units."""
-    return np.array([split.inputs[split.labels == label].mean(axis=0, dtype=np.float32) for label in classes])
+    groups = (split[split.labels == label].inputs for label in classes)
+    return np.array([sum(block.sum(axis=0, dtype=float) for block in blocks(each)) / len(each) for each in groups])
 
 
 def _without_ones(shape: Shape) -> list[int]:

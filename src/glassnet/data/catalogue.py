@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import tarfile
 import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +56,12 @@ ENTRIES = {
         ),
         ("o", "ki", "su", "tsu", "na", "ha", "ma", "ya", "re", "wo"),
     ),
+    "cifar-10": Entry(  # By Alex Krizhevsky. The binary version, as the other holds pickles, which can run code.
+        "cifar-10",
+        ("https://www.cs.toronto.edu/~kriz/",),
+        {"cifar-10-binary.tar.gz": "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"},
+        members="cifar-10-batches-bin/",
+    ),
 } | {
     f"emnist-{split}": Entry(  # By Cohen, Afshar, Tapson and van Schaik.
         "emnist",
@@ -68,7 +76,7 @@ NAMES = ("mnist", *ENTRIES)
 
 
 def fetch(name: str) -> Path:
-    """The folder of this data set's IDX files."""
+    """The folder of this data set's files."""
     if name == "mnist":
         return MNIST
     entry, home = ENTRIES[name], os.environ.get("GLASSNET_DATA_DIR") or platformdirs.user_data_dir("glassnet", False)
@@ -108,13 +116,23 @@ def _download(file: str, entry: Entry, mirrors: tuple[str, ...], folder: Path) -
     )
 
 
+def _members(archive: Path, prefix: str) -> Iterator[tuple[str, bytes]]:
+    """The name and content of each file in the archive whose name begins so."""
+    if archive.suffix == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
+            yield from ((name, zipped.read(name)) for name in zipped.namelist() if name.startswith(prefix))
+        return
+    with tarfile.open(archive) as tarred:
+        for member in tarred:
+            if member.name.startswith(prefix) and (file := tarred.extractfile(member)):
+                yield member.name, file.read()
+
+
 def _unpack(archive: Path, members: str, folder: Path) -> None:
     draft = folder.with_name(f".{folder.name}.{os.getpid()}")
     draft.mkdir(exist_ok=True)
-    with zipfile.ZipFile(archive) as content:
-        for member in content.namelist():
-            if member.startswith(members):
-                files.replace(draft / Path(member).name, content.read(member))
+    for name, content in _members(archive, members):
+        files.replace(draft / Path(name).name, content)
     try:
         draft.rename(folder)
     except OSError:  # Another process has unpacked it meanwhile.

@@ -13,6 +13,7 @@ from glassnet.compute import Array, Shape
 from glassnet.data.encoder import Encoder, Unscaled
 from glassnet.data.holdout import train_and_test, whole_split
 from glassnet.data.labels import are_text, as_labels, is_named_for_classes, task_for
+from glassnet.data.mapped import MappedImages, blocks
 from glassnet.data.overlap import shared_samples
 from glassnet.data.pixels import FEWEST_PIXELS, are_on_black, shaped, white_of
 from glassnet.data.preview import preview
@@ -220,4 +221,7 @@ def _checksums(split: Split) -> tuple[str, str]:
 
 
 def _crc(array: Array) -> str:
-    return f"{zlib.crc32(np.ascontiguousarray(array).view(np.uint8).data):08x}"
+    crc = 0
+    for block in blocks(array) if isinstance(array, MappedImages) else [np.ascontiguousarray(array)]:
+        crc = zlib.crc32(block.view(np.uint8).data, crc)
+    return f"{crc:08x}"

@@ -8,7 +8,7 @@ from typing import Any
 from glassnet.compute import Shape
 from glassnet.data import catalogue, reading
 from glassnet.data.dataset import Dataset, build_dataset
-from glassnet.data.readers import folders, idx
+from glassnet.data.readers import folders
 from glassnet.data.readers.formats import file_parts
 from glassnet.data.reading import ReadOptions
 from glassnet.data.samples import Parts, Request, Samples
@@ -75,7 +75,7 @@ def _parts(data: Any) -> Parts:
         return {"train": partial(read_frame, data)}
     source = locate(data)
     if source in catalogue.NAMES:
-        return idx.folder_parts(catalogue.fetch(source), catalogue.ENTRIES[source].classes if source != "mnist" else ())
+        return folders.parts(catalogue.fetch(source), catalogue.ENTRIES[source].classes if source != "mnist" else ())
     if not Path(source).exists():
         raise InputError(f"The data '{data}' does not exist. Give a path, or one of {', '.join(catalogue.NAMES)}.")
     return folders.parts(Path(source)) if Path(source).is_dir() else file_parts(Path(source))

@@ -17,8 +17,8 @@ def shared_samples(train: Any, test: Any) -> int:
         both = stacked([train, test])
         rows = np.column_stack([both.cells, *(hashes >> 11 for hashes in both.identities.values())])  # Exact as floats.
         train, test = np.split(rows, [len(train)])
-    dtype = np.result_type(train, test)
-    known, asked = (np.sort(_hashes(np.reshape(each, (len(each), -1)), dtype)) for each in (train, test))
+    dtype = np.result_type(train.dtype, test.dtype)
+    known, asked = (np.sort(_hashes(each.reshape(len(each), -1), dtype)) for each in (train, test))
     return int(np.count_nonzero(known[np.searchsorted(known, asked) % len(known)] == asked))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array, Shape
+from glassnet.data.mapped import MappedImages
 from glassnet.data.samples import Request, Samples
 from glassnet.errors import InputError
 
@@ -107,7 +108,7 @@ def shaped(samples: Samples, request: Request, keeps_rows: bool = False) -> Samp
     """An array's samples: as images if they are such, with their channels last, and at the size that is wanted."""
     inputs, schema = samples.inputs, request.schema or samples.schema
     if inputs.ndim == 4 and inputs.shape[1] in (1, 3) and inputs.shape[3] > 4 and inputs.shape[1:] != request.shape:
-        inputs = np.ascontiguousarray(np.moveaxis(inputs, 1, -1))
+        inputs = inputs.channels_last() if isinstance(inputs, MappedImages) else np.moveaxis(inputs, 1, -1).copy()
     may_be_images = request.schema is None and not schema.pixel_shape and (request.options.size or not keeps_rows)
     if inputs.ndim == 2 and may_be_images:
         shape, has_planes = pixel_shape(inputs, request.options.size, are_named=False) or ((), False)

@@ -9,6 +9,7 @@ import numpy as np
 from glassnet.checks import check_number
 from glassnet.compute import Array, Rows, Shape
 from glassnet.data.encoder import Encoder
+from glassnet.data.mapped import MappedImages, MappedRows
 from glassnet.data.pixels import DARK, FEWEST_PIXELS, are_dark_on_light
 from glassnet.display import dimensions
 from glassnet.errors import InputError
@@ -69,10 +70,11 @@ class Scaling(Encoder):
         return self.signed_range or (0.0, self.high)
 
     def rows(self, inputs: Array) -> Rows:
-        if not self.signed_range:
-            return Rows(inputs, 1 / self.high)
-        black, white = self.signed_range
-        return BoundedRows(inputs, 1 / self.high, (black / self.high, white / self.high))
+        black, white = self.pixel_range
+        scale, bounds = 1 / self.high, (black / self.high, white / self.high)
+        if isinstance(inputs, MappedImages):
+            return MappedRows(inputs, scale, bounds)
+        return BoundedRows(inputs, scale, bounds) if self.signed_range else Rows(inputs, scale)
 
     def summary(self, sample_shape: Shape) -> str:
         kind = "Images" if len(sample_shape) > 1 else "Rows"

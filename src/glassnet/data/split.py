@@ -10,6 +10,7 @@ from glassnet.checks import as_numbers, check_finite
 from glassnet.compute import Array
 from glassnet.data.groups import Groups
 from glassnet.data.labels import as_labels
+from glassnet.data.mapped import MappedImages
 from glassnet.data.pixels import Perturbed
 from glassnet.data.table import Table, stacked
 from glassnet.display import dimensions
@@ -18,29 +19,45 @@ from glassnet.seeds import stream
 from glassnet.tasks.classification import distinct
 
 
+def as_inputs(inputs: Any) -> Any:
+    """As an array of numbers, unless they are of a kind that must be kept. Memory-mapped images stay in their file."""
+    if isinstance(inputs, Table | Perturbed | MappedImages):
+        return inputs
+    array = as_numbers(inputs, "inputs")
+    return MappedImages([inputs]) if isinstance(inputs, np.memmap) and array.ndim > 2 else array
+
+
+def _selected(samples: Any, chosen: slice | Array) -> Any:
+    return samples.select(chosen) if isinstance(samples, MappedImages) else samples[chosen]
+
+
+def _joined(first: Any, later: Any) -> Any:
+    are_mapped = isinstance(first, MappedImages) and isinstance(later, MappedImages)
+    return first.followed_by(later) if are_mapped else stacked([first, later])
+
+
 class Split:
     """Some samples, in their stored type and range, and a label or a row of labels for each.
 
-    `inputs` is an array or a `Table`.
+    `inputs` is an array, a `Table` or `MappedImages`.
     """
 
     def __init__(self, inputs: ArrayLike | Table, labels: ArrayLike, groups: Groups | None = None) -> None:
         self.groups = groups
-        self.inputs: Any = inputs
-        if not isinstance(inputs, Table):
-            self.inputs = inputs if isinstance(inputs, Perturbed) else as_numbers(inputs, "inputs")
-            check_finite(np.atleast_1d(self.inputs), "inputs")
+        self.inputs: Any = as_inputs(inputs)
         if len(self.inputs.shape) < 2 or 0 in self.inputs.shape:
             raise InputError(
                 f"Expected a row or an image for each sample, but the inputs' shape is {self.inputs.shape}."
             )
+        if not isinstance(inputs, Table):
+            check_finite(self.inputs, "inputs")
         self.labels = as_labels(labels, len(self.inputs))
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def __getitem__(self, chosen: slice | Array) -> "Split":
-        return Split(self.inputs[chosen], self.labels[chosen], self.groups and self.groups[chosen])
+        return Split(_selected(self.inputs, chosen), self.labels[chosen], self.groups and self.groups[chosen])
 
     def __repr__(self) -> str:
         kind = "columns" if isinstance(self.inputs, Table) else self.inputs.dtype
@@ -48,7 +65,7 @@ class Split:
 
     def followed_by(self, later: "Split") -> "Split":
         groups = self.groups and self.groups.followed_by(later.groups, len(later))
-        return Split(stacked([self.inputs, later.inputs]), stacked([self.labels, later.labels]), groups)
+        return Split(_joined(self.inputs, later.inputs), stacked([self.labels, later.labels]), groups)
 
     def by_class(self, seed: int) -> Array:
         """The samples' numbers, class by class, in random order within each."""

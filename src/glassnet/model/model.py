@@ -14,6 +14,7 @@ from glassnet import display
 from glassnet.compute import Array, NamedArrays, Rows, Shape
 from glassnet.data.encoder import Encoder
 from glassnet.data.loading import samples_like, split_like
+from glassnet.data.mapped import MappedImages
 from glassnet.data.pixels import Perturbed
 from glassnet.data.reading import ReadOptions
 from glassnet.data.scaling import Scaling
@@ -179,6 +180,8 @@ class Model:
                 warnings.warn(doubt, stacklevel=4)
         if isinstance(inputs, Table) and self.encoder.has_columns:
             return inputs
+        if isinstance(inputs, MappedImages):
+            return inputs.reshape(-1, as_samples(inputs[:1], self.sample_shape).shape[1])
         rows = as_samples(inputs, self.sample_shape)
         return rows.view(Perturbed) if isinstance(inputs, Perturbed) else rows
 
@@ -186,7 +189,7 @@ class Model:
         """Whether these are a file, or a table's cells that must be matched to the model's columns."""
         if isinstance(inputs, str | PathLike):
             return True
-        if not self.schema.kinds or isinstance(inputs, Table):
+        if not self.schema.kinds or isinstance(inputs, Table | MappedImages):
             return False
         if hasattr(inputs, "columns") or hasattr(inputs, "items") or np.asarray(inputs).dtype.kind not in "buif":
             return True

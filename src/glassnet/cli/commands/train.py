@@ -73,7 +73,7 @@ def train(
     """Train a network, and save it in a run folder with a report.
 
     DATA is a table, a folder of images for each class, arrays, IDX files, or mnist (the default), fashion-mnist,
-    kmnist or emnist. Flags override the recipe.
+    kmnist, emnist or cifar-10. Flags override the recipe.
     """
     from glassnet import compute
     from glassnet.cli.progress import watch

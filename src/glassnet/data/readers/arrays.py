@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz files."""
 
+import gzip
 import io
 import math
 import re
@@ -11,20 +12,23 @@ from pathlib import Path
 from tokenize import TokenError
 from typing import IO
 
+import numpy as np
 from numpy.lib import format as npy
 
-from glassnet.checks import as_numbers
 from glassnet.compute import Array
 from glassnet.data.labels import are_text
 from glassnet.data.pixels import shaped
 from glassnet.data.readers.files import BEST_COMPRESSION, in_words, opened, read_ahead, role_of
 from glassnet.data.samples import MOST_BYTES, Parts, Request, Samples
 from glassnet.data.schema import Schema
+from glassnet.data.split import as_inputs
 from glassnet.display import listed
 from glassnet.errors import InputError
 
 _INPUTS = re.compile(r"(?<![a-z])(x|images?|imgs|data|inputs?|features|arr_0)(?![a-z])", re.IGNORECASE)
 _LABELS = re.compile(r"(?<![a-z])(y|labels?|targets?|arr_1)(?![a-z]|_names)", re.IGNORECASE)
+
+MAPPED_BYTES = 1 << 28  # A plain .npy of images that is larger is memory-mapped, and not read.
 
 Loaders = Mapping[str, Callable[[], Array]]
 
@@ -40,7 +44,9 @@ def parts(path: Path) -> Parts:
 def read_npy(path: Path, member: str = "") -> Array:
     with opened(path) as file, zipfile.ZipFile(file).open(member) if member else file as content:
         try:
-            _check_header(io.BytesIO(content.read(1 << 16)), path)
+            is_plain = not member and not isinstance(file, gzip.GzipFile)
+            if _is_mapped(io.BytesIO(content.read(1 << 16)), path, is_plain):
+                return np.load(path, mmap_mode="r")
             content.seek(0)
             array = npy.read_array(content, allow_pickle=False)
         except InputError:
@@ -50,7 +56,8 @@ def read_npy(path: Path, member: str = "") -> Array:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def _check_header(file: IO[bytes], path: Path) -> None:
+def _is_mapped(file: IO[bytes], path: Path, is_plain: bool) -> bool:
+    """Checks the header, and says whether the array should stay in its file."""
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
     shape, _, dtype = read_header(file)
     if dtype.hasobject:
@@ -58,10 +65,14 @@ def _check_header(file: IO[bytes], path: Path) -> None:
             f"{path} holds pickled objects, which can run code and are never loaded. If you trust it, open it with "
             "np.load(FILE, allow_pickle=True), and save each array again as .astype(float) or .astype(str)."
         )
-    if not shape or not 0 < math.prod(shape) * dtype.itemsize <= MOST_BYTES:
+    size = math.prod(shape) * dtype.itemsize
+    if is_plain and len(shape) > 2 and dtype.kind in "buif" and MAPPED_BYTES < size < path.stat().st_size:
+        return True
+    if not shape or not 0 < size <= MOST_BYTES:
         raise InputError(f"{path} claims the shape {shape}, but glassnet reads arrays of 1 to {MOST_BYTES:,} bytes.")
-    if math.prod(shape) * dtype.itemsize > BEST_COMPRESSION * path.stat().st_size:
+    if size > BEST_COMPRESSION * path.stat().st_size:
         raise InputError(f"{path} is cut short: it claims the shape {shape}, more than the file can hold.")
+    return False
 
 
 def named_parts(loaders: Loaders, place: Path) -> Parts:
@@ -117,4 +128,4 @@ def _samples(inputs: Array, labels: Array | None, request: Request, path: Path) 
 
         return read_frame(inputs, request, labels, str(path))
     schema = Schema(labels_are_text=are_text(labels))
-    return shaped(Samples(as_numbers(inputs, "inputs"), labels, schema), request)
+    return shaped(Samples(as_inputs(inputs), labels, schema), request)

@@ -1,11 +1,11 @@
-"""What a folder holds: IDX files, a folder of images for each class, or files named for training and testing."""
+"""What a folder holds: IDX or CIFAR-10 files, a folder of images for each class, or files named for their split."""
 
 import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from glassnet.data.readers import idx
+from glassnet.data.readers import cifar, idx
 from glassnet.data.readers.files import PICTURE_FILE, ROLES, role_of, visible
 from glassnet.data.readers.formats import file_parts, is_named_as_data
 from glassnet.data.samples import Parts, Request, Samples
@@ -13,10 +13,13 @@ from glassnet.display import listed
 from glassnet.errors import InputError
 
 
-def parts(folder: Path) -> Parts:
+def parts(folder: Path, classes: tuple[str, ...] = ()) -> Parts:
+    """`classes` name the numbers in IDX files."""
     entries = visible(folder)
     if any(idx.NAME.search(each.name) for each in entries):
-        return idx.folder_parts(folder)
+        return idx.folder_parts(folder, classes)
+    if cifar.is_in(folder):
+        return cifar.folder_parts(folder)
     inner = [Path(each) for each in entries if each.is_dir()]
     others = [each for each in entries if not PICTURE_FILE.search(each.name)]
     files = [Path(each) for each in others if each.is_file() and is_named_as_data(each.name)]
