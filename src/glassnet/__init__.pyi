@@ -8,10 +8,12 @@ from .data.loading import load_dataset as load_dataset
 from .data.readers.idx import read_idx as read_idx
 from .data.split import Split as Split
 from .data.table import Table as Table
+from .data.text import Text as Text
 from .errors import DivergedError as DivergedError
 from .errors import InputError as InputError
 from .handwriting.reader import read_digits as read_digits
 from .lab.launch import open_lab as open_lab
+from .model.language import LanguageModel as LanguageModel
 from .model.model import Model as Model
 from .model.model import Regressor as Regressor
 from .model.model import load as load

@@ -23,6 +23,7 @@ class Keyword(NamedTuple):
 
 KEYWORDS = {
     "--activation": Keyword("activation=", "relu|leaky-relu|sigmoid|tanh|gelu"),
+    "--backbone": Keyword("backbone="),
     "--batch-size": Keyword("batch_size"),
     "--class-weights": Keyword("class_weights=", "balanced|none"),
     "--column": Keyword("columns=", brackets="{{{}}}"),
@@ -51,7 +52,7 @@ KEYWORDS = {
     "--sheet": Keyword("sheet="),
     "--split": Keyword("split=", "random|time"),
     "--steps": Keyword("steps"),
-    "--task": Keyword("task=", "classification|regression"),
+    "--task": Keyword("task=", "classification|regression|text"),
     "--test": Keyword("test=", "none"),
     "--threads": Keyword("threads="),
 }

@@ -42,6 +42,8 @@ def diagnose(model: Model, train: Split, test: Split, optimizer: Optimizer | Non
     probes = train.some(PROBED)
     stuck = not_learning(model, optimizer)
     too_high = list(_rate_too_high(model, optimizer))
+    if model.task.has_context:  # The checks on units need each sample to be one input of the network.
+        return [*(too_high or filter(None, [stuck])), *_overfitting(model, train, test)]
     dead = _mostly_dead_layers(model, probes)
     # Units that a high rate has killed stop the gradient, as does a layer with no living unit. Otherwise a signal
     # that fades on its way forward leaves each late ReLU to its bias, and so is the reason that half of them are dead.

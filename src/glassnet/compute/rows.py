@@ -22,7 +22,7 @@ class Rows:
 
     def __init__(self, values: Array, scale: float = 1.0) -> None:
         dtype = values.dtype
-        if not (dtype in _READABLE and (values.flags.c_contiguous or _is_padded_buffer(values))):
+        if not (dtype in _READABLE and (values.flags.c_contiguous or _is_padded_buffer(values) or _overlap(values))):
             values = np.ascontiguousarray(values, None if dtype in _READABLE else np.float64)
         self.values, self.scale, self.address = values, scale, address(values)
         self.width = values.size // max(1, len(values))
@@ -46,6 +46,11 @@ class Rows:
 
 def _is_padded_buffer(values: Array) -> bool:
     return values.ndim == 2 and values.strides[1] == values.itemsize and allocation(values) is not None
+
+
+def _overlap(values: Array) -> bool:
+    """Whether the rows are sliding windows on one vector, which a copy would make far larger."""
+    return values.strides == (values.itemsize, values.itemsize)
 
 
 def _as_index(indices: Array | range) -> Any:

@@ -24,6 +24,7 @@ class Entry:
     checksums: dict[str, str]  # Each file's SHA-256.
     classes: tuple[str, ...] = ()
     members: str = ""  # If the download is an archive, how the names of the files to take from it begin.
+    file: str = ""  # If the data is one file, and not IDX files, its name. Its mirrors are then whole addresses.
 
 
 def _four(*checksums: str) -> dict[str, str]:
@@ -61,6 +62,12 @@ ENTRIES = {
         ("https://www.cs.toronto.edu/~kriz/",),
         {"cifar-10-binary.tar.gz": "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"},
         members="cifar-10-batches-bin/",
+    ),
+    "shakespeare": Entry(  # Tiny Shakespeare, from Andrej Karpathy's char-rnn.
+        "text",
+        ("https://raw.githubusercontent.com/karpathy/char-rnn/master/data/tinyshakespeare/input.txt",),
+        {"shakespeare.txt": "86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed"},
+        file="shakespeare.txt",
     ),
 } | {
     f"emnist-{split}": Entry(  # By Cohen, Afshar, Tapson and van Schaik.
@@ -101,7 +108,8 @@ def _download(file: str, entry: Entry, mirrors: tuple[str, ...], folder: Path) -
     for mirror in mirrors:
         try:
             downloader = pooch.HTTPDownloader(progressbar=True, timeout=15)
-            pooch.retrieve(mirror + file, f"sha256:{entry.checksums[file]}", file, folder, downloader=downloader)
+            address = mirror + file if mirror.endswith("/") else mirror
+            pooch.retrieve(address, f"sha256:{entry.checksums[file]}", file, folder, downloader=downloader)
             return
         except ValueError:
             faults.append(f"{mirror} sent something else, such as an error page or part of the file")

@@ -24,13 +24,18 @@ from glassnet.data.schema import LABEL, Schema
 from glassnet.data.split import Split
 from glassnet.data.table import Table
 from glassnet.data.tabular import TabularEncoder
+from glassnet.data.text import Text
+from glassnet.data.tokenizers import Characters, Subwords
 from glassnet.display import listed
 from glassnet.errors import InputError
 from glassnet.tasks import TASKS
 from glassnet.tasks.multilabel import MultiLabel
 from glassnet.tasks.task import Task
+from glassnet.tasks.text import NextToken
 
-ENCODERS: dict[str, type[Encoder]] = {encoder.name: encoder for encoder in (Scaling, TabularEncoder, Unscaled)}
+ENCODERS: dict[str, type[Encoder]] = {
+    encoder.name: encoder for encoder in (Scaling, TabularEncoder, Unscaled, Characters, Subwords)
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +46,7 @@ class Dataset:
     test: Split
     source: str = ""  # What `load_dataset` takes to load it again, if anything,
     reading: ReadOptions = field(default_factory=ReadOptions)  # and with which settings.
-    task: str = ""  # "classification", "regression" or "multilabel". By default, the labels decide.
+    task: str = ""  # "classification", "regression", "multilabel" or "text". By default, the labels decide.
     schema: Schema = field(default_factory=Schema)
     notes: tuple[str, ...] = ()  # What was found and done in reading it.
     encoder_name: str = ""  # One of `ENCODERS`. By default, the inputs decide.
@@ -58,6 +63,8 @@ class Dataset:
         task = kind.fitted(train.labels, self.schema.labels)
         task.targets(test.labels)  # Refuses test labels that do not match the training ones.
         vars(self).update(task=kind.name, fitted_task=task, train=train, test=test)
+        if kind.has_context:
+            vars(self).update(encoder_name=Characters.name, schema=replace(self.schema, is_text=True))
         if len(self.sample_shape) > 1:
             is_on_black = are_on_black(self.train.inputs) and are_on_black(self.test.inputs)
             white = self.schema.white or white_of(self.train.inputs)
@@ -104,7 +111,7 @@ class Dataset:
 
     def for_layer(self, takes: str) -> "Dataset":
         """With the encoder for a first layer that declares what it `takes`."""
-        needs_unscaled = takes in ("tokens", "sequences") and self.encoder_name != Unscaled.name
+        needs_unscaled = takes in ("tokens", "sequences") and self.encoder_name not in (Unscaled.name, Characters.name)
         return replace(self, encoder_name=Unscaled.name) if needs_unscaled else self
 
     @property
@@ -140,7 +147,8 @@ class Dataset:
     @cached_property
     def overlap(self) -> int:
         """How many test samples are also training samples."""
-        return shared_samples(self.train.inputs, self.test.inputs) if self.has_test else 0
+        can_overlap = self.has_test and not self.fitted_task.has_context  # Any text repeats its characters.
+        return shared_samples(self.train.inputs, self.test.inputs) if can_overlap else 0
 
     @cached_property
     def checksum(self) -> str:
@@ -176,10 +184,14 @@ def build_dataset(train: Samples, tests: Sequence[Part], request: Request, sourc
 
 def _labelled_for(task: type[Task], split: Split) -> Split:
     labels = task.as_labels(split.labels)
+    if task.has_context:
+        return Text(labels)
     return split if labels is split.labels else Split(split.inputs, labels, split.groups)
 
 
 def _task_of(whole: Split, schema: Schema, request: Request) -> str:
+    if schema.is_text:
+        return NextToken.name
     if len(schema.named(LABEL)) > 1 and np.isin(whole.labels, (0, 1)).all():
         return MultiLabel.name  # Even if no row has two, the answers are to go by the columns' names.
     expects_classes = len(whole.inputs.shape) > 2 or is_named_for_classes(schema.label)

@@ -5,9 +5,10 @@ import numpy as np
 from glassnet.data.groups import Groups
 from glassnet.data.samples import Request, Samples
 from glassnet.data.split import Split
+from glassnet.data.text import Text
 from glassnet.errors import InputError
 
-TEST_SHARE = 0.2
+TEST_SHARE, TEXT_TEST_SHARE = 0.2, 0.1
 
 
 def whole_split(samples: Samples, request: Request) -> Split:
@@ -22,6 +23,9 @@ def whole_split(samples: Samples, request: Request) -> Split:
 
 
 def train_and_test(whole: Split, has_classes: bool, request: Request) -> tuple[Split, Split]:
+    if isinstance(whole, Text):
+        request.notes.append("Held out the last tenth for testing.")
+        return whole.hold_out(TEXT_TEST_SHARE)
     _check_divisible(whole, has_classes)
     train, test = whole.hold_out(TEST_SHARE, has_classes=has_classes)
     if whole.groups is None:

@@ -15,6 +15,7 @@ from glassnet.data.samples import Parts, Request, Samples
 from glassnet.data.schema import Schema
 from glassnet.data.split import Split
 from glassnet.errors import InputError, unknown
+from glassnet.tasks.text import NextToken
 
 
 def locate(data: str | PathLike) -> str:
@@ -36,14 +37,20 @@ def load_dataset(data: Any = "mnist", **settings: Any) -> Dataset:
     if isinstance(test, str) and not test:
         test = None
     is_untested = isinstance(test, str) and test == reading.NO_TEST
-    request, parts = Request(ReadOptions(test if is_untested else _source(test), **settings)), _parts(data)
-    train = _labelled(parts["train"](request), data)
+    request = Request(ReadOptions(test if is_untested else _source(test), **settings))
+    parts = _parts(data, as_text=request.options.task == NextToken.name)
     if test is None or is_untested:
         tests = [parts[role] for role in ("test", "validation") if role in parts]
     else:
         tests = [partial(_labelled_test_part, test)]
     can_reload = test is None or _source(test)
-    return build_dataset(train, tests, request, _source(data) if can_reload else "")
+    try:
+        train = _labelled(parts["train"](request), data)
+        return build_dataset(train, tests, request, _source(data) if can_reload else "")
+    except InputError as error:
+        if not request.other_reading:
+            raise
+        raise InputError(f"{error} {request.other_reading}") from error
 
 
 def samples_like(
@@ -68,21 +75,24 @@ def _source(data: Any) -> str:
     return locate(data) if isinstance(data, str | PathLike) else ""
 
 
-def _parts(data: Any) -> Parts:
+def _parts(data: Any, as_text: bool = False) -> Parts:
+    """With `as_text`, a file is text whatever it begins with, even a web page."""
     if not isinstance(data, str | PathLike):
         from glassnet.data.tables.frames import read_frame
 
         return {"train": partial(read_frame, data)}
     source = locate(data)
+    if source in catalogue.ENTRIES and (file := catalogue.ENTRIES[source].file):
+        source = str(catalogue.fetch(source) / file)
     if source in catalogue.NAMES:
         return folders.parts(catalogue.fetch(source), catalogue.ENTRIES[source].classes if source != "mnist" else ())
     if not Path(source).exists():
         raise InputError(f"The data '{data}' does not exist. Give a path, or one of {', '.join(catalogue.NAMES)}.")
-    return folders.parts(Path(source)) if Path(source).is_dir() else file_parts(Path(source))
+    return folders.parts(Path(source)) if Path(source).is_dir() else file_parts(Path(source), as_text)
 
 
 def _test_part(data: Any, request: Request) -> Samples:
-    parts = _parts(data)
+    parts = _parts(data, bool(request.schema and request.schema.is_text))
     read = parts.get("test") or parts.get("validation") or parts["train"]
     return read(request)
 

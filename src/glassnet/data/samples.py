@@ -22,6 +22,7 @@ class Request:
     shape: Shape = ()
     needs_labels: bool = True
     notes: list[str] = field(default_factory=list)
+    other_reading: str = ""  # Set by a reader that had to guess what the file is, for any later error to offer.
 
     @property
     def read_version(self) -> int:

@@ -29,6 +29,7 @@ class Schema:
     white: float = 0.0  # Image files are read with white as this value. With 0, each is scaled to 8 bits by itself.
     forgiving: tuple[str, ...] = ()  # Columns of numbers in which any text counts as an empty cell.
     has_classes: bool = False
+    is_text: bool = False  # Files are read as running text, and not as tables.
     labels_are_text: bool = False  # Then "7" is not a number, nor the same as "07".
     label_names: tuple[str, ...] = ()  # Of several labels, in the order of the answers, or of a data frame of labels.
 

@@ -24,6 +24,7 @@ class History:
     def __init__(self, measure: str = "accuracy") -> None:
         self.measure = measure
         self.columns = tuple(name.replace("accuracy", measure) for name in (*BATCH_COLUMNS, *SCORE_COLUMNS))
+        self.samples: dict[int, str] = {}  # What a language model wrote, by step.
         self._batches = array("d")
         self._scores: dict[int, dict[str, float]] = {}
 

@@ -137,7 +137,7 @@ class Model:
         elif not isinstance(samples, Split):
             raise InputError("Give evaluate a split, such as dataset.test, or inputs and their labels.")
         split = samples if under is None else self.stressed(samples, under)
-        result = self.score(self.rows(split.inputs), self.targets(split.labels))
+        result = self.score(*self.examples(split))
         if not math.isfinite(result.loss):
             self._check_outputs(split.inputs)
         return result
@@ -164,6 +164,14 @@ class Model:
     def targets(self, labels: Array) -> Array:
         """The labels as the network learns them."""
         return self.task.targets(labels)
+
+    def examples(self, split: Split, for_training: bool = False) -> tuple[Rows, Array]:
+        """The network's inputs, and their targets."""
+        return self.rows(split.inputs), self.targets(split.labels)
+
+    def text_sample(self) -> str:
+        """Some text that it writes, to show how far training has come. Only a language model has any."""
+        return ""
 
     def score(self, rows: Rows, true: Array) -> Any:
         """`evaluate` for `rows` and their `targets`. It returns a loss that is not finite, for training to report."""
@@ -251,7 +259,13 @@ class Regressor(Model):
         super().__init__(network, task.for_loss(network.loss_function), **parts)
 
 
+def model_class(task: Task) -> type[Model]:
+    from glassnet.model.language import LanguageModel  # That module builds on this one.
+
+    return LanguageModel if task.has_context else Model
+
+
 def load(path: str | Path, plugins: Plugins = ()) -> Model:
     """Opens a model file, or a run folder's. `plugins` are the classes of any layers of your own, or their files."""
     with storage.opened(Path(path), plugins) as contents:
-        return Model(**contents._asdict())
+        return model_class(contents.task)(**contents._asdict())

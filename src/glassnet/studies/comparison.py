@@ -76,6 +76,8 @@ def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins:
                 f"{first.folder} is for {first.model.task.name} and {run.folder} for {run.model.task.name}, "
                 "so they cannot be compared."
             )
+        if run.model.task.has_context and run.model.encoder != first.model.encoder:
+            raise InputError(f"{first.folder} and {run.folder} have different tokens, so they cannot be compared.")
     wanted = WHOLE_BATTERY if robustness else NOISE_LEVELS
     if first.model.encoder.has_columns:
         wanted = wanted | NOISE_LEVELS

@@ -7,7 +7,8 @@ from glassnet.tasks.classification import Classification
 from glassnet.tasks.multilabel import MultiLabel
 from glassnet.tasks.regression import Regression
 from glassnet.tasks.task import Measure, Metrics, Task
+from glassnet.tasks.text import NextToken
 
 __all__ = ["TASKS", "Measure", "Metrics", "Task"]
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression, MultiLabel)}
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression, MultiLabel, NextToken)}

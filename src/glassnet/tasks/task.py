@@ -129,6 +129,8 @@ class Task(ABC):
     has_classes: ClassVar[bool] = False  # Each sample is of one class, so splits are stratified and classes weighted.
     has_class_logits: ClassVar[bool] = False  # Each class has an output of its own, as attacks need.
     has_probabilities: ClassVar[bool] = False
+    has_context: ClassVar[bool] = False  # The samples are one text's characters, which a network takes in windows.
+    excerpt_size: ClassVar[int] = 0  # If set, training scores so many samples of a split, but for its last test score.
     report_sections: ClassVar[tuple[str, ...]] = COMMON_SECTIONS
     lab_views: ClassVar[tuple[str, ...]] = ("draw", "follow", "units", "stress", "mistakes", "train")
     loss_note: ClassVar[str] = ""  # How to read its loss curve.

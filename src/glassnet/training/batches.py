@@ -49,11 +49,13 @@ def batches(
             order = rng.permutation(len(source))
         else:
             order = rng.integers(len(source), size=per_epoch * size)
-        ordered_targets = np.take(targets, order, axis=0)
+        # One gather is quickest, but it would copy every window of a text, which overlap.
+        ordered_targets = np.take(targets, order, axis=0) if targets.ndim == 1 else None
         for number in range(max(0, start - epoch * per_epoch), min(per_epoch, stop - epoch * per_epoch)):
             chosen = slice(number * size, (number + 1) * size)
             indices = order[chosen]
-            yield Batch(source, indices, ordered_targets[chosen], None if weights is None else weights[indices])
+            wanted = targets[indices] if ordered_targets is None else ordered_targets[chosen]
+            yield Batch(source, indices, wanted, None if weights is None else weights[indices])
 
 
 def augmented(drawn: Iterable[Batch], augmenter: Augmenter, start: int) -> Iterator[Batch]:

@@ -24,6 +24,7 @@ def save(trainer: Trainer, path: Path) -> None:
     arrays = {f"{group}.{name}": array for group, values in _groups(trainer).items() for name, array in values.items()}
     stopping = {key: getattr(trainer.stopping, key) for key in _STOPPING_KEYS} if trainer.stopping else {}
     description = {"steps": trainer.state.steps, "seconds": trainer.seconds, "stopping": stopping}
+    description["samples"] = list(trainer.model.history.samples.items())
     arrays["history"] = trainer.model.history.table()
     files.replace(path, tensors.encode("checkpoint", arrays, description))
 
@@ -35,5 +36,6 @@ def restore(trainer: Trainer, path: Path) -> None:
         values.update({name: arrays[f"{group}.{name}"] for name in values})
     trainer.state.steps, trainer.seconds = description["steps"], description["seconds"]
     trainer.model.history = History.from_table(arrays["history"], trainer.model.history.measure)
+    trainer.model.history.samples = dict(description.get("samples", ()))
     for key, value in description["stopping"].items():
         setattr(trainer.stopping, key, value)

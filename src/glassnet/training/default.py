@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.data.dataset import Dataset
+from glassnet.training import language
 from glassnet.training.batches import steps_per_epoch
 from glassnet.training.recipe import Recipe, load_recipe
 
@@ -14,11 +15,14 @@ CALIBRATED = 3000  # With fewer images than this, holding some out to fit a temp
 UNBALANCED = 10  # When the commonest class is this many times the rarest, the classes are weighted.
 
 
-def default_recipe(dataset: Dataset, hidden: Any = None) -> Recipe:
+def default_recipe(dataset: Dataset, hidden: Any = None, backbone: str = "") -> Recipe:
     """`mlp`, with the length, the batch, the rate and the guards against overfitting that suit this data.
 
     `hidden` is the widths that will replace its own, if any. A narrower network needs less weight decay.
+    A text gets `gpt`, or with a `backbone`, `fine-tune`.
     """
+    if dataset.fitted_task.has_context:
+        return language.default_recipe(dataset, backbone)
     recipe, count, counts = load_recipe("mlp"), len(dataset.train), dataset.class_counts
     task = dataset.fitted_task
     batch_size = 32 if count < 3000 else 64 if count < 20_000 else 128

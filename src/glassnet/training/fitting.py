@@ -25,7 +25,7 @@ def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset
     earlier = layers if isinstance(layers, Network | Model) else None
     if earlier and "loss" in keys:
         raise InputError("A Network already has its loss. Pass loss= to Network(...) instead.")
-    recipe = _recipe_of(layers, dataset, keys.get("hidden"))
+    recipe = _recipe_of(layers, dataset, keys)
     if unused := [key for key in keys if key in reading.KEYS]:
         raise InputError(f"{unused[0]} says how to read the data, so give it to load_dataset or from_arrays.")
     trainer = Trainer(recipe.with_keys(keys), dataset, earlier)
@@ -37,11 +37,15 @@ def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset
     return model
 
 
-def _recipe_of(given: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset: Dataset, hidden: Any) -> Recipe:
+def _recipe_of(
+    given: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset: Dataset, keys: dict[str, Any]
+) -> Recipe:
     if isinstance(given, Recipe):
         return given
     if isinstance(given, str | Path):
-        return default_recipe(dataset, hidden) if given == AUTO else load_recipe(given)
+        if given == AUTO:
+            return default_recipe(dataset, keys.get("hidden"), keys.get("backbone", ""))
+        return load_recipe(given)
     if isinstance(given, Model):
         given = given.network
     return Recipe().with_keys({"layers": given.layers if isinstance(given, Network) else list(given)})

@@ -43,6 +43,7 @@ _RARE_KEYS = (
     "adversarial",
     "adversarial_steps",
     "fold",
+    "backbone",
     "warmup",
     "clip",
     "l1",
@@ -111,11 +112,16 @@ class Recipe:
     eval_on: tuple[str, ...] = ("test",)
     seed: int = 0
     changes: tuple[Change, ...] = ()
+    context: int | None = None
+    backbone: str = ""
 
     def __post_init__(self) -> None:
         vars(self).update(_parsed(vars(self), ()), optimizer=parse(self.optimizer, Optimizer))
-        if not isinstance(self.data, str):
-            raise InputError(f"data must be a name or a path, not {self.data!r}.")
+        for key in ("data", "backbone"):
+            if not isinstance(getattr(self, key), str):
+                raise InputError(f"{key} must be a name or a path, not {getattr(self, key)!r}.")
+        if self.context is not None:
+            check_count("context", self.context)
         for width in self.hidden:
             check_count("Each width in hidden", width)
         if not all(isinstance(name, str) for name in self.freeze):
@@ -234,7 +240,7 @@ class Recipe:
         found: dict[str, Any] = {}
         for each in dataclasses.fields(self):
             key, value = each.name, getattr(self, each.name)
-            if value is None or key in (_DENSE_KEYS if self.layers else ("layers",)):
+            if value is None or key in (_DENSE_KEYS if self.layers or self.backbone else ("layers",)):
                 continue
             if key in _RARE_KEYS and value == each.default:
                 continue

@@ -94,6 +94,7 @@ class Run:
         model = load(self.folder, self.plugins)
         table = Path(self.record["history"]).name if self.has_begun else HISTORY
         model.history = History.from_csv(self.folder / table, model.history.measure)
+        model.history.samples = dict(self.record.get("samples", ())) if self.has_begun else {}
         return model
 
     @cached_property
@@ -182,6 +183,8 @@ class Run:
         names = {*self.record["files"], history.name} - {CONFUSION}
         if test is not None and (rows := test.confusion_rows):
             names |= {CONFUSION, files.replace_table(self.folder / CONFUSION, files.csv_text(rows)).name}
+        if model.history.samples:
+            self.note(samples=list(model.history.samples.items()))
         # Last, as the results mark the run as finished.
         self.note(files=sorted(names), history=history.name, imported=imported, results=results)
         files.remove(self.folder / CHECKPOINT)

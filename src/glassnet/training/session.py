@@ -67,11 +67,12 @@ def train(
     with compute.threads(threads):
         dataset = given or load_dataset(chosen.data, **chosen.reading.keys())
         if base == AUTO:
-            chosen = _changed(default_recipe(dataset, changes.get("hidden")), changes, plugins, locates=given is None)
+            default = default_recipe(dataset, changes.get("hidden"), chosen.backbone)
+            chosen = _changed(default, changes, plugins, locates=given is None)
         trainer = Trainer(chosen, dataset)
         if chosen.own_parts:
             trainer.dry_run()
-        run = Run(out or new_folder(_name_of(base)), plugins, dataset)
+        run = Run(out or new_folder(_name_of(base, dataset)), plugins, dataset)
         with run.writing(overwrite) as new:
             new.begin(trainer.recipe, dataset, compute.thread_count())
             _save_checkpoint(new, trainer)
@@ -93,6 +94,8 @@ def _changed(base: Recipe | str | Path, changes: Mapping[str, Any], plugins: Plu
     recipe = (base if isinstance(base, Recipe) else load_recipe(base, plugins)).with_keys(changes, plugins)
     paths = {"data": recipe.data, "test": recipe.reading.test} if locates else {}
     recipe = recipe.with_keys({key: locate(path) for key, path in paths.items() if path not in ("", readings.NO_TEST)})
+    if recipe.backbone:
+        recipe = recipe.with_keys({"backbone": "" if recipe.backbone == "none" else locate(Path(recipe.backbone))})
     recipe.to_toml()  # What cannot be saved is refused before any training.
     return recipe
 
@@ -135,10 +138,12 @@ def _check_code(run: Run, recipe: Recipe) -> None:
         )
 
 
-def _name_of(recipe: Recipe | str | Path) -> str:
+def _name_of(recipe: Recipe | str | Path, dataset: Dataset) -> str:
     if isinstance(recipe, Recipe):
         return "run"
-    return "mlp" if recipe == AUTO else Path(recipe).stem
+    if recipe == AUTO:
+        return "gpt" if dataset.fitted_task.has_context else "mlp"
+    return Path(recipe).stem
 
 
 def _complete(run: Run, trainer: Trainer, watcher: Watcher) -> None:

@@ -10,7 +10,7 @@ from glassnet.analysis.calibration import fit_temperature
 from glassnet.compute import Batch, NamedArrays
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
-from glassnet.model.model import Model
+from glassnet.model.model import Model, model_class
 from glassnet.nn import inference
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm
@@ -21,7 +21,7 @@ from glassnet.perturb.augmentation import Augmenter
 from glassnet.perturb.battery import Inversion
 from glassnet.perturb.compatibility import check_compatible
 from glassnet.tasks.task import ACCURACY, Task
-from glassnet.training import calibrating
+from glassnet.training import calibrating, language
 from glassnet.training.batches import (
     attacked,
     augmented,
@@ -64,13 +64,13 @@ class EarlyStopping:
 
 def _new_model(network: Network, task: Task, recipe: Recipe, dataset: Dataset, earlier: Model | None) -> Model:
     first = next((bound.parameters.values() for bound in network.bound_layers if bound.parameters), ())
-    start = {name: network.parameters[name].copy() for name in first}
+    start = {} if task.has_context else {name: network.parameters[name].copy() for name in first}
     encoder, schema = dataset.encoder, dataset.schema
     if earlier:
         encoder, task = encoder.for_training_on(earlier.encoder), task.for_training_on(earlier.task)
     if any(isinstance(each, Inversion) for each in recipe.corruptions):  # It then learns light backgrounds too.
         schema = replace(schema, is_on_black=False)
-    return Model(network, task, encoder, start, schema=schema)
+    return model_class(task)(network, task, encoder, start, schema=schema)
 
 
 class Trainer:
@@ -80,7 +80,7 @@ class Trainer:
     """
 
     def __init__(self, recipe: Recipe, dataset: Dataset, network: Network | Model | None = None) -> None:
-        earlier = None
+        earlier, network = None, language.starting_point(recipe, dataset, network)
         if isinstance(network, Model):
             earlier, network = network, network.network
         self.recipe = recipe = recipe.for_task(dataset.fitted_task)
@@ -92,11 +92,14 @@ class Trainer:
         if recipe.adversarial:  # The loss may have changed the outputs, which the data alone does not show.
             check_compatible(PGD(0), model.encoder, model.sample_shape, task, "Adversarial training")
         splits = prepared(recipe, dataset)
-        self._splits = {name: (model.rows(split.inputs), model.targets(split.labels)) for name, split in splits.items()}
+        self._splits = self._excerpts = {name: model.examples(split, name == "train") for name, split in splits.items()}
+        if task.excerpt_size:
+            self._excerpts = {name: model.examples(split.some(task.excerpt_size)) for name, split in splits.items()}
         self._stored = splits["train"].inputs
         self._weights = sample_weights(recipe.class_weights, dataset.classes, splits["train"].labels)
         self.sizes = {name: len(split) for name, split in splits.items()}
-        self.steps_per_epoch = steps_per_epoch(self.sizes["train"], recipe.batch_size)
+        positions = math.prod(network.logits_shape[:-1]) if task.has_context else 1  # An epoch is one pass of a text.
+        self.steps_per_epoch = steps_per_epoch(len(self._splits["train"][0]), recipe.batch_size * positions)
         self.total_steps = recipe.steps or math.ceil(min((recipe.epochs or 0) * self.steps_per_epoch, 1e18))
         self._check_limits()
         kind = NumericalTrainState if recipe.gradients == "numerical" else TrainState
@@ -198,10 +201,10 @@ class Trainer:
 
         A calibrated model is a copy, so `self.model` and the history stay as training left them.
         """
-        self._watch(self._splits)
+        self._watch(self._splits, is_last=True)
         if self.stopping and self.state.steps and self.stopping.best_step != self.state.steps:
             self.model.parameters.vector[:] = self.stopping.best.vector
-            self._score(self._splits)
+            self._score(self._splits, is_last=True)
         return self._calibrated() if self._calibrates() else self.model
 
     def _calibrates(self) -> bool:
@@ -233,18 +236,22 @@ class Trainer:
         if name := inference.non_finite(self.model.network):
             raise diverged(self.state.steps, f"{name} is not finite", self.state.optimizer.lr)
 
-    def _watch(self, names: Iterable[str]) -> None:
-        scores, self.scored_step = self._score(names), self.state.steps
+    def _watch(self, names: Iterable[str], is_last: bool = False) -> None:
+        scores, self.scored_step = self._score(names, is_last), self.state.steps
+        if text := self.model.text_sample():
+            self.model.history.samples[self.state.steps] = text
         self.model.history.add_scores(self.state.steps, scores)
         if self.stopping and self.state.steps:
             self.stopping.observe(self.state.steps, scores["validation_loss"], self.model.parameters)
 
-    def _score(self, names: Iterable[str]) -> dict[str, float]:
+    def _score(self, names: Iterable[str], is_last: bool = False) -> dict[str, float]:
         self.check_parameters()
         inference.settle(self.model.network, self._splits["train"][0])
         scores: dict[str, float] = {}
         for name in names:
-            result = self.latest[name] = self.model.score(*self._splits[name])
+            # Early stopping compares validation losses, so they must all be of the same samples.
+            is_whole = is_last and name == "test"
+            result = self.latest[name] = self.model.score(*(self._splits if is_whole else self._excerpts)[name])
             if not math.isfinite(result.loss):
                 raise diverged(self.state.steps, f"the {name} loss is not finite", self.state.optimizer.lr)
             scores |= {f"{name}_loss": result.loss, f"{name}_{result.measure}": result.scores[result.measure]}

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     metavar="NAME|FILE.toml",
     help="auto (the default), mlp, cnn and others, or your own.",
 )
+@click.option("--backbone", metavar="RUN", help="A language model to train further, in place of new layers.")
 @click.option("--hidden", metavar="300,100", help="The hidden layers' widths.")
 @click.option("--activation", metavar="NAME", help="relu, leaky-relu, sigmoid, tanh, gelu and others.")
 @click.option("--steps", metavar="N", help="Train for this many batches.")
@@ -72,8 +73,8 @@ def train(
 ) -> None:
     """Train a network, and save it in a run folder with a report.
 
-    DATA is a table, a folder of images for each class, arrays, IDX files, or mnist (the default), fashion-mnist,
-    kmnist, emnist or cifar-10. Flags override the recipe.
+    DATA is a table, a text, a folder of images for each class, arrays, IDX files, or mnist (the default),
+    fashion-mnist, kmnist, emnist, cifar-10 or shakespeare. Flags override the recipe.
     """
     from glassnet import compute
     from glassnet.cli.progress import watch

@@ -32,8 +32,8 @@ READERS = (
 )
 
 
-def file_parts(path: Path) -> Parts:
-    return importlib.import_module(f"{__package__}.{_reader_of(path)}").parts(path)
+def file_parts(path: Path, as_text: bool = False) -> Parts:
+    return importlib.import_module(f"{__package__}.{'text' if as_text else _reader_of(path)}").parts(path)
 
 
 def is_named_as_data(name: str) -> bool:

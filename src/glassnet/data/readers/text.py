@@ -1,4 +1,4 @@
-"""Tables as text: CSV, TSV and the like, plain or gzipped."""
+"""Text files, plain or gzipped: tables such as CSV and TSV, or else running text."""
 
 import codecs
 import csv
@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from glassnet.data.pixels import FEWEST_PIXELS
+from glassnet.data.readers import prose
 from glassnet.data.readers.files import opened
 from glassnet.data.samples import Parts, Request, Samples
 from glassnet.data.schema import INPUT_KINDS, NUMBER, PIXEL
@@ -35,10 +36,17 @@ def parts(path: Path) -> Parts:
 
 
 def _read(path: Path, request: Request) -> Samples:
+    content = _as_utf8(_content(path), request, path)
+    if prose.is_prose(path, content, request):
+        return prose.samples_of(content, request)
+    if not request.options.keys():
+        request.other_reading = "To learn it as running text, and not as a table, give --task text."
     try:
-        grid = _grid(_as_utf8(_content(path), request, path), str(path), request)
+        grid = _grid(content, str(path), request)
     except (csv.Error, pl.exceptions.PolarsError) as error:
         raise InputError(f"Cannot read {path} as a table: {str(error).splitlines()[0]}.") from error
+    if prose.is_named_as_table(path):  # Its name and its form agree, so a later fault lies elsewhere.
+        request.other_reading = ""
     return read_grid(grid, request)
 
 

@@ -33,6 +33,7 @@ function open() {
     );
   prepareShades(state.lab.diverging);
   fill(nav, offered().map(link));
+  if (!name) return fill(main, h("p.notice", "The lab has no view for this kind of model. Its report looks inside it."));
   document.title = `${VIEWS[name].title(run)} · glassnet lab`;
   main.className = name;
   const askAbout = (path, query) => ask(path, { run: state.run.id, ...query }, signal);
