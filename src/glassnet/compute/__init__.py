@@ -12,6 +12,7 @@ from glassnet.compute.cache import clear_cache, eager, jit
 from glassnet.compute.compilation import NeedsEagerMode
 from glassnet.compute.primitives import Windows, callback, scatter_add, take_clipped, uniform
 from glassnet.compute.rows import Batch, Rows, Samples, SparseRows
+from glassnet.compute.target import has_fast_bfloat16
 from glassnet.compute.thread_pool import thread_count, threads
 from glassnet.compute.tracer import Tracer
 from glassnet.compute.user_functions import check_against_numpy, compiled, exactness, trace_exactly
@@ -38,6 +39,7 @@ __all__ = [
     "compiled",
     "eager",
     "exactness",
+    "has_fast_bfloat16",
     "jit",
     "map_rows",
     "rows_per_thread",

@@ -44,6 +44,9 @@ class Arena:
         self._memory[id(memory)] = memory
         return _Address(buffers.address(array))
 
+    def addresses(self, array: Array, offsets: Array) -> list[int]:
+        return [*map(_Address, (self.address(array) + offsets).tolist())]
+
     def scratch(self, thread: int, words: int) -> Array:
         """Memory that all of a thread's calls share."""
         if (thread, words) not in self._scratch:

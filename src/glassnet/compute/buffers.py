@@ -49,7 +49,7 @@ def _padded(shape: Shape, dtype: DTypeLike) -> Shape:
     per_line = CACHE_LINE // np.dtype(dtype).itemsize
     lines = -(-shape[-1] // per_line) if shape else 1
     # Rows an odd number of lines apart fall in different cache sets. Images stay tight, so that windows are runs.
-    if len(shape) == 2 and lines > 2:
+    if len(shape) in (2, 3) and lines > 2:
         lines |= 1
     return (*shape[:-1], lines * per_line)
 

@@ -59,10 +59,13 @@ class jit:
     any other argument is a setting, for each value of which it is traced again.
 
     A function that `trains` may cut a sum among threads. Otherwise a row's result has the same bits in any batch.
+    With `bfloat16`, large products round their factors to that type, on a CPU where that is quicker.
     """
 
-    def __init__(self, function: Function, trains: bool = False, skips_zeros: bool = True) -> None:
-        self.function, self.trains, self.skips_zeros = function, trains, skips_zeros
+    def __init__(
+        self, function: Function, trains: bool = False, skips_zeros: bool = True, bfloat16: bool = False
+    ) -> None:
+        self.function, self.options = function, (trains, skips_zeros, bfloat16)
 
     def __call__(self, *arguments: Any, into: Sequence[Array] = ()) -> list[Any]:
         """`into` has arrays that receive the first rows of the first results. Only the other results are returned."""
@@ -112,7 +115,7 @@ class jit:
                         _cache[self] = (executable, *(each for each in _cache[self] if each is not executable))
                     return executable
                 executable.lock.release()
-        executable = Executable(self.function, arguments, self.trains, self.skips_zeros)
+        executable = Executable(self.function, arguments, *self.options)
         executable.load(arguments)
         executable.lock.acquire()
         executable.last_use = next(_clock)

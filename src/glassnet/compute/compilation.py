@@ -14,6 +14,7 @@ from glassnet.compute.graph import Graph, Node, reachable
 from glassnet.compute.lowering import Lowering
 from glassnet.compute.partitioning import partitioner_for
 from glassnet.compute.program import Program
+from glassnet.compute.target import has_fast_bfloat16
 from glassnet.compute.thread_pool import thread_count
 from glassnet.compute.tracer import Untraceable, node_of
 
@@ -26,7 +27,12 @@ class Executable:
     """A function compiled for arguments like these: traced to a graph, rewritten by the passes, and lowered."""
 
     def __init__(
-        self, function: Function, arguments: tuple[Any, ...], trains: bool = False, skips_zeros: bool = True
+        self,
+        function: Function,
+        arguments: tuple[Any, ...],
+        trains: bool = False,
+        skips_zeros: bool = True,
+        bfloat16: bool = False,
     ) -> None:
         self.threads, self.lock, self.last_use = thread_count(), threading.Lock(), 0
         self.program = program = Program(precision(arguments))
@@ -43,7 +49,8 @@ class Executable:
             return
         assigned = inputs.updates()
         returned = [_apart_from_inputs(traced, each) for each in returned]
-        graph, roots = passes.optimise(traced, [*returned, *assigned, *assigned.values()])
+        bfloat16 = bfloat16 and has_fast_bfloat16() and program.dtype == "float32"
+        graph, roots = passes.optimise(traced, [*returned, *assigned, *assigned.values()], bfloat16)
         results, others = roots[: len(returned)], roots[len(returned) :]
         updates = dict(zip(others[: len(assigned)], others[len(assigned) :], strict=True))
         steps = fusion.plan(graph, results, updates)

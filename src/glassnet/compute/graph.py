@@ -6,10 +6,11 @@
     views           reshape, transpose, slice, broadcast
     products        matmul, batched_matmul
     images          pad, unfold, place
-    indexing        gather, scatter_add, concatenate
+    indexing        gather, scatter_add, concatenate, to_int
     others          uniform, peak, callback (a NumPy function) and result (one of a callback's results)
 
-`passes.py` adds conv, conv_input_gradient, conv_weight_gradient and inner_sum, and `winograd.py` its own forms.
+`passes.py` adds conv, conv_input_gradient, conv_weight_gradient and inner_sum, and `winograd.py`, `tiling.py` and
+`bfloat16.py` their own forms.
 """
 
 import math
@@ -25,7 +26,7 @@ from glassnet.compute.buffers import Array, Shape
 COMPARISONS = {"greater", "greater_equal", "less", "less_equal", "equal", "not_equal"}
 ELEMENT_WISE = {
     *("add", "subtract", "multiply", "divide", "negative", "absolute", "sqrt", "exp", "log", "tanh", "floor"),
-    *("maximum", "minimum", "where", "cast", "take", *COMPARISONS),
+    *("maximum", "minimum", "where", "cast", "take", "pair", *COMPARISONS),
 }
 REDUCTIONS = {"sum", "max", "min"}
 VIEWS = {"reshape", "transpose", "slice", "broadcast"}

@@ -103,6 +103,7 @@ class Tile(NamedTuple):
     b_is_even: bool
     adds: bool  # Adds to what C holds. Then rows of C may overlap.
     epilogue: FusedOp | None  # Runs on the finished sums, so that C is only room for them.
+    has_pairs: bool  # Each number of A and B is two bfloat16 terms.
     is_ragged: bool  # The epilogue may write only part of the last vector.
 
     @property
@@ -130,6 +131,21 @@ class WinogradJob(NamedTuple):
     output_scratch: int
     zeros: int  # Read in place of a pixel that is off the image,
     waste: int  # and written in place of one.
+
+
+class IndexJob(NamedTuple):
+    """Index number i is at `indices + index_offsets[i]`, and its row at `rows + row_offsets[i]`."""
+
+    count: int
+    indices: int
+    index_offsets: int
+    rows: int
+    row_offsets: int
+    width: int
+    table: int
+    table_step: int
+    length: int
+    fault: int  # A word that is set to 1 by an index outside the table.
 
 
 class RunJob(NamedTuple):

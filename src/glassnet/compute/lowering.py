@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from glassnet.compute import buffers, convolutions, products, random, winograd
+from glassnet.compute import buffers, chains, convolutions, products, random, winograd
 from glassnet.compute.arena import KernelCall
 from glassnet.compute.buffers import Array, Shape
 from glassnet.compute.fusion import FUSIBLE, Update
@@ -22,7 +22,7 @@ from glassnet.compute.program import Program
 from glassnet.compute.rows import RowLoader
 
 FEW_CHANNELS = 8
-MOST_MATRICES = 256  # In a batched product. Each is a kernel call, and scheduling many more would take too long.
+MOST_MATRICES = 256  # In a transposed stack. Each is a kernel call, and scheduling many more would take too long.
 _BUILT_INTO_KERNELS = (0, 0.5, 1, 2)  # Other numbers are operands, so that a new setting needs no new kernel.
 
 
@@ -33,6 +33,7 @@ class Lowering:
         self.graph, self.program, self.inputs = graph, program, inputs
         self.arrays: dict[Node, Any] = {}
         self._partitioner = program.partitioner
+        self._chains: dict[Any, Any] = {}
         self._threads = branch_threads(nodes, program.partitioner.threads)
         self._peaks = {
             node.inputs[0]: program.buffer((program.partitioner.threads, node.inputs[0].shape[1]))
@@ -83,7 +84,7 @@ class Lowering:
     _scalar = _input
 
     def _constant(self, node: Node) -> Array:
-        buffer = self._buffer(node)
+        buffer = self.program.buffer(node.shape, None if node.fits_float else node.dtype)
         buffer[...] = node.value
         return buffer
 
@@ -163,10 +164,14 @@ class Lowering:
         elif array.ndim == 2:
             shards = program.partitioner.shards(array.shape)
             program.add(products.transposition(array.T, result, each, program.arena) for each in shards)
-        else:
-            self._for_each_matrix(
-                [array], result, np.asarray, lambda a, c, shard: products.transposition(a.T, c, shard, program.arena)
+        elif len(places := list(np.ndindex(array.shape[:-2]))) <= MOST_MATRICES:
+            program.add(
+                products.transposition(array[place].T, result[place], Shard(thread), program.arena)
+                for thread, own in enumerate(ranges(len(places), program.partitioner.threads))
+                for place in places[own]
             )
+        else:
+            program.add_numpy(lambda source: [source], [array], [result])
         return result
 
     # Loops
@@ -252,16 +257,19 @@ class Lowering:
     def _left(self, node: Node) -> Matrix:
         if node.operation == "conv":
             return Matrix(node.attributes[0].view(self._row_major(self.array(node.inputs[0]))), 3)
-        return Matrix(np.atleast_2d(self._as_floats(node.inputs[0])))
+        return Matrix(np.atleast_2d(self.as_floats(node.inputs[0])))
 
     def _right(self, node: Node) -> Array:
-        return self._rows_of(node.inputs[1])
+        return self.rows_of(node.inputs[1])
 
-    def _rows_of(self, node: Node) -> Array:
-        return self._row_major(self._as_floats(node))
+    def rows_of(self, node: Node) -> Array:
+        return self._row_major(self.as_floats(node))
 
-    def _as_floats(self, node: Node) -> Array:
+    def as_floats(self, node: Node) -> Array:
         return self.array(node if node.fits_float else self.graph.element_wise("cast", node))
+
+    def _product_of(self, node: Node) -> Callable[..., KernelCall]:
+        return partial(products.product, skips=self.program.skips_zeros, has_pairs="pairs" in node.attributes)
 
     def _term_ranges(self, product: Node) -> list[slice]:
         if product.operation != "matmul" or product.ndim > 2:
@@ -275,18 +283,14 @@ class Lowering:
             patches = node.attributes[0].view(self._row_major(self.array(node.inputs[0])))
             parts = convolutions.weight_gradient(patches, self._right(node), program)
         elif node.operation == "winograd_weight_gradient":
-            parts = winograd.weight_gradient(
-                self._rows_of(node.inputs[0]), self._right(node), *node.attributes, program
-            )
+            parts = winograd.weight_gradient(self.rows_of(node.inputs[0]), self._right(node), program, *node.attributes)
         elif node.operation == "matmul" and (loader := self._sparse_loader(node.inputs[0])):
             parts = [self._sparse_product(loader, node)]
         elif len(cuts := self._term_ranges(node)) > 1:
             a, b = self._left(node).array, self._right(node)
-            parts = [self._buffer(node) for _ in cuts]
+            parts, multiply = [self._buffer(node) for _ in cuts], self._product_of(node)
             program.add(
-                products.product(
-                    Matrix(a[:, k]), Matrix(b[k]), Matrix(np.atleast_2d(part)), Shard(thread), program.arena
-                )
+                multiply(Matrix(a[:, k]), Matrix(b[k]), Matrix(np.atleast_2d(part)), Shard(thread), program.arena)
                 for thread, (k, part) in enumerate(zip(cuts, parts, strict=True))
             )
         else:
@@ -315,30 +319,39 @@ class Lowering:
             c = into if isinstance(into, Loop) else Matrix(np.atleast_2d(into)[shard.rows, ..., shard.columns])
             own_a, own_b = Matrix(a.array[shard.rows], a.column_axes), Matrix(b[:, shard.columns])
             start = bias[0][shard.columns] if bias else None
-            return products.product(own_a, own_b, c, shard, program.arena, start, skips=program.skips_zeros)
+            return self._product_of(node)(own_a, own_b, c, shard, program.arena, start)
 
-        program.add(map(call, program.partitioner.shards((1, *node.shape)[-max(2, node.ndim) :])))
+        program.add(map(call, program.partitioner.product_shards((1, *node.shape)[-max(2, node.ndim) :])))
 
-    def _batched_matmul(self, node: Node) -> Array:
-        def multiply(a: Array, b: Array, c: Array, shard: Shard) -> KernelCall:
-            return products.product(Matrix(a), Matrix(b), Matrix(c), shard, self.program.arena)
+    def _tiled(self, node: Node) -> list[Array]:
+        return chains.lower(self, node, self._chains)
 
-        result = self._buffer(node)
-        self._for_each_matrix([self.array(node.inputs[0]), self._right(node)], result, np.matmul, multiply)
+    # Indexing
+
+    def _gather(self, node: Node) -> Array:
+        (table, indices), result, program = node.inputs, self._buffer(node), self.program
+        if table.ndim != 2 or table.dtype.kind != "f" or not self._is_index(indices):
+            self._in_numpy(lambda table, indices: [table[indices.astype(int)]], node.inputs, [result])
+            return result
+        rows, chosen = self.rows_of(table), self.array(indices)
+        program.add(
+            products.move_rows(rows, chosen[shard.rows], result[shard.rows], shard, program, scatters=False)
+            for shard in program.partitioner.shards(node.shape, whole_rows=True)
+        )
         return result
 
-    def _for_each_matrix(
-        self, stacks: Sequence[Array], result: Array, in_numpy: Callable[..., Array], call: Callable[..., KernelCall]
-    ) -> None:
-        places = list(np.ndindex(result.shape[:-2]))
-        if len(places) > MOST_MATRICES:
-            self.program.add_numpy(lambda *arrays: [in_numpy(*arrays)], stacks, [result])
-            return
-        self.program.add(
-            call(*(stack[place] for stack in stacks), result[place], Shard(thread))
-            for thread, own in enumerate(ranges(len(places), self.program.partitioner.threads))
-            for place in places[own]
-        )
+    def _scatter_add(self, node: Node) -> Array:
+        (indices, values), result, length = node.inputs, self._buffer(node), node.shape[0]
+        if node.ndim != 2 or values.shape[:-1] != indices.shape or not self._is_index(indices):
+            self._in_numpy(lambda at, rows: [scatter_add(length, at.astype(int), rows)], node.inputs, [result])
+            return result
+        chosen, rows = self.array(indices), self.rows_of(values)
+        self.store([result], [self.graph.constant(0.0)])
+        self.program.add([products.move_rows(result, chosen, rows, Shard(0), self.program, scatters=True)])
+        return result
+
+    def _is_index(self, node: Node) -> bool:
+        return bool(node.shape) and self.array(node).dtype in (self.program.dtype, np.int64)
 
     # Rows that are nearly all zeros stay sparse if they are only ever a product's left side. SciPy multiplies them.
 
@@ -384,7 +397,7 @@ class Lowering:
         return canvas
 
     def _unfold(self, node: Node) -> Array:
-        return self._reshaped(node.attributes[0].view(self._as_floats(node.inputs[0])), node.shape)
+        return self._reshaped(node.attributes[0].view(self.as_floats(node.inputs[0])), node.shape)
 
     def _place(self, node: Node) -> Array:
         (windows,), cells = node.attributes, node.inputs
@@ -397,8 +410,8 @@ class Lowering:
         return windows.interior(canvas)
 
     def _winograd_conv(self, node: Node) -> Array:
-        (images, filters, *bias), result = map(self._rows_of, node.inputs), self._buffer(node)
-        winograd.convolve(images, filters, bias[0] if bias else None, result, *node.attributes, self.program)
+        (images, filters, *bias), result = map(self.rows_of, node.inputs), self._buffer(node)
+        winograd.convolve(images, filters, bias[0] if bias else None, result, self.program, *node.attributes)
         return result
 
     def _conv_input_gradient(self, node: Node) -> Array:
@@ -428,13 +441,8 @@ class Lowering:
     def _result(self, node: Node) -> Array:
         return self.array(node.inputs[0])[node.attributes[0]]
 
-    def _gather(self, node: Node) -> Array:
-        self._in_numpy(lambda table, indices: [table[indices]], node.inputs, results := [self._buffer(node)])
-        return results[0]
-
-    def _scatter_add(self, node: Node) -> Array:
-        length = node.shape[0]
-        self._in_numpy(lambda *arrays: [scatter_add(length, *arrays)], node.inputs, results := [self._buffer(node)])
+    def _to_int(self, node: Node) -> Array:
+        self._in_numpy(lambda floats: [floats.astype(node.dtype)], node.inputs, results := [self._buffer(node)])
         return results[0]
 
 

@@ -21,8 +21,8 @@ CACHED_BYTES = 32 * 1024
 class Panels:
     """The columns of B and C come in contiguous runs, along their last axis. C may be an epilogue for the sums."""
 
-    def __init__(self, rows: int, b: Matrix, c: Matrix | FusedOp, adds: bool, skips: bool) -> None:
-        self.rows, self.b, self.c, self.adds, self.skips = rows, b, c, adds, skips
+    def __init__(self, rows: int, b: Matrix, c: Matrix | FusedOp, adds: bool, skips: bool, has_pairs: bool) -> None:
+        self.rows, self.b, self.c, self.adds, self.skips, self.has_pairs = rows, b, c, adds, skips, has_pairs
         self.is_one_row = skips or rows < FEW_ROWS
         self.dtype, self.length, self.depth = b.array.dtype, b.array.shape[-1], len(b.rows)
         self.b_is_even = even_step(b.rows) != 0
@@ -55,6 +55,7 @@ class Panels:
             b_is_even=self.b_is_even,
             adds=self.adds,
             epilogue=epilogue,
+            has_pairs=self.has_pairs,
             is_ragged=epilogue is not None and self.length % self.lanes > 0,
         )
 

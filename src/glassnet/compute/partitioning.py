@@ -23,6 +23,7 @@ from glassnet.compute.jobs import WINOGRAD_BLOCK
 WORK_PER_THREAD = 1_000_000  # Multiply-adds.
 CHUNK_NUMBERS = 100_000  # In all of a chunk's images together.
 WINOGRAD_ROWS = 32 * WINOGRAD_BLOCK  # Pixels enough for two blocks of tiles, each of 16.
+SEQUENCE_ROWS = 192  # Positions enough to make reading a layer's weights worth while.
 LEAST_BALANCE = 0.7  # Whole branches must keep the threads busy for this share of the time.
 MOST_CHUNKS = 32  # For one thread.
 COLUMN_UNIT = 16  # Threads never share a cache line of a row.
@@ -70,6 +71,12 @@ class Partitioner(NamedTuple):
             return [Shard(thread, part) for thread, part in enumerate(ranges(rows, threads))]
         return [Shard(thread, columns=part) for thread, part in enumerate(ranges(columns, threads, COLUMN_UNIT))]
 
+    def product_shards(self, shape: Shape) -> list[Shard]:
+        """One sequence has no chunks to share, so its products are cut by columns."""
+        if len(shape) == 3 and shape[0] == 1:
+            return self.shards((1, shape[2]))
+        return self.shards(shape)
+
     def chunks(self, samples: int) -> list[Shard]:
         found = []
         for thread, own in enumerate(ranges(samples, self.threads)):
@@ -99,7 +106,9 @@ def partitioner_for(nodes: Sequence[Node], steps: Sequence[Node | Update], threa
     passes_made = 2 if any(node.operation.endswith("_gradient") for node in nodes) else 1
     numbers = sum(node.size // node.shape[0] for node in images) // passes_made
     chunk_rows = WINOGRAD_ROWS if any(node.operation == "winograd_conv" for node in nodes) else 0
-    return Partitioner(threads, not trains, max(1, CHUNK_NUMBERS // max(1, numbers)), chunk_rows=chunk_rows)
+    lengths = [node.shape[1] for node in nodes if node.operation == "matmul" and node.ndim == 3]
+    chunk = max(1, CHUNK_NUMBERS // max(1, numbers), *(SEQUENCE_ROWS // length for length in lengths[:1]))
+    return Partitioner(threads, not trains, chunk, chunk_rows=chunk_rows)
 
 
 def branch_threads(nodes: Sequence[Node], threads: int) -> dict[Node, int]:
@@ -136,7 +145,10 @@ def _branches(nodes: Sequence[Node]) -> dict[Node, Node]:
 
 def _multiply_adds(node: Node) -> int:
     """An element-wise operation waits for memory, and so counts as several."""
-    if node.operation in ("matmul", "batched_matmul", "conv"):
+    if node.operation == "tiled":
+        chain, *shapes = node.attributes
+        return 2 * chain.columns * sum(map(math.prod, shapes))
+    if node.operation in ("matmul", "conv"):
         return node.size * node.inputs[1].shape[-2]
     if node.operation.startswith("winograd"):
         return 3 * node.inputs[0].size * node.shape[-1]

@@ -6,19 +6,22 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from glassnet.compute.bfloat16 import pair_products
 from glassnet.compute.graph import Graph, Node, reachable
+from glassnet.compute.tiling import tile_products
 from glassnet.compute.tracer import Tracer
 from glassnet.compute.winograd import choose_winograd
 
 Rule = Callable[[Graph, Node, Callable[[Node], bool]], Node]  # The function tells whether a node has only one use.
 
 
-def optimise(graph: Graph, roots: Sequence[Node]) -> tuple[Graph, list[Node]]:
+def optimise(graph: Graph, roots: Sequence[Node], bfloat16: bool = False) -> tuple[Graph, list[Node]]:
     """The new graph and roots. Whatever no root needs is left behind."""
     roots = list(roots)
-    for rule in (simplify, find_convolutions, choose_winograd, expand_sums, fold_bias):
+    rules: list[Rule] = [simplify, find_convolutions, choose_winograd, expand_sums, fold_bias]
+    for rule in [*rules, pair_products] if bfloat16 else rules:
         graph, roots = rewrite(graph.dtype, roots, rule)
-    return graph, roots
+    return tile_products(graph, roots)
 
 
 def rewrite(dtype: np.dtype, roots: Sequence[Node], rule: Rule) -> tuple[Graph, list[Node]]:
@@ -50,6 +53,11 @@ def simplify(graph: Graph, node: Node, _: object) -> Node:
             with np.errstate(divide="ignore"):
                 return graph.element_wise("multiply", dividend, graph.constant(1 / divisor.value.astype(float)))
         return graph.element_wise("multiply", dividend, graph.element_wise("divide", graph.constant(1.0), divisor))
+    if node.operation in ("gather", "scatter_add"):  # Their kernels can take the floats themselves.
+        place = int(node.operation == "gather")
+        if node.inputs[place].operation == "to_int":
+            inputs = [each.inputs[0] if number == place else each for number, each in enumerate(node.inputs)]
+            return graph.rebuilt(node, inputs)
     if node.operation == "transpose":
         return graph.transpose(node.inputs[0], node.attributes)
     if node.operation == "reshape":

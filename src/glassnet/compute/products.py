@@ -1,14 +1,15 @@
-"""Binds the matrix product and the transposition to their arrays."""
+"""Binds the matrix product, the transposition and indexing to their arrays."""
 
 from glassnet.compute import buffers
 from glassnet.compute.arena import Arena, KernelCall
-from glassnet.compute.buffers import Array
+from glassnet.compute.buffers import Array, offsets
 from glassnet.compute.compiler import kernel
-from glassnet.compute.jobs import BLOCK_ROWS, MASK_BITS, WORD, LoopJob, ProductJob
+from glassnet.compute.jobs import BLOCK_ROWS, MASK_BITS, WORD, IndexJob, LoopJob, ProductJob
 from glassnet.compute.loops import Loop
 from glassnet.compute.matrix import Matrix, even_step
 from glassnet.compute.panels import Panels
 from glassnet.compute.partitioning import Shard
+from glassnet.compute.program import Program
 
 
 def product(
@@ -20,14 +21,15 @@ def product(
     start: Array | None = None,
     adds: bool = False,
     skips: bool = True,
+    has_pairs: bool = False,
 ) -> KernelCall:
     """`start + a @ b`, stored in whole vectors, or added to what is there, or handed to a loop for its `shard`."""
     dtype, rows, depth = b.array.dtype, len(a.rows), len(b.rows)
     start = buffers.zeros(b.array.shape[-1:], dtype) if start is None else start
     loop_job, reads, writes = into.bound(shard, arena) if isinstance(into, Loop) else (0, [], [into.array])
     c = into.fused if isinstance(into, Loop) else into
-    dense, sparse = (Panels(rows, b, c, adds, each) for each in (False, True))
-    mask_kernel = a.mask_kernel if skips and len(b.columns) > dense.lanes else None
+    dense, sparse = (Panels(rows, b, c, adds, each, has_pairs) for each in (False, True))
+    mask_kernel = a.mask_kernel if skips and not has_pairs and len(b.columns) > dense.lanes else None
     tile = sparse.tile(*next(sparse.cuts()))
     vectors = tile.runs * tile.vectors
     job = ProductJob(
@@ -62,3 +64,23 @@ def transposition(source: Array, into: Array, shard: Shard, arena: Arena) -> Ker
     read, written = source[shard.columns, shard.rows], into[shard.rows, shard.columns]
     job = arena.words([*read.shape, arena.address(read), read.strides[0], arena.address(written), written.strides[0]])
     return KernelCall(shard, kernel("transposition.transpose", into.dtype.name), job, [read], [written])
+
+
+def move_rows(table: Array, indices: Array, rows: Array, shard: Shard, program: Program, scatters: bool) -> KernelCall:
+    """`rows = table[indices]`, or if it `scatters`, `table[indices] += rows`. It writes whole vectors."""
+    arena, places = (
+        program.arena,
+        (offsets(indices.shape, indices.strides), offsets(rows.shape[:-1], rows.strides[:-1])),
+    )
+    job = IndexJob(
+        indices.size,
+        *map(arena.address, (indices, places[0], rows, places[1])),  # type: ignore[arg-type]
+        rows.shape[-1],
+        arena.address(table),
+        table.strides[0],
+        len(table),
+        arena.address(program.index_fault()),
+    )
+    reads, writes = ([indices, rows], [table]) if scatters else ([indices, table], [rows])
+    address = kernel("indexing.move_rows", table.dtype.name, indices.dtype.name, scatters)
+    return KernelCall(shard, address, arena.words(job), reads, writes)

@@ -2,7 +2,8 @@
 
 import weakref
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -67,6 +68,7 @@ class Program:
         self._steps: list[list[KernelCall] | NumPyCall] = []
         self._buffers: list[Array] = []
         self._temporaries: list[Array] = []
+        self._fault: Array | None = None
 
     def buffer(self, shape: Shape, dtype: DTypeLike | None = None) -> Array:
         self._buffers.append(buffer := buffers.zeros(shape, self.dtype if dtype is None else dtype))
@@ -81,6 +83,20 @@ class Program:
     def add(self, calls: Iterable[KernelCall]) -> None:
         """Adds one operation, as the kernel calls that the threads share."""
         self._steps.append(list(calls))
+
+    @contextmanager
+    def recording(self) -> Iterator[list[KernelCall]]:
+        """The kernel calls that are added in the `with` block go to this list, and not to the program."""
+        calls: list[KernelCall] = []
+        steps, self._steps = self._steps, []
+        yield calls
+        calls += [call for step in self._steps for call in step]  # type: ignore[misc]
+        self._steps = steps
+
+    def index_fault(self) -> Array:
+        """A word that a kernel sets when an index is out of range. The run then ends with an IndexError."""
+        self._fault = buffers.flat(1, np.int64) if self._fault is None else self._fault
+        return self._fault
 
     def add_numpy(
         self, function: Callable[..., Sequence[Any]], reads: Sequence[Array], writes: Sequence[Array]
@@ -100,6 +116,8 @@ class Program:
                 private = [each for each in self._buffers if users[id(allocation(each))] == 1]
                 schedule = Schedule(segment, self.arena, private, self._temporaries)  # type: ignore[arg-type]
                 self.calls.append(schedule.run)
+        if self._fault is not None:
+            self.calls.append(partial(_check_indices, self._fault))
         self._steps = []
         for slot in self.slots:
             slot.detach(self.arena)
@@ -111,6 +129,12 @@ class Program:
     def _getter(self, array: Array) -> Callable[[], Array]:
         slot = next((slot for slot in self.slots if allocation(slot.placeholder) is allocation(array)), None)
         return slot.same_view(array) if slot else lambda: array
+
+
+def _check_indices(fault: Array) -> None:
+    if fault[0]:
+        fault[0] = 0
+        raise IndexError("An index is out of bounds for its table.")
 
 
 def _used(steps: Sequence[list[KernelCall] | NumPyCall]) -> set[int]:

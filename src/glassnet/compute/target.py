@@ -36,3 +36,8 @@ def host() -> Target:
     cpu = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
     features = "" if cpu == "generic" else llvm.get_host_cpu_features().flatten()
     return Target(llvm.get_process_triple(), cpu, os.environ.get("NUMBA_CPU_FEATURES", features))
+
+
+def has_fast_bfloat16() -> bool:
+    """AMD's Zen 4 and later multiply bfloat16 at twice the rate of float32. Intel's vector units would gain nothing."""
+    return host().cpu.startswith("znver") and {"+avx512f", "+avx512bf16"} <= set(host().features.split(","))

@@ -150,6 +150,8 @@ class Tracer(NDArrayOperatorsMixin):
         if is_widened or (dtype == np.int64 and self.dtype.kind != "f" and self.node.fits_float):
             node = self.graph.add("cast", [self.node], self.shape, dtype=dtype, bound=self.node.bound)
             return Tracer(self.graph, node)
+        if dtype == np.int64 and self.dtype.kind == "f":
+            return Tracer(self.graph, self.graph.add("to_int", [self.node], self.shape, dtype=dtype))
         return numpy_call(lambda array: array.astype(dtype), self)
 
     # Changes in place. The tracer then stands for a new node, which its views could not follow.

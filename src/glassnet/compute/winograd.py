@@ -50,27 +50,28 @@ def _suits(windows: Windows, output_shape: Shape, channels: int) -> bool:
 
 
 def convolve(
-    images: Array, filters: Array, bias: Array | None, into: Array, padding: tuple[int, int], program: Program
+    images: Array, filters: Array, bias: Array | None, into: Array, program: Program, padding: Shape, pairs: str = ""
 ) -> None:
     """`filters` is (3, 3, channels, width)."""
     layer = _Layer(images, into, padding, program)
     points, bias = layer.filter_points(), program.buffer(into.shape[-1:]) if bias is None else bias
 
     def transform(thread: int, own: slice) -> KernelCall:
-        part, table = points[:, :, own], _filter_table(own.stop - own.start, filters.strides)
+        part = points[:, :, own.start // 2 : own.stop // 2] if pairs else points[:, :, own]
+        table = _filter_table(own.stop - own.start, filters.strides)
         job = layer.job(thread, part, len(table), inputs=filters[:, :, own], input_table=table)
-        return KernelCall(Shard(thread), kernel("winograd.filters_to_points"), job, [filters], [part])
+        return KernelCall(Shard(thread), kernel("winograd.filters_to_points", bool(pairs)), job, [filters], [part])
 
     def multiply(shard: Shard) -> KernelCall:
         job = layer.chunk_job(shard, points, bias=bias)
         reads, writes = [images[shard.rows], points, bias], [into[shard.rows]]
-        return KernelCall(shard, kernel("winograd.convolution", layer.vectors), job, reads, writes)
+        return KernelCall(shard, kernel("winograd.convolution", layer.vectors, bool(pairs)), job, reads, writes)
 
-    program.add(transform(*each) for each in enumerate(ranges(images.shape[-1], program.partitioner.threads)))
+    program.add(transform(*each) for each in enumerate(ranges(images.shape[-1], program.partitioner.threads, 2)))
     program.add(map(multiply, program.partitioner.chunks(len(images))))
 
 
-def weight_gradient(images: Array, gradient: Array, padding: tuple[int, int], program: Program) -> list[Array]:
+def weight_gradient(images: Array, gradient: Array, program: Program, padding: Shape, pairs: str = "") -> list[Array]:
     """(9 · channels, width), as one partial sum for each thread."""
     layer, chunks = _Layer(images, gradient, padding, program), program.partitioner.chunks(len(images))
     sums = [layer.filter_points() for _ in range(chunks[-1].thread + 1)]
@@ -79,7 +80,7 @@ def weight_gradient(images: Array, gradient: Array, padding: tuple[int, int], pr
     def multiply(shard: Shard) -> KernelCall:
         job = layer.chunk_job(shard, sums[shard.thread], adds=int(shard.chunk > 0))
         reads, writes = [images[shard.rows], gradient[shard.rows]], [sums[shard.thread]]
-        return KernelCall(shard, kernel("winograd.filter_gradient", layer.vectors), job, reads, writes)
+        return KernelCall(shard, kernel("winograd.filter_gradient", layer.vectors, bool(pairs)), job, reads, writes)
 
     def transform(thread: int, part: Array) -> KernelCall:
         table = _filter_table(part.shape[2], part.strides)
@@ -94,7 +95,7 @@ def weight_gradient(images: Array, gradient: Array, padding: tuple[int, int], pr
 class _Layer:
     """What the jobs of one convolution have in common."""
 
-    def __init__(self, inputs: Array, outputs: Array, padding: tuple[int, int], program: Program) -> None:
+    def __init__(self, inputs: Array, outputs: Array, padding: Shape, program: Program) -> None:
         self.inputs, self.outputs, self.padding, self.program = inputs, outputs, padding, program
         self.lanes = host().vector_bytes // inputs.itemsize
         self.groups = [-(-each.shape[-1] // self.lanes) for each in (inputs, outputs)]
@@ -138,7 +139,7 @@ class _Layer:
 
 
 @lru_cache(maxsize=64)
-def _tile_table(shape: Shape, strides: Shape, tiles: Shape, size: int, padding: tuple[int, int]) -> Array:
+def _tile_table(shape: Shape, strides: Shape, tiles: Shape, size: int, padding: Shape) -> Array:
     """For each tile of each image, the offsets of its rows and then of its columns."""
     sides = []
     for axis in (1, 2):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from numpy.typing import ArrayLike
 
-from glassnet.checks import check_part
+from glassnet.checks import check_choice, check_part
 from glassnet.compute import Batch, NamedArrays, Stateful, jit
 from glassnet.errors import unknown
 from glassnet.nn import user_code
@@ -14,22 +14,33 @@ from glassnet.nn.optimizers import Optimizer
 from glassnet.nn.train_step import train_step, update
 from glassnet.seeds import stream
 
-_train_step = jit(train_step, trains=True)
+PRECISIONS = "float32", "bfloat16"
+
+_train_steps = {precision: jit(train_step, trains=True, bfloat16=precision == "bfloat16") for precision in PRECISIONS}
 _update = jit(lambda state, gradients, names, numbers: update(state, {k: gradients[k] for k in names}, numbers), True)
 
 
 class TrainState(Stateful):
     """A network and its optimizer, with the optimizer's `moments` and the number of `steps` taken.
 
-    `freeze` names the parameters that are to stay as they are, such as ["W1", "b1"].
+    `freeze` names the parameters that are to stay as they are, such as ["W1", "b1"]. With the `precision`
+    "bfloat16", a step's large products round their factors to that type, on a CPU where that is quicker.
     """
 
-    def __init__(self, network: BoundNetwork, optimizer: Optimizer, seed: int = 0, freeze: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        network: BoundNetwork,
+        optimizer: Optimizer,
+        seed: int = 0,
+        freeze: Iterable[str] = (),
+        precision: str = "float32",
+    ) -> None:
         check_part(optimizer, Optimizer)
+        check_choice("precision", precision, PRECISIONS)
         frozen = [freeze] if isinstance(freeze, str) else list(freeze)
         if strangers := [name for name in frozen if name not in network.parameters]:
             raise unknown("parameter to freeze", strangers[0], network.parameters)
-        self.network = network
+        self.network, self.precision = network, precision
         self.trainable = tuple(name for name in network.parameters if name not in frozen)
         self.hidden = _hidden_weights(network)
         self.moments = {name: NamedArrays(network.parameters.layout) for name in optimizer.moments}
@@ -55,7 +66,7 @@ class TrainState(Stateful):
         """
         hyperparameters["lr"] = self._optimizer.lr if lr is None else lr
         hyperparameters["t"] = t = self.steps + 1
-        results = _train_step(self, batch, self.first_key + t, hyperparameters)
+        results = _train_steps[self.precision](self, batch, self.first_key + t, hyperparameters)
         self.steps = t
         return results
 

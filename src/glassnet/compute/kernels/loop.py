@@ -30,6 +30,7 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "multiply": operator.mul,
     "divide": operator.truediv,
     "cast": lambda a: a,
+    "pair": lambda a, b: (a.bfloat16_bits().shifted_down(16) | b.bfloat16_bits()).cast("bitcast", "float32"),
     "negative": lambda a: a * -1.0,
     "absolute": lambda a: a.call("fabs"),
     "sqrt": lambda a: a.call("sqrt"),

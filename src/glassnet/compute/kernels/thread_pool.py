@@ -85,3 +85,8 @@ def work() -> Source:
         machine.restore_mode(mode)
 
     return machine.translated(kernel)
+
+
+def in_turn() -> Source:
+    """Its job is a list of calls."""
+    return machine.translated(lambda calls: call_each(calls))

@@ -96,7 +96,7 @@ class _PanelWriter:
         for a_row, sums in zip(self.a_rows, self.sums, strict=True):
             a = code.read(a_row + a_column, code.dtype).splat()
             for b_part, total in zip(b, sums, strict=True):
-                total.set(a.call("fmuladd", b_part, total.get()))
+                total.set(a.multiply_add(b_part, total.get(), self.tile.has_pairs))
 
     def store(self, top: Value, rows: list[Value]) -> None:
         code, adds = self.code, self.tile.adds

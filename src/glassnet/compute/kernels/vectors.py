@@ -24,6 +24,11 @@ def _element(dtype: Any) -> Any:
     return {"float32": ir.FloatType(), "float64": ir.DoubleType()}.get(dtype.name) or ir.IntType(8 * dtype.itemsize)
 
 
+class _BFloat(ir.Type):
+    def _to_string(self) -> str:
+        return "bfloat"
+
+
 def _suffix(kind: Any) -> str:
     return f"v{kind.count}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
 
@@ -67,6 +72,27 @@ class Value:
         """An LLVM intrinsic whose result is like this value, such as `sqrt` or `fmuladd`."""
         arguments = [self.raw, *(self.like(other).raw for other in others)]
         return self.code.call(f"llvm.{name}.{_suffix(self.raw.type)}", self.raw.type, *arguments)
+
+    def multiply_add(self, other: "Value", total: "Value", has_pairs: bool = False) -> "Value":
+        """With `has_pairs`, each lane of the two factors holds two bfloat16 numbers, and both products are added."""
+        if not has_pairs:
+            return self.call("fmuladd", other, total)
+        halves = ir.VectorType(_BFloat(), 2 * self.code.lanes)
+        factors = (self.code.builder.bitcast(each.raw, halves) for each in (self, other))
+        return self.code.call("llvm.x86.avx512bf16.dpbf16ps.512", total.raw.type, total.raw, *factors)
+
+    def bfloat16_bits(self) -> "Value":
+        """Each float rounded to its upper 16 bits, as an integer."""
+        return (self.cast("bitcast", "int32") + 0x8000) & -0x10000
+
+    def shifted_down(self, bits: Any) -> "Value":
+        """Unlike `>>`, it fills up with zeros."""
+        return self._arithmetic("lshr", "", bits)
+
+    def as_bfloat16(self) -> "Value":
+        """A vector of half the size, as 16-bit integers."""
+        halves = ir.VectorType(_BFloat(), self.code.lanes)
+        return self.code.call("llvm.x86.avx512bf16.cvtneps2bf16.512", halves, self.raw).cast("bitcast", "int16")
 
     def lowest_bit(self) -> "Value":
         return self.code.call("llvm.cttz.i64", INT64, self.raw, ir.IntType(1)(1))

@@ -9,6 +9,7 @@ tile, or for filters an input channel. Neighbouring rows lie at fixed offsets, w
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ G = _powers(3) / np.array([*(np.prod(point - rest) for point, rest in zip(_POINT
 B_T = np.array([*(np.append(np.poly(rest)[::-1], 0) for rest in _OTHERS), np.poly(_POINTS)[::-1]])
 
 Place = Callable[[int, int], Value]  # The address of a tile's vector in this row and column.
+Store = Callable[[Value, Value], None]
 
 
 def _dot(factors: Sequence[float], values: Sequence[Value]) -> Value:
@@ -57,13 +59,20 @@ def _times(matrix: np.ndarray, x: Sequence[Value]) -> list[Value]:
     return [*results, _dot(matrix[5], x)]
 
 
-def _transform(code: Code, matrix: np.ndarray, source: Place, destination: Place, bias: Value | None = None) -> None:
+def _transform(code: Code, matrix: np.ndarray, source: Place, destination: Place, store: Store) -> None:
     """Stores matrix @ tile @ matrix.T, for a tile of vectors."""
     size = matrix.shape[1]
     rows = [_times(matrix, [code.load(source(i, j)) for j in range(size)]) for i in range(size)]
     for j, column in enumerate(zip(*rows, strict=True)):
         for i, value in enumerate(_times(matrix, column)):
-            code.store(destination(i, j), value if bias is None else value + bias)
+            store(destination(i, j), value)
+
+
+def _store_in_pair(row: Value, address: Value, value: Value) -> None:
+    """As bfloat16: an even row begins the pairs, and the next row completes them."""
+    code, is_second = value.code, (row & 1).cast("trunc", "int32").splat()
+    earlier = code.load(address, dtype="int32") & is_second * 0xFFFF
+    code.store(address, earlier | value.bfloat16_bits().shifted_down((is_second ^ 1) * 16))
 
 
 class _Transformed(NamedTuple):
@@ -83,8 +92,10 @@ class _Transformed(NamedTuple):
 
 
 class _Writer:
-    def __init__(self, code: Code, address: Value) -> None:
-        self.code = code
+    """With `has_pairs`, the products' factors are pairs of bfloat16 terms."""
+
+    def __init__(self, code: Code, address: Value, has_pairs: bool = False) -> None:
+        self.code, self.has_pairs = code, has_pairs
         self.job: Any = code.record(WinogradJob, address)
         job, vector = self.job, code.vector_bytes
         steps = code.integer(vector), code.integer(WINOGRAD_GROUP * vector), 37 * vector
@@ -104,12 +115,25 @@ class _Writer:
         return place
 
     def to_points(
-        self, matrix: np.ndarray, images: Value, table: Value, channels: Value, count: Value, into: _Transformed
+        self,
+        matrix: np.ndarray,
+        images: Value,
+        table: Value,
+        channels: Value,
+        count: Value,
+        into: _Transformed,
+        sums_rows: bool = True,
     ) -> None:
+        """The product that follows sums over the rows, or else over the channels, and pairs must lie that way."""
         code = self.code
         with code.loop(code.integer(0), count) as tile, code.loop(code.integer(0), self.groups(channels)) as group:
             source = self.image_place(images, table, matrix.shape[1], tile, group, self.job.zeros)
-            _transform(code, matrix, source, into.place(group, tile))
+            if not self.has_pairs:
+                _transform(code, matrix, source, into.place(group, tile), code.store)
+            elif sums_rows:
+                _transform(code, matrix, source, into.place(group, tile >> 1), partial(_store_in_pair, tile))
+            else:
+                _transform(code, matrix, source, into.place(group, tile), lambda at, x: code.store(at, x.as_bfloat16()))
 
     def from_points(
         self, matrix: np.ndarray, points: _Transformed, table: Value, count: Value, has_bias: bool = False
@@ -117,8 +141,11 @@ class _Writer:
         code, job = self.code, self.job
         with code.loop(code.integer(0), count) as tile, code.loop(code.integer(0), self.groups(job.width)) as group:
             destination = self.image_place(job.outputs, table, len(matrix), tile, group, job.waste)
-            bias = code.load(job.bias + group * code.vector_bytes) if has_bias else None
-            _transform(code, matrix, points.place(group, tile), destination, bias)
+            bias = code.load(job.bias + group * code.vector_bytes) if has_bias else -0.0
+            _transform(code, matrix, points.place(group, tile), destination, lambda at, x: code.store(at, x + bias))
+
+    def terms(self, count: Value) -> Value:
+        return count + 1 >> 1 if self.has_pairs else count
 
     def groups(self, channels: Value) -> Value:
         return (channels + (self.code.lanes - 1)) / self.code.lanes
@@ -146,7 +173,7 @@ class _Writer:
         for row, totals in enumerate(sums):
             number = code.read(a + row * a_step, code.dtype).splat()
             for b_vector, total in zip(b_vectors, totals, strict=True):
-                total.set(number.call("fmuladd", b_vector, total.get()))
+                total.set(number.multiply_add(b_vector, total.get(), self.has_pairs))
 
     def store_sums(self, sums: list[list[Variable]], first_row: Sequence[Value], row_step: int) -> None:
         for row, totals in enumerate(sums):
@@ -154,24 +181,24 @@ class _Writer:
                 self.code.store(place + row * row_step, total.get())
 
 
-def convolution(vectors: int) -> Source:
+def convolution(vectors: int, has_pairs: bool) -> Source:
     """outputs = inputs ∗ filters + bias. A tile of each product is so many vectors wide."""
 
     def write(code: Code, address: Value) -> None:
-        writer = _Writer(code, address)
+        writer = _Writer(code, address, has_pairs)
         job = writer.job
 
         def multiply(point: Value, group: Value, top: Value, height: int) -> None:
             sums = [[Variable(code.constant(0)) for _ in range(vectors)] for _ in range(height)]
             with code.loop(code.integer(0), writer.groups(job.channels)) as input_group:
                 (a,), first = writer.inputs.vectors(point, input_group, top), input_group * code.lanes
-                with code.loop(code.integer(0), (job.channels - first).call("smin", code.lanes)) as lane:
-                    b = writer.filters.vectors(point, group, first + lane, vectors)
+                with code.loop(code.integer(0), writer.terms((job.channels - first).call("smin", code.lanes))) as lane:
+                    b = writer.filters.vectors(point, group, writer.terms(first) + lane, vectors)
                     writer.add_term(sums, a + lane * code.dtype.itemsize, writer.inputs.row_step, b)
             writer.store_sums(sums, writer.outputs.vectors(point, group, top, vectors), writer.outputs.row_step)
 
         def block(_: Value, count: Value, input_table: Value, output_table: Value) -> None:
-            writer.to_points(B_T, job.inputs, input_table, job.channels, count, writer.inputs)
+            writer.to_points(B_T, job.inputs, input_table, job.channels, count, writer.inputs, sums_rows=False)
             writer.each_product_tile(vectors, count, multiply)
             writer.from_points(A.T, writer.outputs, output_table, count, has_bias=True)
 
@@ -180,11 +207,11 @@ def convolution(vectors: int) -> Source:
     return written("float32", write)
 
 
-def filter_gradient(vectors: int) -> Source:
+def filter_gradient(vectors: int, has_pairs: bool) -> Source:
     """The transformed filters' gradient, Σ over tiles of (Bᵀ d B) ⊙ (A dY Aᵀ), where `outputs` holds dY."""
 
     def write(code: Code, address: Value) -> None:
-        writer = _Writer(code, address)
+        writer = _Writer(code, address, has_pairs)
         job = writer.job
 
         def block(first: Value, count: Value, input_table: Value, output_table: Value) -> None:
@@ -192,7 +219,7 @@ def filter_gradient(vectors: int) -> Source:
                 places, goes_on = writer.filters.vectors(point, group, top, vectors), job.adds + first > 0
                 starts = [goes_on.choose(place, job.zeros) for place in places]
                 sums = [[Variable(code.load(at + row * code.vector_bytes)) for at in starts] for row in range(height)]
-                with code.loop(code.integer(0), count) as tile:
+                with code.loop(code.integer(0), writer.terms(count)) as tile:
                     (a,) = writer.inputs.vectors(point, top / code.lanes, tile)
                     b = writer.outputs.vectors(point, group, tile, vectors)
                     writer.add_term(sums, a + (top & code.lanes - 1) * code.dtype.itemsize, code.dtype.itemsize, b)
@@ -207,11 +234,11 @@ def filter_gradient(vectors: int) -> Source:
     return written("float32", write)
 
 
-def filters_to_points() -> Source:
+def filters_to_points(has_pairs: bool) -> Source:
     """G g Gᵀ. Each input channel of the filters in `inputs` counts as a tile."""
 
     def write(code: Code, address: Value) -> None:
-        writer = _Writer(code, address)
+        writer = _Writer(code, address, has_pairs)
         writer.to_points(
             G, writer.job.inputs, writer.job.input_table, writer.job.width, writer.job.tiles, writer.filters
         )
