@@ -10,6 +10,7 @@ import harness
 
 SUITES = (
     "steps",
+    "deep",
     "commands",
     "predictions",
     "tables",

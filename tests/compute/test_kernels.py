@@ -1,13 +1,16 @@
 """Compiled kernels against NumPy in float64, on seeded random shapes."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet as gn
-from glassnet.compute import Batch, NamedArrays, Rows, Windows, jit, uniform
+from glassnet.compute import Batch, NamedArrays, Rows, Windows, has_fast_bfloat16, jit, uniform
 from glassnet.compute.arena import Arena
 from glassnet.compute.buffers import zeros
+from glassnet.compute.compilation import Executable
 from glassnet.compute.program import Program
 
 SIZES = [1, 2, 3, 7, 15, 16, 17, 25, 63, 64, 65, 100, 129, 193, 300, 530]
@@ -84,6 +87,68 @@ def test_winograds_convolution_and_gradients(seed, cut_finely):
         found = jit(products, trains=True)(among(np.nan, np.float32, **arrays))
     for each, expected in zip(found, products(arrays), strict=True):
         assert_allclose(each, expected, atol=1e-5 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_tiled_attention(seed, cut_finely):
+    rng = np.random.default_rng(seed)
+    n, length, heads, size = (int(rng.choice(each)) for each in ([1, 3], [1, 7, 49, 130], [1, 3], [2, 16, 24]))
+    layer, context = (
+        gn.DotProductAttention(heads, causal=seed % 3 > 0, rotary=seed % 2 > 0),
+        (np.arange(length), np.copy),
+    )
+    arrays = {"X": rng.normal(size=(n, length, 3 * heads * size)), "dY": rng.normal(size=(n, length, heads * size))}
+
+    def attend(given):
+        return [layer.forward(given["X"], *context), layer.backward(given["X"], given["dY"], *context)]
+
+    cut_finely(1)
+    with gn.threads(int(rng.integers(1, 4))):
+        found = jit(attend, trains=True)(among(np.nan, np.float32, **arrays))
+    for each, expected in zip(found, attend(arrays), strict=True):
+        assert_allclose(each, expected, atol=2e-5)
+
+
+def test_attention_stores_no_square():
+    def held(length):
+        X = np.zeros((1, length, 48), np.float32)
+        function = partial(gn.DotProductAttention(causal=True).backward, positions=np.arange(length), remember=np.copy)
+        return Executable(lambda X, dY: [function(X, dY)], (X, X[..., :16].copy())).program.nbytes
+
+    assert held(1000) < 11 * held(100)
+
+
+@pytest.mark.parametrize("index", [5, -6, 2**40])
+def test_an_index_outside_a_table_is_an_error(index):
+    table, indices = np.arange(15, dtype=np.float32).reshape(5, 3), np.array([[4, -1], [0, 0]])
+    lookup, scatter = jit(lambda table, at: [table[at]]), jit(lambda at, rows: [gn.scatter_add(5, at, rows)])
+    assert_array_equal(lookup(table, indices)[0], table[indices])
+    assert_array_equal(scatter(indices, table[indices])[0], table * [[2], [0], [0], [0], [2]])
+    wrong = np.where(indices == 4, index, indices)
+    for function, arguments in ((lookup, (table, wrong)), (scatter, (wrong, table[indices]))):
+        with pytest.raises(IndexError):
+            function(*arguments)
+
+
+@pytest.mark.skipif(not has_fast_bfloat16(), reason="This CPU multiplies in float32 instead.")
+@pytest.mark.parametrize("seed", range(6))
+def test_products_in_bfloat16(seed, cut_finely):
+    rng = np.random.default_rng(seed)
+    (m, k, n), (channels, filters) = rng.choice([32, 34, 65, 100], 3), rng.choice([16, 17, 34], 2)
+    shapes = {"X": (3, m, k), "W": (k, n), "dY": (3, m, n)}
+    shapes |= {"images": (3, 11, 12, channels), "filters": (3, 3, channels, filters), "dI": (3, 11, 12, filters)}
+    arrays = {name: rng.normal(size=shape) for name, shape in shapes.items()}
+
+    def products(given):
+        (X, W, dY, images, weights, dI), conv = (given[name] for name in shapes), gn.Conv(int(filters), padding=1)
+        dense = [X @ W, dY @ W.T, gn.Linear().gradients(X, dY)["W"]]
+        back = [conv.backward(images, dI, weights), conv.gradients(images, dI, weights)["W"]]
+        return [*dense, conv.forward(images, weights), *back]
+
+    cut_finely(1)
+    found = jit(products, trains=True, bfloat16=True)(among(np.nan, np.float32, **arrays))
+    errors = [np.std(each - exact) / np.std(exact) for each, exact in zip(found, products(arrays), strict=True)]
+    assert max(errors[:3]) < 0.003 and 0.001 < max(errors[3:]) < 0.02
 
 
 def test_a_variance_over_images_does_not_cancel():

@@ -142,3 +142,14 @@ def reachable(roots: Iterable[Node], enters: Callable[[Node], bool] = lambda _: 
             found.add(node)
             waiting += node.inputs if enters(node) else ()
     return sorted(found, key=lambda node: node.number)
+
+
+def may_be_sparse(node: Node, depth: int = 6) -> bool:
+    """False where many zeros would be a mere accident, so that looking for them is a waste of time."""
+    if node.operation in ("matmul", "exp", "tanh", "tiled", "sqrt") or (node.operation in LEAVES and node.ndim < 2):
+        return False
+    if depth and node.operation in ("add", "subtract"):
+        return all(may_be_sparse(each, depth - 1) for each in node.inputs if each.shape == node.shape)
+    if depth and node.operation in (*VIEWS, "multiply", "divide", "result", "concatenate"):
+        return any(may_be_sparse(each, depth - 1) for each in node.inputs)
+    return True

@@ -13,7 +13,7 @@ from glassnet.compute import buffers, chains, convolutions, products, random, wi
 from glassnet.compute.arena import KernelCall
 from glassnet.compute.buffers import Array, Shape
 from glassnet.compute.fusion import FUSIBLE, Update
-from glassnet.compute.graph import REDUCTIONS, Graph, Node, reachable
+from glassnet.compute.graph import REDUCTIONS, Graph, Node, may_be_sparse, reachable
 from glassnet.compute.loops import WHOLE_ROW, Loop
 from glassnet.compute.matrix import Matrix
 from glassnet.compute.partitioning import Shard, branch_threads, ranges
@@ -159,7 +159,9 @@ class Lowering:
         program, result = self.program, self.program.buffer(array.shape, array.dtype)
         if array.strides[-1] == 0:
             self._copy(result, array[..., :1] if array.dtype == program.dtype else array)
-        elif array.dtype != program.dtype or array.ndim == 1 or array.strides[-2] != array.itemsize:
+        elif array.dtype == program.dtype and array.ndim == 1:
+            program.add([products.transposition(array[:, None], result[None], Shard(0), program.arena)])
+        elif array.dtype != program.dtype or array.strides[-2] != array.itemsize:
             program.add_numpy(lambda source: [source], [array], [result])
         elif array.ndim == 2:
             shards = program.partitioner.shards(array.shape)
@@ -269,7 +271,8 @@ class Lowering:
         return self.array(node if node.fits_float else self.graph.element_wise("cast", node))
 
     def _product_of(self, node: Node) -> Callable[..., KernelCall]:
-        return partial(products.product, skips=self.program.skips_zeros, has_pairs="pairs" in node.attributes)
+        skips = self.program.skips_zeros and may_be_sparse(node.inputs[0])
+        return partial(products.product, skips=skips, has_pairs="pairs" in node.attributes)
 
     def _term_ranges(self, product: Node) -> list[slice]:
         if product.operation != "matmul" or product.ndim > 2:

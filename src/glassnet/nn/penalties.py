@@ -25,6 +25,6 @@ def soft_threshold(W: Array, amount: float) -> Array:
 
 def clip_gradients(gradients: dict[str, Array], longest: float) -> None:
     """Shortens the gradient of all parameters together to at most this length, so that no one batch can wreck them."""
-    length = np.sqrt(sum((dW**2).sum(axis=-1).sum() for dW in gradients.values()))
+    length = np.sqrt(sum((dW**2).sum() for dW in gradients.values()))
     factor = longest / np.maximum(length, longest)
     gradients.update({name: factor * dW for name, dW in gradients.items()})

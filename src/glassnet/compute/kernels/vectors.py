@@ -29,6 +29,9 @@ class _BFloat(ir.Type):
         return "bfloat"
 
 
+BFLOAT = _BFloat()
+
+
 def _suffix(kind: Any) -> str:
     return f"v{kind.count}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
 
@@ -77,7 +80,7 @@ class Value:
         """With `has_pairs`, each lane of the two factors holds two bfloat16 numbers, and both products are added."""
         if not has_pairs:
             return self.call("fmuladd", other, total)
-        halves = ir.VectorType(_BFloat(), 2 * self.code.lanes)
+        halves = ir.VectorType(BFLOAT, 2 * self.code.lanes)
         factors = (self.code.builder.bitcast(each.raw, halves) for each in (self, other))
         return self.code.call("llvm.x86.avx512bf16.dpbf16ps.512", total.raw.type, total.raw, *factors)
 
@@ -91,7 +94,7 @@ class Value:
 
     def as_bfloat16(self) -> "Value":
         """A vector of half the size, as 16-bit integers."""
-        halves = ir.VectorType(_BFloat(), self.code.lanes)
+        halves = ir.VectorType(BFLOAT, self.code.lanes)
         return self.code.call("llvm.x86.avx512bf16.cvtneps2bf16.512", halves, self.raw).cast("bitcast", "int16")
 
     def lowest_bit(self) -> "Value":
