@@ -117,8 +117,8 @@ class _Blocks:
         return self.slots[step][: shape[0], : shape[1]]
 
     def _multiply(self, a: Array, b: Array, c: Array, adds: bool = False) -> None:
-        operands, arena = map(Matrix, (a, b, c)), self.program.arena
-        self.program.add([products.product(*operands, Shard(self.thread), arena, adds=adds, skips=False)])  # type: ignore[call-arg]
+        shard, arena = Shard(self.thread), self.program.arena
+        self.program.add([products.product(Matrix(a), Matrix(b), Matrix(c), shard, arena, adds=adds, skips=False)])
 
 
 def _block_of(array: Array, rows: slice, extent: int) -> Array:

@@ -136,7 +136,7 @@ class WinogradJob(NamedTuple):
 class IndexJob(NamedTuple):
     """Index number i is at `indices + index_offsets[i]`, and its row at `rows + row_offsets[i]`."""
 
-    count: int
+    row_count: int
     indices: int
     index_offsets: int
     rows: int

@@ -68,18 +68,18 @@ def transposition(source: Array, into: Array, shard: Shard, arena: Arena) -> Ker
 
 def move_rows(table: Array, indices: Array, rows: Array, shard: Shard, program: Program, scatters: bool) -> KernelCall:
     """`rows = table[indices]`, or if it `scatters`, `table[indices] += rows`. It writes whole vectors."""
-    arena, places = (
-        program.arena,
-        (offsets(indices.shape, indices.strides), offsets(rows.shape[:-1], rows.strides[:-1])),
-    )
+    arena = program.arena
     job = IndexJob(
-        indices.size,
-        *map(arena.address, (indices, places[0], rows, places[1])),  # type: ignore[arg-type]
-        rows.shape[-1],
-        arena.address(table),
-        table.strides[0],
-        len(table),
-        arena.address(program.index_fault()),
+        row_count=indices.size,
+        indices=arena.address(indices),
+        index_offsets=arena.address(offsets(indices.shape, indices.strides)),
+        rows=arena.address(rows),
+        row_offsets=arena.address(offsets(rows.shape[:-1], rows.strides[:-1])),
+        width=rows.shape[-1],
+        table=arena.address(table),
+        table_step=table.strides[0],
+        length=len(table),
+        fault=arena.address(program.index_fault()),
     )
     reads, writes = ([indices, rows], [table]) if scatters else ([indices, table], [rows])
     address = kernel("indexing.move_rows", table.dtype.name, indices.dtype.name, scatters)

@@ -24,6 +24,7 @@ from glassnet.nn.layer import Layer
 from glassnet.nn.losses import CrossEntropy, Loss
 from glassnet.nn.optimizers import Adam, Optimizer
 from glassnet.nn.schedules import SCHEDULES
+from glassnet.nn.train_state import PRECISIONS
 from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmentation
 from glassnet.perturb.corruptions import Corruption, Noise
@@ -46,6 +47,7 @@ _RARE_KEYS = (
     "backbone",
     "warmup",
     "clip",
+    "precision",
     "l1",
     "freeze",
     "class_weights",
@@ -90,6 +92,7 @@ class Recipe:
     schedule: str = "constant"
     warmup: int = 0
     clip: float = 0.0
+    precision: str = "float32"
     l1: float = 0.0
     freeze: tuple[str, ...] = ()
     gradients: str = "backpropagation"
@@ -130,6 +133,7 @@ class Recipe:
         check_class_weights(self.class_weights)
         for key in ("dropout", "input_dropout", "validation"):
             check_number(key, getattr(self, key), below=1)
+        check_choice("precision", self.precision, PRECISIONS)
         for key in ("clip", "l1"):
             check_number(key, getattr(self, key))
         for key, least in (("batch_size", 1), ("warmup", 0), ("patience", 0), ("seed", 0)):

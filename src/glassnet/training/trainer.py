@@ -2,12 +2,13 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from glassnet.analysis.calibration import fit_temperature
-from glassnet.compute import Batch, NamedArrays
+from glassnet.compute import Batch, NamedArrays, has_fast_bfloat16
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
 from glassnet.model.model import Model, model_class
@@ -102,8 +103,10 @@ class Trainer:
         self.steps_per_epoch = steps_per_epoch(len(self._splits["train"][0]), recipe.batch_size * positions)
         self.total_steps = recipe.steps or math.ceil(min((recipe.epochs or 0) * self.steps_per_epoch, 1e18))
         self._check_limits()
+        if recipe.precision == "bfloat16" and not has_fast_bfloat16():
+            warnings.warn("This CPU would gain nothing from bfloat16, so the run uses float32.", stacklevel=2)
         kind = NumericalTrainState if recipe.gradients == "numerical" else TrainState
-        self.state = kind(network, recipe.optimizer, recipe.seed, recipe.freeze)
+        self.state = kind(network, recipe.optimizer, recipe.seed, recipe.freeze, recipe.precision)
         self.stopping = EarlyStopping(recipe.patience, network.parameters.copy()) if recipe.patience else None
         augmentation = recipe.augmentation
         self._augmenter = Augmenter(augmentation, dataset.sample_shape, recipe.seed) if augmentation else None

@@ -9,7 +9,7 @@ def move_rows(dtype: str, index_type: str, scatters: bool) -> Source:
 
     def write(code: Code, address: Value) -> None:
         job = code.record(IndexJob, address)
-        with code.loop(code.integer(0), job.count) as number:
+        with code.loop(code.integer(0), job.row_count) as number:
             index = code.read(job.indices + code.word(job.index_offsets, number), index_type)
             if index.is_float:
                 index = (index.call("fabs") < 2.0**62).choose(index, 2.0**62).cast("fptosi", "int64")
