@@ -9,6 +9,7 @@ from glassnet.compute import buffers
 from glassnet.compute.arena import KernelCall
 from glassnet.compute.buffers import Array, Shape
 from glassnet.compute.compiler import kernel
+from glassnet.compute.fusion import base
 from glassnet.compute.graph import Graph, Node
 from glassnet.compute.jobs import WINOGRAD_GROUP, WORD, WinogradJob
 from glassnet.compute.partitioning import Shard, ranges
@@ -27,8 +28,8 @@ def choose_winograd(graph: Graph, node: Node, _: object) -> Node:
         return node
     (windows,), (first, second) = node.attributes, node.inputs
     if node.operation == "conv_input_gradient":
-        if first.operation == "place" or not _suits(windows, first.shape, node.shape[-1]):
-            return node  # Behind a max-pool, the gradient is mostly zeros, which the direct product skips.
+        if _is_very_sparse(first) or not _suits(windows, first.shape, node.shape[-1]):
+            return node
         # It is itself a convolution, with the filters turned by half a turn and their channels swapped.
         filters, backwards = graph.reshape(second, (3, 3, node.shape[-1], first.shape[-1])), (None, None, -1)
         turned = graph.transpose(graph.view("slice", filters, filters.shape, backwards, backwards), (0, 1, 3, 2))
@@ -37,9 +38,15 @@ def choose_winograd(graph: Graph, node: Node, _: object) -> Node:
     if node.operation == "conv" and _suits(windows, node.shape, images.shape[-1]):
         filters = graph.reshape(second, (3, 3, images.shape[-1], node.shape[-1]))
         return graph.add("winograd_conv", [images, filters], node.shape, windows.padding)
-    if node.operation != "conv" and second.operation != "place" and _suits(windows, second.shape, images.shape[-1]):
+    if node.operation != "conv" and not _is_very_sparse(second) and _suits(windows, second.shape, images.shape[-1]):
         return graph.add("winograd_weight_gradient", [images, second], node.shape, windows.padding)
     return node
+
+
+def _is_very_sparse(gradient: Node) -> bool:
+    """Behind both a max-pool and a ReLU, about nine numbers in ten are 0, and the direct product skips those."""
+    cell = gradient.inputs[0] if gradient.operation == "place" else gradient
+    return cell is not gradient and cell.operation == "where" and base(cell.inputs[1]).operation == "where"
 
 
 def _suits(windows: Windows, output_shape: Shape, channels: int) -> bool:
