@@ -18,10 +18,10 @@ from glassnet.data.overlap import shared_samples
 from glassnet.data.pixels import FEWEST_PIXELS, are_on_black, shaped, white_of
 from glassnet.data.preview import preview
 from glassnet.data.reading import NO_TEST, ReadOptions
-from glassnet.data.samples import Part, Request, Samples
+from glassnet.data.samples import Part, Request, Samples, with_own_labels
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import LABEL, Schema
-from glassnet.data.split import Split
+from glassnet.data.split import Split, as_inputs
 from glassnet.data.table import Table
 from glassnet.data.tabular import TabularEncoder
 from glassnet.data.text import Text
@@ -46,7 +46,7 @@ class Dataset:
     test: Split
     source: str = ""  # What `load_dataset` takes to load it again, if anything,
     reading: ReadOptions = field(default_factory=ReadOptions)  # and with which settings.
-    task: str = ""  # "classification", "regression", "multilabel" or "text". By default, the labels decide.
+    task: str = ""  # One of `TASKS`, such as "regression". By default, the labels decide.
     schema: Schema = field(default_factory=Schema)
     notes: tuple[str, ...] = ()  # What was found and done in reading it.
     encoder_name: str = ""  # One of `ENCODERS`. By default, the inputs decide.
@@ -71,12 +71,12 @@ class Dataset:
             vars(self)["schema"] = replace(self.schema, is_on_black=is_on_black, white=white)
 
     @classmethod
-    def from_arrays(cls, inputs: Any, labels: Any, test: Any = None, **reading: Any) -> "Dataset":
+    def from_arrays(cls, inputs: Any, labels: Any = None, test: Any = None, **reading: Any) -> "Dataset":
         """From arrays or data frames. Without a `test` pair of inputs and labels, a fifth of the samples is held out.
 
         With `test="none"`, none is.
         `labels` has a label for each sample, or a row: one-hot, of several quantities, or of several yes/no labels.
-        `reading` is as for `load_dataset`, such as `task="regression"`.
+        `reading` is as for `load_dataset`, such as `task="regression"`. With `task="reconstruct"`, labels may be None.
         """
         request = Request(ReadOptions(**reading, test=NO_TEST if test == NO_TEST else ""))
         tests = [partial(_array_samples, *test)] if test and not request.options.test else []
@@ -113,6 +113,11 @@ class Dataset:
         """With the encoder for a first layer that declares what it `takes`."""
         needs_unscaled = takes in ("tokens", "sequences") and self.encoder_name not in (Unscaled.name, Characters.name)
         return replace(self, encoder_name=Unscaled.name) if needs_unscaled else self
+
+    def for_task(self, name: str) -> "Dataset":
+        """Images can be reconstructed whatever task they were read for. Any other task needs them read again."""
+        must_change = name and name != self.task and TASKS[name].labels_are_inputs
+        return replace(self, task=name, reading=replace(self.reading, task=name)) if must_change else self
 
     @property
     def sample_shape(self) -> Shape:
@@ -183,10 +188,7 @@ def build_dataset(train: Samples, tests: Sequence[Part], request: Request, sourc
 
 
 def _labelled_for(task: type[Task], split: Split) -> Split:
-    labels = task.as_labels(split.labels)
-    if task.has_context:
-        return Text(labels)
-    return split if labels is split.labels else Split(split.inputs, labels, split.groups)
+    return Text(task.as_labels(split.labels)) if task.has_context else split.for_task(task)
 
 
 def _task_of(whole: Split, schema: Schema, request: Request) -> str:
@@ -199,6 +201,8 @@ def _task_of(whole: Split, schema: Schema, request: Request) -> str:
 
 
 def _array_samples(inputs: Any, labels: Any, request: Request) -> Samples:
+    if labels is None and request.reconstructs:
+        return with_own_labels(shaped(Samples(as_inputs(inputs)), request))
     if hasattr(labels, "columns"):
         return _with_label_columns(inputs, labels, request)
     if hasattr(inputs, "columns") or (request.schema and request.schema.kinds):

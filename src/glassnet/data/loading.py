@@ -1,5 +1,6 @@
 """Loads a data set from a name, a path or a data frame, and reads later samples as a model's training data was read."""
 
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ from glassnet.data.dataset import Dataset, build_dataset
 from glassnet.data.readers import folders
 from glassnet.data.readers.formats import file_parts
 from glassnet.data.reading import ReadOptions
-from glassnet.data.samples import Parts, Request, Samples
+from glassnet.data.samples import UNLABELLED, Part, Parts, Request, Samples, with_own_labels
 from glassnet.data.schema import Schema
 from glassnet.data.split import Split
 from glassnet.errors import InputError, unknown
@@ -40,12 +41,12 @@ def load_dataset(data: Any = "mnist", **settings: Any) -> Dataset:
     request = Request(ReadOptions(test if is_untested else _source(test), **settings))
     parts = _parts(data, as_text=request.options.task == NextToken.name)
     if test is None or is_untested:
-        tests = [parts[role] for role in ("test", "validation") if role in parts]
+        tests = [partial(_read, parts[role]) for role in ("test", "validation") if role in parts]
     else:
         tests = [partial(_labelled_test_part, test)]
     can_reload = test is None or _source(test)
     try:
-        train = _labelled(parts["train"](request), data)
+        train = _labelled(_read(parts["train"], request), data)
         return build_dataset(train, tests, request, _source(data) if can_reload else "")
     except InputError as error:
         if not request.other_reading:
@@ -94,7 +95,24 @@ def _parts(data: Any, as_text: bool = False) -> Parts:
 def _test_part(data: Any, request: Request) -> Samples:
     parts = _parts(data, bool(request.schema and request.schema.is_text))
     read = parts.get("test") or parts.get("validation") or parts["train"]
-    return read(request)
+    return _read(read, request)
+
+
+def _read(part: Part, request: Request) -> Samples:
+    """Images that are to be reconstructed are read with their labels if they have any, and else without."""
+    if not (request.needs_labels and request.reconstructs):
+        return part(request)
+    attempt = replace(request, notes=[])
+    try:
+        samples = part(attempt)
+    except InputError:
+        if request.options.label:
+            raise
+        samples = UNLABELLED
+    if samples.labels is None or len(samples.inputs.shape) < 3:  # In bare rows, a pixel is mistaken for the label.
+        return with_own_labels(part(replace(request, needs_labels=False)))
+    request.notes += attempt.notes
+    return samples
 
 
 def _labelled_test_part(data: Any, request: Request) -> Samples:

@@ -17,6 +17,8 @@ _SAMPLES, _COLUMNS, _HEIGHT = 10, 12, 56
 def preview(split: Split) -> display.Markup:
     some = split[:: math.ceil(len(split) / _SAMPLES)]
     shape, labels = some.inputs.shape[1:], [_brief(label) for label in some.labels.tolist()]
+    if some.labels.ndim > 2:  # Images that are their own labels.
+        labels = [""] * len(some)
     if len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3)):
         low, high = float(some.inputs.min()), float(some.inputs.max())
         shades = ((some.inputs - low) * (255 / (high - low or 1))).astype(np.uint8)

@@ -8,6 +8,7 @@ from glassnet.compute import Array, Shape
 from glassnet.data.groups import Groups
 from glassnet.data.reading import ReadOptions
 from glassnet.data.schema import READ_VERSION, Schema
+from glassnet.tasks import TASKS
 
 MOST_BYTES = 16 << 30  # Of samples, in memory.
 MOST_COLUMNS = 200_000
@@ -29,6 +30,11 @@ class Request:
         """Version 2 has no dates, text, ticks or checks for leaks, and scales each image file to 8 bits by itself."""
         return self.schema.read_version if self.schema else int(self.options.read_version or READ_VERSION)
 
+    @property
+    def reconstructs(self) -> bool:
+        """Whether the task takes each image for its own label."""
+        return bool(self.options.task) and TASKS[self.options.task].labels_are_inputs
+
 
 class Samples(NamedTuple):
     inputs: Any  # An array or a Table.
@@ -36,6 +42,10 @@ class Samples(NamedTuple):
     schema: Schema = Schema()
     ids: tuple[str, list[Any]] | None = None  # A heading, and what each sample is called.
     groups: Groups | None = None
+
+
+def with_own_labels(samples: Samples) -> Samples:
+    return samples._replace(labels=samples.inputs)
 
 
 UNLABELLED = Samples(None)  # What a reader gives, unread, when labels are needed and there are none.

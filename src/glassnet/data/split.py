@@ -1,5 +1,6 @@
 """Some samples with their labels, and ways to choose among them."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +18,7 @@ from glassnet.display import dimensions
 from glassnet.errors import InputError
 from glassnet.seeds import stream
 from glassnet.tasks.classification import distinct
+from glassnet.tasks.task import Task
 
 
 def as_inputs(inputs: Any) -> Any:
@@ -39,11 +41,14 @@ def _joined(first: Any, later: Any) -> Any:
 class Split:
     """Some samples, in their stored type and range, and a label or a row of labels for each.
 
-    `inputs` is an array, a `Table` or `MappedImages`.
+    `inputs` is an array, a `Table` or `MappedImages`. To be reconstructed, images are their own `labels`, and any
+    labels that they came with are kept as `tags`, which only figures use.
     """
 
-    def __init__(self, inputs: ArrayLike | Table, labels: ArrayLike, groups: Groups | None = None) -> None:
-        self.groups = groups
+    def __init__(
+        self, inputs: ArrayLike | Table, labels: Any, groups: Groups | None = None, tags: Array | None = None
+    ) -> None:
+        self.groups, self.tags = groups, tags
         self.inputs: Any = as_inputs(inputs)
         if len(self.inputs.shape) < 2 or 0 in self.inputs.shape:
             raise InputError(
@@ -51,13 +56,19 @@ class Split:
             )
         if not isinstance(inputs, Table):
             check_finite(self.inputs, "inputs")
-        self.labels = as_labels(labels, len(self.inputs))
+        self.labels: Any = self.inputs if labels is inputs else labels
+        if labels is not inputs and not isinstance(labels, MappedImages):
+            self.labels = as_labels(labels, len(self.inputs))
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def __getitem__(self, chosen: slice | Array) -> "Split":
-        return Split(_selected(self.inputs, chosen), self.labels[chosen], self.groups and self.groups[chosen])
+        inputs = _selected(self.inputs, chosen)
+        labels = inputs if self.labels is self.inputs else _selected(self.labels, chosen)
+        return Split(
+            inputs, labels, self.groups and self.groups[chosen], None if self.tags is None else self.tags[chosen]
+        )
 
     def __repr__(self) -> str:
         kind = "columns" if isinstance(self.inputs, Table) else self.inputs.dtype
@@ -65,7 +76,15 @@ class Split:
 
     def followed_by(self, later: "Split") -> "Split":
         groups = self.groups and self.groups.followed_by(later.groups, len(later))
-        return Split(_joined(self.inputs, later.inputs), stacked([self.labels, later.labels]), groups)
+        tags = None if self.tags is None or later.tags is None else stacked([self.tags, later.tags])
+        return Split(_joined(self.inputs, later.inputs), _joined(self.labels, later.labels), groups, tags)
+
+    def for_task(self, task: Task | type[Task]) -> "Split":
+        """With its labels as the task keeps them."""
+        if task.labels_are_inputs and math.prod(self.labels.shape[1:]) != math.prod(self.inputs.shape[1:]):
+            return Split(self.inputs, self.inputs, self.groups, tags=self.labels)
+        labels = task.as_labels(self.labels)
+        return self if labels is self.labels else Split(self.inputs, labels, self.groups)
 
     def by_class(self, seed: int) -> Array:
         """The samples' numbers, class by class, in random order within each."""

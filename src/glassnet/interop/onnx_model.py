@@ -18,6 +18,7 @@ from glassnet.nn.losses import Loss
 from glassnet.nn.more_losses import BinaryCrossEntropy, MeanSquaredError
 from glassnet.tasks.classification import BinaryClassification, Classification
 from glassnet.tasks.multilabel import THRESHOLD, MultiLabel
+from glassnet.tasks.reconstruction import Reconstruction
 from glassnet.tasks.regression import Regression
 
 OPSET, IR_VERSION = 13, 7  # Those of ONNX 1.8.
@@ -127,6 +128,20 @@ def _quantities(graph: Graph, model: Model, Z: str) -> tuple[Ports, Facts]:
     return [_port("values", TensorProto.DOUBLE, *shape)], {"outputs": task.output_names} if shape else {}
 
 
+def _images(graph: Graph, model: Model, Z: str) -> tuple[Ports, Facts]:
+    task = cast(Reconstruction, model.task)
+    pixels = graph("Clip", _prediction(graph, model, Z), 0.0, 1.0)
+    stored = graph("Add", graph("Mul", pixels, task.white - task.black), task.black)
+    graph("Reshape", stored, np.array([-1, *task.shape], np.int64), output="images")
+    return [_port("images", TensorProto.FLOAT, *task.shape)], {}
+
+
 # An encoder or a task that is not here is refused by name.
 _INPUTS = {Scaling: _scaled, Unscaled: _scaled, TabularEncoder: _table}
-_OUTPUTS = {Classification: _classes, BinaryClassification: _classes, MultiLabel: _yes_or_no, Regression: _quantities}
+_OUTPUTS = {
+    Classification: _classes,
+    BinaryClassification: _classes,
+    MultiLabel: _yes_or_no,
+    Regression: _quantities,
+    Reconstruction: _images,
+}

@@ -23,6 +23,7 @@ from glassnet.data.split import Split
 from glassnet.data.table import Table
 from glassnet.errors import InputError
 from glassnet.model import storage
+from glassnet.model.codes import code_position, decoder
 from glassnet.model.history import History
 from glassnet.model.registry import Plugins
 from glassnet.nn import inference
@@ -113,6 +114,22 @@ class Model:
         found = self._finite_answer(self.task.answer_query, inputs)
         return self.task.answers(found), self.task.confidences(found)
 
+    def encode(self, inputs: Any) -> Array:
+        """An autoencoder's code for each image: the output of its narrowest hidden layer."""
+        self._require_autoencoder("encode")
+        return self.output(inputs, code_position(self.network))
+
+    def decode(self, codes: Any) -> Array:
+        """The image for each code, in the stored units. `decode(encode(images))` is `predict(images)`."""
+        self._require_autoencoder("decode")
+        half = decoder(self.network)
+        rows = Rows(as_samples(codes, half.input_shape))
+        return self.task.answers(inference.predict(half, self.task.answer_query, rows).results)
+
+    def _require_autoencoder(self, method: str) -> None:
+        if not self.task.labels_are_inputs:
+            raise InputError(f"Only an autoencoder can {method}, and this is a model of {self.task}. See `output`.")
+
     def outputs(self, inputs: Any) -> list[Array]:
         """Every layer's output. The last is the logits."""
         return self._ask(inference.outputs, self.rows(inputs))
@@ -133,14 +150,25 @@ class Model:
             inputs = self.stored(samples)
             samples = Split(inputs, np.reshape(labels, (1, -1)) if len(inputs) == 1 else np.atleast_1d(labels))
         elif is_file_or_frame(samples):
-            samples = split_like(samples, self.schema, self.sample_shape, ReadOptions(), [])
+            samples = self.read_split(samples, ReadOptions(), [])
+        elif self.task.labels_are_inputs and not isinstance(samples, Split):
+            samples = Split(images := self.stored(samples), images)
         elif not isinstance(samples, Split):
             raise InputError("Give evaluate a split, such as dataset.test, or inputs and their labels.")
+        if self.task.labels_are_inputs:
+            samples = samples.for_task(self.task)
         split = samples if under is None else self.stressed(samples, under)
         result = self.score(*self.examples(split))
         if not math.isfinite(result.loss):
             self._check_outputs(split.inputs)
         return result
+
+    def read_split(self, data: Any, options: ReadOptions, notes: list[str]) -> Split:
+        """The labelled samples in a file or a frame, read as the training data was."""
+        if not self.task.labels_are_inputs:
+            return split_like(data, self.schema, self.sample_shape, options, notes)
+        images = samples_like(data, self.schema, self.sample_shape, options, notes).inputs
+        return Split(images, images)
 
     def stressed(self, samples: Split, under: Corruption | Attack, seed: int = 0, transfer: bool = False) -> Split:
         """A corrupted copy, which is the same for every model, or one attacked against this model. In stored units.
@@ -148,6 +176,8 @@ class Model:
         Set `transfer` if the attacked samples are meant for another model.
         """
         check_compatible(under, self.encoder, self.sample_shape, self.task)
+        if self.task.labels_are_inputs:  # Before the damage, so that the labels are the clean images.
+            samples = samples.for_task(self.task)
         inputs = self.stored(samples.inputs)
         if self.encoder.has_columns:
             return Split(corrupt(under, inputs, self.encoder, seed, "test"), samples.labels)  # type: ignore[arg-type]

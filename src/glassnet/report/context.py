@@ -50,6 +50,8 @@ class RunContext:
     @property
     def examples(self) -> Array:
         """The first test samples that differ in label."""
+        if self.model.task.labels_are_inputs:
+            return self.test.inputs[:EXAMPLES]
         _, firsts = np.unique(self.test.labels, return_index=True, axis=0)
         return self.test.inputs[np.sort(firsts)[:EXAMPLES]]
 

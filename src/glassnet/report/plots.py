@@ -2,6 +2,7 @@
 
 from glassnet.report.figures.accuracies import cell_accuracies, noise_by_size, stress_curves
 from glassnet.report.figures.attributions import attributions
+from glassnet.report.figures.autoencoders import code_map, code_walk, reconstructions
 from glassnet.report.figures.cell_weights import noise_weights, width_weights
 from glassnet.report.figures.columns import column_importance
 from glassnet.report.figures.compared_curves import compared_curves
@@ -27,6 +28,8 @@ __all__ = [
     "attributions",
     "cell_accuracies",
     "class_units",
+    "code_map",
+    "code_walk",
     "column_importance",
     "compared_curves",
     "confusion",
@@ -45,6 +48,7 @@ __all__ = [
     "noise_weights",
     "noisy_samples",
     "predicted_against_true",
+    "reconstructions",
     "reliability_diagram",
     "stress_curves",
     "top_images",

@@ -21,6 +21,13 @@ class Section(NamedTuple):
 RUN_SECTIONS = (
     Section("data_overview", "A look at the data", lambda run: plots.data_overview(run.dataset)),
     Section("curves", "How it learnt", lambda run: plots.curves(run.model, run.results["kept_step"])),
+    Section(
+        "reconstructions",
+        "What it makes of test images",
+        lambda run: plots.reconstructions(run.model, run.test, run.run.recipe.corruptions),
+    ),
+    Section("code_map", "A map of the codes", lambda run: plots.code_map(run.model, run.test)),
+    Section("code_walk", "A walk between two images", lambda run: plots.code_walk(run.model, run.test)),
     Section("confusion", "What it confuses in the test set", lambda run: plots.confusion(run.evaluation)),
     Section(
         "predicted_against_true",

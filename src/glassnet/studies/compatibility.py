@@ -17,7 +17,8 @@ from glassnet.training.splits import check_stresses
 
 def adapted(study: Study, dataset: Dataset, plugins: Plugins = ()) -> tuple[Study, dict[str, str]]:
     """The study as it can run on this data, and why each variant or value of the grid that it lost does not suit."""
-    if study.recipe == AUTO or (study.recipe is None and dataset.source != "mnist"):
+    is_classic = dataset.source == "mnist" and not dataset.fitted_task.labels_are_inputs
+    if study.recipe == AUTO or (study.recipe is None and not is_classic):
         study = dataclasses.replace(study, recipe=_default_recipe(study, dataset))
     if dataset.encoder.has_columns:
         more = {name: {**getattr(study, name), **added} for name, added in study.for_tables.items()}
@@ -40,6 +41,8 @@ def adapted(study: Study, dataset: Dataset, plugins: Plugins = ()) -> tuple[Stud
 
 def _default_recipe(study: Study, dataset: Dataset) -> Recipe:
     recipe = default_recipe(dataset, study.set.get("hidden"))
+    if "hidden" in study.grid:  # The widths take the place of any layers that the default lists.
+        recipe = recipe.with_keys({"layers": ()})
     if "train_size" in study.grid and recipe.epochs:  # With the same epochs, less data would also mean less training.
         steps = math.ceil(recipe.epochs * steps_per_epoch(len(dataset.train), recipe.batch_size))
         return recipe.with_keys({"steps": steps})

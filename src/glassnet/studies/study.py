@@ -116,7 +116,7 @@ class Study:
         base = self.base(plugins)
         if not isinstance(data, Dataset):
             return load_dataset(base.data if data is None else data, **base.reading.keys())
-        test = base.reading.test
+        data, test = data.for_task(base.reading.task), base.reading.test
         wanted = dataclasses.replace(base.reading, test=locate(test) if test not in ("", reading.NO_TEST) else test)
         for key in reading.KEYS:
             if key in self.set and getattr(wanted, key) != getattr(data.reading, key):

@@ -5,10 +5,13 @@ To add one, write a subclass of `Task` in a module of its own, and put it in `TA
 
 from glassnet.tasks.classification import Classification
 from glassnet.tasks.multilabel import MultiLabel
+from glassnet.tasks.reconstruction import Reconstruction
 from glassnet.tasks.regression import Regression
 from glassnet.tasks.task import Measure, Metrics, Task
 from glassnet.tasks.text import NextToken
 
 __all__ = ["TASKS", "Measure", "Metrics", "Task"]
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression, MultiLabel, NextToken)}
+TASKS: dict[str, type[Task]] = {
+    task.name: task for task in (Classification, Regression, MultiLabel, Reconstruction, NextToken)
+}

@@ -131,6 +131,7 @@ class Task(ABC):
     has_probabilities: ClassVar[bool] = False
     has_context: ClassVar[bool] = False  # The samples are one text's characters, which a network takes in windows.
     excerpt_size: ClassVar[int] = 0  # If set, training scores so many samples of a split, but for its last test score.
+    labels_are_inputs: ClassVar[bool] = False  # A sample's label is its own clean image, so the data needs no labels.
     report_sections: ClassVar[tuple[str, ...]] = COMMON_SECTIONS
     lab_views: ClassVar[tuple[str, ...]] = ("draw", "follow", "units", "stress", "mistakes", "train")
     loss_note: ClassVar[str] = ""  # How to read its loss curve.

@@ -58,8 +58,13 @@ def batches(
             yield Batch(source, indices, wanted, None if weights is None else weights[indices])
 
 
-def augmented(drawn: Iterable[Batch], augmenter: Augmenter, start: int) -> Iterator[Batch]:
+def augmented(drawn: Iterable[Batch], augmenter: Augmenter, start: int, moves_targets: bool = False) -> Iterator[Batch]:
+    """With `moves_targets`, the targets are images too, and each gets the same changes as its input."""
     for step, batch in enumerate(drawn, start):
+        if moves_targets and batch.targets is not None:
+            black, white = bounds_of(batch.source)  # On the inputs' scale, an emptied corner is the same grey in both.
+            moved = augmenter.draw(Rows(black + (white - black) * batch.targets), range(len(batch.targets)), step)
+            batch = batch._replace(targets=(moved.values - black) / (white - black))
         images = augmenter.draw(batch.source, batch.indices, step)
         yield Batch(images, range(len(images)), batch.targets, batch.weights)
 

@@ -28,6 +28,7 @@ def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset
     recipe = _recipe_of(layers, dataset, keys)
     if unused := [key for key in keys if key in reading.KEYS]:
         raise InputError(f"{unused[0]} says how to read the data, so give it to load_dataset or from_arrays.")
+    dataset = dataset.for_task(earlier.task.name if isinstance(earlier, Model) else recipe.reading.task)
     trainer = Trainer(recipe.with_keys(keys), dataset, earlier)
     for _ in display.with_progress(trainer, 0, trainer.total_steps):
         pass

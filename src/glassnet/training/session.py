@@ -44,6 +44,8 @@ def train(
     """What `glassnet train` does, up to the report. Keyword arguments that are not listed here are recipe keys."""
     plugins, changes = tuple(plugins), {**(keys or {}), **more_keys}
     given = _in_memory(data, changes)
+    if given and recipe not in (None, AUTO):
+        given = given.for_task((recipe if isinstance(recipe, Recipe) else load_recipe(recipe, plugins)).reading.task)
     if data is not None:
         changes |= {"data": given.source, "reading": given.reading} if given else {"data": locate(data)}
     if resume and overwrite and not (out is not None and Run(out).is_stopped):
@@ -57,6 +59,7 @@ def train(
             earlier.take_replacement()
     base = earlier.latest.recipe if earlier and recipe in (None, AUTO) else recipe or AUTO
     chosen = _changed(load_recipe("mlp") if base == AUTO else base, changes, plugins, locates=given is None)
+    plugins += tuple(dict.fromkeys(map(type, chosen.own_parts)))  # So that the run can open its own model.
     if earlier:
         _resume(earlier, chosen, threads, watcher)
         return Run(earlier.folder, plugins, given)
@@ -142,7 +145,8 @@ def _name_of(recipe: Recipe | str | Path, dataset: Dataset) -> str:
     if isinstance(recipe, Recipe):
         return "run"
     if recipe == AUTO:
-        return "gpt" if dataset.fitted_task.has_context else "mlp"
+        task = dataset.fitted_task
+        return "gpt" if task.has_context else "autoencoder" if task.labels_are_inputs else "mlp"
     return Path(recipe).stem
 
 

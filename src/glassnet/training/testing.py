@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from glassnet.data.dataset import Dataset, is_test_split
-from glassnet.data.loading import has_test_part, load_dataset, split_like
+from glassnet.data.loading import has_test_part, load_dataset
 from glassnet.data.overlap import shared_samples
 from glassnet.data.reading import NO_TEST, ReadOptions
 from glassnet.data.split import Split
@@ -30,7 +30,7 @@ def test_set(run: Run, model: Model, data: str | None = None, **settings: Any) -
         dataset = Run(run.folder, run.plugins, same).dataset
         return TestSet(dataset.test, same.source, dataset.overlap, [])
     notes: list[str] = []
-    samples = split_like(data, model.schema, model.sample_shape, ReadOptions(**settings), notes)
+    samples = model.read_split(data, ReadOptions(**settings), notes)
     return TestSet(samples, str(data), _overlap(run, samples), notes + model.encoder.unseen(samples.inputs))
 
 
@@ -62,7 +62,7 @@ def _own(run: Run, model: Model) -> TestSet:
     source, overlap = recipe.reading.test or recipe.data, record.get("results", {}).get("overlap")
     if recipe.data and overlap is not None and not recipe.fold and (recipe.reading.test or has_test_part(source)):
         with suppress(InputError):  # Such as a test part with no labels, in whose place a fifth was held out.
-            samples = split_like(source, model.schema, model.sample_shape, recipe.reading, [])
+            samples = model.read_split(source, recipe.reading, [])
             if is_test_split(samples, record["data_checksum"]):
                 return TestSet(samples, source, overlap, [])
     return TestSet(run.dataset.test, source, run.dataset.overlap, [])

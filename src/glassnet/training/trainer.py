@@ -188,7 +188,7 @@ class Trainer:
             *self._splits["train"], recipe.batch_size, recipe.sampling, recipe.seed, start, stop, self._weights
         )
         if self._augmenter:
-            drawn = augmented(drawn, self._augmenter, start)
+            drawn = augmented(drawn, self._augmenter, start, self.model.task.labels_are_inputs)
         if recipe.fresh_noise and self.model.encoder.has_columns:
             encoder = self.model.encoder
             drawn = corrupted_cells(drawn, lambda: self._corruptions, self._stored, encoder, recipe.seed, start)

@@ -8,13 +8,19 @@ import click
 
 from glassnet.cli.common import json_option, plugin_option, run_argument, say, threads_option
 from glassnet.cli.data import data_options, take_data_keys
+from glassnet.errors import InputError
 
 
 @click.command()
 @run_argument
 @click.argument("inputs", type=click.Path(), metavar="INPUT...", nargs=-1, required=True)
 @click.option(
-    "--out", type=click.Path(path_type=Path, dir_okay=False), metavar="FILE.csv", help="Write the answers here."
+    "--out",
+    type=click.Path(
+        path_type=Path,
+    ),
+    metavar="FILE.csv",
+    help="Write the answers here. Images go to a folder, or to FILE.npy.",
 )
 @click.option("--probabilities", is_flag=True, help="Add each class's probability to --out or --json.")
 @data_options("test", "task", "group", "split", "image_size")
@@ -37,12 +43,18 @@ def predict(
     """
     from glassnet import compute, files
     from glassnet.model import folders
+    from glassnet.model.image_files import write_images
     from glassnet.model.model import load
     from glassnet.model.predictions import predict_all
     from glassnet.training.run import Run
 
     model = load(run, plugins)
-    if out:
+    are_images = model.task.labels_are_inputs
+    if are_images and not (out or as_json):
+        raise InputError("This model answers with images. Give --out a folder for them, or FILE.npy.")
+    if out and out.is_dir() and not are_images:
+        raise InputError(f"--out {out} is a folder. Name a file, such as answers.csv.")
+    if out and not out.is_dir():
         Run(run).check_output(out, run, *inputs, *plugins)
     with compute.threads(threads):
         found = predict_all(model, inputs, **take_data_keys(flags))
@@ -50,7 +62,9 @@ def predict(
             _ = found.probabilities  # Worked out on first use, which must be on these threads.
     for note in found.notes:
         say(note)
-    if out:
+    if out and are_images:
+        write_images(model, found.labels, found.ids, out)
+    elif out:
         out = files.replace_table(out, found.to_csv(probabilities), folders.write_output)
     if as_json:
         answers = {"ids": found.ids, "labels": found.labels.tolist(), "confidences": found.confidences}

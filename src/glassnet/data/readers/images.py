@@ -38,8 +38,8 @@ def _read(path: Path, request: Request) -> Samples:
         raise InputError(f"{path} holds no data: no IDX files, tables, arrays or images.")
     if request.needs_labels:
         return UNLABELLED
-    images, kept, _ = stack_pictures(files, request)
-    return Samples(images, ids=("file", [files[number] for number in kept]))
+    images, kept, white = stack_pictures(files, request)
+    return Samples(images, schema=Schema(white=white), ids=("file", [files[number] for number in kept]))
 
 
 def _classes(folder: Path, request: Request) -> dict[str, list[str]]:

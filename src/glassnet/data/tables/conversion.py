@@ -34,7 +34,7 @@ def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samp
     kinds = {picture: PICTURE} if picture else {}
     if known is None:
         grid = grid.trimmed()
-        names = find_labels(grid, request) if labels is None else []
+        names = find_labels(grid, request) if labels is None and request.needs_labels else []
     elif picture:
         names = [name for name in known.labels if name in grid.names] or list(filter(None, [clear_label(grid)]))
     else:

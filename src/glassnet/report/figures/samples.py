@@ -18,7 +18,7 @@ from glassnet.report.score_table import ScoreTable
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
 from glassnet.report.tiles import sample_tiles
-from glassnet.report.wording import answer, short
+from glassnet.report.wording import short
 from glassnet.studies.conditions import Test, conditions
 from glassnet.studies.results import Results
 from glassnet.training.run import Run
@@ -42,7 +42,7 @@ def noisy_samples(results: Results) -> Sheet:
     check_images(run.model)
     samples = samples_of(run)[:_IMAGES]
     tiles = _tiles(run, samples, [Noise(level) for level in levels])
-    names = [short(answer(label), 8) for label in samples.labels.tolist()]
+    names = [short(run.model.task.answer_text(label), 8) for label in samples.labels]
     sheet = sheet_of([[Panel("Test images, by noise", Grid(tiles, ROOM, names, [f"{each:g}%" for each in levels]))]])
     sheet.caption = (
         "The first test images, under their labels, at the levels of noise used in training. "
