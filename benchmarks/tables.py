@@ -14,6 +14,8 @@ import peer_table
 from commands import GLASSNET, against_script, run
 
 PEER = [sys.executable, peer_table.__file__]
+HIDDEN = [192, 128]
+PLAIN = ["--hidden", ",".join(map(str, HIDDEN))]
 NAMES = ("glassnet", "sklearn")
 
 
@@ -26,11 +28,11 @@ def table(count, seed=0):
 
 
 def settings(frame):
-    """The peer trains the same network, for as long as the default recipe chooses to."""
+    """Both train one network, for as long as the default recipe chooses to. `tabular.py` measures the ensemble."""
     import glassnet as gn
 
-    recipe = gn.default_recipe(gn.load_dataset(frame))
-    return {"hidden": recipe.hidden, "batch_size": recipe.batch_size, "epochs": recipe.epochs}
+    recipe = gn.default_recipe(gn.load_dataset(frame), HIDDEN)
+    return {"hidden": HIDDEN, "batch_size": recipe.batch_size, "epochs": recipe.epochs}
 
 
 class Seat:
@@ -40,7 +42,7 @@ class Seat:
 
         frame, new = table(2000), table(count, seed=1).drop(columns="label")
         if name == "glassnet":
-            cls.call = partial(gn.fit("auto", gn.load_dataset(frame)).predict, new)
+            cls.call = partial(gn.fit("auto", gn.load_dataset(frame), hidden=HIDDEN).predict, new)
         else:
             cls.call = partial(peer_table.trained(frame, **settings(frame)).predict, peer_table.single(new))
         return cls.call()
@@ -52,7 +54,7 @@ class Seat:
         frame = table(count)
         chosen = settings(frame)
         if name == "glassnet":
-            cls.call = lambda: gn.fit("auto", gn.load_dataset(frame))
+            cls.call = lambda: gn.fit("auto", gn.load_dataset(frame), hidden=HIDDEN)
         else:
             cls.call = lambda: peer_table.trained(frame[: count * 4 // 5], **chosen)
         cls.call()
@@ -88,13 +90,16 @@ def _commands(folder, count, titles):
     table(count).to_csv(old, index=False)
     table(count, seed=1).to_csv(new, index=False)
     chosen = settings(table(count))
-    run([*GLASSNET, "train", old, "--out", ours, "--no-report"])
+    run([*GLASSNET, "train", old, *PLAIN, "--out", ours, "--no-report"])
     run([*PEER, "train", old, theirs, json.dumps(chosen | {"epochs": 1})])
     commands = {
-        "train": (["train", old, "--no-report"], ["train", old, "model", json.dumps(chosen)]),
+        "train": (["train", old, *PLAIN, "--no-report"], ["train", old, "model", json.dumps(chosen)]),
         "evaluate": (["evaluate", ours, new], ["evaluate", new, theirs]),
         "predict": (["predict", ours, new, "--out", "answers.csv"], ["predict", new, theirs]),
-        "study": (["study", "noise", old, "--no-report"], ["study", old, "", json.dumps(chosen)]),
+        "study": (
+            ["study", "noise", old, "--set", f"hidden={HIDDEN}", "--no-report"],
+            ["study", old, "", json.dumps(chosen)],
+        ),
     }
     for job, title in titles.items():
         flags, peers = commands[job][0], {"sklearn": [*PEER, *commands[job][1]]}

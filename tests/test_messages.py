@@ -95,7 +95,16 @@ def test_every_flag_that_a_message_names_has_its_python_form(root):
 def test_every_flag_and_keyword_exists():
     flags = {flag for command in app.commands.values() for option in command.params for flag in option.opts}
     assert set(KEYWORDS) <= flags
-    takers = (gn.train, gn.run_study, gn.open_lab, gn.Study, gn.Recipe, type(gn.Recipe().reading), gn.Adam)
+    takers = (
+        gn.train,
+        gn.predict_all,
+        gn.run_study,
+        gn.open_lab,
+        gn.Study,
+        gn.Recipe,
+        type(gn.Recipe().reading),
+        gn.Adam,
+    )
     keywords = {name for taker in takers for name in inspect.signature(taker).parameters}
     assert {keyword.alone.partition("=")[0] for flag, keyword in KEYWORDS.items() if flag != "--set"} <= keywords
 

@@ -36,6 +36,8 @@ KEYWORDS = {
     "--hidden": Keyword("hidden=", brackets="[{}]"),
     "--image-size": Keyword("image_size"),
     "--jobs": Keyword("jobs="),
+    "--positive": Keyword("positive="),
+    "--threshold": Keyword("threshold="),
     "--label": Keyword("label=", "first|last"),
     "--lr": Keyword("lr"),
     "--missing": Keyword("missing=", "none"),

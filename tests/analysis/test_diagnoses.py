@@ -9,6 +9,8 @@ from glassnet.cli import app
 
 pytestmark = pytest.mark.filterwarnings("ignore:The network hardly learnt")
 
+NO_BETTER = "No better than the baseline"
+
 
 def found_in(dataset, name, **keys):
     recipe = gn.load_recipe(name).with_keys(keys)
@@ -57,14 +59,14 @@ def test_being_wrong_on_every_new_sample_is_overfitting():
     inputs = np.eye(10).repeat(5, axis=0)
     train, test = gn.Split(inputs, inputs.argmax(axis=1)), gn.Split(inputs, (inputs.argmax(axis=1) + 1) % 10)
     model = gn.fit([gn.Dense()], gn.Dataset(train, test), steps=200, lr=0.01)
-    assert [each.name for each in diagnose(model, train, test)] == ["Overfitting"]
+    assert [each.name for each in diagnose(model, train, test)] == [NO_BETTER, "Overfitting"]
 
 
 def test_learning_by_heart_is_overfitting(mnist):
     assert found_in(gn.Dataset(mnist.train[:200], mnist.test), "relu-100", steps=400) == ["Overfitting"]
 
 
-@pytest.mark.parametrize(("rows", "expected"), [(150, ["Overfitting"]), (5000, [])])
+@pytest.mark.parametrize(("rows", "expected"), [(150, [NO_BETTER, "Overfitting"]), (5000, [])])
 def test_a_regression_overfits_few_noisy_rows_and_not_many(rows, expected):
     rng = np.random.default_rng(0)
     cells = rng.normal(size=(rows, 20))
@@ -82,7 +84,7 @@ def test_one_wild_answer_does_not_excuse_itself(rows):
     assert diagnose(model, train, gn.Split(new_cells, values)) == []
     new_cells[values.argmin(), 0] = 2 * rows**0.5
     assert model.evaluate(new_cells, values).r2 < -3
-    assert [each.name for each in diagnose(model, train, gn.Split(new_cells, values))] == ["Overfitting"]
+    assert [each.name for each in diagnose(model, train, gn.Split(new_cells, values))] == [NO_BETTER, "Overfitting"]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ def test_the_inputs_are_worked_out_from_the_training_rows_alone(tmp_path):
     gn.fit("auto", data, steps=1).save(tmp_path / "model")
     model, deviation = gn.load(tmp_path / "model"), np.sqrt(2 / 3)
     assert model.scaling.input_names == ["size", "town = (empty)", "town = a", "town = b"]
-    with pytest.warns(UserWarning, match="town: 'new'"):
+    with pytest.warns(UserWarning, match="town: 'new'"), pytest.warns(UserWarning, match="row 2, size is 1002"):
         assert_allclose(model.rows(test).values, [[0, 0, 1, 0], [1000 / deviation, 0, 0, 0]], rtol=1e-6)
     for row in ({"town": "b", "size": 1}, [{"size": "1", "town": "b", "more": 5}], [1, "b"], train.iloc[0]):
         assert_allclose(model.rows(row).values, [[-1 / deviation, 0, 0, 1]], rtol=1e-6)
@@ -33,7 +33,7 @@ def test_many_categories_are_made_dense_only_a_batch_at_a_time():
     towns = np.arange(6000) % 500
     frame = pd.DataFrame({"town": [f"t{town}" for town in towns], "x": np.arange(6000) % 7, "label": towns % 3})
     data = gn.load_dataset(frame, group="none")
-    model = gn.fit("auto", data, epochs=6)
+    model = gn.fit("auto", data, hidden=[64], epochs=6)
     rows = model.rows(data.test.inputs)
     assert rows.values.nnz <= 2 * len(rows) and model.evaluate(data.test).accuracy > 0.99
     assert_allclose(

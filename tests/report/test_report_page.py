@@ -51,14 +51,24 @@ def figures(run):
     ("data", "keys", "expected"),
     [
         pytest.param({}, {"steps": 1, "eval_every": 0}, SHALLOW, id="one step"),
-        pytest.param({"classes": (0, 1)}, {"hidden": []}, ALWAYS | {"weights", "attributions"}, id="no hidden layer"),
+        pytest.param(
+            {"classes": (0, 1)},
+            {"hidden": []},
+            ALWAYS | {"weights", "attributions", "precision_recall"},
+            id="no hidden layer",
+        ),
         pytest.param(
             {"shape": (5, 9, 3)},
             {"hidden": [8, 6, 1], "dropout": 0.1, "input_dropout": 0.1, "activation": "tanh"},
             SHALLOW | {"deeper_units"},
             id="deep, on colour",
         ),
-        pytest.param({"shape": (7,)}, {"hidden": [8, 6]}, ALWAYS | {"class_units", "column_importance"}, id="flat"),
+        pytest.param(
+            {"shape": (7,)},
+            {"hidden": [8, 6]},
+            ALWAYS | {"class_units", "column_importance", "partial_dependence", "precision_recall"},
+            id="flat",
+        ),
         pytest.param(
             {}, {"layers": [Gain(), gn.Dense(8), Gain(), gn.Dense()], "plugins": [Gain]}, SHALLOW, id="own layer"
         ),

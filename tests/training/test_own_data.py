@@ -27,7 +27,8 @@ def test_regression_is_scored_in_its_own_unit_and_resumes(tmp_path):
     assert run.results["test_r2"] == pytest.approx(metrics.r2_score(data.test.labels, predicted))
     assert run.results["test_rmse"] == pytest.approx(metrics.root_mean_squared_error(data.test.labels, predicted))
     assert run.results["test_r2"] > 0.9 and run.results["advice"] is None and "classes" not in run.results
-    assert run.model.history["test_r2"][1][-1] == pytest.approx(run.results["test_r2"])
+    steps, scores = run.model.history["test_r2"]
+    assert scores[steps == run.results["kept_step"]][0] == pytest.approx(run.results["test_r2"])
     assert gn.train(data, out=tmp_path, resume=True).results == run.results
     assert gn.fit("relu-100", data, steps=300, lr=0.02).evaluate(data.test).r2 > 0.7
 
@@ -37,7 +38,7 @@ def test_class_weights_move_the_answer_as_on_paper():
     """With nothing to go by, the best probability is the class's share of the weight."""
     X, y = np.zeros((200, 1)), np.repeat(["common", "rare"], [190, 10])
     data = gn.Dataset.from_arrays(X, y, test=(X, y))
-    assert gn.default_recipe(data).class_weights == "balanced"
+    assert gn.default_recipe(data).class_weights == "none"
     for weights, share in (("none", 0.05), ("balanced", 0.5), ({"rare": 57}, 0.75)):
         model = gn.fit([gn.Dense()], data, class_weights=weights, batch_size=200, optimizer=gn.SGD(3), steps=300)
         assert_allclose(model.probabilities([0])[0, 1], share, atol=1e-3)

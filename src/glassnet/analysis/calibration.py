@@ -9,6 +9,7 @@ from glassnet.nn.losses import softmax
 
 BINS = 15
 TEMPERATURES = (0.05, 20.0)  # The range that is searched.
+USUAL_TEMPERATURES = (0.87, 1.0, 1.1, 1.25, 1.43, 1.67)
 
 
 class Reliability(NamedTuple):
@@ -32,6 +33,14 @@ def reliability(confidences: Array, is_right: Array) -> Reliability:
     return Reliability(
         bins, counts, np.bincount(members, confidences) / counts, np.bincount(members, is_right) / counts
     )
+
+
+def tempered_loss(logits: Array, true: Array) -> float:
+    """The lowest cross-entropy at a few usual temperatures, which is far quicker to find than `fit_temperature`."""
+    Z = np.ascontiguousarray(logits.T)  # NumPy sums long rows faster than short ones.
+    Z = Z - Z.max(axis=0)
+    of_true = Z[true, np.arange(len(true))].mean(dtype=float)
+    return min(float(np.log(np.exp(Z / T).sum(axis=0)).mean(dtype=float) - of_true / T) for T in USUAL_TEMPERATURES)
 
 
 def fit_temperature(logits: Array, true: Array) -> float:

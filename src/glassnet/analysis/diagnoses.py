@@ -14,6 +14,7 @@ from glassnet.data.split import Split
 from glassnet.errors import worded
 from glassnet.model.model import Model
 from glassnet.nn.activations import Sigmoid, Tanh
+from glassnet.nn.ensemble import Ensemble
 from glassnet.nn.optimizers import Optimizer
 
 SCORED, PROBED, DIFFERENTIATED = 2000, 1000, 64  # The most samples for scores, for units' outputs and for gradients.
@@ -42,8 +43,9 @@ def diagnose(model: Model, train: Split, test: Split, optimizer: Optimizer | Non
     probes = train.some(PROBED)
     stuck = not_learning(model, optimizer)
     too_high = list(_rate_too_high(model, optimizer))
-    if model.task.has_context:  # The checks on units need each sample to be one input of the network.
-        return [*(too_high or filter(None, [stuck])), *_overfitting(model, train, test)]
+    # The checks on units need each sample to be one input of the network. An ensemble's L1 kills units on purpose.
+    if model.task.has_context or isinstance(model.network.layers[-1], Ensemble):
+        return [*(too_high or filter(None, [stuck])), *_no_better(model, test), *_overfitting(model, train, test)]
     dead = _mostly_dead_layers(model, probes)
     # Units that a high rate has killed stop the gradient, as does a layer with no living unit. Otherwise a signal
     # that fades on its way forward leaves each late ReLU to its bias, and so is the reason that half of them are dead.
@@ -51,8 +53,8 @@ def diagnose(model: Model, train: Split, test: Split, optimizer: Optimizer | Non
     limit = WEAK_GRADIENT if stuck and not dead else FAINT_GRADIENT
     vanishing = [] if is_blocked else list(_vanishing_gradients(model, probes, limit))
     found = [*too_high, *(vanishing or _dead_units(dead, len(probes))), *_saturated_units(model, probes)]
-    if stuck and not found:
-        found.append(stuck)
+    if not found:
+        found += [*filter(None, [stuck]), *_no_better(model, test)]
     return [*found, *_overfitting(model, train, test)]
 
 
@@ -79,6 +81,8 @@ def not_learning(model: Model, optimizer: Optimizer | None) -> Diagnosis | None:
     scores = scores if len(scores) else history[f"train_{history.measure}"][1][-1:]
     if not len(scores) or model.task.has_learnt(scores.mean(), first, last):
         return None
+    if isinstance(model.network.layers[-1], Ensemble) and not (optimizer and unusual_rate(optimizer)):
+        return None  # Where there is little to learn, its penalty and early stopping are meant to keep it still.
     rate = f" than {optimizer.lr:g}" if optimizer else ""
     cure = worded(f"Try a rate (--lr) ten times lower or higher{rate}, more steps, or init=he.")
     evidence = f"The network hardly learnt: its loss went from {first:.3g} to {last:.3g}."
@@ -177,6 +181,25 @@ def _vanishing_gradients(model: Model, probes: Split, limit: float) -> Iterator[
 def _length(gradient: Array) -> float:
     """In float64, as the squares of a faint gradient are too small for float32. einsum needs no copy for that."""
     return math.sqrt(np.einsum("i,i", gradient.ravel(), gradient.ravel(), dtype=float))
+
+
+def _no_better(model: Model, test: Split) -> Iterator[Diagnosis]:
+    """Whether a table's score is within chance of the baseline's, by a one-sided test at 5%."""
+    if not model.encoder.has_columns:
+        return
+    found, task = model.evaluate(test), model.task
+    if not found.has_measure or (baseline := found.baseline) is None:
+        return
+    gains = found.sample_scores.astype(float) - baseline.sample_scores
+    if gains.mean() > 1.645 * gains.std() / math.sqrt(len(gains)):
+        return
+    own, plain = (task.measure.prefix + task.measure.text(each.sample_scores.mean(), 1) for each in (found, baseline))
+    verdict = "no better, within chance," if gains.mean() > 0 else "no better"
+    evidence = f"Its score of {own} is {verdict} than always answering {task.baseline_name}, which scores {plain}."
+    cure = "The columns may say little about the label, or the rows may be too few."
+    if task.has_probabilities:
+        cure += " If the report's AUC is well above 0.5, its probabilities still help: try predict --threshold."
+    yield Diagnosis("No better than the baseline", evidence, cure)
 
 
 def _overfitting(model: Model, train: Split, test: Split) -> Iterator[Diagnosis]:

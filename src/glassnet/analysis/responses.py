@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.analysis.units import weighted_layers
-from glassnet.compute import Array, SparseRows
+from glassnet.compute import Array, LazyRows
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 
@@ -22,7 +22,7 @@ def slice_size(numbers: int) -> int:
 def network_inputs(model: Model, inputs: Any) -> Array:
     """Flat rows as the network gets them: pixels from 0 to 1, or a table's standardised numbers and categories."""
     rows = model.rows(inputs)
-    rows = rows.dense(range(len(rows))) if isinstance(rows, SparseRows) else rows
+    rows = rows.dense(range(len(rows))) if isinstance(rows, LazyRows) else rows
     return np.multiply(rows.values, rows.scale, dtype=model.network.dtype)
 
 

@@ -28,6 +28,8 @@ def _introduce(run: Run, trainer: Trainer) -> None:
     optimizer = recipe.optimizer
     decay = f", weight decay {optimizer.weight_decay:g}" if optimizer.weight_decay else ""
     say(f"{type(optimizer).__name__} at rate {optimizer.lr:g} ({recipe.schedule}){decay}")
+    if recipe.validates_out_of_fold:
+        say(f"Each of the {recipe.ensemble} members leaves out a part of the samples, by which all are stopped early")
     if recipe.class_weights != "none":
         say(f"Class weights: {recipe.class_weights}")
     if recipe.corruptions:

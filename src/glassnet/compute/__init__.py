@@ -11,7 +11,7 @@ from glassnet.compute.buffers import Array, Layout, NamedArrays, Shape
 from glassnet.compute.cache import clear_cache, eager, jit
 from glassnet.compute.compilation import NeedsEagerMode
 from glassnet.compute.primitives import Windows, callback, scatter_add, take_clipped, uniform
-from glassnet.compute.rows import Batch, Rows, Samples, SparseRows
+from glassnet.compute.rows import Batch, LazyRows, Rows, Samples, SparseRows
 from glassnet.compute.target import has_fast_bfloat16
 from glassnet.compute.thread_pool import thread_count, threads
 from glassnet.compute.tracer import Tracer
@@ -21,6 +21,7 @@ __all__ = [
     "Array",
     "Batch",
     "Layout",
+    "LazyRows",
     "Mappable",
     "Mapped",
     "NamedArrays",

@@ -1,6 +1,7 @@
 """Stored data, batches of its rows, and the kernel that converts a batch as it is drawn."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -57,30 +58,41 @@ def _as_index(indices: Array | range) -> Any:
     return slice(indices.start, indices.stop) if isinstance(indices, range) else indices
 
 
-class SparseRows(Rows):
+class LazyRows(Rows):
+    """Rows that are not stored as an array. `make` gives a batch of them in float32, from its indices or its slice."""
+
+    def __init__(self, make: Callable[[Any], Array], count: int, width: int) -> None:
+        self.make, self.count, self.width = make, count, width
+        self.scale, self.row_bytes = 1.0, 4 * width
+        self.form = np.dtype(np.float32), width, self.row_bytes, "lazy"
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __reduce__(self) -> tuple:
+        return type(self), (self.make, self.count, self.width)
+
+    def dense(self, indices: Array | range) -> Rows:
+        return Rows(self.make(_as_index(indices)), self.scale)
+
+    def take(self, indices: Array | range, dtype: np.dtype) -> Array:
+        return self.dense(indices).take(range(len(indices)), dtype)
+
+
+class SparseRows(LazyRows):
     """A SciPy CSR matrix of floats. Only a batch is made dense, and if it is very sparse, not even that."""
 
     def __init__(self, values: Any, scale: float = 1.0) -> None:
         self.values: Any = values
-        self.scale, self.width = scale, values.shape[1]
+        self.scale, (self.count, self.width) = scale, values.shape
         self.row_bytes = self.width * values.dtype.itemsize
         self.is_very_sparse = values.nnz < VERY_SPARSE * math.prod(values.shape)
         self.form = values.dtype, self.width, self.row_bytes, self.is_very_sparse
 
-    @classmethod
-    def beside(cls, dense: Array, ones: tuple[Array, Array], width: int) -> "SparseRows":
-        """Rows of this width that begin with the dense columns, and have a 1 at each (row, column) of `ones`."""
-        from scipy.sparse import csr_array
-
-        matrix = csr_array(dense)
-        matrix.resize(len(dense), width)
-        return cls(matrix + csr_array((np.ones(len(ones[0]), dense.dtype), ones), matrix.shape))
+    __reduce__ = Rows.__reduce__
 
     def dense(self, indices: Array | range) -> Rows:
         return Rows(self.values[_as_index(indices)].toarray(), self.scale)
-
-    def take(self, indices: Array | range, dtype: np.dtype) -> Array:
-        return self.dense(indices).take(range(len(indices)), dtype)
 
 
 class Batch(NamedTuple):
@@ -113,7 +125,7 @@ class RowLoader:
 
     def __init__(self, source: Rows, count: int) -> None:
         self.form, self.count = source.form, count
-        self.is_sparse = isinstance(source, SparseRows)
+        self.is_lazy = isinstance(source, LazyRows)
         self.stays_sparse = isinstance(source, SparseRows) and source.is_very_sparse
         self.sparse_rows: Any = None  # The chosen rows, if they stay sparse.
         self._in_order = offsets((count,), (source.row_bytes,))
@@ -153,7 +165,7 @@ class RowLoader:
 
     def choose(self, source: Any, indices: Array | range) -> None:
         """The source has this loader's form, and the caller keeps it alive while the program runs."""
-        if self.is_sparse:
+        if self.is_lazy:
             if self.stays_sparse:
                 self.sparse_rows = source.values[np.resize(indices, self.count)] * source.scale
                 return

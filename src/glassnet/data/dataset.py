@@ -15,6 +15,7 @@ from glassnet.data.holdout import train_and_test, whole_split
 from glassnet.data.labels import are_text, as_labels, is_named_for_classes, task_for
 from glassnet.data.mapped import MappedImages, blocks
 from glassnet.data.overlap import shared_samples
+from glassnet.data.piecewise import PiecewiseEncoder
 from glassnet.data.pixels import FEWEST_PIXELS, are_on_black, shaped, white_of
 from glassnet.data.preview import preview
 from glassnet.data.reading import NO_TEST, ReadOptions
@@ -34,7 +35,7 @@ from glassnet.tasks.task import Task
 from glassnet.tasks.text import NextToken
 
 ENCODERS: dict[str, type[Encoder]] = {
-    encoder.name: encoder for encoder in (Scaling, TabularEncoder, Unscaled, Characters, Subwords)
+    encoder.name: encoder for encoder in (Scaling, TabularEncoder, PiecewiseEncoder, Unscaled, Characters, Subwords)
 }
 
 
@@ -93,7 +94,8 @@ class Dataset:
     def summary(self) -> list[str]:
         """A few sentences on what was found in the data, and what was done with it."""
         labels, inputs = self.fitted_task.summary(self.train.labels), self.encoder.summary(self.sample_shape)
-        return [labels, inputs, *self.notes, *self.encoder.unseen(self.test.inputs)]
+        doubts = [f"In the test data: {doubt}" for doubt in self.encoder.unseen(self.test.inputs)]
+        return [labels, inputs, *self.notes, *doubts]
 
     def fold(self, number: int, folds: int) -> "Dataset":
         """All the samples, dealt class by class into `folds` parts, with part `number` (from 0) as the test split."""
@@ -118,6 +120,15 @@ class Dataset:
         """Images can be reconstructed whatever task they were read for. Any other task needs them read again."""
         must_change = name and name != self.task and TASKS[name].labels_are_inputs
         return replace(self, task=name, reading=replace(self.reading, task=name)) if must_change else self
+
+    @cached_property
+    def piecewise(self) -> "Dataset":
+        """With the piecewise-linear encoding of a table's numbers."""
+        if self.encoder_name == PiecewiseEncoder.name:
+            return self
+        if not self.encoder.has_columns:
+            raise InputError(f"piecewise is an encoding for tables, and this data has {self.encoder}.")
+        return replace(self, encoder_name=PiecewiseEncoder.name)
 
     @property
     def sample_shape(self) -> Shape:

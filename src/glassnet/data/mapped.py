@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from glassnet.compute import Array, Rows, Shape, SparseRows
+from glassnet.compute import Array, LazyRows, Rows, Shape
 
 _BLOCK_BYTES = 1 << 22
 
@@ -90,15 +90,13 @@ class MappedImages(NDArrayOperatorsMixin):
         return self[:].max(*axes, **options) if axes or options else self._range.max()
 
 
-class MappedRows(SparseRows):
+class MappedRows(LazyRows):
     """Mapped images as a network's inputs. As with a sparse matrix, each batch becomes an array when it is drawn."""
 
-    is_very_sparse = False
-
     def __init__(self, values: MappedImages, scale: float = 1.0, bounds: tuple[float, float] = (0.0, 1.0)) -> None:
-        self.values, self.scale, self.bounds = values, scale, bounds
+        self.values, self.scale, self.bounds, self.count = values, scale, bounds, len(values)
         first = self.dense(range(1))
-        self.width, self.row_bytes, self.form = first.width, first.row_bytes, (*first.form, self.is_very_sparse)
+        self.width, self.row_bytes, self.form = first.width, first.row_bytes, (*first.form, "lazy")
 
     def __reduce__(self) -> tuple:
         return type(self), (self.values, self.scale, self.bounds)

@@ -25,7 +25,7 @@ def preview(split: Split) -> display.Markup:
         return display.table(labels, [[_picture(each) for each in shades]])
     table = some.inputs if isinstance(some.inputs, Table) else Table.of(some.inputs.reshape(len(some), -1))
     names = table.names[:_COLUMNS]
-    columns = [[_brief(cell) for cell in table.column(name).tolist()] for name in names]
+    columns = [[table.text(name, cell) for cell in cells] for name, cells in zip(names, table.cells.T, strict=False)]
     return display.table([*names, "→"], list(zip(*columns, labels, strict=True)))
 
 

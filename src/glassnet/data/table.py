@@ -71,6 +71,19 @@ class Table:
             return np.array([self.texts[name].get(cell, "") for cell in cells.tolist()], object)
         return np.array(self.words[name], object)[cells.astype(np.intp)] if name in self.words else cells
 
+    def text(self, name: str, cell: float) -> str:
+        """One of a column's cells, as a person would write it."""
+        if np.isnan(cell):
+            return ""
+        if name in self.words:
+            return self.words[name][int(cell)]
+        if name in self.texts:
+            return self.texts[name].get(cell, "")
+        if name in self.dates:
+            moment = str(np.datetime64(round(cell * 86_400), "s"))
+            return moment.replace("T", " ").removesuffix(":00").removesuffix(" 00:00")
+        return f"{cell:.7g}"
+
     def positions(self, name: str, words: Sequence[str]) -> Array:
         """Where each of a column's words is among other `words`, or −1."""
         places = {word: place for place, word in enumerate(words)}

@@ -10,6 +10,7 @@ from glassnet.compute import Array
 from glassnet.errors import InputError
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
+from glassnet.nn.ensemble import Ensemble
 from glassnet.nn.layer import Layer
 from glassnet.nn.more_activations import Identity
 from glassnet.nn.network import Network
@@ -29,6 +30,11 @@ def is_activation(layer: Layer) -> bool:
 
 def activation_of(network: Network) -> Layer:
     """The one activation of a plain network. Any other network is refused."""
+    if any(type(bound.layer) is Ensemble for bound in network.bound_layers):
+        raise InputError(
+            "This model is an ensemble, and plain arrays hold one network. Export to ONNX instead, or train one "
+            "network, with --hidden 128,128 or --recipe mlp."
+        )
     gaps: list[list[Layer]] = [[]]  # The layers before, between and after the dense ones.
     seen = set()
     numbered = enumerate(network.bound_layers, start=1)

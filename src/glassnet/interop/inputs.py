@@ -31,11 +31,6 @@ class Inputs(NamedTuple):
     shift: Array
 
 
-def standardising(columns: TabularEncoder) -> tuple[Array, Array]:
-    """A number x becomes (x − mean) · factor."""
-    return np.array(columns.means), np.array([1 / each if each else 0.0 for each in columns.deviations])
-
-
 def image_shape(stored: Array | Table) -> Shape:
     """If these are flat rows of pixels, a shape that shows them and keeps their order. Otherwise ()."""
     if isinstance(stored, Table) or stored.ndim != 2:
@@ -83,18 +78,19 @@ def _of_data(dataset: Dataset, count: int, names: Sequence[str]) -> tuple[Shape,
         )
     if images := image_shape(stored):
         return images, Scaling.fitted(stored.reshape(-1, *images)), dataset.schema
-    encoder = dataset.encoder
+    encoder = TabularEncoder.fitted(stored) if dataset.encoder.has_columns else dataset.encoder  # With no bins.
     if isinstance(encoder, TabularEncoder):  # A column that never varied in training still has its weights.
         encoder = replace(encoder, deviations=tuple(each or 1.0 for each in encoder.deviations))
     return shape, encoder, dataset.schema
 
 
 def _check_columns(table: Table, count: int, names: Sequence[str]) -> None:
-    if table.words:
-        raise InputError(
-            f"The column {next(iter(table.words))!r} holds categories, and the weights do not say how those became "
-            "inputs. Give the data as the numbers that the network took."
-        )
+    for kind, columns in (("categories", table.words), ("dates", table.dates), ("text", table.texts)):
+        if columns:
+            raise InputError(
+                f"The column {next(iter(columns))!r} holds {kind}, and the weights do not say how those became "
+                "inputs. Give the data as the numbers that the network took."
+            )
     if len(table.names) != count or (names and tuple(names) != table.names):
         raise InputError(
             f"The weights take {list(names)[:30] or f'{count:,} inputs'}, but the data has the columns "

@@ -7,11 +7,12 @@ from typing import Any, cast
 import numpy as np
 from onnx import ModelProto, TensorProto, helper
 
+from glassnet.data.cycles import CYCLES, DAY
 from glassnet.data.encoder import Unscaled
+from glassnet.data.piecewise import PiecewiseEncoder
 from glassnet.data.scaling import Scaling
-from glassnet.data.tabular import FURTHEST, TabularEncoder
+from glassnet.data.tabular import BIN_HEIGHT, FURTHEST, TabularEncoder
 from glassnet.errors import InputError
-from glassnet.interop.inputs import standardising
 from glassnet.interop.onnx_layers import Graph, logits
 from glassnet.model.model import Model
 from glassnet.nn.losses import Loss
@@ -68,18 +69,53 @@ def _scaled(graph: Graph, model: Model) -> tuple[Ports, str, Facts]:
 def _table(graph: Graph, model: Model) -> tuple[Ports, str, Facts]:
     """Numbers come as float64, so that a large one keeps its digits until its mean is taken off."""
     columns, inputs, parts = cast(TabularEncoder, model.encoder), [], []
+    if name := next(iter(columns.texts), None):
+        raise InputError(f"The column {name!r} holds text, which ONNX cannot hash. Train with --column {name}=drop.")
     if columns.means:
-        inputs.append(_port("inputs", TensorProto.DOUBLE, len(columns.means)))
-        means, factors = standardising(columns)
-        X = graph("Cast", graph("Mul", graph("Sub", "inputs", means), factors), to=TensorProto.FLOAT)
-        parts.append(graph("Clip", graph("Where", graph("IsNaN", X), 0.0, X), -FURTHEST, FURTHEST))
+        inputs.append(_port("inputs", TensorProto.DOUBLE, len(columns.number_places)))
+        parts += _number_inputs(graph, columns)
     if columns.categories:
         inputs.append(_port("categories", TensorProto.STRING, len(columns.categories)))
     for place, words in enumerate(columns.categories.values()):
         column = graph("Gather", "categories", np.array(place, np.int64), axis=1)
         parts.append(_one_hot(graph, column, words))
     numbers = [name for name in columns.names if name not in columns.categories]
-    return inputs, graph("Concat", *parts, axis=1), {"numbers": numbers, "categories": columns.categories}
+    facts: Facts = {"numbers": numbers, "categories": columns.categories}
+    return inputs, graph("Concat", *parts, axis=1), facts | ({"dates": list(columns.cycles)} if columns.cycles else {})
+
+
+def _number_inputs(graph: Graph, columns: TabularEncoder) -> list[str]:
+    """The standardised numbers, any flags of empty cells, and any bins."""
+    numbers = graph("Concat", "inputs", *_cycles(graph, columns), axis=1) if columns.phases else "inputs"
+    Z = graph("Mul", graph("Sub", numbers, np.array(columns.means)), columns.factors)
+    Z = graph("Cast", Z, to=TensorProto.FLOAT)
+    is_empty = graph("IsNaN", Z)
+    Z = graph("Clip", graph("Where", is_empty, 0.0, Z), -FURTHEST, FURTHEST)
+    parts = [Z]
+    if columns.limit:
+        squares = graph("Pow", graph("Div", Z, columns.limit), 2.0)
+        parts = [graph("Div", Z, graph("Sqrt", graph("Add", squares, 1.0)))]
+    if columns.flagged:
+        flags = graph("Cast", is_empty, to=TensorProto.FLOAT)
+        parts.append(graph("Gather", flags, np.array(columns.flagged, np.int64), axis=1))
+    if columns.bin_means:
+        owners, starts, slopes = columns.bins
+        ramps = graph("Clip", graph("Mul", graph("Sub", graph("Gather", Z, owners, axis=1), starts), slopes), 0.0, 1.0)
+        parts.append(graph("Mul", graph("Sub", ramps, np.array(columns.bin_means, np.float32)), BIN_HEIGHT))
+    return parts
+
+
+def _cycles(graph: Graph, columns: TabularEncoder) -> list[str]:
+    """The dates' phases, their sines and their cosines, as in `cycles.phase`."""
+    places = np.searchsorted(columns.number_places, [place for place, _ in columns.phases]).astype(np.int64)
+    units, lengths, starts = np.array([CYCLES[name] for _, name in columns.phases], float).T
+    seconds = graph("Round", graph("Mul", graph("Gather", "inputs", places, axis=1), np.array(DAY, float)))
+    # Whole units, since Floor has no float64 form in every runtime.
+    whole = graph("Round", graph("Div", graph("Sub", seconds, (units - 1) / 2), units))
+    remainders = graph("Mod", graph("Add", whole, starts), lengths, fmod=1)  # Before 1970, these are negative.
+    phases = graph("Div", graph("Mod", graph("Add", remainders, lengths), lengths, fmod=1), lengths)
+    angles = graph("Mul", graph("Cast", phases, to=TensorProto.FLOAT), 2 * np.pi)
+    return [phases, *(graph("Cast", graph(wave, angles), to=TensorProto.DOUBLE) for wave in ("Sin", "Cos"))]
 
 
 def _one_hot(graph: Graph, column: str, words: tuple[str, ...]) -> str:
@@ -137,7 +173,7 @@ def _images(graph: Graph, model: Model, Z: str) -> tuple[Ports, Facts]:
 
 
 # An encoder or a task that is not here is refused by name.
-_INPUTS = {Scaling: _scaled, Unscaled: _scaled, TabularEncoder: _table}
+_INPUTS = {Scaling: _scaled, Unscaled: _scaled, TabularEncoder: _table, PiecewiseEncoder: _table}
 _OUTPUTS = {
     Classification: _classes,
     BinaryClassification: _classes,

@@ -20,7 +20,7 @@ from glassnet.interop.inputs import image_shape
 from glassnet.interop.weights import as_dataset
 from glassnet.model.model import Model
 from glassnet.nn.binding import walk
-from glassnet.training.default import default_recipe
+from glassnet.training.default import default_for
 from glassnet.training.results import results_of
 from glassnet.training.run import Run
 
@@ -48,7 +48,7 @@ def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) 
         model = replace(model, history=copy.deepcopy(model.history))
         results = _results(model, evaluations, dataset)
         known: dict[str, Any] = {"layers": model.network.layers, "loss": model.network.loss_function}
-        recipe = replace(default_recipe(dataset), data=dataset.source, reading=dataset.reading, **known)
+        recipe = replace(default_for(dataset, {"ensemble": 0}), data=dataset.source, reading=dataset.reading, **known)
         new.begin(recipe, dataset, compute.thread_count())
         new.end(model, evaluations["test"], results, imported=True)
     return run

@@ -18,7 +18,7 @@ from glassnet.data.reading import ReadOptions
 from glassnet.data.tabular import TabularEncoder
 from glassnet.errors import InputError
 from glassnet.interop.dense import Pairs, activation_of, dense_layers, is_activation, named, paired, rescaled
-from glassnet.interop.inputs import Inputs, inputs_of, standardising
+from glassnet.interop.inputs import Inputs, inputs_of
 from glassnet.model.model import Model
 from glassnet.model.registry import parse
 from glassnet.nn.layer import Layer
@@ -38,11 +38,14 @@ def to_weights(model: Model) -> dict[str, Array]:
     pairs[-1] = W * task.output_scales, b * task.output_scales + task.output_offsets
     if not isinstance(model.encoder, TabularEncoder):
         return {name: array.astype(model.network.dtype) for name, array in named(pairs).items()}
-    if model.encoder.categories:
-        name = next(iter(model.encoder.categories))
-        raise InputError(f"The column {name!r} holds categories, but plain arrays take numbers. Export to ONNX.")
-    means, factors = standardising(model.encoder)
-    return named(rescaled(pairs, factors, -means * factors))
+    encoder = model.encoder
+    for kind, columns in (("text", encoder.texts), ("categories", encoder.categories), ("dates", encoder.cycles)):
+        if name := next(iter(columns), None):
+            cure = f"Train with --column {name}=drop." if encoder.texts else "Export to ONNX."
+            raise InputError(f"The column {name!r} holds {kind}, but plain arrays take numbers. {cure}")
+    if encoder.limit:
+        raise InputError("Plain arrays cannot hold a piecewise encoding. Export to ONNX, or set piecewise=false.")
+    return named(rescaled(pairs, encoder.factors, -np.array(encoder.means) * encoder.factors))
 
 
 def from_weights(

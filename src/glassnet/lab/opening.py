@@ -48,7 +48,6 @@ def _of_run(
         raise InputError(f"The run {run.folder} has no model to show. {record['diverged']}")
     dataset = loaded.setdefault(key, run.whole_dataset)
     name, seconds = run.folder.resolve().name, run.results["train_seconds"]
-    name += "" if dataset.has_test or run.recipe.fold else " (scored on its training samples)"
     return RunContext(name, run.model, dataset, run.recipe, seconds, has_own_recipe=not run.is_imported)
 
 

@@ -84,14 +84,9 @@ def samples(context: RunContext, inputs: Any) -> Picture:
         levels = context.levels(inputs)
         return _encoded("samples", levels[..., : 3 if levels.shape[3] >= 3 else 1], 1)
     table = inputs if isinstance(inputs, Table) else Table.of(inputs.reshape(len(inputs), -1))
-    columns = [[_cell(cell) for cell in table.column(name).tolist()] for name in table.names[:MOST_COLUMNS]]
-    return {"kind": "rows", "names": table.names[:MOST_COLUMNS], "rows": list(zip(*columns, strict=True))}
-
-
-def _cell(cell: str | float) -> str:
-    if isinstance(cell, str):
-        return cell
-    return "" if math.isnan(cell) else f"{cell:.6g}"
+    names = table.names[:MOST_COLUMNS]
+    rows = [list(map(table.text, names, cells)) for cells in table.cells[:, :MOST_COLUMNS].tolist()]
+    return {"kind": "rows", "names": names, "rows": rows}
 
 
 def answer(context: RunContext, inputs: Any) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from glassnet.data.mapped import MappedImages
 from glassnet.data.pixels import Perturbed
 from glassnet.data.reading import ReadOptions
 from glassnet.data.scaling import Scaling
-from glassnet.data.schema import CATEGORY, Schema
+from glassnet.data.schema import CATEGORY, TEXT, Schema
 from glassnet.data.split import Split
 from glassnet.data.table import Table
 from glassnet.errors import InputError
@@ -233,7 +233,7 @@ class Model:
             return True
         if not self.encoder.has_columns:
             return False
-        return bool(self.schema.named(CATEGORY)) or np.shape(inputs)[-1:] != self.sample_shape
+        return bool(self.schema.named(CATEGORY, TEXT)) or np.shape(inputs)[-1:] != self.sample_shape
 
     def rows(self, inputs: Any) -> Rows:
         stored = self.stored(inputs)

@@ -10,6 +10,7 @@ from glassnet import files
 from glassnet.compute import Array
 from glassnet.data.loading import samples_like
 from glassnet.data.reading import ReadOptions
+from glassnet.errors import InputError
 from glassnet.model.model import Model, is_file_or_frame
 
 
@@ -28,9 +29,7 @@ class Predictions:
     @cached_property
     def probabilities(self) -> Array:
         """A column for each class or yes/no label, and none in regression. They are worked out on first use."""
-        if not self.model.task.has_probabilities:
-            return np.zeros((len(self.ids), 0))
-        return np.concatenate([self.model.probabilities(each) for each in self._inputs])
+        return _probabilities(self.model, self._inputs)
 
     @property
     def _rows(self) -> list[list[Any]]:
@@ -64,8 +63,17 @@ class Predictions:
         return [schema.label if schema.has_header and schema.label else "label"]
 
 
-def predict_all(model: Model, inputs: Any, **settings: Any) -> Predictions:
-    """What `glassnet predict` does, for a path, a frame or a list of those. `settings` are as for `load_dataset`."""
+def predict_all(
+    model: Model, inputs: Any, *, threshold: float | None = None, positive: Any = None, **settings: Any
+) -> Predictions:
+    """What `glassnet predict` does, for a path, a frame or a list of those. `settings` are as for `load_dataset`.
+
+    With a `threshold`, that probability is enough for a yes/no label, or for the `positive` one of two classes.
+    """
+    if threshold is None and positive is not None:
+        raise InputError("--positive names the class for --threshold, so give that too.")
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"--threshold is a probability, from 0 to 1, not {threshold:g}.")
     are_several = isinstance(inputs, list | tuple) and len(inputs) > 0 and all(map(is_file_or_frame, inputs))
     inputs = inputs if are_several else [inputs]
     notes: list[str] = []
@@ -77,7 +85,20 @@ def predict_all(model: Model, inputs: Any, **settings: Any) -> Predictions:
         stored.append(samples.inputs)
         heading, own = samples.ids or ("row", list(range(1, len(samples.inputs) + 1)))
         ids += own if len(inputs) == 1 or heading == "file" else [f"{each}:{name}" for name in own]
-    return Predictions(model, heading, ids, *_answers(model, stored), notes, stored)
+    if threshold is None:
+        return Predictions(model, heading, ids, *_answers(model, stored), notes, stored)
+    task = model.task if positive is None else model.task.with_positive(str(positive))
+    labels, confidences = task.answers_at(_probabilities(model, stored), threshold)
+    if task.has_classes:
+        name = task.probability_names[task.positives[0]]
+        notes.append(f"The answer is {name} wherever its probability is at least {threshold:g}.")
+    return Predictions(model, heading, ids, labels, confidences.tolist(), notes, stored)
+
+
+def _probabilities(model: Model, stored: list[Any]) -> Array:
+    if not model.task.has_probabilities:
+        return np.zeros((sum(map(len, stored)), 0))
+    return np.concatenate([model.probabilities(each) for each in stored])
 
 
 def _answers(model: Model, stored: list[Any]) -> tuple[Array, list[float | None]]:

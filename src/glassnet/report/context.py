@@ -39,6 +39,18 @@ class RunContext:
         return self.dataset.test
 
     @property
+    def split(self) -> str:
+        """What to call the samples of `test`."""
+        return "training" if self.results.get("test_count") == 0 else "test"
+
+    @property
+    def has_ranking(self) -> bool:
+        """Whether to show the AUC, and precision against recall."""
+        task = self.model.task
+        is_wanted = self.model.encoder.has_columns or not task.has_classes or len(task.positives) == 1
+        return is_wanted and "precision_recall" in task.report_sections
+
+    @property
     def test_images(self) -> Split | None:
         test = self.test
         return test if takes_images(self.model) else None

@@ -58,7 +58,7 @@ def write_report(
         said = contents.of_study(subject)
         return _write(subject.folder, "study", said, subject, study_sections(subject), pdf)
     run = RunContext(subject)
-    return _write(subject.folder, "run", of_run(run), run, run_sections(run.model.task), pdf)
+    return _write(subject.folder, "run", of_run(run), run, run_sections(run.model.task, run.split), pdf)
 
 
 def _claim(folder: Path) -> Path:

@@ -9,6 +9,7 @@ from glassnet.report.figures.compared_curves import compared_curves
 from glassnet.report.figures.confusion import confusion
 from glassnet.report.figures.curves import curves
 from glassnet.report.figures.deeper import deeper_units
+from glassnet.report.figures.dependence import partial_dependence
 from glassnet.report.figures.filters import filters
 from glassnet.report.figures.first_layer import weights
 from glassnet.report.figures.heat_maps import noise_map, transfer_map
@@ -18,6 +19,7 @@ from glassnet.report.figures.layer_maps import layer_maps
 from glassnet.report.figures.maps import feature_maps
 from glassnet.report.figures.mistakes import mistakes
 from glassnet.report.figures.overview import data_overview
+from glassnet.report.figures.ranking import precision_recall
 from glassnet.report.figures.reliability import reliability_diagram
 from glassnet.report.figures.residuals import predicted_against_true
 from glassnet.report.figures.samples import corrupted_samples, noisy_samples
@@ -47,6 +49,8 @@ __all__ = [
     "noise_map",
     "noise_weights",
     "noisy_samples",
+    "partial_dependence",
+    "precision_recall",
     "predicted_against_true",
     "reconstructions",
     "reliability_diagram",

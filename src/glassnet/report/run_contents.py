@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.analysis.diagnoses import diagnose
+from glassnet.analysis.ranking import mean_auc, rankings
 from glassnet.display import counted
 from glassnet.nn.network import Network
 from glassnet.report import tables
@@ -27,8 +28,10 @@ def of_run(context: RunContext) -> dict[str, Any]:
         "lead": f"{counted(model.parameters.count, 'parameter')}, {trained} to {aim}, "
         + (f"and tested on {counted(tested, 'sample')}." if tested else "and not tested."),
         "results": results,
-        "scores": _scores(context) | (_mean_recall(classes) if tested else {}),
+        "scores": _scores(context) | (_mean_recall(classes) | _auc(context) if tested else {}),
         "tested": tested,
+        "split": context.split,
+        "baseline": model.task.baseline_text(results),
         "diagnoses": diagnoses,
         "data_summary": run.record["data_summary"],
         "network": model.network,
@@ -61,6 +64,12 @@ def _scores(context: RunContext) -> dict[str, str]:
     if measure.is_share and (headline := titles["test"]) in found:  # The page highlights the first score.
         return {headline: found[headline]} | found
     return found
+
+
+def _auc(context: RunContext) -> dict[str, str]:
+    if context.missing or not context.has_ranking or not (found := rankings(context.model, context.test)):
+        return {}
+    return {"Test AUC" if len(found) == 1 else "Mean test AUC": f"{mean_auc(found):.3f}"}
 
 
 def _mean_recall(classes: tables.Classes | None) -> dict[str, str]:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from glassnet.report import plots
 from glassnet.report.cells import varied
-from glassnet.report.sheet import Sheet
+from glassnet.report.context import RunContext
+from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.studies.results import Results
 from glassnet.tasks import Task
 
@@ -18,24 +19,32 @@ class Section(NamedTuple):
     draw: Callable[[Any], Sheet]
 
 
+def _precision_recall(run: RunContext) -> Sheet:
+    if not run.has_ranking:
+        raise NothingToDraw("Among many classes of images, nobody sets a threshold.")
+    return plots.precision_recall(run.model, run.test)
+
+
 RUN_SECTIONS = (
     Section("data_overview", "A look at the data", lambda run: plots.data_overview(run.dataset)),
     Section("curves", "How it learnt", lambda run: plots.curves(run.model, run.results["kept_step"])),
     Section(
         "reconstructions",
-        "What it makes of test images",
+        "What it makes of {split} images",
         lambda run: plots.reconstructions(run.model, run.test, run.run.recipe.corruptions),
     ),
     Section("code_map", "A map of the codes", lambda run: plots.code_map(run.model, run.test)),
     Section("code_walk", "A walk between two images", lambda run: plots.code_walk(run.model, run.test)),
-    Section("confusion", "What it confuses in the test set", lambda run: plots.confusion(run.evaluation)),
+    Section("confusion", "What it confuses in the {split} set", lambda run: plots.confusion(run.evaluation)),
     Section(
         "predicted_against_true",
-        "How close it comes in the test set",
+        "How close it comes in the {split} set",
         lambda run: plots.predicted_against_true(run.evaluation),
     ),
     Section(
-        "label_outcomes", "What it finds and misses in the test set", lambda run: plots.label_outcomes(run.evaluation)
+        "label_outcomes",
+        "What it finds and misses in the {split} set",
+        lambda run: plots.label_outcomes(run.evaluation),
     ),
     Section("mistakes", "The commonest mistakes", lambda run: plots.mistakes(run.evaluation, run.test_images)),
     Section(
@@ -43,24 +52,33 @@ RUN_SECTIONS = (
         "Is it as sure as it should be?",
         lambda run: plots.reliability_diagram(run.model, run.test),
     ),
+    Section("precision_recall", "What each threshold would give", _precision_recall),
     Section("column_importance", "Which columns matter", lambda run: plots.column_importance(run.model, run.test)),
+    Section(
+        "partial_dependence",
+        "How the answer depends on them",
+        lambda run: plots.partial_dependence(run.model, run.test),
+    ),
     Section(
         "attributions", "Which pixels decided", lambda run: plots.attributions(run.model, run.test, run.evaluation)
     ),
     Section("weights", "What the first layer looks for", lambda run: plots.weights(run.model)),
     Section("filters", "What the filters look for", lambda run: plots.filters(run.model)),
     Section(
-        "feature_maps", "What the filters find in test images", lambda run: plots.feature_maps(run.model, run.examples)
+        "feature_maps",
+        "What the filters find in {split} images",
+        lambda run: plots.feature_maps(run.model, run.examples),
     ),
     Section("top_images", "The images that activate each unit most", lambda run: plots.top_images(run.model, run.test)),
     Section("deeper_units", "What excites the deeper units", lambda run: plots.deeper_units(run.model, run.test)),
     Section("class_units", "How each class decides", lambda run: plots.class_units(run.model, run.test)),
-    Section("layer_maps", "The test set, layer by layer", lambda run: plots.layer_maps(run.model, run.test)),
+    Section("layer_maps", "The {split} set, layer by layer", lambda run: plots.layer_maps(run.model, run.test)),
 )
 
 
-def run_sections(task: Task) -> list[Section]:
-    return [section for section in RUN_SECTIONS if section.name in task.report_sections]
+def run_sections(task: Task, split: str = "test") -> list[Section]:
+    suitable = [section for section in RUN_SECTIONS if section.name in task.report_sections]
+    return [section._replace(title=section.title.format(split=split)) for section in suitable]
 
 
 def _sections(*titled: tuple[Callable[[Any], Sheet], str]) -> tuple[Section, ...]:

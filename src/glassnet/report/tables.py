@@ -73,10 +73,5 @@ def _worst_row(context: RunContext, position: int) -> Row:
 
 def _telling_cells(row: Table, shares: Array) -> list[tuple[str, str]]:
     names = [row.names[place] for place in np.argsort(-shares, kind="stable")[:TELLING_CELLS] if shares[place] > 0]
-    return [(short(name, LONGEST_LABEL), _cell(row.column(name).tolist()[0])) for name in names]
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, str):
-        return short(value, LONGEST_LABEL) or "(empty)"
-    return "(empty)" if np.isnan(value) else f"{value:.7g}"
+    texts = [row.text(name, row.cells[0, row.names.index(name)]) or "(empty)" for name in names]
+    return [(short(name, LONGEST_LABEL), short(text, LONGEST_LABEL)) for name, text in zip(names, texts, strict=True)]

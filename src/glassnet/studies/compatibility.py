@@ -10,7 +10,7 @@ from glassnet.errors import InputError
 from glassnet.model.registry import Plugins
 from glassnet.studies.study import Study
 from glassnet.training.batches import steps_per_epoch
-from glassnet.training.default import AUTO, default_recipe
+from glassnet.training.default import AUTO, default_for
 from glassnet.training.recipe import Recipe
 from glassnet.training.splits import check_stresses
 
@@ -40,7 +40,9 @@ def adapted(study: Study, dataset: Dataset, plugins: Plugins = ()) -> tuple[Stud
 
 
 def _default_recipe(study: Study, dataset: Dataset) -> Recipe:
-    recipe = default_recipe(dataset, study.set.get("hidden"))
+    varied = {*study.grid, *(key for keys in study.variants.values() for key in keys)}
+    plain = {"ensemble": 0} if varied & {"hidden", "layers"} and "ensemble" not in varied else {}
+    recipe = default_for(dataset, {**plain, **study.set})
     if "hidden" in study.grid:  # The widths take the place of any layers that the default lists.
         recipe = recipe.with_keys({"layers": ()})
     if "train_size" in study.grid and recipe.epochs:  # With the same epochs, less data would also mean less training.

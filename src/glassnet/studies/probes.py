@@ -1,10 +1,12 @@
 """Measures of a trained network's last hidden layer."""
 
+from copy import copy
+
 import numpy as np
 
 from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import unit_layers
-from glassnet.compute import Array, Rows, SparseRows
+from glassnet.compute import Array, Rows
 from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.nn import inference
@@ -25,11 +27,11 @@ def linear_score(model: Model, inputs: Rows, true: Array, test_inputs: Rows, tes
 
     Its inputs are scaled to a fixed mean length, so that no layer is favoured for its size.
     """
-    some = inputs.dense(range(min(1000, len(inputs)))) if isinstance(inputs, SparseRows) else inputs
-    scale = 10 / (float(np.linalg.norm(some.values[:1000], axis=1).mean()) or 1)
-    inputs, test_inputs = (type(rows)(rows.values, scale) for rows in (inputs, test_inputs))
+    some = inputs.take(range(min(1000, len(inputs))), np.dtype(float))
+    inputs, test_inputs = copy(inputs), copy(test_inputs)
+    inputs.scale = test_inputs.scale = 10 * inputs.scale / (float(np.linalg.norm(some, axis=1).mean()) or 1)
     task = model.task
-    network = Network([Dense(model.network.output_size, init=0.0)], inputs.values.shape[1], task.default_loss)
+    network = Network([Dense(model.network.output_size, init=0.0)], inputs.width, task.default_loss)
     drawn = batches(inputs, true, 100, "replacement", 0, 0, STEPS)
     for _ in training_loop(TrainState(network, Adam(0.01)), drawn, lambda done: cosine(done / STEPS)):
         pass

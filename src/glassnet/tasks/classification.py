@@ -1,14 +1,14 @@
 """Classification: each sample is of one class."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from glassnet import display
 from glassnet.compute import Array, Samples
-from glassnet.errors import InputError
+from glassnet.errors import InputError, unknown
 from glassnet.nn import inference
 from glassnet.nn.binding import BoundNetwork
 from glassnet.nn.losses import CrossEntropy, Loss
@@ -17,6 +17,7 @@ from glassnet.tasks.task import ACCURACY, COMMON_SECTIONS, Breakdown, Metrics, T
 
 MOST_CLASSES = 10_000
 MOST_MATRIX_CLASSES = 1000  # Above this, a saved confusion matrix lists only the cells that are not 0.
+_YES = ("yes", "y", "true", "t", "positive", "pos", "1")
 
 _SECTIONS = (
     *COMMON_SECTIONS,
@@ -24,7 +25,9 @@ _SECTIONS = (
     "confusion",
     "mistakes",
     "reliability_diagram",
+    "precision_recall",
     "column_importance",
+    "partial_dependence",
     "attributions",
     "layer_maps",
 )
@@ -78,6 +81,10 @@ class Evaluation(Metrics):
     def sample_scores(self) -> Array:
         """Whether each answer is right. Their mean is the accuracy."""
         return self.true == self.predicted
+
+    @property
+    def baseline(self) -> "Evaluation":
+        return replace(self, predicted=np.full(self.count, np.bincount(self.true).argmax()), loss=np.nan)
 
     @property
     def confusion(self) -> Array:
@@ -143,8 +150,10 @@ class Classification(Task):
     """The network has an output for each of the `classes`, and the targets are positions among them."""
 
     classes: Array
+    positive: int = 1  # Of two classes, the place of the one that is looked for.
 
     name = "classification"
+    baseline_name = "the commonest class"
     measure = ACCURACY
     default_loss: ClassVar[Loss] = CrossEntropy()
     has_classes = True
@@ -152,6 +161,10 @@ class Classification(Task):
     has_probabilities = True
     report_sections: ClassVar[tuple[str, ...]] = (*_SECTIONS, "class_units")
     loss_note = "These are the losses of training, which any label smoothing keeps above zero, before any calibration."
+
+    def __post_init__(self) -> None:
+        if self.positive not in (0, 1):
+            raise ValueError("The positive class is the first or the second.")
 
     def __str__(self) -> str:
         return f"{len(self.classes):,} classes"
@@ -172,7 +185,9 @@ class Classification(Task):
         classes = distinct(labels)
         if not 2 <= len(classes) <= MOST_CLASSES:
             raise InputError(f"The training labels must name from 2 to {MOST_CLASSES:,} classes, not {len(classes):,}.")
-        return cls(classes, names=names)
+        is_yes_or_no = classes.dtype.kind != "U" or str(classes[-1]).lower() in _YES
+        is_first_rarer = len(classes) == 2 and 2 * np.count_nonzero(labels == classes[0]) < len(labels)
+        return cls(classes, 0 if is_first_rarer and not is_yes_or_no else 1, names=names)
 
     def targets(self, labels: Array) -> Array:
         return class_numbers(labels, self.classes)
@@ -187,7 +202,7 @@ class Classification(Task):
 
     def for_loss(self, loss: Loss) -> Task:
         if isinstance(loss, BinaryCrossEntropy) and len(self.classes) == 2:
-            return BinaryClassification(self.classes, names=self.names)
+            return BinaryClassification(self.classes, self.positive, names=self.names)
         if not loss.takes_classes:
             raise InputError(f"{loss} is no loss for classes. Use cross-entropy, or --task regression.")
         return self
@@ -224,6 +239,23 @@ class Classification(Task):
         return self.classes.tolist()
 
     @property
+    def positives(self) -> Sequence[int]:
+        return [self.positive] if len(self.classes) == 2 else super().positives
+
+    def answers_at(self, probabilities: Array, threshold: float) -> tuple[Array, Array]:
+        if len(self.classes) != 2:
+            return super().answers_at(probabilities, threshold)
+        places = np.where(probabilities[:, self.positive] >= threshold, self.positive, 1 - self.positive)
+        return self.classes[places], probabilities[np.arange(len(places)), places]
+
+    def with_positive(self, name: str) -> Task:
+        if len(self.classes) != 2:
+            return super().with_positive(name)
+        if name not in (names := [str(each) for each in self.probability_names]):
+            raise unknown("class for --positive", name, names)
+        return replace(self, positive=names.index(name))
+
+    @property
     def aim(self) -> str:
         return f"tell {self} apart"
 
@@ -251,7 +283,7 @@ class BinaryClassification(Classification):
         return [str(self.classes[1])]
 
     def for_loss(self, loss: Loss) -> Task:
-        return Classification(self.classes, names=self.names).for_loss(loss)
+        return Classification(self.classes, self.positive, names=self.names).for_loss(loss)
 
     @staticmethod
     def metrics_query(network: BoundNetwork, samples: Samples) -> list[Any]:

@@ -1,7 +1,7 @@
 """Multi-label classification: each sample has a yes or a no for each of several labels."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -72,6 +72,12 @@ class LabelMetrics(Metrics):
         return {"accuracy": self.accuracy, "label_accuracy": float(self.accuracy_each.mean()), "f1": self.f1}
 
     @property
+    def baseline(self) -> "LabelMetrics":
+        rows, counts = np.unique(self.true, axis=0, return_counts=True)
+        commonest = np.broadcast_to(rows[counts.argmax()], self.true.shape)
+        return replace(self, predicted=commonest, probabilities=commonest, loss=np.nan)
+
+    @property
     def details(self) -> dict[str, Any]:
         each = {"accuracy_each": self.accuracy_each.tolist(), "f1_each": self.f1_each.tolist()}
         return {"outputs": list(self.names)} | each
@@ -107,10 +113,19 @@ class MultiLabel(Task):
     count: int
 
     name = "multilabel"
+    baseline_name = "the commonest set of labels"
     measure = ACCURACY
     default_loss = BinaryCrossEntropy()
     has_probabilities = True
-    report_sections = (*COMMON_SECTIONS, "data_overview", "label_outcomes", "column_importance", "attributions")
+    report_sections = (
+        *COMMON_SECTIONS,
+        "data_overview",
+        "label_outcomes",
+        "precision_recall",
+        "column_importance",
+        "partial_dependence",
+        "attributions",
+    )
     loss_note = "The loss is the sum over the labels, and a sample counts as right only if all its labels are."
 
     def __str__(self) -> str:
@@ -155,6 +170,10 @@ class MultiLabel(Task):
     def confidences(self, found: Sequence[Array]) -> Array:
         """That of the least certain label."""
         return np.maximum(found[0], 1 - found[0]).min(axis=1)
+
+    def answers_at(self, probabilities: Array, threshold: float) -> tuple[Array, Array]:
+        is_yes = probabilities >= threshold
+        return is_yes.astype(np.int64), np.where(is_yes, probabilities, 1 - probabilities).min(axis=1)
 
     @property
     def probability_names(self) -> list[Any]:

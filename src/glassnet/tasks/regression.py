@@ -1,7 +1,7 @@
 """Regression: each sample has a quantity, or several."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -82,6 +82,10 @@ class Residuals(Metrics):
         return bool(self._variances.any())
 
     @property
+    def baseline(self) -> "Residuals":
+        return replace(self, predicted=np.broadcast_to(self.true.mean(axis=0), self.true.shape), loss=np.nan)
+
+    @property
     def details(self) -> dict[str, Any]:
         if self.true.ndim == 1:
             return {}
@@ -118,6 +122,7 @@ class Regression(Task):
     deviations: tuple[float, ...] = (1.0,)
 
     name = "regression"
+    baseline_name = "the mean"
     measure = R2
     default_loss = MeanSquaredError()
     report_sections = (
@@ -125,6 +130,7 @@ class Regression(Task):
         "data_overview",
         "predicted_against_true",
         "column_importance",
+        "partial_dependence",
         "attributions",
         "layer_maps",
     )
@@ -215,7 +221,7 @@ class Regression(Task):
         return "RMSE" if self.output_size == 1 else "mean R²"
 
     def score_text(self, scores: Mapping[str, Any], prefix: str = "") -> str:
-        r2 = f"{scores[f'{prefix}r2']:.3f}"
+        r2 = f"{scores[f'{prefix}r2']:z.3f}"
         return f"{scores[f'{prefix}rmse']:.4g}, R² {r2}" if self.output_size == 1 else r2
 
     def other_scores(self, scores: Mapping[str, Any], prefix: str = "") -> dict[str, str]:

@@ -92,9 +92,19 @@ class Metrics(ABC):
         return True
 
     @property
+    def baseline(self) -> "Metrics | None":
+        """The metrics of giving these samples all the same answer, which `Task.baseline_name` names. It has no loss."""
+        return None
+
+    @property
     def details(self) -> dict[str, Any]:
         """What a run's results, and `evaluate --json`, hold beside the scores."""
         return {}
+
+    @property
+    def baseline_scores(self) -> dict[str, float]:
+        baseline = self.baseline
+        return {f"baseline_{name}": score for name, score in baseline.scores.items()} if baseline else {}
 
     @property
     def confusion_rows(self) -> list[list[Any]]:
@@ -134,6 +144,7 @@ class Task(ABC):
     labels_are_inputs: ClassVar[bool] = False  # A sample's label is its own clean image, so the data needs no labels.
     report_sections: ClassVar[tuple[str, ...]] = COMMON_SECTIONS
     lab_views: ClassVar[tuple[str, ...]] = ("draw", "follow", "units", "stress", "mistakes", "train")
+    baseline_name: ClassVar[str] = ""  # As in "always answering …".
     loss_note: ClassVar[str] = ""  # How to read its loss curve.
 
     # From the data.
@@ -229,6 +240,18 @@ class Task(ABC):
         """What each column of a model's probabilities is of. Empty, if it gives none."""
         return []
 
+    @property
+    def positives(self) -> Sequence[int]:
+        """The places among `probability_names` of the cases that are looked for."""
+        return range(len(self.probability_names))
+
+    def answers_at(self, probabilities: Array, threshold: float) -> tuple[Array, Array]:
+        """The answers and their confidences, if a probability of `threshold` is enough for a yes."""
+        raise InputError(f"--threshold needs two classes or yes/no labels, and this model is of {self}.")
+
+    def with_positive(self, name: str) -> "Task":
+        raise InputError(f"--positive needs two classes, and this model is of {self}.")
+
     def probabilities(self, predictions: Array) -> Array:
         """From what the loss makes of the outputs."""
         return predictions
@@ -252,6 +275,12 @@ class Task(ABC):
     def score_text(self, scores: Mapping[str, Any], prefix: str = "") -> str:
         """From `Metrics.scores`, or with a prefix such as "test_" from a run's results."""
         return self.measure.text(scores[prefix + self.measure.key])
+
+    def baseline_text(self, scores: Mapping[str, Any]) -> str:
+        """A sentence on the scores that begin with "baseline_", if there are any."""
+        if f"baseline_{self.measure.key}" not in scores:
+            return ""
+        return f"Always answering {self.baseline_name} would score {self.score_text(scores, 'baseline_')}."
 
     def other_scores(self, scores: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
         """Those that a report shows beside the measure, by their names."""

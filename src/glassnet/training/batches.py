@@ -40,19 +40,27 @@ def batches(
     start: int,
     stop: int,
     weights: Array | None = None,
+    members: Sequence[Array] = (),
 ) -> Iterator[Batch]:
-    """Shuffling shows every sample once an epoch, ending in a smaller batch if need be. Replacement draws each anew."""
-    per_epoch = steps_per_epoch(len(source), size)
+    """Shuffling shows every sample once an epoch, ending in a smaller batch if need be. Replacement draws each anew.
+
+    `members` lists the samples of each member of an ensemble. A batch then has `size` of each one's, in turn.
+    """
+    per_epoch = steps_per_epoch(max(map(len, members), default=len(source)), size)
+    whole = size * max(1, len(members))
     for epoch in range(start // per_epoch, math.ceil(stop / per_epoch)):
         rng = stream(seed, "batches", epoch)
-        if sampling == "shuffle":
+        if members:  # Their parts must be equal, so the last batch is filled from the start of the epoch.
+            drawn = (rng.choice(own, len(own), replace=sampling != "shuffle") for own in members)
+            order = np.hstack([np.resize(each, (per_epoch, size)) for each in drawn]).ravel()
+        elif sampling == "shuffle":
             order = rng.permutation(len(source))
         else:
             order = rng.integers(len(source), size=per_epoch * size)
         # One gather is quickest, but it would copy every window of a text, which overlap.
         ordered_targets = np.take(targets, order, axis=0) if targets.ndim == 1 else None
         for number in range(max(0, start - epoch * per_epoch), min(per_epoch, stop - epoch * per_epoch)):
-            chosen = slice(number * size, (number + 1) * size)
+            chosen = slice(number * whole, (number + 1) * whole)
             indices = order[chosen]
             wanted = targets[indices] if ordered_targets is None else ordered_targets[chosen]
             yield Batch(source, indices, wanted, None if weights is None else weights[indices])

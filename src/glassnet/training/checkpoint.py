@@ -14,6 +14,8 @@ _STOPPING_KEYS = ("best_loss", "best_step", "waited")
 def _groups(trainer: Trainer) -> dict[str, NamedArrays]:
     groups = {f"moment {name}": values for name, values in trainer.state.moments.items()}
     groups |= {"now": trainer.model.parameters, "statistics": trainer.model.network.statistics}
+    if trainer.recipe.average:
+        groups["latest"] = trainer.state.network.parameters
     if trainer.stopping:
         groups["best"] = trainer.stopping.best
     return groups

@@ -1,5 +1,7 @@
 """The default recipe, which fits itself to the data."""
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,21 +15,69 @@ AUTO = "auto"
 BRIGHTNESS = 600  # The sum of an image's inputs up to which `mlp`'s rate suits it. MNIST's is about 100.
 CALIBRATED = 3000  # With fewer images than this, holding some out to fit a temperature costs more than it gains.
 FEWEST_AUTOENCODER_STEPS = 600
-UNBALANCED = 10  # When the commonest class is this many times the rarest, the classes are weighted.
+FEWEST_ROWS = 30  # With fewer, the loss on the rows that an ensemble's members leave out is mostly chance.
+WIDE = 1000  # Inputs. With more, as from a text, a step costs more and the rows are sooner learnt by heart.
+MOST_INPUTS = 6000  # With more, an ensemble takes too long.
 
 
 def default_recipe(dataset: Dataset, hidden: Any = None, backbone: str = "") -> Recipe:
+    """A table gets an ensemble, unless `hidden` gives the widths that will be used. Images get one network.
+
+    A text gets `gpt`, or with a `backbone`, `fine-tune`.
+    """
+    return default_for(dataset, {"backbone": backbone} | ({} if hidden is None else {"hidden": hidden}))
+
+
+def default_for(dataset: Dataset, keys: Mapping[str, Any]) -> Recipe:
+    """The default recipe to which these keys will be applied. Those that describe one network get one."""
+    if dataset.fitted_task.has_context:
+        return language.default_recipe(dataset, keys.get("backbone", ""))
+    if dataset.fitted_task.labels_are_inputs:
+        return _autoencoder(dataset, keys.get("hidden"))
+    is_table = dataset.encoder.has_columns
+    suits = is_table and len(dataset.train) >= FEWEST_ROWS and dataset.input_shape[0] <= MOST_INPUTS
+    if is_table and keys.get("ensemble", suits and not keys.keys() & {"hidden", "layers"}):
+        return _ensemble(dataset)
+    return _one_network(dataset, keys.get("hidden"))
+
+
+def _ensemble(dataset: Dataset) -> Recipe:
+    """Its settings were chosen on validation splits of 22 real tables."""
+    count, task = len(dataset.train), dataset.fitted_task
+    batch_size = int(np.clip(2 ** round(math.log2(1.3 * count**0.5)), 32, 256))
+    if task.has_probabilities:
+        keys: dict[str, Any] = {"activation": "gelu", "dropout": 0.05, "lr": 0.01, "calibrate": task.has_classes}
+        most_epochs, l1 = 100, 1.2
+    else:
+        keys = {"activation": "relu", "dropout": 0.07, "lr": 0.006}
+        most_epochs, l1 = 300, 1.0
+    most_epochs = most_epochs * WIDE // max(WIDE, dataset.input_shape[0])
+    fewest_epochs = int(np.clip(5_000_000 // count, 3, 10))
+    keys |= {
+        "ensemble": 6,
+        "piecewise": True,
+        "hidden": [128, 128],
+        "init": "xavier",
+        "optimizer": "AdamW(beta2=0.99)",
+        "weight_decay": 0.05,
+        "schedule": "linear",
+        "warmup": 30,
+        # Under Adam, this is about how fast an input that is only noise can push a weight.
+        "l1": round(l1 * math.sqrt(min(1, batch_size / count)), 4),
+        "average": 0.03,
+        "batch_size": batch_size,
+        "epochs": int(np.clip(1_200_000 // count, fewest_epochs, most_epochs)),
+    }
+    return Recipe().with_keys(keys).for_task(task)
+
+
+def _one_network(dataset: Dataset, hidden: Any) -> Recipe:
     """`mlp`, with the length, the batch, the rate and the guards against overfitting that suit this data.
 
     `hidden` is the widths that will replace its own, if any. A narrower network needs less weight decay.
-    A text gets `gpt`, or with a `backbone`, `fine-tune`.
     """
-    if dataset.fitted_task.has_context:
-        return language.default_recipe(dataset, backbone)
-    recipe, count, counts = load_recipe("mlp"), len(dataset.train), dataset.class_counts
+    recipe, count = load_recipe("mlp"), len(dataset.train)
     task = dataset.fitted_task
-    if task.labels_are_inputs:
-        return _autoencoder(dataset, hidden)
     batch_size = 32 if count < 3000 else 64 if count < 20_000 else 128
     steps = 1200 * max(1, count / 1000) ** 0.25  # However few the samples, a network needs about this many.
     widest = max(recipe.with_keys({} if hidden is None else {"hidden": hidden}).hidden, default=0)
@@ -47,8 +97,6 @@ def default_recipe(dataset: Dataset, hidden: Any = None, backbone: str = "") -> 
         keys["calibrate"] = False
     if not task.has_classes:
         keys["input_dropout"] = 0
-    elif counts.max() >= UNBALANCED * counts.min():
-        keys["class_weights"] = "balanced"
     return recipe.with_keys(keys).for_task(task)
 
 

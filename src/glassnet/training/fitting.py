@@ -12,7 +12,7 @@ from glassnet.errors import InputError, worded
 from glassnet.model.model import Model
 from glassnet.nn.layer import Layer
 from glassnet.nn.network import Network
-from glassnet.training.default import AUTO, default_recipe
+from glassnet.training.default import AUTO, default_for
 from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.results import advice_after_training
 from glassnet.training.trainer import Trainer
@@ -44,9 +44,7 @@ def _recipe_of(
     if isinstance(given, Recipe):
         return given
     if isinstance(given, str | Path):
-        if given == AUTO:
-            return default_recipe(dataset, keys.get("hidden"), keys.get("backbone", ""))
-        return load_recipe(given)
+        return default_for(dataset, keys) if given == AUTO else load_recipe(given)
     if isinstance(given, Model):
         given = given.network
     return Recipe().with_keys({"layers": given.layers if isinstance(given, Network) else list(given)})

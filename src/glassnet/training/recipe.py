@@ -19,6 +19,7 @@ from glassnet.nn.binding import input_kind, walk
 from glassnet.nn.containers import Sequential
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
+from glassnet.nn.ensemble import Ensemble
 from glassnet.nn.initialisation import check_init
 from glassnet.nn.layer import Layer
 from glassnet.nn.losses import CrossEntropy, Loss
@@ -45,6 +46,9 @@ _RARE_KEYS = (
     "adversarial_steps",
     "fold",
     "backbone",
+    "ensemble",
+    "piecewise",
+    "average",
     "warmup",
     "clip",
     "precision",
@@ -86,6 +90,8 @@ class Recipe:
     init: str | float = "he"
     dropout: float = 0.0
     input_dropout: float = 0.0
+    ensemble: int = 0
+    piecewise: bool = False
     loss: Loss = field(default_factory=CrossEntropy)
     class_weights: str | Mapping[str, float] = "none"
     optimizer: Optimizer = field(default_factory=Adam)
@@ -94,6 +100,7 @@ class Recipe:
     clip: float = 0.0
     precision: str = "float32"
     l1: float = 0.0
+    average: float = 0.0
     freeze: tuple[str, ...] = ()
     gradients: str = "backpropagation"
     augmentation: Augmentation = field(default_factory=Augmentation)
@@ -131,14 +138,14 @@ class Recipe:
             raise InputError(f'freeze lists names of parameters, such as ["W1", "b1"], not {list(self.freeze)}.')
         check_init(self.init)
         check_class_weights(self.class_weights)
-        for key in ("dropout", "input_dropout", "validation"):
+        for key in ("dropout", "input_dropout", "validation", "average"):
             check_number(key, getattr(self, key), below=1)
         check_choice("precision", self.precision, PRECISIONS)
         for key in ("clip", "l1"):
             check_number(key, getattr(self, key))
-        for key, least in (("batch_size", 1), ("warmup", 0), ("patience", 0), ("seed", 0)):
+        for key, least in (("batch_size", 1), ("warmup", 0), ("ensemble", 0), ("patience", 0), ("seed", 0)):
             check_count(key, getattr(self, key), least)
-        for key in ("calibrate", "fresh_noise"):
+        for key in ("calibrate", "fresh_noise", "piecewise"):
             if not isinstance(getattr(self, key), bool):
                 raise InputError(f"{key} must be true or false, not {getattr(self, key)!r}.")
         if self.steps is None:
@@ -154,7 +161,9 @@ class Recipe:
             check_choice("split in eval_on", split, ("train", "test"))
         if self.gradients == "numerical" and (self.clip or self.l1):
             raise InputError('clip and l1 need gradients = "backpropagation".')
-        if self.patience and not (self.validation and self.eval_every):
+        if self.ensemble == 1:
+            raise InputError("An ensemble has at least 2 members. For one network, set ensemble=0.")
+        if self.patience and not (self.validates_out_of_fold or (self.validation and self.eval_every)):
             raise InputError("Early stopping (patience) needs a validation share, such as 0.1, and eval_every above 0.")
         self._check_stress()
 
@@ -169,6 +178,11 @@ class Recipe:
             check_count("Each number in fold", number)
         if self.fold and not (len(self.fold) == 2 and self.fold[0] <= self.fold[1] > 1):
             raise InputError(f"fold is [which, of how many], such as [1, 5], not {list(self.fold)}.")
+
+    @property
+    def validates_out_of_fold(self) -> bool:
+        """Whether the validation samples are those that each member of an ensemble leaves out."""
+        return bool(self.ensemble) and not self.validation
 
     @property
     def corruptions(self) -> list[Corruption]:
@@ -189,7 +203,7 @@ class Recipe:
 
     def encoded(self, dataset: Dataset) -> Dataset:
         """With the encoder that its first layer needs."""
-        return dataset.for_layer(input_kind(self.layers))
+        return (dataset.piecewise if self.piecewise else dataset).for_layer(input_kind(self.layers))
 
     def splits_of(self, dataset: Dataset) -> Dataset:
         """The data as it is trained on: encoded for these layers, and split by any `fold`."""
@@ -269,14 +283,17 @@ class Recipe:
                 layers += [Dense(width, self.init), self.activation]
                 if self.dropout:
                     layers.append(Dropout(self.dropout))
-            layers.append(Dense(init=self.init))
-        return [*layers[:-1], _with_outputs(layers[-1], outputs)]
+            layers.append(Dense(init=0.0 if self.ensemble else self.init))
+        layers[-1] = _with_outputs(layers[-1], outputs)
+        return [Ensemble(self.ensemble, *layers)] if self.ensemble else layers
 
 
 def _with_outputs(last: Layer, outputs: int) -> Layer:
     """The last layer, with a unit for each output if it leaves their number open."""
     if type(last) is Sequential:
         return Sequential(*last.layers[:-1], _with_outputs(last.layers[-1], outputs))
+    if type(last) is Ensemble:
+        return Ensemble(last.size, *last.layers[:-1], _with_outputs(last.layers[-1], outputs))
     return dataclasses.replace(last, units=outputs) if isinstance(last, Dense) and not last.units else last
 
 

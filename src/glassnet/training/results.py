@@ -27,7 +27,7 @@ def results_of(
         results |= {f"{split}_{name}": score for name, score in evaluation.scores.items()}
     test = evaluations.get("test")
     if test is not None:
-        results |= test.details | {"test_loss": test.loss}
+        results |= test.baseline_scores | test.details | {"test_loss": test.loss}
     return results | {
         "steps": steps,
         "kept_step": kept_step,

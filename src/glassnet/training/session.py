@@ -14,7 +14,7 @@ from glassnet.errors import DivergedError, InputError
 from glassnet.model.registry import Plugins
 from glassnet.tasks import TASKS
 from glassnet.training import checkpoint
-from glassnet.training.default import AUTO, default_recipe
+from glassnet.training.default import AUTO, default_for
 from glassnet.training.interrupts import deferred_interrupt
 from glassnet.training.loop import Step
 from glassnet.training.recipe import Recipe, load_recipe
@@ -70,8 +70,7 @@ def train(
     with compute.threads(threads):
         dataset = given or load_dataset(chosen.data, **chosen.reading.keys())
         if base == AUTO:
-            default = default_recipe(dataset, changes.get("hidden"), chosen.backbone)
-            chosen = _changed(default, changes, plugins, locates=given is None)
+            chosen = _changed(default_for(dataset, changes), changes, plugins, locates=given is None)
         trainer = Trainer(chosen, dataset)
         if chosen.own_parts:
             trainer.dry_run()

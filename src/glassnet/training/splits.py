@@ -40,7 +40,7 @@ def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
         inputs = splits[name].inputs
         for corruption in recipe.corruptions:
             inputs = corrupt(corruption, inputs, dataset.encoder, seed, name)
-        return Split(inputs, splits[name].labels)
+        return Split(inputs, splits[name].labels, splits[name].groups)
 
     if recipe.corruptions:
         if dataset.has_test:

@@ -4,11 +4,13 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from glassnet.analysis.calibration import fit_temperature
-from glassnet.compute import Batch, NamedArrays, has_fast_bfloat16
+from glassnet.compute import Batch, has_fast_bfloat16
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
 from glassnet.model.model import Model, model_class
@@ -23,6 +25,7 @@ from glassnet.perturb.battery import Inversion
 from glassnet.perturb.compatibility import check_compatible
 from glassnet.tasks.task import ACCURACY, Task
 from glassnet.training import calibrating, language
+from glassnet.training.averaging import update_average
 from glassnet.training.batches import (
     attacked,
     augmented,
@@ -32,35 +35,16 @@ from glassnet.training.batches import (
     sample_weights,
     steps_per_epoch,
 )
+from glassnet.training.folds import OutOfFold, is_scored, member_folds
 from glassnet.training.loop import Step, diverged, training_loop
 from glassnet.training.recipe import Recipe
 from glassnet.training.splits import check_stresses, prepared
+from glassnet.training.stopping import EarlyStopping, GrowingPatience
 
 RUNAWAY = 10_000  # Times the first loss. Once every ReLU is dead, a ruined network's loss can stay finite for ever.
 MOST_STEPS = 100_000_000
 MOST_BATCH_SIZE = 1_000_000
 MOST_NUMERICAL_PARAMETERS = 100_000
-
-
-@dataclass
-class EarlyStopping:
-    """Remembers the parameters with the lowest validation loss, and gives up after `patience` scorings without one."""
-
-    patience: int
-    best: NamedArrays
-    best_loss: float = math.inf
-    best_step: int = 0
-    waited: int = 0
-
-    @property
-    def should_stop(self) -> bool:
-        return self.waited >= self.patience
-
-    def observe(self, step: int, loss: float, parameters: NamedArrays) -> None:
-        self.waited += 1
-        if loss < self.best_loss:
-            self.best.vector[:] = parameters.vector
-            self.best_loss, self.best_step, self.waited = loss, step, 0
 
 
 def _new_model(network: Network, task: Task, recipe: Recipe, dataset: Dataset, earlier: Model | None) -> Model:
@@ -84,6 +68,10 @@ class Trainer:
         earlier, network = None, language.starting_point(recipe, dataset, network)
         if isinstance(network, Model):
             earlier, network = network, network.network
+        if network and recipe.ensemble:
+            raise InputError("ensemble makes new networks, so it cannot train one further. Set ensemble=0.")
+        if recipe.ensemble and dataset.fitted_task.has_context:
+            raise InputError("An ensemble deals samples into folds, and a text is one piece. Set ensemble=0.")
         self.recipe = recipe = recipe.for_task(dataset.fitted_task)
         dataset = recipe.splits_of(dataset)
         self.dataset = dataset = dataset.for_layer(network.takes) if network else dataset
@@ -100,14 +88,23 @@ class Trainer:
         self._weights = sample_weights(recipe.class_weights, dataset.classes, splits["train"].labels)
         self.sizes = {name: len(split) for name, split in splits.items()}
         positions = math.prod(network.logits_shape[:-1]) if task.has_context else 1  # An epoch is one pass of a text.
-        self.steps_per_epoch = steps_per_epoch(len(self._splits["train"][0]), recipe.batch_size * positions)
+        left_out = member_folds(splits["train"], recipe.ensemble, recipe.seed) if recipe.ensemble else []
+        self._members = [np.flatnonzero(~each) for each in left_out]  # The samples that each one learns from.
+        self._out_of_fold = None
+        if recipe.validates_out_of_fold:
+            self._out_of_fold = OutOfFold(model, splits["train"], left_out, self._weights)
+        self._scored = [*splits, "validation"] if self._out_of_fold else list(splits)
+        per_epoch = max(map(len, self._members), default=len(self._splits["train"][0]))
+        self._batch_size = min(recipe.batch_size, per_epoch) if recipe.ensemble else recipe.batch_size
+        self.steps_per_epoch = steps_per_epoch(per_epoch, self._batch_size * positions)
         self.total_steps = recipe.steps or math.ceil(min((recipe.epochs or 0) * self.steps_per_epoch, 1e18))
         self._check_limits()
         if recipe.precision == "bfloat16" and not has_fast_bfloat16():
             warnings.warn("This CPU would gain nothing from bfloat16, so the run uses float32.", stacklevel=2)
         kind = NumericalTrainState if recipe.gradients == "numerical" else TrainState
-        self.state = kind(network, recipe.optimizer, recipe.seed, recipe.freeze, recipe.precision)
-        self.stopping = EarlyStopping(recipe.patience, network.parameters.copy()) if recipe.patience else None
+        stepped = network.copy() if recipe.average else network  # The model then holds the average.
+        self.state = kind(stepped, recipe.optimizer, recipe.seed, recipe.freeze, recipe.precision)
+        self.stopping = self._early_stopping()
         augmentation = recipe.augmentation
         self._augmenter = Augmenter(augmentation, dataset.sample_shape, recipe.seed) if augmentation else None
         self.seconds = 0.0  # Spent on steps and scoring, without compiling.
@@ -115,6 +112,13 @@ class Trainer:
         self.temperature: float | None = None  # Set by `finish`, if it calibrates.
         self.latest: dict[str, Any] = {}
         self._follow_changes()
+
+    def _early_stopping(self) -> EarlyStopping | None:
+        if self.recipe.patience:
+            return EarlyStopping(self.recipe.patience, self.model.parameters.copy())
+        if self._out_of_fold:
+            return GrowingPatience(8 * self.steps_per_epoch, self.model.parameters.copy(), least=self.total_steps // 4)
+        return None
 
     def _check_limits(self) -> None:
         count = self.model.parameters.count
@@ -149,19 +153,25 @@ class Trainer:
     def __iter__(self) -> Iterator[Step]:
         recipe, history, total = self.recipe, self.model.history, self.total_steps
         every = self.steps_per_epoch if recipe.eval_every == "epoch" else int(recipe.eval_every)
-        watched = [name for name in self._splits if name in recipe.eval_on or name == "validation"]
+        watched = [name for name in self._scored if name in recipe.eval_on or name == "validation"]
+        if self._out_of_fold and not every:  # Its early stopping cannot do without.
+            every, watched = self.steps_per_epoch, ["validation"]
+        thins = recipe.ensemble and recipe.eval_every in ("epoch", 0)
         if every and self.state.steps == 0:
             self._watch(watched)
         self._follow_changes()  # A checkpoint may have been restored.
         hyperparameters = self._hyperparameters if recipe.clip or recipe.l1 else None
         steps = training_loop(self.state, self._batches(), self._rate_factor(), hyperparameters)
         began, has_accuracy = None, self.model.task.measure == ACCURACY
-        while not (self.stopping and self.stopping.should_stop) and (step := next(steps, None)):
+        while not (self.stopping and self.stopping.should_stop(self.state.steps)) and (step := next(steps, None)):
             accuracy = step.accuracy if has_accuracy else math.nan
             history.add_batch(step.number / self.steps_per_epoch, step.lr, step.loss, accuracy)
             if step.loss > RUNAWAY * max(1, abs(history.first_loss)):
                 raise diverged(step.number, f"the loss has grown to {step.loss:.3g}", self.state.optimizer.lr)
-            if every and (step.number % every == 0 or step.number == total):
+            if recipe.average:
+                update_average(self.model.parameters, self.state.network.parameters, step.number, total, recipe.average)
+            is_due = every and step.number % every == 0 and (not thins or is_scored(step.number // every))
+            if is_due or (every and step.number == total):
                 self._watch(watched)
             if step.number in self._change_steps:
                 self._follow_changes()
@@ -184,9 +194,8 @@ class Trainer:
 
     def _batches(self) -> Iterator[Batch]:
         recipe, start, stop = self.recipe, self.state.steps, self.total_steps
-        drawn = batches(
-            *self._splits["train"], recipe.batch_size, recipe.sampling, recipe.seed, start, stop, self._weights
-        )
+        size, weights = self._batch_size, self._weights
+        drawn = batches(*self._splits["train"], size, recipe.sampling, recipe.seed, start, stop, weights, self._members)
         if self._augmenter:
             drawn = augmented(drawn, self._augmenter, start, self.model.task.labels_are_inputs)
         if recipe.fresh_noise and self.model.encoder.has_columns:
@@ -196,7 +205,7 @@ class Trainer:
             drawn = corrupted(drawn, lambda: self._corruptions, self.dataset.sample_shape, recipe.seed, start)
         if recipe.adversarial:
             attack = PGD(recipe.adversarial, recipe.adversarial_steps)
-            drawn = attacked(drawn, self.model.network, attack, recipe.seed, start, stop)
+            drawn = attacked(drawn, self.state.network, attack, recipe.seed, start, stop)
         return drawn
 
     def finish(self) -> Model:
@@ -204,27 +213,30 @@ class Trainer:
 
         A calibrated model is a copy, so `self.model` and the history stay as training left them.
         """
-        self._watch(self._splits, is_last=True)
+        self._watch(self._scored, is_last=True)
         if self.stopping and self.state.steps and self.stopping.best_step != self.state.steps:
             self.model.parameters.vector[:] = self.stopping.best.vector
-            self._score(self._splits, is_last=True)
+            self._score(self._scored, is_last=True)
         return self._calibrated() if self._calibrates() else self.model
 
     def _calibrates(self) -> bool:
         network = self.model.network
-        is_trained = set(network.bound_layers[-1].parameters.values()) <= set(self.state.trainable)
-        has_samples = self.sizes.get("validation", 0) >= calibrating.FEWEST_SAMPLES
-        return (
-            self.recipe.calibrate
-            and has_samples
-            and is_trained
-            and calibrating.can_calibrate(network.layers, network.loss_function)
+        if not (self.recipe.calibrate and calibrating.can_calibrate(network.layers, network.loss_function)):
+            return False
+        # Each sample counts the same for a temperature, which would then stop an ensemble as if there were no weights.
+        count = self.sizes["train"] if self._out_of_fold and self._weights is None else self.sizes.get("validation", 0)
+        return count >= calibrating.FEWEST_SAMPLES and calibrating.last_parameters(network.root) <= set(
+            self.state.trainable
         )
 
     def _calibrated(self) -> Model:
-        rows, true = self._splits["validation"]
-        (logits,) = inference.predict(self.model.network, inference.output(-1), rows).results
-        self.temperature = fit_temperature(logits, true)
+        if self._out_of_fold:
+            found = fit_temperature(self._out_of_fold.logits, self._out_of_fold.targets)
+            self.temperature = float(np.clip(found, *calibrating.ENSEMBLE_TEMPERATURES))
+        else:
+            rows, true = self._splits["validation"]
+            (logits,) = inference.predict(self.model.network, inference.output(-1), rows).results
+            self.temperature = fit_temperature(logits, true)
         model = calibrating.with_temperature(self.model, self.temperature)
         # The answers are the same, so the largest split is not scored again for a loss that no result holds.
         self.latest |= {name: model.score(*split) for name, split in self._splits.items() if name != "train"}
@@ -236,7 +248,7 @@ class Trainer:
         TrainState(self.model.network.copy(), self.recipe.optimizer).step(Batch(source, range(1), targets[:1]), 0.0)
 
     def check_parameters(self) -> None:
-        if name := inference.non_finite(self.model.network):
+        if name := inference.non_finite(self.state.network):
             raise diverged(self.state.steps, f"{name} is not finite", self.state.optimizer.lr)
 
     def _watch(self, names: Iterable[str], is_last: bool = False) -> None:
@@ -252,9 +264,13 @@ class Trainer:
         inference.settle(self.model.network, self._splits["train"][0])
         scores: dict[str, float] = {}
         for name in names:
-            # Early stopping compares validation losses, so they must all be of the same samples.
-            is_whole = is_last and name == "test"
-            result = self.latest[name] = self.model.score(*(self._splits if is_whole else self._excerpts)[name])
+            if name == "validation" and self._out_of_fold:
+                result = self._out_of_fold.score(self._calibrates())
+            else:
+                # Early stopping compares validation losses, so they must all be of the same samples.
+                is_whole = is_last and name == "test"
+                result = self.model.score(*(self._splits if is_whole else self._excerpts)[name])
+            self.latest[name] = result
             if not math.isfinite(result.loss):
                 raise diverged(self.state.steps, f"the {name} loss is not finite", self.state.optimizer.lr)
             scores |= {f"{name}_loss": result.loss, f"{name}_{result.measure}": result.scores[result.measure]}

@@ -86,13 +86,15 @@ def evaluate(
         say(note)
     if as_json:
         found = result.scores | {"loss": result.loss, "count": result.count, "overlap": overlap}
-        print(json.dumps(found | result.details))
+        print(json.dumps(found | result.baseline_scores | result.details))
         return
     under = "".join(f", under {each}" for each in stresses) + (f" against {source}" if source else "")
     title = model.task.score_name
     score = f"{title[0].upper()}{title[1:]}: {model.task.score_text(result.scores)}"
     doubt = overlap_note(overlap, result.count)
     print(f"{score} on {result.count:,} test samples of {name}{under} (loss {result.loss:.4f}){doubt}")
+    if baseline := model.task.baseline_text(result.baseline_scores):
+        print(baseline)
     if result.breakdown:
         _print_breakdown(result.breakdown)
 

@@ -23,6 +23,8 @@ from glassnet.errors import InputError
     help="Write the answers here. Images go to a folder, or to FILE.npy.",
 )
 @click.option("--probabilities", is_flag=True, help="Add each class's probability to --out or --json.")
+@click.option("--threshold", type=float, metavar="X", help="Answer yes from this probability on, and not from 0.5.")
+@click.option("--positive", metavar="CLASS", help="Which of two classes is the yes of --threshold.")
 @data_options("test", "task", "group", "split", "image_size")
 @threads_option
 @plugin_option
@@ -32,6 +34,8 @@ def predict(
     inputs: tuple[str, ...],
     out: Path | None,
     probabilities: bool,
+    threshold: float | None,
+    positive: str | None,
     threads: int | None,
     plugins: tuple[str, ...],
     as_json: bool,
@@ -57,7 +61,7 @@ def predict(
     if out and not out.is_dir():
         Run(run).check_output(out, run, *inputs, *plugins)
     with compute.threads(threads):
-        found = predict_all(model, inputs, **take_data_keys(flags))
+        found = predict_all(model, inputs, threshold=threshold, positive=positive, **take_data_keys(flags))
         if probabilities:
             _ = found.probabilities  # Worked out on first use, which must be on these threads.
     for note in found.notes:

@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 @click.option(
     "--noise", metavar="PERCENT", help="Replace this share of each training sample's pixels or cells with noise."
 )
-@click.option("--class-weights", metavar="balanced|none", help="By default, balanced if the classes are far from it.")
+@click.option("--class-weights", metavar="balanced|none", help="With balanced, each class weighs the same in all.")
 @data_options()
 @set_option
 @click.option("--eval-every", metavar="STEPS", help="Score this often, each 'epoch', or with 0 only at the end.")
@@ -132,4 +132,5 @@ def _summary(results: dict[str, Any], task: "Task") -> str:
     text += f", after {results['steps']:,} steps in {seconds:,.{1 if seconds >= 1 else 3}f} s"
     if results["kept_step"] != results["steps"]:
         text += f"; early stopping kept step {results['kept_step']:,}"
-    return text + overlap_note(results.get("overlap"), results.get("test_count", 0))
+    text += overlap_note(results.get("overlap"), results.get("test_count", 0))
+    return f"{text}\n{task.baseline_text(results)}".rstrip()

@@ -52,7 +52,7 @@ class TableReader:
         gaps = {name: int(np.count_nonzero(np.isnan(columns[name]))) for name in schema.named(NUMBER, DATE)}
         if any(gaps.values()):
             where = listed(name for name, count in gaps.items() if count)
-            notes.append(f"Filled {counted(sum(gaps.values()), 'empty cell')} with the training mean, in {where}.")
+            notes.append(f"Filled {counted(sum(gaps.values()), 'empty cell')} with the training average, in {where}.")
         others = identities(grid, schema.named(ID, DROP), is_training=not self._known)
         table = Table.of_columns(columns, words=words, dates=tuple(schema.named(DATE)), texts=texts, identities=others)
         return table, replace(schema, forgiving=tuple(self._forgiving))

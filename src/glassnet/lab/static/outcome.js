@@ -4,6 +4,7 @@ import { chart, extent } from "./charts.js";
 import { h, note, roving } from "./dom.js";
 import { score, whole } from "./format.js";
 import { show } from "./pictures.js";
+import { split } from "./state.js";
 
 function matrix({ names, places, counts }, run, { picked, onPick }) {
   const mostWrong = Math.max(4, ...counts.flatMap((row, at) => row.filter((_, column) => column !== at)));
@@ -50,7 +51,7 @@ function scatter({ true: truths, predicted }) {
     { x: range, y: range, colour: "muted", look: "dashed" },
     { x: truths, y: predicted, colour: "orange", look: "dots" },
   ];
-  const label = "Each test sample's answer against its true value";
+  const label = `Each ${split()} sample's answer against its true value`;
   return [
     chart({ label, x: { range, title: "true value" }, y: { range }, series, width: 380, height: 330 }),
     note(`${label}. On the line, they agree.`),
@@ -58,7 +59,7 @@ function scatter({ true: truths, predicted }) {
 }
 
 function outputs({ picture }, { measure, outputs: names }) {
-  const label = `Each output's test ${measure.name}`;
+  const label = `Each output's ${split()} ${measure.name}`;
   const some = picture.names.length < names.length ? `, for the first ${picture.names.length}` : "";
   return [show(picture, label, { format: (value) => score(value, measure) }), note(`${label}${some}.`)];
 }

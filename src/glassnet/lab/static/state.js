@@ -8,6 +8,10 @@ export const state = {
   sample: { test: 0 }, // Its number in the test set, its own values, or both.
 };
 
+// What the scored samples are called. A run that has no test split shows its training samples.
+export const split = () => state.run.split;
+export const splitTitle = () => split()[0].toUpperCase() + split().slice(1);
+
 export const changes = new EventTarget();
 
 export function choose(id) {

@@ -38,12 +38,17 @@ def look(session: LabSession, query: Query) -> dict[str, Any]:
     if context.has_images:
         found |= {"input": pictures.samples(context, inputs), "isBlank": not inputs.any()}
     else:
-        words = inputs.words if isinstance(inputs, Table) else {}
+        table = inputs if isinstance(inputs, Table) else Table(tuple(context.column_names), inputs)
         found["input"] = pictures.numbers(network_inputs(context.model, inputs)[0], context.input_names)
-        found["columns"] = [
-            {"name": name, "words": words.get(name)} for name in context.column_names[: pictures.MOST_COLUMNS]
-        ]
+        found["columns"] = [_column(table, name) for name in table.names[: pictures.MOST_COLUMNS]]
     return found | pictures.answer(context, inputs)
+
+
+def _column(row: Table, name: str) -> dict[str, Any]:
+    """What the form needs to show a cell."""
+    if name in row.texts:
+        return {"name": name, "text": row.column(name)[0]}
+    return {"name": name, "words": row.words.get(name)} | ({"isDate": True} if name in row.dates else {})
 
 
 def photo(session: LabSession, query: Query) -> dict[str, Any]:

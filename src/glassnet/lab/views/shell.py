@@ -36,6 +36,7 @@ def _about(number: int, context: RunContext, state: str) -> dict[str, Any]:
         "classes": context.classes,
         "outputs": context.output_names,
         "parameters": model.parameters.count,
+        "split": "test" if context.splits.has_test else "training",
         "testCount": len(context.test),
         "wholeTestCount": len(context.splits.test),
         "hidden": [

@@ -3,9 +3,10 @@ import { block, fill, h, note } from "../dom.js";
 import { percent } from "../format.js";
 import { bars, rows, scale, showIn, tile } from "../pictures.js";
 import { base64, complain, every, latest } from "../server.js";
-import { remembered, state } from "../state.js";
+import { remembered, split, splitTitle, state } from "../state.js";
 import { pad } from "./pad.js";
 
+const DAY = 86_400_000;
 const MOST_BYTES = 20 << 20;
 const INVITATION = "Draw here, or drop a photo";
 
@@ -13,7 +14,7 @@ export const title = (run) => (run.hasImages ? "Draw" : "Predict");
 export const hint = (run) =>
   run.hasImages
     ? `Draw ${run.hasHandwriting && run.outputs.join("") === "0123456789" ? "a 3, then slowly close it into an 8," : "something,"} and watch the answer change with every stroke.`
-    : "Pick a test row, then change one cell at a time to find what moves the answer.";
+    : `Pick a ${split()} row, then change one cell at a time to find what moves the answer.`;
 
 export function open({ run, ask, signal }) {
   const own = remembered("draw", { page: 0 });
@@ -67,19 +68,25 @@ export function open({ run, ask, signal }) {
       state.sample = { ...state.sample, values };
       look();
     };
-    const control = ({ words }, column) =>
-      words
-        ? select(
-            words.map((word, place) => [place, word || "(empty)"]),
-            values[column],
-            (place) => edit(column, place),
-          )
-        : h("input", {
-            type: "number",
-            step: "any",
-            value: values[column] === null ? "" : Number(values[column].toPrecision(7)),
-            oninput: ({ target }) => edit(column, target.value === "" ? null : target.valueAsNumber),
-          });
+    const control = ({ words, text, isDate }, column) => {
+      const value = values[column];
+      if (text !== undefined) return h("input", { value: text, title: text, readOnly: true });
+      if (words)
+        return select(
+          words.map((word, place) => [place, word || "(empty)"]),
+          value,
+          (place) => edit(column, place),
+        );
+      const unit = isDate ? DAY : 1; // A date's cell is in days, and its field in milliseconds.
+      const shown = () =>
+        isDate ? new Date(Math.round(value * DAY)).toISOString().slice(0, 16) : Number(value.toPrecision(7));
+      return h("input", {
+        type: isDate ? "datetime-local" : "number",
+        step: "any",
+        value: value === null ? "" : shown(),
+        oninput: ({ target }) => edit(column, target.value === "" ? null : target.valueAsNumber / unit),
+      });
+    };
     const more = values.length > columns.length && note(`These are the first ${columns.length} columns.`);
     fill(
       form,
@@ -100,7 +107,7 @@ export function open({ run, ask, signal }) {
     const one = (number, at) =>
       h(
         "button.sample",
-        { onclick: () => pick(at), "aria-label": `Test image ${number}, labelled ${labels[at]}` },
+        { onclick: () => pick(at), "aria-label": `${splitTitle()} image ${number}, labelled ${labels[at]}` },
         tile(picture, at),
         h("span", labels[at]),
       );
@@ -151,7 +158,7 @@ export function open({ run, ask, signal }) {
       ".block",
       h(
         ".heading-row",
-        h("h2", `Or pick a test ${run.hasImages ? "image" : "row"}`),
+        h("h2", `Or pick a ${split()} ${run.hasImages ? "image" : "row"}`),
         button("Show others", () => {
           own.page++;
           loadStrip();

@@ -4,6 +4,7 @@ import { colour, pen, shadeName } from "../colours.js";
 import { fill, h, note } from "../dom.js";
 import { scale } from "../pictures.js";
 import { complain } from "../server.js";
+import { split } from "../state.js";
 
 const SIDE = 640;
 const placed = ([x, y]) => [0.5 + 0.46 * x, 0.5 - 0.46 * y];
@@ -13,7 +14,7 @@ function drawn({ places, classes, ranks, centres = [] }, run, title) {
     width: SIDE,
     height: SIDE,
     role: "img",
-    "aria-label": `Map of the test set at ${title}`,
+    "aria-label": `Map of the ${split()} set at ${title}`,
   });
   const context = Object.assign(canvas.getContext("2d"), { globalAlpha: 0.75, lineWidth: 2 });
   const pens = Array.from({ length: 8 }, (_, number) => colour(pen(number)));
@@ -48,7 +49,7 @@ export function maps(run, ask) {
   })().catch(complain);
   return [
     note(
-      "Each dot is a test sample, placed beside those that the layer finds most like it. Groups mean something, and the gaps between them very little.",
+      `Each dot is a ${split()} sample, placed beside those that the layer finds most like it. Groups mean something, and the gaps between them very little.`,
     ),
     h(
       ".maps",

@@ -5,7 +5,7 @@ import { figure, percent, score, whole } from "../format.js";
 import { outcome } from "../outcome.js";
 import { scale, show } from "../pictures.js";
 import { complain, latest } from "../server.js";
-import { remembered, state } from "../state.js";
+import { remembered, split, splitTitle, state } from "../state.js";
 
 export const title = () => "Mistakes";
 export const hint = (run) =>
@@ -37,8 +37,8 @@ export function open({ run, ask }) {
       !run.hasClasses &&
       h(
         "dl.headline",
-        stat(`Test ${run.measure.name}`, score(found.score, run.measure)),
-        Object.entries(found.otherScores).map(([name, text]) => stat(`Test ${name}`, text)),
+        stat(`${splitTitle()} ${run.measure.name}`, score(found.score, run.measure)),
+        Object.entries(found.otherScores).map(([name, text]) => stat(`${splitTitle()} ${name}`, text)),
       );
     fill(matrix, scores, outcome(found, run, { picked: own.cell, onPick }));
     if (found.curve && !curve) showThreshold(found);
@@ -146,7 +146,11 @@ export function open({ run, ask }) {
     const follow = h("a", { href: "#follow", onclick: () => (state.sample = { test: found.number }) }, "Follow it");
     return h(
       ".case",
-      h("figure", show(found.picture, `Test sample ${found.number}`), h("figcaption", h("b", said), h("br"), follow)),
+      h(
+        "figure",
+        show(found.picture, `${splitTitle()} sample ${found.number}`),
+        h("figcaption", h("b", said), h("br"), follow),
+      ),
       found.reasons.map(reason),
     );
   }
@@ -161,7 +165,7 @@ export function open({ run, ask }) {
   }
   const importance =
     run.hasColumns &&
-    block("What it relies on", columns, note("How far the test score falls when a column is shuffled."));
+    block("What it relies on", columns, note(`How far the ${split()} score falls when a column is shuffled.`));
   return h(
     ".review",
     h("div", block(run.hasClasses ? "Confusion" : "Answers and truth", matrix), importance),

@@ -4,11 +4,12 @@ import { chart, extent, histogram, legend } from "../charts.js";
 import { block, h, note, stat } from "../dom.js";
 import { figure, percent, score, whole } from "../format.js";
 import { scale, showIn } from "../pictures.js";
+import { split, splitTitle } from "../state.js";
 
 export function figures({ curves, step, steps, seconds, measure }) {
   return [
-    stat(`Test ${measure.name}`, score(curves.latest_score, measure)),
-    stat("Test loss", figure(curves.latest_loss)),
+    stat(`${splitTitle()} ${measure.name}`, score(curves.latest_score, measure)),
+    stat(`${splitTitle()} loss`, figure(curves.latest_loss)),
     stat("Step", whole(step), `of ${whole(steps)}`),
     stat("Training time", `${seconds.toFixed(1)} s`),
   ];
@@ -23,11 +24,11 @@ export function curves({ curves: found, step, steps, state, changes, measure }) 
     const series = [
       ["batch", "blue", "thin"],
       ["test", "orange", "line"],
-    ].map(([split, colour, look]) => {
-      const [xs, ys] = found[`${split}_${name}`];
+    ].map(([part, colour, look]) => {
+      const [xs, ys] = found[`${part}_${name}`];
       return { x: xs, y: ys, colour, look };
     });
-    const key = legend(...(series[0].x.length ? [["training batches", "blue"]] : []), ["test set", "orange"]);
+    const key = legend(...(series[0].x.length ? [["training batches", "blue"]] : []), [`${split()} set`, "orange"]);
     return h(
       ".block",
       h(".heading-row", h("h2", label), key),
@@ -35,8 +36,8 @@ export function curves({ curves: found, step, steps, state, changes, measure }) 
     );
   };
   // The first moments of training would squash all the rest.
-  const settled = ["batch", "test"].flatMap((split) =>
-    found[`${split}_score`][1].filter((_, at) => step < 200 || found[`${split}_score`][0][at] > step / 30),
+  const settled = ["batch", "test"].flatMap((part) =>
+    found[`${part}_score`][1].filter((_, at) => step < 200 || found[`${part}_score`][0][at] > step / 30),
   );
   const [low, high] = extent(settled);
   return [

@@ -4,7 +4,7 @@ import { fill, h, note, stat } from "../dom.js";
 import { figure, percent, score, whole } from "../format.js";
 import { bars, show } from "../pictures.js";
 import { every, latest } from "../server.js";
-import { loadRuns, remembered, state } from "../state.js";
+import { loadRuns, remembered, split, splitTitle, state } from "../state.js";
 
 const COLOURS = ["blue", "orange"];
 const ATTACKS = [
@@ -50,7 +50,7 @@ export function open({ run, ask, signal }) {
     scores.forEach((value, side) =>
       fill(
         sides[side].score,
-        stat(`Test ${run.measure.name}`, score(value, run.measure), `on ${whole(count)} samples`),
+        stat(`${splitTitle()} ${run.measure.name}`, score(value, run.measure), `on ${whole(count)} samples`),
       ),
     );
   });
@@ -74,7 +74,7 @@ export function open({ run, ask, signal }) {
       const y = !run.measure.isShare
         ? { range: extent(found.scores.flat()) }
         : { range: [0, 1], format: (share) => percent(share, 0) };
-      const label = `Test ${run.measure.name} at each level of ${title.toLowerCase()}`;
+      const label = `${splitTitle()} ${run.measure.name} at each level of ${title.toLowerCase()}`;
       fill(
         plot,
         chart({
@@ -213,7 +213,7 @@ export function open({ run, ask, signal }) {
   loadPair();
   const some =
     run.testCount < run.wholeTestCount
-      ? ` To stay quick, it uses ${whole(run.testCount)} of the ${whole(run.wholeTestCount)} test samples.`
+      ? ` To stay quick, it uses ${whole(run.testCount)} of the ${whole(run.wholeTestCount)} ${split()} samples.`
       : "";
   return [
     h(
@@ -230,8 +230,8 @@ export function open({ run, ask, signal }) {
     h(".dials", controls),
     h(
       ".heading-row",
-      note(`Each chart shows the test ${run.measure.name} along its own slider, with any others at 0.${some}`),
-      button("Another test sample", takeAnother),
+      note(`Each chart shows the ${split()} ${run.measure.name} along its own slider, with any others at 0.${some}`),
+      button(`Another ${split()} sample`, takeAnother),
     ),
   ];
 }

@@ -4,7 +4,7 @@ import { counted, figure, score, whole } from "../format.js";
 import { outcome } from "../outcome.js";
 import { rows, scale, show, tile } from "../pictures.js";
 import { latest } from "../server.js";
-import { remembered } from "../state.js";
+import { remembered, splitTitle } from "../state.js";
 import { maps } from "./maps.js";
 
 export const title = () => "Units";
@@ -44,7 +44,7 @@ export function open({ run, ask }) {
       result,
       h(
         "dl.headline",
-        stat(`Test ${run.measure.name}`, score(found.score, run.measure), since),
+        stat(`${splitTitle()} ${run.measure.name}`, score(found.score, run.measure), since),
         stat("Weights left", whole(found.left), `${counted(offCount, "unit")} off`),
       ),
       outcome(found, run),
