@@ -53,12 +53,10 @@ class Partitioner(NamedTuple):
     rows_first: bool = False  # For programs that only read their large arrays. No sum is then cut, so bits never vary.
     chunk: int = 1_000_000  # Samples.
     only_thread: int | None = None  # If set, matrices are not cut at all, and go to this thread.
-    chunk_rows: int = 0  # A chunk has at least this many pixels or positions, even where that takes more samples.
+    chunk_rows: int = 0  # A chunk has at least this many pixels, even where that takes more samples.
 
     def for_node(self, node: Node, only_thread: int | None) -> "Partitioner":
-        is_sum = node.operation == "inner_sum" or node.operation.endswith("weight_gradient")
-        rows = math.prod((node.inputs[-1] if is_sum else node).shape[1:-1])
-        return self._replace(only_thread=only_thread, chunk=max(self.chunk, self.chunk_rows // rows))
+        return self._replace(only_thread=only_thread, chunk=max(self.chunk, self.chunk_rows // _pixels(node)))
 
     def shards(self, shape: Shape, whole_rows: bool = False) -> list[Shard]:
         if len(shape) > 2:
@@ -95,6 +93,14 @@ class Partitioner(NamedTuple):
         if self.rows_first or self.only_thread is not None or is_short:
             return [slice(0, depth)]
         return ranges(depth, self.threads, COLUMN_UNIT if along_memory else 1)
+
+
+def _pixels(node: Node) -> int:
+    """Of one sample, in the images that a node works on. A sum over pixels counts as the images that it sums."""
+    if node.operation == "inner_sum" or node.operation.endswith("weight_gradient"):
+        return _pixels(node.inputs[-1])
+    is_of_sums = node.ndim == 4 and node.shape[1] == 1 and node.operation in ELEMENT_WISE
+    return _pixels(max(node.inputs, key=lambda each: each.size)) if is_of_sums else math.prod(node.shape[1:-1])
 
 
 def partitioner_for(nodes: Sequence[Node], steps: Sequence[Node | Update], threads: int, trains: bool) -> Partitioner:

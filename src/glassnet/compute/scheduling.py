@@ -8,8 +8,9 @@ import numpy as np
 from glassnet.compute import thread_pool
 from glassnet.compute.arena import Arena, KernelCall
 from glassnet.compute.buffers import Array, allocation
-from glassnet.compute.partitioning import MOST_CHUNKS
 from glassnet.compute.reuse import reuse_memory
+
+_SWEEP = 2**40  # Turns in one sweep over the batch: one for each sample that there could be.
 
 
 def _needs(calls: Sequence[KernelCall]) -> Iterator[set[int]]:
@@ -33,7 +34,8 @@ def _needs(calls: Sequence[KernelCall]) -> Iterator[set[int]]:
 def stages(operations: Sequence[Sequence[KernelCall]]) -> list[list[KernelCall]]:
     """Each operation goes in the earliest stage in which it finds its arrays as if all had run in order.
 
-    Within a stage, a thread takes one chunk as far as it can before it begins the next.
+    Within a stage, a thread sweeps over its samples, and takes each chunk as far as it can before it begins the next. A
+    chunk runs at the turn of any of its samples, in the first sweep in which its inputs are ready by then.
     """
     calls = [call for operation in operations for call in operation]
     all_needs = list(_needs(calls))
@@ -53,10 +55,10 @@ def stages(operations: Sequence[Sequence[KernelCall]]) -> list[list[KernelCall]]
         numbers = range(len(places), len(places) + len(operation))
         together = max(map(earliest, numbers))  # A thread that went ahead alone would leave the others idle.
         for number in numbers:
-            stage, chunk = max(together, earliest(number)), calls[number].shard.chunk
+            stage, shard = max(together, earliest(number)), calls[number].shard
             turn = max([0] + [places[need][1] for need in all_needs[number] if places[need][0] == stage])
-            if chunk >= 0:
-                turn += (chunk - turn) % MOST_CHUNKS  # The chunk's next turn.
+            if shard.chunk >= 0 and not shard.rows.start <= turn % _SWEEP < shard.rows.stop:
+                turn += (shard.rows.start - turn) % _SWEEP
             places.append((stage, turn, number))
     found: list[list[KernelCall]] = [[] for _ in range(max(places)[0] + 1)]
     for stage, _, number in sorted(places):
