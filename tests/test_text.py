@@ -3,6 +3,7 @@
 import json
 import math
 import tracemalloc
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet as gn
+from glassnet.analysis.language import attention_weights, counting_losses
 from glassnet.cli import app
 from glassnet.model.language import sample
 
@@ -184,3 +186,24 @@ def test_prose_is_read_as_text(tmp_path, pattern):
 def test_a_short_text_gets_fewer_steps(tmp_path):
     short, long = (gn.default_recipe(gn.load_dataset(written(tmp_path, VERSE * count))) for count in (1000, 100_000))
     assert short.warmup < short.steps < long.steps / 10 and long == gn.load_recipe("gpt")
+
+
+def test_counting_pairs_worked_out_on_paper():
+    # a is followed by b twice, and b by a once. With one added to each count, a, b and c have 3/7, 3/7 and 1/7.
+    found = counting_losses(np.array([0, 1, 0, 1]), np.array([0, 2]), size=3)
+    assert_allclose(np.exp(-2 * np.array(found)), [1 / 9, 3 / 7 * 1 / 7, (1 + 3 / 7) / 2 * (1 / 7) / 3])
+
+
+def test_the_attention_that_is_shown_is_what_the_network_uses(run):
+    tokens = run.model.encoder.encode(VERSE[:8])
+    (weights,) = attention_weights(run.model, tokens)
+    mixed, attended = (each[0] for each in run.model.outputs(tokens)[3:5])
+    assert_allclose(np.hstack([weights[0] @ mixed[:, 32:40], weights[1] @ mixed[:, 40:]]), attended, atol=1e-4)
+
+
+def test_the_report_shows_the_text_as_text(run):
+    page = gn.write_report(run).read_text("utf-8")
+    assert all(f'<section id="{name}">' in page for name in run.model.task.report_sections)
+    assert "いろはにほへと" in page
+    hostile = gn.plots.surprisal(run.model, "<b>$a$ &\x01\u0301").to_svg()
+    assert "".join(ElementTree.fromstring(hostile).itertext()).count("<") == 1

@@ -21,8 +21,12 @@ _SLICE = 1000
 
 def layer_map(model: Model, inputs: Any, position: int | None) -> Array:
     """(n, 2) coordinates within ±1, for the output of `network.bound_layers[position]`, or with None for the inputs."""
-    points = np.concatenate([_sketched(outputs) for outputs in sliced_outputs(model, inputs, position)])
-    points -= points.mean(axis=0)
+    return flat_map(np.concatenate([_sketched(outputs) for outputs in sliced_outputs(model, inputs, position)]))
+
+
+def flat_map(points: Array) -> Array:
+    """(n, 2) coordinates within ±1, for any rows of numbers."""
+    points = points - points.mean(axis=0)
     if not points.any():
         return np.zeros((len(points), 2))
     points /= np.abs(points).max()

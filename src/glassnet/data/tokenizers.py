@@ -46,6 +46,10 @@ class Tokenizer(Encoder):
     def decode(self, tokens: Iterable[int]) -> str:
         return "".join(self.pieces(tokens))
 
+    def spelling(self, text: str) -> list[str]:
+        """The text, cut into its tokens."""
+        return list(self.pieces(self.encode(text)))
+
     def unknown_in(self, text: str) -> list[str]:
         """The characters that it has no token for."""
         return []
@@ -108,6 +112,9 @@ class Characters(Tokenizer):
     def pieces(self, tokens: Iterable[int]) -> Iterator[str]:
         return map((self.characters + UNKNOWN).__getitem__, tokens)
 
+    def spelling(self, text: str) -> list[str]:
+        return list(text)
+
     def unknown_in(self, text: str) -> list[str]:
         return sorted(set(text).difference(self.characters))
 
@@ -146,7 +153,7 @@ class Subwords(Tokenizer):
 
     @property
     def start(self) -> int:
-        return self.start_token
+        return self.start_token if 0 <= self.start_token < self.size else 0
 
     def encode(self, text: str) -> Array:
         return np.array(self._tokenizer.encode(text, add_special_tokens=False).ids, np.int32)

@@ -21,6 +21,7 @@ from glassnet.interop.weights import as_dataset
 from glassnet.model.model import Model
 from glassnet.nn.binding import walk
 from glassnet.training.default import default_for
+from glassnet.training.recipe import Recipe
 from glassnet.training.results import results_of
 from glassnet.training.run import Run
 
@@ -29,14 +30,19 @@ NOTICE = "These weights were trained outside this run. Of its recipe, only the d
 
 
 def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) -> Run:
-    """Scores the model on `data`, a `Dataset` or its name or path. Data that is only in memory is saved with it."""
+    """Scores the model on `data`, a `Dataset` or its name or path. Data that is only in memory is saved with it.
+
+    A pretrained language model comes with no data, and takes None.
+    """
+    if Path(out).is_file():
+        raise InputError(f"{out} is a file. Name a folder.")
+    if model.task.has_context:
+        return _save_language_model(model, data, Run(out), overwrite)
     dataset = as_dataset(data, model.task.name)
     if dataset.task != model.task.name:
         raise InputError(f"The data is read for {dataset.task}, which the model is not for. Load it with another task.")
     if len(model.sample_shape) == 1 and image_shape(dataset.train.inputs):
         raise InputError("These are images, but the model takes rows. Give the data to from_weights or from_sklearn.")
-    if Path(out).is_file():
-        raise InputError(f"{out} is a file. Name a folder.")
     if not dataset.source and isinstance(dataset.train.inputs, Table) and dataset.train.labels.ndim > 1:
         raise InputError("A data frame with several labels cannot be stored in a run. Give the data as a file.")
     dataset.require_test("An import")
@@ -51,6 +57,16 @@ def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) 
         recipe = replace(default_for(dataset, {"ensemble": 0}), data=dataset.source, reading=dataset.reading, **known)
         new.begin(recipe, dataset, compute.thread_count())
         new.end(model, evaluations["test"], results, imported=True)
+    return run
+
+
+def _save_language_model(model: Model, data: Any, run: Run, overwrite: bool) -> Run:
+    if data is not None:
+        raise InputError("A language model's run has no data. Give None, and score a text with model.evaluate(FILE).")
+    recipe = Recipe(data="", layers=model.network.layers, context=model.network.input_size)
+    with run.writing(overwrite) as new:
+        new.begin(recipe, None, compute.thread_count())
+        new.end(model, None, results_of({}, None, steps=0, kept_step=0, advice=NOTICE), imported=True)
     return run
 
 

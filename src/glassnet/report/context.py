@@ -9,12 +9,20 @@ from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
 from glassnet.errors import InputError
-from glassnet.report.sheet import MissingData
+from glassnet.report.sheet import MissingData, NothingToDraw
 from glassnet.tasks import Metrics
 from glassnet.training.run import Run
 from glassnet.training.splits import learnt_from
 
 EXAMPLES = 3
+PASSAGE_LENGTH, SURVEYED_LENGTH = 2000, 200_000  # Characters.
+# For an imported language model, which has no text of its own.
+PASSAGE = (
+    "When Mary and John went to the market on Monday, John gave a red apple to Mary. She ate it on the train to Paris, "
+    "the capital of France. On Tuesday he bought two green pears, and on Friday three blue plums, for his mother and "
+    "her sister in London. The cat, the dog and the horse were hungry too, but they had to wait until Sunday. "
+    "One, two, three, four, five: the children counted the days from January to March, and were happy."
+)
 
 
 class RunContext:
@@ -67,8 +75,27 @@ class RunContext:
         _, firsts = np.unique(self.test.labels, return_index=True, axis=0)
         return self.test.inputs[np.sort(firsts)[:EXAMPLES]]
 
+    @property
+    def passage(self) -> str:
+        """Some of the test text, from the start of a line if one begins soon."""
+        if self.run.is_imported:
+            return PASSAGE
+        text = str(self.test[:PASSAGE_LENGTH])
+        return text[text.find("\n", 0, len(text) // 10) + 1 :].lstrip() or text
+
+    @property
+    def training_text(self) -> str:
+        return PASSAGE if self.run.is_imported else str(self.learnt_from.some(SURVEYED_LENGTH))
+
+    @property
+    def test_loss(self) -> float:
+        if "test_loss" not in self.results:
+            raise NothingToDraw("The run has no test split.")
+        return self.results["test_loss"]
+
     @cached_property
     def evaluation(self) -> Metrics:
         """Of the test split. Without the data, the run's own results may stand in for it."""
         saved = self.model.task.saved_metrics(self.results) if self.missing and "test_loss" in self.results else None
-        return saved or self.model.evaluate(self.test)
+        most = self.model.task.excerpt_size
+        return saved or self.model.evaluate(self.test.some(most) if most else self.test)

@@ -14,6 +14,7 @@ from glassnet.analysis.units import WeightedLayer, convolutions, unit_layers
 from glassnet.checks import check_count
 from glassnet.compute import Array
 from glassnet.data.split import Split
+from glassnet.model.language import LanguageModel
 from glassnet.model.model import Model
 from glassnet.report.sheet import NothingToDraw
 from glassnet.seeds import stream
@@ -28,6 +29,12 @@ def check_section(model: Model, name: str, advice: str = "") -> None:
         raise NothingToDraw(
             f"gn.plots.{name} does not suit a {model.task.name} model of {model.task}. {advice}".strip()
         )
+
+
+def language_model(model: Model) -> LanguageModel:
+    if not isinstance(model, LanguageModel):
+        raise NothingToDraw(f"This figure is for a model of text, and this one was trained to {model.task.aim}.")
+    return model
 
 
 def check_images(model: Model) -> None:

@@ -23,11 +23,15 @@ from glassnet.report.figures.ranking import precision_recall
 from glassnet.report.figures.reliability import reliability_diagram
 from glassnet.report.figures.residuals import predicted_against_true
 from glassnet.report.figures.samples import corrupted_samples, noisy_samples
+from glassnet.report.figures.text import baselines, surprisal, text_samples
 from glassnet.report.figures.top_images import top_images
+from glassnet.report.figures.transformer import attention, embeddings
 from glassnet.report.figures.widths import gap_by_size, width_accuracy, width_curves, width_probes
 
 __all__ = [
+    "attention",
     "attributions",
+    "baselines",
     "cell_accuracies",
     "class_units",
     "code_map",
@@ -39,6 +43,7 @@ __all__ = [
     "curves",
     "data_overview",
     "deeper_units",
+    "embeddings",
     "feature_maps",
     "filters",
     "gap_by_size",
@@ -55,6 +60,8 @@ __all__ = [
     "reconstructions",
     "reliability_diagram",
     "stress_curves",
+    "surprisal",
+    "text_samples",
     "top_images",
     "transfer_map",
     "weights",

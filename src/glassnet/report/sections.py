@@ -35,6 +35,15 @@ RUN_SECTIONS = (
     ),
     Section("code_map", "A map of the codes", lambda run: plots.code_map(run.model, run.test)),
     Section("code_walk", "A walk between two images", lambda run: plots.code_walk(run.model, run.test)),
+    Section("text_samples", "What it writes", lambda run: plots.text_samples(run.model)),
+    Section(
+        "baselines",
+        "Is it better than counting?",
+        lambda run: plots.baselines(run.model, run.learnt_from, run.test, run.test_loss),
+    ),
+    Section("surprisal", "What surprises it", lambda run: plots.surprisal(run.model, run.passage)),
+    Section("attention", "Where each head looks", lambda run: plots.attention(run.model, run.passage)),
+    Section("embeddings", "A map of the embeddings", lambda run: plots.embeddings(run.model, run.training_text)),
     Section("confusion", "What it confuses in the {split} set", lambda run: plots.confusion(run.evaluation)),
     Section(
         "predicted_against_true",

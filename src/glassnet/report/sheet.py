@@ -56,11 +56,12 @@ class Sheet(Figure):
         image.set_data(np.where(pixels[..., 3:] == 0, np.array([255, 255, 255, 0], np.uint8), pixels))
         self._surface.add_image(image)
 
-    def boxes(self, x: Any, y: Any, width: Any, height: Any, color: str) -> None:
+    def boxes(self, x: Any, y: Any, width: Any, height: Any, color: str, alpha: float | None = None) -> None:
         """One filled rectangle, or as many as the arrays are long."""
         x, y, width, height = np.broadcast_arrays(*map(np.atleast_1d, (x, y, width, height)))
         corners = np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)]).transpose(2, 0, 1)
-        self._surface.add_collection(PolyCollection(list(corners), facecolors=color, linewidths=0), autolim=False)
+        shapes = PolyCollection(list(corners), facecolors=color, linewidths=0, alpha=alpha)
+        self._surface.add_collection(shapes, autolim=False)
 
     def outline(self, x: Array, y: Array, color: str) -> None:
         """One filled shape, by its corners."""

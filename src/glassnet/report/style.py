@@ -58,6 +58,7 @@ def pens(count: int) -> list[Pen]:
 _SETTINGS: dict[Any, Any] = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"} | {
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "font.monospace": ["DejaVu Sans Mono", "Menlo", "Liberation Mono", "Courier New"],  # All are equally wide.
     "text.color": INK,
     "text.parse_math": False,
     "svg.fonttype": "none",  # Text stays text, so that the browser finds the glyphs of any script.

@@ -61,7 +61,14 @@ class NextToken(Task):
     has_context = True
     has_probabilities = True
     excerpt_size = 16_384
-    report_sections: ClassVar[tuple[str, ...]] = ("curves",)
+    report_sections: ClassVar[tuple[str, ...]] = (
+        "curves",
+        "text_samples",
+        "baselines",
+        "surprisal",
+        "attention",
+        "embeddings",
+    )
     lab_views: ClassVar[tuple[str, ...]] = ()
     loss_note = "All scores but the last on the test set are those of an excerpt."
 

@@ -12,7 +12,7 @@ from glassnet.tasks import Metrics
 
 def results_of(
     evaluations: Mapping[str, Metrics],
-    dataset: Dataset,
+    dataset: Dataset | None,
     *,
     steps: int,
     kept_step: int,
@@ -34,7 +34,7 @@ def results_of(
         "train_seconds": round(seconds, 3),
         "resumed_from_step": resumed_from,
         "test_count": 0 if test is None else test.count,
-        "overlap": None if test is None else dataset.overlap,
+        "overlap": None if test is None or dataset is None else dataset.overlap,
         "temperature": temperature,
         "advice": advice,
     }

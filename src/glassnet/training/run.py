@@ -106,6 +106,11 @@ class Run:
     def whole_dataset(self) -> Dataset:
         """The same before any fold was taken from it."""
         checksum = self.record["data_checksum"]
+        if not checksum:
+            raise InputError(
+                f"The run {self.folder} was imported, and has no data of its own. Score it on a text with `glassnet "
+                "evaluate RUN FILE`, or train it further with `glassnet train FILE --backbone RUN`."
+            )
         if self._given_dataset is None and not self.recipe.data:
             raise InputError(f"The run {self.folder} was trained on arrays. Pass the same dataset again, from Python.")
         dataset = self._given_dataset or load_dataset(**self.data_keys)
@@ -162,13 +167,14 @@ class Run:
         earlier = [path.name for path in folders.own_files(self.folder, "run")]
         folders.write_record(self.folder, "run", {"files": sorted({*earlier, *names} - {RECORD})})
 
-    def begin(self, recipe: Recipe, dataset: Dataset, threads: int) -> None:
+    def begin(self, recipe: Recipe, dataset: Dataset | None, threads: int) -> None:
+        """Only an imported model may have no data."""
         files.replace(self.folder / RECIPE, recipe.to_toml())
         self.note(
-            data_checksum=dataset.checksum,
+            data_checksum=dataset.checksum if dataset else "",
             threads=threads,
-            data_summary=recipe.encoded(dataset).summary(),
-            dataset={"encoder_name": dataset.encoder_name} if dataset.encoder_name else {},
+            data_summary=recipe.encoded(dataset).summary() if dataset else [],
+            dataset={"encoder_name": dataset.encoder_name} if dataset and dataset.encoder_name else {},
             own_code=code_fingerprints(recipe),
             history=HISTORY,
             imported=False,

@@ -1,0 +1,84 @@
+"""A pretrained model's files, in a local folder or on Hugging Face. Nothing in them is ever run."""
+
+import json
+import re
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.numpy
+
+from glassnet.compute import Array
+from glassnet.errors import InputError
+
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
+_SAVE_AGAIN = (
+    "Load it with the transformers library, and save the model and any tokenizer with save_pretrained(FOLDER)."
+)
+
+
+class Source:
+    """Each file is fetched when it is first needed, so a model that cannot be imported costs no long download."""
+
+    def __init__(self, name: str | PathLike) -> None:
+        self.name, self._folder = str(name), Path(name).expanduser()
+        if not (self._folder.is_dir() or re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.name)):
+            raise InputError(f"{name} is neither a folder nor a name on Hugging Face, such as distilbert/distilgpt2.")
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        text = self.text(CONFIG)
+        try:
+            return dict(json.loads(text))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The {CONFIG} of {self.name} is damaged. Fetch it again.") from error
+
+    def text(self, file: str) -> str:
+        return self._path(file).read_text("utf-8-sig", "replace")
+
+    def weights(self) -> dict[str, Array]:
+        path = self._path(WEIGHTS)
+        try:
+            return safetensors.numpy.load_file(path)
+        except safetensors.SafetensorError as error:
+            raise InputError(f"{path} is cut short or damaged, or is a Git LFS pointer. Fetch it again.") from error
+        except (TypeError, AttributeError) as error:
+            raise InputError(f"{path} holds a type that NumPy lacks, such as bfloat16. Save it as float32.") from error
+
+    def _path(self, file: str) -> Path:
+        if not self._folder.is_dir():
+            return self._download(file)
+        if not (self._folder / file).is_file():
+            raise self._lacks(file)
+        return self._folder / file
+
+    def _download(self, file: str) -> Path:
+        from huggingface_hub import errors, hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.name, file))
+        except errors.LocalEntryNotFoundError as error:
+            raise self._cannot_fetch(file, "Hugging Face did not answer, or refused. Check the network") from error
+        except errors.EntryNotFoundError as error:
+            raise self._lacks(file) from error
+        except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+            raise InputError(
+                f"{self.name} is neither a folder nor a public model on Hugging Face. Check its spelling, or for a "
+                "private model set HF_TOKEN."
+            ) from error
+        except Exception as error:  # A broken connection raises the errors of whichever HTTP library is in use.
+            if getattr(error, "filename", None):  # The fault is this machine's disk.
+                raise
+            raise self._cannot_fetch(file, f"the download failed ({type(error).__name__}). Try again") from error
+
+    def _cannot_fetch(self, file: str, problem: str) -> InputError:
+        return InputError(
+            f"Cannot fetch {file} of {self.name}: {problem}, or download the model's files from "
+            f"https://huggingface.co/{self.name} on another machine, and give their folder."
+        )
+
+    def _lacks(self, file: str) -> InputError:
+        reason = " Other formats are pickles, which can run code, and are never loaded." if file == WEIGHTS else ""
+        return InputError(f"{self.name} has no {file}.{reason} {_SAVE_AGAIN}")
