@@ -5,6 +5,7 @@ nav:
   - how-it-works.md
   - commands.md
   - data.md
+  - text.md
   - recipes.md
   - python.md
   - report.md

@@ -207,3 +207,12 @@ def test_the_report_shows_the_text_as_text(run):
     assert "いろはにほへと" in page
     hostile = gn.plots.surprisal(run.model, "<b>$a$ &\x01\u0301").to_svg()
     assert "".join(ElementTree.fromstring(hostile).itertext()).count("<") == 1
+
+
+def test_onnx_gives_the_same_logits(run, tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    gn.interop.export(run.model, tmp_path / "model.onnx")
+    session, tokens = onnxruntime.InferenceSession(tmp_path / "model.onnx"), run.model.encoder.encode(VERSE[:8])
+    (logits,) = session.run(None, {"inputs": tokens[None].astype(np.int64)})
+    assert_allclose(logits, run.model.output(tokens, -1), atol=1e-4)
+    assert json.loads(session.get_modelmeta().custom_metadata_map["characters"]) == "".join(sorted(VERSE))

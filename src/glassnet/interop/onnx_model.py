@@ -1,6 +1,7 @@
 """A whole model as ONNX: from the stored units, through the network, to the data's own labels."""
 
 import json
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any, cast
 
@@ -12,6 +13,7 @@ from glassnet.data.encoder import Unscaled
 from glassnet.data.piecewise import PiecewiseEncoder
 from glassnet.data.scaling import Scaling
 from glassnet.data.tabular import BIN_HEIGHT, FURTHEST, TabularEncoder
+from glassnet.data.tokenizers import Characters, Subwords
 from glassnet.errors import InputError
 from glassnet.interop.onnx_layers import Graph, logits
 from glassnet.model.model import Model
@@ -21,6 +23,7 @@ from glassnet.tasks.classification import BinaryClassification, Classification
 from glassnet.tasks.multilabel import THRESHOLD, MultiLabel
 from glassnet.tasks.reconstruction import Reconstruction
 from glassnet.tasks.regression import Regression
+from glassnet.tasks.text import NextToken
 
 OPSET, IR_VERSION = 13, 7  # Those of ONNX 1.8.
 ML_DOMAIN = "ai.onnx.ml"
@@ -64,6 +67,11 @@ def _port(name: str, kind: int, *sample_shape: int) -> Any:
 def _scaled(graph: Graph, model: Model) -> tuple[Ports, str, Facts]:
     inputs, high = [_port("inputs", TensorProto.FLOAT, *model.sample_shape)], model.encoder.high
     return inputs, graph("Mul", graph("Flatten", "inputs"), 1 / high), {"scale": high}
+
+
+def _tokens(graph: Graph, model: Model) -> tuple[Ports, str, Facts]:
+    inputs = [_port("inputs", TensorProto.INT64, *model.sample_shape)]
+    return inputs, graph("Cast", "inputs", to=TensorProto.FLOAT), asdict(cast(Characters, model.encoder))
 
 
 def _table(graph: Graph, model: Model) -> tuple[Ports, str, Facts]:
@@ -149,6 +157,12 @@ def _classes(graph: Graph, model: Model, Z: str) -> tuple[Ports, Facts]:
     return ports, {"classes": model.classes.tolist()}
 
 
+def _next_tokens(graph: Graph, model: Model, Z: str) -> tuple[Ports, Facts]:
+    shape = model.network.logits_shape
+    graph("Reshape", Z, np.array([-1, *shape], np.int64), output="logits")
+    return [_port("logits", TensorProto.FLOAT, *shape)], {}
+
+
 def _yes_or_no(graph: Graph, model: Model, Z: str) -> tuple[Ports, Facts]:
     Y, names = _prediction(graph, model, Z, output="probabilities"), model.task.output_names
     graph("Cast", graph("Greater", Y, THRESHOLD), to=TensorProto.INT64, output="labels")
@@ -173,11 +187,19 @@ def _images(graph: Graph, model: Model, Z: str) -> tuple[Ports, Facts]:
 
 
 # An encoder or a task that is not here is refused by name.
-_INPUTS = {Scaling: _scaled, Unscaled: _scaled, TabularEncoder: _table, PiecewiseEncoder: _table}
+_INPUTS = {
+    Scaling: _scaled,
+    Unscaled: _scaled,
+    TabularEncoder: _table,
+    PiecewiseEncoder: _table,
+    Characters: _tokens,
+    Subwords: _tokens,
+}
 _OUTPUTS = {
     Classification: _classes,
     BinaryClassification: _classes,
     MultiLabel: _yes_or_no,
     Regression: _quantities,
     Reconstruction: _images,
+    NextToken: _next_tokens,
 }

@@ -26,7 +26,7 @@ def of_run(context: RunContext) -> dict[str, Any]:
     return {
         "name": run.folder.resolve().name,
         "lead": f"{counted(model.parameters.count, 'parameter')}, {trained} to {aim}, "
-        + (f"and tested on {counted(tested, 'sample')}." if tested else "and not tested."),
+        + (f"and tested on {counted(tested, model.task.sample_noun)}." if tested else "and not tested."),
         "results": results,
         "scores": _scores(context) | (_mean_recall(classes) | _auc(context) if tested else {}),
         "tested": tested,

@@ -259,6 +259,10 @@ class Task(ABC):
     # In words. `str(task)` is what is learnt, such as "10 classes".
 
     @property
+    def sample_noun(self) -> str:
+        return "sample"
+
+    @property
     def aim(self) -> str:
         """As in "trained to …"."""
         return f"predict {self}"

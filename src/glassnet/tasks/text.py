@@ -113,6 +113,10 @@ class NextToken(Task):
     def answers(self, found: Sequence[Array]) -> Array:
         return found[0].argmax(axis=-1)
 
+    @property
+    def sample_noun(self) -> str:
+        return self.unit
+
     def summary(self, labels: Array) -> str:
         return f"Read as text, to learn to predict each of its {len(labels):,} training characters from those before."
 
