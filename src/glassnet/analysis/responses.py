@@ -39,9 +39,9 @@ def sliced_outputs(model: Model, inputs: Any, position: int | None) -> Iterator[
 
 
 def unit_outputs(model: Model, inputs: Any, position: int) -> Iterator[Array]:
-    """The same as (samples, units). A filter counts as one unit, whose output is the mean of its map."""
+    """The same as (samples, units). A filter's output is the mean of its map, and a `Linear` unit's of its sequence."""
     for outputs in sliced_outputs(model, inputs, position):
-        yield outputs.mean(axis=(1, 2)) if outputs.ndim == 4 else outputs.reshape(len(outputs), -1)
+        yield outputs.mean(axis=tuple(range(1, outputs.ndim - 1))) if outputs.ndim > 2 else outputs
 
 
 def confidences(model: Model, inputs: Any) -> Array:
