@@ -6,6 +6,7 @@ nav:
   - commands.md
   - data.md
   - text.md
+  - autoencoders.md
   - recipes.md
   - python.md
   - report.md

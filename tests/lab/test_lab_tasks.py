@@ -2,6 +2,8 @@
 
 import pytest
 
+import glassnet as gn
+
 
 def test_every_view_answers(serve, outputs_run):
     lab, model = serve(outputs_run), outputs_run.model
@@ -22,3 +24,12 @@ def test_every_view_answers(serve, outputs_run):
     assert lab("stress/sample", noise=50)["runs"][0]["said"]
     lab("train/start", steps=5)
     assert lab.ended()["state"] == "finished"
+
+
+def test_an_autoencoder_opens_on_its_units(serve, digits, tmp_path):
+    run = gn.train(digits.for_task("reconstruct"), out=tmp_path / "run", hidden=8, steps=2)
+    lab = serve(run)
+    assert lab("runs")["runs"][0]["views"] == ["units"]
+    assert lab("units/score")["score"] == pytest.approx(run.results["test_r2"])
+    assert lab("units/page", layer="W1")["picture"] and lab("units/one", layer="W1", unit=0)["weights"]
+    assert len(lab("units/map", position=1)["places"]) == len(digits.test)

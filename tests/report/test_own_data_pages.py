@@ -43,7 +43,7 @@ def test_a_table_of_unbalanced_classes(tmp_path):
     path = saved_table(tmp_path, lambda size, rng: np.where(size + 0.3 * rng.normal(size=400) > 1, "big", "small"))
     run, page = reported(tmp_path, path, class_weights="balanced")
     expected = ["data_overview", "curves", "confusion", "mistakes", "reliability_diagram"]
-    expected += ["precision_recall", "column_importance", "partial_dependence", "class_units", "layer_maps"]
+    expected += ["precision_recall", "column_importance", "partial_dependence", "signals", "class_units", "layer_maps"]
     assert sections(page) == expected and "<b>" not in page and "<i>" not in page
     assert texts(gn.plots.column_importance(run.model, run.dataset.test))[1] == SIZE
     (found, missed), (mistaken, _) = run.results["confusion"]
@@ -63,6 +63,7 @@ def test_a_regression_on_a_table(tmp_path):
         "predicted_against_true",
         "column_importance",
         "partial_dependence",
+        "signals",
         "layer_maps",
     ]
     test, predicted = run.dataset.test, run.model.predict(run.dataset.test.inputs)

@@ -11,7 +11,7 @@ from glassnet.report.style import CSS_VARIABLES
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-ALWAYS = {"data_overview", "curves", "confusion", "mistakes", "reliability_diagram", "layer_maps"}
+ALWAYS = {"data_overview", "curves", "confusion", "mistakes", "reliability_diagram", "signals", "layer_maps"}
 IMAGES = ALWAYS | {"attributions", "top_images", "class_units"}
 SHALLOW, CONVOLUTIONAL = IMAGES | {"weights"}, IMAGES | {"filters", "feature_maps"}
 
@@ -54,7 +54,7 @@ def figures(run):
         pytest.param(
             {"classes": (0, 1)},
             {"hidden": []},
-            ALWAYS | {"weights", "attributions", "precision_recall"},
+            ALWAYS - {"signals"} | {"weights", "attributions", "precision_recall"},
             id="no hidden layer",
         ),
         pytest.param(

@@ -93,3 +93,17 @@ def test_assigning_all_the_parameters_takes_effect():
     network.parameters["W1"] *= 5
     network.parameters = saved
     assert_array_equal(network.probabilities([1, 2]), before)
+
+
+def test_a_run_opens_its_own_model_with_the_layers_that_it_was_given(digits, tmp_path):
+    class Doubled(gn.Layer):
+        def forward(self, X):
+            return 2 * X
+
+        def backward(self, dY):
+            return 2 * dY
+
+    run = gn.train(
+        digits, "relu-100", out=tmp_path, layers=[gn.Sequential(gn.Dense(4), Doubled()), gn.Dense()], steps=1
+    )
+    assert type(run.model.network.bound_layers[1].layer) is Doubled

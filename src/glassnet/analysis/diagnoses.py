@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassnet.analysis.responses import dead_units, network_inputs, slice_size, sliced_outputs
+from glassnet.analysis.signals import norm
 from glassnet.analysis.smoothing import smooth
 from glassnet.analysis.units import HiddenLayer, class_layer, hidden_layers
 from glassnet.compute import Array
@@ -165,10 +166,8 @@ def _vanishing_gradients(model: Model, probes: Split, limit: float) -> Iterator[
     room = slice_size(math.ceil(sum(map(math.prod, network.shapes)) / 4))  # One batch may take four slices' memory.
     batch = probes.some(min(room, DIFFERENTIATED))
     gradients = network.gradients(network_inputs(model, batch.inputs), model.targets(batch.labels))
-    at_first = _length(gradients[hidden[0].weights])
-    at_last = math.hypot(
-        *(_length(gradients[name]) for name in network.bound_layers[last.position].parameters.values())
-    )
+    at_first = norm(gradients[hidden[0].weights])
+    at_last = math.hypot(*(norm(gradients[name]) for name in network.bound_layers[last.position].parameters.values()))
     if at_first < limit * at_last:
         size = (
             f"{at_last / at_first:,.0f} times smaller than" if at_first > 1e-12 * at_last else "next to nothing beside"
@@ -176,11 +175,6 @@ def _vanishing_gradients(model: Model, probes: Split, limit: float) -> Iterator[
         evidence = f"The first layer's gradient is {size} the last layer's."
         cure = worded("Try --activation relu with --set init=he, fewer layers, or BatchNorm between them.")
         yield Diagnosis("Vanishing gradients", evidence, cure)
-
-
-def _length(gradient: Array) -> float:
-    """In float64, as the squares of a faint gradient are too small for float32. einsum needs no copy for that."""
-    return math.sqrt(np.einsum("i,i", gradient.ravel(), gradient.ravel(), dtype=float))
 
 
 def _no_better(model: Model, test: Split) -> Iterator[Diagnosis]:

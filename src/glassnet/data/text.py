@@ -27,7 +27,7 @@ class Text(Split):
         points = code_points(text) if isinstance(text, str) else text
         if not len(points):
             raise InputError("The text is empty.")
-        self.inputs, self.labels, self.groups = points[:, None], points, None
+        self.inputs, self.labels, self.groups, self.tags = points[:, None], points, None, None
 
     def __getitem__(self, chosen: slice | Array) -> "Text":
         return Text(self.labels[chosen])

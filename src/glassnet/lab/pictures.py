@@ -111,6 +111,8 @@ def outcome(context: RunContext, result: Metrics, among: Array | slice = slice(N
         return found | _matrix(context, result, among)
     if breakdown := result.breakdown:
         return found | {"kind": "outputs", "picture": bars(breakdown.main[:MOST_CLASSES], breakdown.names)}
+    if context.model.task.labels_are_inputs:  # Whole images are no dots.
+        return found | {"kind": "none"}
     return found | {"kind": "dots", "true": result.true[:MOST_DOTS], "predicted": result.predicted[:MOST_DOTS]}
 
 

@@ -42,6 +42,7 @@ class Chart(NamedTuple):
     ticks: Sequence[Any] = ()
     differences: bool = False
     measure: Measure = ACCURACY
+    is_log: bool = False  # Its values are then no scores, but sizes on a logarithmic axis, against whole numbers.
 
 
 def are_numbers(values: Sequence[Any]) -> bool:
@@ -80,13 +81,34 @@ def _draw(axes: Axes, chart: Chart, is_small: bool) -> None:
     if ticks:
         _set_ticks(axes, ticks, is_scale, is_small)
     else:
-        axes.xaxis.set_major_locator(round_ticks(3 if is_small else 6))
+        axes.xaxis.set_major_locator(round_ticks(3 if is_small else 6, integer=chart.is_log))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     for number, line in enumerate(chart.lines):
         x = np.array(line.x if is_scale else [ticks.index(value) for value in line.x], float)
         if _values(line).shape[1] > 1 and 0 < len(x) <= _MOST_BARS:
             x = _nudged(x, number - (len(chart.lines) - 1) / 2, axes.get_xscale() == "log", is_small)
         _draw_line(axes, x, line, is_small)
+    if chart.is_log:
+        _scale_sizes(axes)
+    else:
+        _scale_scores(axes, chart, is_small)
+    axes.set_xlabel(chart.x_label)
+    axes.tick_params(labelsize=8 if is_small else 9)
+    axes.grid(axis="y")
+    axes.set_axisbelow(True)
+
+
+def _scale_sizes(axes: Axes) -> None:
+    """From one power of ten to another. A size of 0 lies below the chart."""
+    sizes = [size for line in axes.lines for size in np.asarray(line.get_ydata()) if 0 < size < math.inf]
+    powers = np.log10(sizes or [1.0])
+    axes.set_ylim(10 ** np.floor(powers.min() - 0.05), 10 ** np.ceil(powers.max() + 0.05))
+    axes.set_yscale("log")
+    axes.yaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0e}" if value >= 1e6 else f"{value:,g}"))
+
+
+def _scale_scores(axes: Axes, chart: Chart, is_small: bool) -> None:
     if chart.differences:
         axes.axhline(0, color=MUTED, linewidth=0.8)
     elif chart.measure.is_share:
@@ -94,10 +116,6 @@ def _draw(axes: Axes, chart: Chart, is_small: bool) -> None:
         axes.set_ylim(max(low, -0.05 * high), high)
     axes.yaxis.set_major_locator(round_ticks(6 if is_small else 8))
     axes.yaxis.set_major_formatter(score_ticks(chart.measure, chart.differences))
-    axes.set_xlabel(chart.x_label)
-    axes.tick_params(labelsize=8 if is_small else 9)
-    axes.grid(axis="y")
-    axes.set_axisbelow(True)
 
 
 def _nudged(x: Array, places: float, is_log: bool, is_small: bool) -> Array:

@@ -1,6 +1,6 @@
 """The report's figures. Each function returns a matplotlib figure, whose `caption` says what to look for."""
 
-from glassnet.report.figures.accuracies import cell_accuracies, noise_by_size, stress_curves
+from glassnet.report.figures.accuracies import cell_accuracies, denoising, noise_by_size, stress_curves
 from glassnet.report.figures.attributions import attributions
 from glassnet.report.figures.autoencoders import code_map, code_walk, reconstructions
 from glassnet.report.figures.cell_weights import noise_weights, width_weights
@@ -10,6 +10,7 @@ from glassnet.report.figures.confusion import confusion
 from glassnet.report.figures.curves import curves
 from glassnet.report.figures.deeper import deeper_units
 from glassnet.report.figures.dependence import partial_dependence
+from glassnet.report.figures.depths import depth_gradients, depth_scores, signals
 from glassnet.report.figures.filters import filters
 from glassnet.report.figures.first_layer import weights
 from glassnet.report.figures.heat_maps import noise_map, transfer_map
@@ -43,6 +44,9 @@ __all__ = [
     "curves",
     "data_overview",
     "deeper_units",
+    "denoising",
+    "depth_gradients",
+    "depth_scores",
     "embeddings",
     "feature_maps",
     "filters",
@@ -59,6 +63,7 @@ __all__ = [
     "predicted_against_true",
     "reconstructions",
     "reliability_diagram",
+    "signals",
     "stress_curves",
     "surprisal",
     "text_samples",

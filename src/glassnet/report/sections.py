@@ -71,6 +71,11 @@ RUN_SECTIONS = (
     Section(
         "attributions", "Which pixels decided", lambda run: plots.attributions(run.model, run.test, run.evaluation)
     ),
+    Section(
+        "signals",
+        "Activations and gradients, layer by layer",
+        lambda run: plots.signals(run.model, run.learnt_from, run.run.recipe.seed),
+    ),
     Section("weights", "What the first layer looks for", lambda run: plots.weights(run.model)),
     Section("filters", "What the filters look for", lambda run: plots.filters(run.model)),
     Section(
@@ -103,6 +108,7 @@ _SCARCITY = (plots.noise_by_size, "Does noise help when data is scarce?")
 STUDY_SECTIONS = {
     "noise": _sections(
         (plots.stress_curves, "The score as the test noise grows"),
+        (plots.denoising, "Train on noise, or denoise first?"),
         _NOISE_MAP,
         (plots.noisy_samples, "What the noise looks like"),
         (plots.noise_weights, "What the noise did to the weights"),
@@ -117,6 +123,11 @@ STUDY_SECTIONS = {
         (plots.width_probes, "What the hidden layer holds"),
         _STRESS,
     ),
+    "depth": _sections(
+        (plots.depth_scores, "Do more layers help?"),
+        (plots.depth_gradients, "The gradient, layer by layer"),
+        _STRESS,
+    ),
     "robustness": _sections(_TRANSFER, _STRESS, _NOISE_MAP, _SAMPLES, _SCARCITY),
     "": _sections(_ACCURACIES, _STRESS, _TRANSFER, _SAMPLES, _SCARCITY),
 }
@@ -126,5 +137,5 @@ COMPARISON_SECTIONS = _sections((plots.compared_curves, "How they learnt"), _STR
 def study_sections(results: Results) -> tuple[Section, ...]:
     """A built-in study that no longer varies its own axis is drawn as any other grid."""
     name = results.record["figures"]
-    axis = {"noise": "noise", "width": "hidden"}.get(name)
-    return STUDY_SECTIONS["" if axis and axis not in varied(results) else name]
+    axes = {"noise": {"noise"}, "width": {"hidden"}, "depth": {"depth", "residual"}}.get(name, set())
+    return STUDY_SECTIONS[name if axes <= set(varied(results)) else ""]

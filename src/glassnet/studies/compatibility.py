@@ -8,7 +8,8 @@ from typing import Any
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
 from glassnet.model.registry import Plugins
-from glassnet.studies.study import Study
+from glassnet.studies.denoising import check_denoisable
+from glassnet.studies.study import Study, with_cell
 from glassnet.training.batches import steps_per_epoch
 from glassnet.training.default import AUTO, default_for
 from glassnet.training.recipe import Recipe
@@ -20,6 +21,8 @@ def adapted(study: Study, dataset: Dataset, plugins: Plugins = ()) -> tuple[Stud
     is_classic = dataset.source == "mnist" and not dataset.fitted_task.labels_are_inputs
     if study.recipe == AUTO or (study.recipe is None and not is_classic):
         study = dataclasses.replace(study, recipe=_default_recipe(study, dataset))
+    if study.denoise:
+        check_denoisable(dataset)
     if dataset.encoder.has_columns:
         more = {name: {**getattr(study, name), **added} for name, added in study.for_tables.items()}
         study = study.changed(**more)
@@ -28,7 +31,7 @@ def adapted(study: Study, dataset: Dataset, plugins: Plugins = ()) -> tuple[Stud
         raise InputError(f"{reason} Choose another --recipe.")
 
     def suits(name: str, keys: Mapping[str, Any]) -> bool:
-        if reason := _incompatibility(base.with_keys(keys, plugins), dataset):
+        if reason := _incompatibility(with_cell(base, keys, plugins), dataset):
             left_out[name] = reason
         return not reason
 

@@ -6,13 +6,15 @@ import numpy as np
 
 from glassnet.studies.compatibility import left_out_lines
 from glassnet.studies.conditions import CLEAN
+from glassnet.studies.denoising import AXIS, DENOISED, ON_NOISE
 from glassnet.studies.results import Cell, Results
 from glassnet.studies.statistics import Estimate, Measure, estimate
 
 
 def label(cell: Cell) -> str:
     """A cell in a few words, such as "hidden 100, noise 10%"."""
-    patterns = {"variant": "{value}", "noise": "{key} {value}%"}
+    patterns = {"variant": "{value}", AXIS: "{value}", "noise": "{key} {value}%"}
+    patterns["residual"] = "residual" if cell.get("residual") else "plain"
     words = [patterns.get(key, "{key} {value}").format(key=key, value=value) for key, value in cell.items()]
     return ", ".join(words) or "the recipe"
 
@@ -45,14 +47,25 @@ def _noise(results: Results) -> Iterator[str]:
     least, most = min(results.axes["noise"]), max(results.axes["noise"])
     measure, noun = results.measure, "rows" if results.is_table else "images"
     worst = max((test for test in results.tests if test.name == "noise"), default=CLEAN)
-    for rest, where in _slices(results, "noise"):
-        plain, noisy = ({**rest, "noise": level} for level in (least, most))
+    has_denoiser = AXIS in results.axes
+    for rest, where in _slices(results, "noise", AXIS):
+        plain, noisy = (
+            {**rest, "noise": level} | ({AXIS: ON_NOISE} if has_denoiser else {}) for level in (least, most)
+        )
         for title, test in (("Robustness", worst), ("Cost", CLEAN)):
             a, b = (measure.text(results.score(cell, test).mean, 1) for cell in (noisy, plain))
             samples = f"clean {noun}" if test == CLEAN else f"{noun} with {test.level:g}% noise"
             scores = f"training at {most:g}% noise scores {measure.prefix}{a}, against {b} at {least:g}%"
             change = in_words(measure, results.difference(noisy, plain, test))
             yield f"{where}{title}: on {samples}, {scores}: {change}."
+            if has_denoiser:
+                denoised = noisy | {AXIS: DENOISED}
+                score = measure.text(results.score(denoised, test).mean, 1)
+                change = in_words(measure, results.difference(denoised, noisy, test))
+                yield (
+                    f"{where}Train on noise, or denoise first? On {samples}, denoising for a network that learnt clean "
+                    f"ones scores {measure.prefix}{score}, against {a} for training at {most:g}% noise: {change}."
+                )
 
 
 def _scarcity(results: Results) -> Iterator[str]:
@@ -61,6 +74,7 @@ def _scarcity(results: Results) -> Iterator[str]:
 
     def gains(size: int) -> np.ndarray:
         cells = [{**rest, "train_size": size} for rest, _ in _slices(results, "train_size", "noise")]
+        cells = [cell for cell in cells if cell.get(AXIS) != DENOISED]
         each = [results.outcomes(cell | {"noise": most}) - results.outcomes(cell | {"noise": least}) for cell in cells]
         return np.mean(each, axis=0)
 
@@ -90,6 +104,34 @@ def _width(results: Results) -> Iterator[str]:
         if not rest:
             yield from _probes(results, narrow)
             yield from _probes(results, wide)
+
+
+def _depth(results: Results) -> Iterator[str]:
+    least, most, measure = min(results.axes["depth"]), max(results.axes["depth"]), results.measure
+    for rest, where in _slices(results, "depth", "residual"):
+        plain, residual = ({**rest, "depth": most, "residual": kind} for kind in (False, True))
+        for name, deep in (("Plain", plain), ("Residual", residual)):
+            shallow = deep | {"depth": least}
+            change = in_words(measure, results.difference(deep, shallow))
+            trained = (estimate(results.measures(cell, f"train_{measure.key}")).mean for cell in (shallow, deep))
+            a, b = (measure.text(each, 1) for each in trained)
+            yield (
+                f"{where}{name} networks, test {measure.name} at depth {most} against depth {least}: {change}. "
+                f"Their train {measure.name} goes from {a} to {b}."
+            )
+        a, b = (measure.text(results.score(cell).mean, 1) for cell in (residual, plain))
+        change = in_words(measure, results.difference(residual, plain))
+        yield (
+            f"{where}Do shortcuts help? At depth {most}, the residual network scores {measure.prefix}{a} "
+            f"and the plain one {b}: {change}."
+        )
+        norms = [results.gradient_norms(cell, "before") for cell in (plain, residual)]
+        if all(len(each) and each[-2] > 0 for each in norms):
+            a, b = (f"{float(f'{each[1] / each[-2]:.2g}'):,.10g}" for each in norms)  # These two have one shape.
+            yield (
+                f"{where}Before training at depth {most}, the gradient norm of the earliest of those layers is {a} "
+                f"times that of the latest in the plain network, and {b} times in the residual one."
+            )
 
 
 def _probes(results: Results, cell: Cell) -> Iterator[str]:
@@ -142,6 +184,8 @@ def findings(results: Results) -> list[str]:
         found = list(_noise(results))
     elif figures == "width" and "hidden" in varied:
         found = list(_width(results))
+    elif figures == "depth" and {"depth", "residual"} <= varied:
+        found = list(_depth(results))
     else:
         found = list(_against_first(results))
     if {"train_size", "noise"} <= varied:

@@ -4,6 +4,7 @@ from copy import copy
 
 import numpy as np
 
+from glassnet.analysis.dataflow import INPUT, Dataflow
 from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import unit_layers
 from glassnet.compute import Array, Rows
@@ -39,15 +40,23 @@ def linear_score(model: Model, inputs: Rows, true: Array, test_inputs: Rows, tes
     return task.metrics(test_true, found, float(losses.mean())).scores[task.measure.key]
 
 
+def _last_hidden(network: Network) -> int | None:
+    """The position of what the last dense layer reads. In a residual network, that comes after the addition."""
+    layers, flow = unit_layers(network), Dataflow(network)
+    if len(layers) < 2:
+        return None
+    source = next(flow.before(layers[-1].position), INPUT)
+    return layers[-2].output_position if source == INPUT else source
+
+
 def probe(model: Model, train: Split, test: Split) -> dict[str, float]:
     """The share of dead units, and a linear model's test score on the layer and on the inputs."""
-    layers, train = unit_layers(model.network), train.some(MOST_SAMPLES)
+    position, train = _last_hidden(model.network), train.some(MOST_SAMPLES)
     true, test_true = (model.targets(split.labels) for split in (train, test))
     found = {
         "linear_on_inputs": linear_score(model, model.rows(train.inputs), true, model.rows(test.inputs), test_true)
     }
-    if len(layers) > 1:
-        position = layers[-2].output_position
+    if position is not None:
         hidden, test_hidden = (model.output(split.inputs, position) for split in (train, test))
         found["linear_on_hidden"] = linear_score(model, Rows(hidden), true, Rows(test_hidden), test_true)
         found["dead_share"] = float(dead_units(model, train.inputs, position).mean())

@@ -159,6 +159,12 @@ class Results:
         values = np.array([trial.measures.get(name, np.nan) for trial in self._of(cell)])
         return values.reshape(-1, self.record["folds"]).mean(axis=1, keepdims=True)
 
+    def gradient_norms(self, cell: Cell, moment: str) -> Array:
+        """In a study of depth, each layer's median over the cell's trials, "before" or "after" training."""
+        key = f"gradient_norms_{moment}"
+        found = [trial.arrays[key] for trial in self._of(cell) if key in trial.arrays]
+        return np.median(found, axis=0) if found else np.zeros(0)
+
     def score(self, cell: Cell, test: tuple[str, float] = CLEAN) -> Estimate:
         return self.measure.mean(self.outcomes(cell, test))
 

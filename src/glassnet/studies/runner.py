@@ -138,10 +138,12 @@ def _trial_specs(study: Study, trials: list[Trial], tests: Conditions, dataset: 
     described = [stress and describe(stress) for stress in tests.values()]
     data = dataset.checksum, dataset.sample_shape, dataset.task
     shared = _digest(data, described, study.probe, list(map(fingerprint, own)), _versions())
-    return [
-        TrialSpec(f"seed{recipe.seed}-{_digest(recipe.to_toml(), shared)}", recipe, tests, study.probe, own, shared)
-        for recipe in recipes
-    ]
+    specs, has_gradients = [], study.figures == "depth"
+    for trial, recipe in zip(trials, recipes, strict=True):
+        extras = {"is_denoised": trial.is_denoised, "has_gradients": has_gradients}
+        name = _digest(recipe.to_toml(), shared, *(key for key, is_on in extras.items() if is_on))
+        specs.append(TrialSpec(f"seed{recipe.seed}-{name}", recipe, tests, study.probe, own, shared, **extras))
+    return specs
 
 
 def _run_trials(specs: list[TrialSpec], dataset: Dataset, jobs: int | None, scheduler: str | None) -> Iterator[Any]:

@@ -12,6 +12,7 @@ from glassnet.model.model import Model
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption
 from glassnet.studies.conditions import Conditions
+from glassnet.studies.denoising import denoised
 
 MOST_CACHED_BYTES = 400_000_000
 NOISY_ROWS, MOST_DRAWS = 2000, 20
@@ -29,7 +30,9 @@ class _CorruptionCache(threading.local):
 _cache = _CorruptionCache()
 
 
-def outcomes(model: Model, dataset: Dataset, conditions: Conditions, cache_key: str) -> Array:
+def outcomes(
+    model: Model, dataset: Dataset, conditions: Conditions, cache_key: str, denoiser: Model | None = None
+) -> Array:
     """(conditions, samples) of `sample_scores`. Calls with one `cache_key` must have the same tests and split."""
     if _cache.key != cache_key:
         _cache.key, _cache.splits = cache_key, {}
@@ -42,7 +45,7 @@ def outcomes(model: Model, dataset: Dataset, conditions: Conditions, cache_key: 
         has_room = (len(_cache.splits) + 1) * split.inputs.nbytes <= MOST_CACHED_BYTES
         if isinstance(stress, Corruption) and has_room:
             _cache.splits[number] = split
-        found.append(model.evaluate(split).sample_scores)
+        found.append(model.evaluate(denoised(denoiser, split) if denoiser else split).sample_scores)
     return np.array(found)
 
 

@@ -17,6 +17,7 @@ from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset, locate
 from glassnet.errors import InputError, unknown
 from glassnet.model.registry import Plugins
+from glassnet.studies import denoising, depth
 from glassnet.training import recipe_files
 from glassnet.training.default import AUTO
 from glassnet.training.recipe import Recipe, load_recipe
@@ -33,11 +34,19 @@ def cells_of(axes: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
+def with_cell(base: Recipe, keys: Mapping[str, Any], plugins: Plugins = ()) -> Recipe:
+    """The recipe with a cell's keys, of which `depth` and `residual` stand for layers."""
+    shape = {key: keys[key] for key in depth.KEYS if key in keys}
+    recipe = base.with_keys({key: value for key, value in keys.items() if key not in shape}, plugins)
+    return recipe.with_keys({"layers": depth.deep_layers(recipe, **shape)}) if shape else recipe
+
+
 class Trial(NamedTuple):
     cell: int  # Its place in `Study.cells`.
     seed: int
     fold: int  # From 1, or 0 without folds.
     recipe: Recipe
+    is_denoised: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,7 @@ class Study:
     repeats: int = 3
     folds: int = 1
     probe: bool = False
+    denoise: bool = False  # Each cell is also run with its noise given to a denoiser, and not to the network.
     name: str = "study"
     figures: str = ""  # A built-in study's name, to draw its figures and state its findings.
     for_tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # More `variants` and `test`.
@@ -79,6 +89,8 @@ class Study:
             raise InputError("A study's recipe and name must be text.")
         if self.figures not in ("", *BUILT_IN):
             raise unknown("figures", str(self.figures), BUILT_IN)
+        if self.denoise and "noise" not in self.grid:
+            raise InputError("Denoising first needs a study that varies noise, such as `glassnet study noise`.")
         check_count("repeats", self.repeats)
         check_count("folds", self.folds)
         size = math.prod(map(len, self.axes.values())) * self.repeats * self.folds
@@ -95,7 +107,8 @@ class Study:
 
     @property
     def axes(self) -> dict[str, Sequence[Any]]:
-        return ({"variant": list(self.variants)} if self.variants else {}) | dict(self.grid)
+        defences = {denoising.AXIS: [denoising.ON_NOISE, denoising.DENOISED]} if self.denoise else {}
+        return ({"variant": list(self.variants)} if self.variants else {}) | defences | dict(self.grid)
 
     @property
     def cells(self) -> list[dict[str, Any]]:
@@ -126,11 +139,11 @@ class Study:
     def trials(self, plugins: Plugins = ()) -> list[Trial]:
         base, found = self.base(plugins), []
         for number, cell in enumerate(self.cells):
-            keys = {**self.variants.get(cell.pop("variant", ""), {}), **cell}
-            recipe = base.with_keys(keys, plugins)
+            is_denoised = self.denoise and cell.pop(denoising.AXIS) == denoising.DENOISED
+            recipe = with_cell(base, {**self.variants.get(cell.pop("variant", ""), {}), **cell}, plugins)
             for seed, fold in itertools.product(range(base.seed, base.seed + self.repeats), range(1, self.folds + 1)):
                 own = dataclasses.replace(recipe, seed=seed, fold=(fold, self.folds) if self.folds > 1 else recipe.fold)
-                found.append(Trial(number, seed, fold if self.folds > 1 else 0, own))
+                found.append(Trial(number, seed, fold if self.folds > 1 else 0, own, is_denoised))
         return found
 
 

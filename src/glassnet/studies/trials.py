@@ -9,17 +9,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from glassnet import compute, files
+from glassnet.analysis.signals import layer_signals
 from glassnet.data.dataset import Dataset
 from glassnet.errors import DivergedError
 from glassnet.model import tensors
 from glassnet.model.folders import SCORES
 from glassnet.model.model import load
+from glassnet.studies import denoising
 from glassnet.studies.conditions import Conditions
 from glassnet.studies.probes import probe
 from glassnet.studies.scoring import outcomes
 from glassnet.training.recipe import Recipe
 from glassnet.training.session import train
-from glassnet.training.splits import clean_splits, prepared
+from glassnet.training.splits import learnt_from, prepared
 
 
 class TrialSpec(NamedTuple):
@@ -31,6 +33,8 @@ class TrialSpec(NamedTuple):
     probe: bool
     own_classes: list[type]
     tests_fingerprint: str
+    is_denoised: bool  # The recipe's noise is then for a denoiser, and the network learns clean images.
+    has_gradients: bool  # Whether to record each layer's gradient norm.
 
 
 def run_trial(pickled_spec: bytes, dataset: Dataset) -> tuple[str, dict[str, bytes]]:
@@ -39,18 +43,26 @@ def run_trial(pickled_spec: bytes, dataset: Dataset) -> tuple[str, dict[str, byt
     with tempfile.TemporaryDirectory() as scratch, compute.threads(1), threadpool_limits(1):
         folder = Path(scratch)
         try:
-            run = train(dataset, spec.recipe, out=folder, threads=1, plugins=spec.own_classes)
+            recipe = spec.recipe.with_keys({"noise": 0}) if spec.is_denoised else spec.recipe
+            run = train(dataset, recipe, out=folder, threads=1, plugins=spec.own_classes)
             model = load(folder, spec.own_classes)
-            scores = outcomes(model, run.dataset, spec.conditions, f"{spec.tests_fingerprint} {spec.recipe.fold}")
+            denoiser = denoising.train_denoiser(spec.recipe, dataset) if spec.is_denoised else None
+            scores = outcomes(model, run.dataset, spec.conditions, f"{spec.tests_fingerprint} {recipe.fold}", denoiser)
             train_score = f"train_{model.history.measure}"
             measures = {train_score: run.results[train_score]}
             if spec.probe:
-                measures |= probe(model, prepared(spec.recipe, run.dataset)["train"], run.dataset.test)
+                measures |= probe(model, prepared(recipe, run.dataset)["train"], run.dataset.test)
             description = {"samples": scores.shape[1], "measures": measures, "diverged": ""}
             if spec.recipe.train_size:
-                description["trained_on"] = len(clean_splits(spec.recipe, run.dataset)["train"])
+                description["trained_on"] = len(learnt_from(recipe, run.dataset))
             are_truths = scores.dtype == bool
             arrays = {"right": np.packbits(scores, axis=1)} if are_truths else {"scores": scores.astype(np.float32)}
+            if spec.has_gradients:
+                samples = learnt_from(recipe, run.dataset)
+                for moment, seed in (("before", recipe.seed), ("after", None)):
+                    arrays[f"gradient_norms_{moment}"] = layer_signals(model, samples, seed).gradient_norms
+            if denoiser:
+                denoiser.save(folder / denoising.FILE_NAME)
             files.replace(folder / SCORES, tensors.encode("trial", arrays, description))
         except DivergedError as error:
             files.replace(folder / SCORES, tensors.encode("trial", {}, {"measures": {}, "diverged": str(error)}))

@@ -14,7 +14,7 @@ from glassnet.nn.binding import BoundNetwork
 from glassnet.nn.losses import Loss
 
 # The report's sections that suit any task. `report/sections.py` has the titles and the order of them all.
-COMMON_SECTIONS = ("curves", "weights", "filters", "feature_maps", "top_images", "deeper_units")
+COMMON_SECTIONS = ("curves", "signals", "weights", "filters", "feature_maps", "top_images", "deeper_units")
 
 
 @dataclass(frozen=True)

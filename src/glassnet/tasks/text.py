@@ -63,6 +63,7 @@ class NextToken(Task):
     excerpt_size = 16_384
     report_sections: ClassVar[tuple[str, ...]] = (
         "curves",
+        "signals",
         "text_samples",
         "baselines",
         "surprisal",

@@ -30,7 +30,7 @@ def _numbers(results: Any) -> dict[str, Any]:
 
 
 @click.command()
-@click.argument("name", type=click.Path(), metavar="noise|width|robustness|FILE.toml")
+@click.argument("name", type=click.Path(), metavar="noise|width|depth|robustness|FILE.toml")
 @click.argument("data", type=click.Path(), required=False)
 @click.option(
     "--recipe",
@@ -41,6 +41,7 @@ def _numbers(results: Any) -> dict[str, Any]:
 @click.option("--repeats", type=int, metavar="N", help="Seeds for each setting (3).")
 @click.option("--folds", type=int, metavar="K", help="Repeat it over K stratified splits of all the data.")
 @click.option("--train-sizes", is_flag=True, help="Also vary the training set's size, with and without noise.")
+@click.option("--denoise", is_flag=True, help="Also try an autoencoder that cleans the noise away first.")
 @data_options()
 @set_option
 @click.option("--jobs", type=int, metavar="N", help="Trials at a time. By default, one for each core.")
@@ -63,6 +64,7 @@ def study(name: str, data: str | None, settings: tuple[str, ...], as_json: bool,
     chosen = load_study(name).changed(
         recipe_keys(settings) | take_data_keys(options), **{key: options[key] for key in ("recipe", "repeats", "folds")}
     )
+    chosen = chosen.changed(denoise=options["denoise"] or None)
     dataset = chosen.dataset(data, options["plugins"])
     if options["train_sizes"]:
         chosen = with_scarce_data(chosen, len(dataset.train))

@@ -64,6 +64,6 @@ function outputs({ picture }, { measure, outputs: names }) {
   return [show(picture, label, { format: (value) => score(value, measure) }), note(`${label}${some}.`)];
 }
 
-const KINDS = { matrix, dots: scatter, outputs };
+const KINDS = { matrix, dots: scatter, outputs, none: () => null };
 
 export const outcome = (found, run, options = {}) => KINDS[found.kind](found, run, options);

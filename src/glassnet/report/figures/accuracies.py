@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from glassnet.report.axes import round_ticks, score_ticks
-from glassnet.report.cells import require, varied
+from glassnet.report.cells import along, require, varied
 from glassnet.report.charts import Chart, Line, sheet_of_charts
 from glassnet.report.needs import spaced
 from glassnet.report.score_table import ScoreTable
@@ -14,6 +14,7 @@ from glassnet.report.style import BLUE, MOST_PENS, pens, styled
 from glassnet.report.wording import distinct, first_of, in_points, widest
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.conditions import CLEAN, WHOLE_BATTERY, conditions
+from glassnet.studies.denoising import AXIS, DENOISED, ON_NOISE
 from glassnet.studies.findings import label
 from glassnet.studies.results import Results
 
@@ -117,4 +118,28 @@ def noise_by_size(results: Results) -> Sheet:
         [Chart(title, "training samples", lines, sizes, differences=True, measure=results.measure)],
         f"Training at {most:g}% noise against training at {least:g}%. Above the zero line, the noise helped on clean "
         f"samples. If it helps most when data is scarce, the change is highest on the left.{chosen} {results.method}",
+    )
+
+
+@styled
+def denoising(results: Results) -> Sheet:
+    """The score as the test noise grows, with each defence at the highest level of training noise, and with none."""
+    cells, held = along(results, "noise", AXIS)
+    tests, most = [test for test in results.tests if test.name == "noise"] or [CLEAN], cells[-1]["noise"]
+    shown = {
+        f"trained on {cells[0]['noise']:g}% noise": {**cells[0], AXIS: ON_NOISE},
+        f"trained on {most:g}% noise": {**cells[-1], AXIS: ON_NOISE},
+        f"denoised first, by an autoencoder trained on {most:g}% noise": {**cells[-1], AXIS: DENOISED},
+    }
+    lines = [
+        Line(name, pen, [test.level for test in tests], [results.score(cell, test) for test in tests])
+        for (name, cell), pen in zip(shown.items(), pens(3), strict=True)
+    ]
+    title, measure = f"Test {results.measure.name}", results.measure
+    charts = [Chart(title, "% of pixels", lines, measure=measure)]
+    charts.append(Chart("The two defences, enlarged", "% of pixels", lines[1:], measure=measure))
+    return sheet_of_charts(
+        charts,
+        "In one defence, the network itself is trained on noisy images. In the other it is trained on clean ones, and "
+        f"an autoencoder cleans each test image for it, at the cost of a second network.{held} {results.method}",
     )

@@ -1,0 +1,50 @@
+"""How strong the signal is at each layer: the activations on the way forward, and the gradient on the way back."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet import compute
+from glassnet.analysis.responses import SLICE_NUMBERS
+from glassnet.analysis.units import weighted_layers
+from glassnet.compute import Array
+from glassnet.data.split import Split
+from glassnet.model.model import Model
+from glassnet.nn.network import Network
+from glassnet.seeds import stream
+
+FEWEST_SAMPLES, MOST_SAMPLES = 4, 128
+_DRAWN_FROM = 10_000  # Samples, or characters of a text.
+
+
+class Signals(NamedTuple):
+    """An entry for each dense layer and convolution, from the first to the last."""
+
+    weights: list[str]  # Their names, such as W1.
+    activations: Array  # The root mean square of its output, after any activation and pooling.
+    gradient_norms: Array  # The Euclidean length of the mean loss's gradient for its weights.
+
+
+def layer_signals(model: Model, samples: Split, seed: int | None = None) -> Signals:
+    """On one batch of the samples, as in a training step. With a `seed`, for new random weights drawn from that."""
+    network = model.network
+    if seed is not None:
+        network = Network(network.layers, network.input_shape, network.loss_function, seed, network.dtype)
+    room = 2 * SLICE_NUMBERS // sum(map(math.prod, network.shapes))
+    rows, targets = model.examples(samples.some(_DRAWN_FROM), for_training=True)
+    chosen = stream(0, "signals").permutation(len(rows))[: np.clip(room, FEWEST_SAMPLES, MOST_SAMPLES)]
+    X, T, layers = rows.take(chosen, network.dtype), targets[chosen], weighted_layers(network)
+    with compute.eager(), np.errstate(all="ignore"):  # One batch is over before it could be compiled.
+        outputs, gradients = network.outputs(X, step=0), network.gradients(X, T, step=0)
+    finished = [outputs[layer.output_position] for layer in layers]
+    return Signals(
+        [layer.weights for layer in layers],
+        np.array([norm(each) / math.sqrt(each.size) for each in finished]),
+        np.array([norm(gradients[layer.weights]) for layer in layers]),
+    )
+
+
+def norm(values: Array) -> float:
+    """In float64, as the squares of a faint gradient are too small for float32. einsum needs no copy for that."""
+    return math.sqrt(np.einsum("i,i", values.ravel(), values.ravel(), dtype=float))
