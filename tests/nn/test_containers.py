@@ -142,3 +142,17 @@ def test_a_container_that_needs_values_runs_as_numpy():
 def test_mistakes_are_named(make, message):
     with pytest.raises(gn.InputError, match=message):
         make()
+
+
+@dataclass(frozen=True)
+class Doubled(gn.Layer):
+    body: gn.Layer
+
+    def forward(self, X, body):
+        return 2 * body.forward(X)
+
+
+@pytest.mark.parametrize(("body", "cure"), [([gn.ReLU()], "Sequential"), (gn.ReLU, r"ReLU\(\)")])
+def test_a_slip_in_a_containers_field_is_named(body, cure):
+    with pytest.raises(gn.InputError, match=cure):
+        gn.Network([Doubled(body)], 3)

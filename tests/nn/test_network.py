@@ -150,3 +150,10 @@ def test_printing_gives_a_table():
     lines = [line.split() for line in repr(small()).splitlines()]
     assert lines[2] == ["Dense(units=4,", "init='he')", "4", "24", "W1", "b1"]
     assert lines[-1] == ["total", "39"]
+
+
+def test_normalisation_gives_a_sample_the_same_bits_alone():
+    rows = np.random.default_rng(0).normal(size=(20, 31))
+    network = gn.Network([gn.Dense(15), gn.BatchNorm(), gn.LayerNorm(), gn.Dense(3)], 31)
+    network.settle(rows)
+    assert np.array_equal(network.probabilities(rows), np.vstack([network.probabilities(row) for row in rows]))

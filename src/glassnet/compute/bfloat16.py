@@ -12,10 +12,11 @@ SHORTEST_SIDE = 32  # Below this, packing costs more than it saves.
 
 
 def pair_products(graph: Graph, node: Node, _: object) -> Node:
+    """A product whose factors are pairs has True as its last attribute."""
     if node.operation == "winograd_conv" and node.inputs[0].shape[-1] % 2:
         return node
     if node.operation.startswith("winograd"):
-        return graph.add(node.operation, node.inputs, node.shape, *node.attributes, "pairs")
+        return graph.add(node.operation, node.inputs, node.shape, *node.attributes, True)
     if node.operation != "matmul" or base(node.inputs[0]).operation == "rows":  # Stored rows may be mostly zeros.
         return node
     (a, b, *bias), depth = node.inputs, node.inputs[1].shape[0]
@@ -31,7 +32,7 @@ def pair_products(graph: Graph, node: Node, _: object) -> Node:
     else:
         matrix = Tracer(graph, b)
         a, b = _pair_columns(graph, a), _pair(matrix[: depth // 2], matrix[depth // 2 :])
-    return graph.add("matmul", [a, b, *bias], node.shape, "pairs")
+    return graph.add("matmul", [a, b, *bias], node.shape, True)
 
 
 def _pair(first: Tracer, second: Tracer) -> Node:

@@ -116,8 +116,8 @@ class WinogradJob(NamedTuple):
     """`kernels/winograd.py` explains the tables and the layout of transformed arrays. No kernel uses every field."""
 
     tiles: int
-    channels: int  # Of the inputs,
-    width: int  # and of the outputs.
+    channels: int
+    filter_count: int
     inputs: int
     input_table: int
     outputs: int
@@ -130,7 +130,7 @@ class WinogradJob(NamedTuple):
     input_scratch: int
     output_scratch: int
     zeros: int  # Read in place of a pixel that is off the image,
-    waste: int  # and written in place of one.
+    discard: int  # and written in place of one.
 
 
 class IndexJob(NamedTuple):

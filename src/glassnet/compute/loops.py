@@ -38,7 +38,7 @@ class Loop:
         self.written = list(map(self._operand, destinations))
         self.shape = np.broadcast_shapes((1, 1), *(array.shape for array in self.operands))
         self.needs_whole_rows = any(step[0] in WHOLE_ROW for step in self.steps)
-        self.spills = padded and len(self.shape) > 2 and not self.needs_whole_rows
+        self.writes_padding = padded and len(self.shape) > 2 and not self.needs_whole_rows
         kinds = tuple((self._kind(array), array.dtype.name) for array in self.operands)
         results = tuple(zip(self.written, steps, strict=True))
         self.fused = FusedOp(self.dtype.name, kinds, tuple(self.steps), results)
@@ -61,7 +61,7 @@ class Loop:
         rows = np.broadcast_to(array, (*self.shape[:-1], array.shape[-1] if array.ndim else 1))[shard.rows]
         if array.ndim == 0 or rows.shape[-1] != self.shape[-1]:
             return rows
-        if self.spills and (short := -rows.shape[-1] % (CACHE_LINE // rows.itemsize)):
+        if self.writes_padding and (short := -rows.shape[-1] % (CACHE_LINE // rows.itemsize)):
             # An image's rows are so short that a masked last vector would be much of the work.
             return as_strided(rows, (*rows.shape[:-1], rows.shape[-1] + short), (*rows.strides[:-1], rows.itemsize))
         return rows[..., shard.columns]
@@ -70,14 +70,19 @@ class Loop:
         """An image's rows are short. Where every operand allows it, neighbouring rows run as one."""
         width = max(part.shape[-1] for part in parts)
         can_repeat = parts[0].ndim < len(self.shape) or (width.bit_count() == 1 and width >= CACHE_LINE // 4)
-        stays = [kind == "scalar" or (kind == "fixed row" and can_repeat) for kind, _ in self.fused.operands]
-        shaped = [part for part, is_fixed in zip(parts, stays, strict=True) if not is_fixed]
+        is_repeated = [kind == "scalar" or (kind == "fixed row" and can_repeat) for kind, _ in self.fused.operands]
+        shaped = [part for part, is_fixed in zip(parts, is_repeated, strict=True) if not is_fixed]
         may_overlap = len({id(allocation(parts[each])) for each in self.written}) < len(self.written)
-        if self.needs_whole_rows or may_overlap or parts[0].ndim <= 2 or any(stays[each] for each in self.written):
+        if (
+            self.needs_whole_rows
+            or may_overlap
+            or parts[0].ndim <= 2
+            or any(is_repeated[each] for each in self.written)
+        ):
             return parts
         if not all(part.shape == shaped[0].shape and part.strides[-2] == width * part.itemsize for part in shaped):
             return parts
-        joined = zip(parts, stays, strict=True)
+        joined = zip(parts, is_repeated, strict=True)
         return self._widened(
             [part[..., 0, :] if is_fixed else part.reshape(*part.shape[:-2], -1) for part, is_fixed in joined]
         )
@@ -90,9 +95,8 @@ class Loop:
         fixed = [
             part.shape[-1] for part, (kind, _) in zip(parts, self.fused.operands, strict=True) if kind == "fixed row"
         ]
-        job = arena.words(
-            [*LoopJob(0, rows, 0, columns, fixed[0] - 1 if fixed and fixed[0] < columns else -1), *places]
-        )
+        is_merged = fixed and fixed[0] < columns  # Then the fixed rows repeat, and their width is a power of two.
+        job = arena.words([*LoopJob(0, rows, 0, columns, fixed[0] - 1 if is_merged else -1), *places])
         return job, parts[: self.read_count], [parts[each] for each in self.written]
 
     def call(self, shard: Shard, arena: Arena) -> KernelCall:

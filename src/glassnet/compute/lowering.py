@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from glassnet.compute import buffers, chains, convolutions, products, random, winograd
+from glassnet.compute import buffers, convolutions, products, random, tiled, winograd
 from glassnet.compute.arena import KernelCall
 from glassnet.compute.buffers import Array, Shape
 from glassnet.compute.fusion import FUSIBLE, Update
@@ -33,7 +33,7 @@ class Lowering:
         self.graph, self.program, self.inputs = graph, program, inputs
         self.arrays: dict[Node, Any] = {}
         self._partitioner = program.partitioner
-        self._chains: dict[Any, Any] = {}
+        self._tiled_blocks: dict[Any, Any] = {}
         self._threads = branch_threads(nodes, program.partitioner.threads)
         self._peaks = {
             node.inputs[0]: program.buffer((program.partitioner.threads, node.inputs[0].shape[1]))
@@ -272,7 +272,7 @@ class Lowering:
 
     def _product_of(self, node: Node) -> Callable[..., KernelCall]:
         skips = self.program.skips_zeros and may_be_sparse(node.inputs[0])
-        return partial(products.product, skips=skips, has_pairs="pairs" in node.attributes)
+        return partial(products.product, skips=skips, has_pairs=node.attributes == (True,))
 
     def _term_ranges(self, product: Node) -> list[slice]:
         if product.operation != "matmul" or product.ndim > 2:
@@ -327,7 +327,7 @@ class Lowering:
         program.add(map(call, program.partitioner.product_shards((1, *node.shape)[-max(2, node.ndim) :])))
 
     def _tiled(self, node: Node) -> list[Array]:
-        return chains.lower(self, node, self._chains)
+        return tiled.lower(self, node, self._tiled_blocks)
 
     # Indexing
 

@@ -38,7 +38,7 @@ class Shard(NamedTuple):
     rows: slice = slice(None)
     columns: slice = slice(None)
     chunk: int = -1  # Its number among the thread's chunks,
-    samples: int = 0  # and the batch's size, which tells its chunks from those of a 4-D parameter.
+    samples: int = 0  # and the length of the axis that was cut, so that chunks of different arrays are not confused.
 
 
 def ranges(length: int, count: int, unit: int = 1) -> list[slice]:
@@ -51,12 +51,12 @@ def ranges(length: int, count: int, unit: int = 1) -> list[slice]:
 class Partitioner(NamedTuple):
     threads: int = 1
     rows_first: bool = False  # For programs that only read their large arrays. No sum is then cut, so bits never vary.
-    chunk: int = 1_000_000  # Samples.
+    chunk_size: int = 1_000_000  # Samples.
     only_thread: int | None = None  # If set, matrices are not cut at all, and go to this thread.
     chunk_rows: int = 0  # A chunk has at least this many pixels, even where that takes more samples.
 
     def for_node(self, node: Node, only_thread: int | None) -> "Partitioner":
-        return self._replace(only_thread=only_thread, chunk=max(self.chunk, self.chunk_rows // _pixels(node)))
+        return self._replace(only_thread=only_thread, chunk_size=max(self.chunk_size, self.chunk_rows // _pixels(node)))
 
     def shards(self, shape: Shape, whole_rows: bool = False) -> list[Shard]:
         if len(shape) > 2:
@@ -79,7 +79,7 @@ class Partitioner(NamedTuple):
         found = []
         for thread, own in enumerate(ranges(samples, self.threads)):
             count = own.stop - own.start
-            for number, part in enumerate(ranges(count, min(MOST_CHUNKS, -(-count // self.chunk)))):
+            for number, part in enumerate(ranges(count, min(MOST_CHUNKS, -(-count // self.chunk_size)))):
                 found.append(
                     Shard(thread, slice(own.start + part.start, own.start + part.stop), chunk=number, samples=samples)
                 )

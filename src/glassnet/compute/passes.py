@@ -41,13 +41,18 @@ def _is_number(node: Node, number: float) -> bool:
     return node.operation == "constant" and node.shape == () and node.value == number
 
 
+def _is_repeated(part: Node, whole: Node) -> bool:
+    """A row counts as repeated even in a batch of one, whose result must have the same bits as in a larger batch."""
+    return part.size < whole.size or part.ndim < whole.ndim
+
+
 def simplify(graph: Graph, node: Node, _: object) -> Node:
     """Drops arithmetic that changes nothing, divides once in place of many times, and gives views one spelling."""
     if node.operation in ("add", "multiply"):
         for kept, other in (node.inputs, node.inputs[::-1]):
             if kept.dtype == node.dtype and _is_number(other, 0 if node.operation == "add" else 1):
                 return kept
-    if node.operation == "divide" and not node.attributes and node.inputs[1].size < node.size:
+    if node.operation == "divide" and not node.attributes and _is_repeated(node.inputs[1], node):
         dividend, divisor = node.inputs
         if divisor.operation == "constant":
             with np.errstate(divide="ignore"):

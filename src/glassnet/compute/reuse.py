@@ -42,7 +42,7 @@ def _lifetimes(uses: list[Use]) -> Iterator[_Lifetime]:
             yield _Lifetime(min(lows), max(highs), thread)
 
 
-def _moves(uses: list[Use]) -> Iterator[_Move]:
+def _chunk_moves(uses: list[Use]) -> Iterator[_Move]:
     """There are none if two lifetimes overlap: a chunk comes back to the buffer later, or touches another's part."""
     if any(shard.chunk < 0 for shard, _ in uses):
         return
@@ -52,8 +52,8 @@ def _moves(uses: list[Use]) -> Iterator[_Move]:
             yield from (_Move(other.low, other.high, first.low) for other in others)
 
 
-def _inherited(stages: Sequence[Sequence[KernelCall]], buffers: Sequence[Array]) -> Iterator[_Move]:
-    """Each buffer takes the memory that was freed last, which is the likeliest to be still in the cache."""
+def _buffer_moves(stages: Sequence[Sequence[KernelCall]], buffers: Sequence[Array]) -> Iterator[_Move]:
+    """Moves each buffer to a finished one's memory: the last to be freed, which is likeliest to be in the cache."""
     first: dict[int, int] = {}
     last: dict[int, int] = {}
     for number, stage in enumerate(stages):
@@ -72,9 +72,9 @@ def _inherited(stages: Sequence[Sequence[KernelCall]], buffers: Sequence[Array])
 def reuse_memory(
     stages: Sequence[Sequence[KernelCall]], private: Sequence[Array], temporaries: Sequence[Array], arena: Arena
 ) -> None:
-    """Changes the addresses in the jobs. Only these calls use the `private` buffers, and they write all of any that
-    is also among the `temporaries` before they read it.
+    """Changes the addresses in the jobs.
 
+    No other calls use the `private` buffers. `temporaries` are written whole before they are read.
     A chunk's job must reach its samples by their own address, and not by an offset from the buffer's start.
     """
     calls = [call for stage in stages for call in stage]
@@ -84,10 +84,10 @@ def reuse_memory(
             uses[id(allocation(array))].append((call.shard, array))
     written = {id(allocation(array)) for call in calls for array in call.writes}
     chunk_moves = {
-        memory: list(_moves(uses[memory])) for memory in written & {id(allocation(each)) for each in private}
+        memory: list(_chunk_moves(uses[memory])) for memory in written & {id(allocation(each)) for each in private}
     }
     whole = [each for each in temporaries if each.ndim > 2 and chunk_moves.get(id(allocation(each))) == []]
-    moves = sorted([*_inherited(stages, whole), *(move for some in chunk_moves.values() for move in some)])
+    moves = sorted([*_buffer_moves(stages, whole), *(move for some in chunk_moves.values() for move in some)])
     if not moves:
         return
     lows, highs, targets = np.array(moves).T

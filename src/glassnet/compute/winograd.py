@@ -57,29 +57,37 @@ def _suits(windows: Windows, output_shape: Shape, channels: int) -> bool:
 
 
 def convolve(
-    images: Array, filters: Array, bias: Array | None, into: Array, program: Program, padding: Shape, pairs: str = ""
+    images: Array,
+    filters: Array,
+    bias: Array | None,
+    into: Array,
+    program: Program,
+    padding: Shape,
+    has_pairs: bool = False,
 ) -> None:
-    """`filters` is (3, 3, channels, width)."""
+    """`filters` is (3, 3, channels, filters)."""
     layer = _Layer(images, into, padding, program)
     points, bias = layer.filter_points(), program.buffer(into.shape[-1:]) if bias is None else bias
 
     def transform(thread: int, own: slice) -> KernelCall:
-        part = points[:, :, own.start // 2 : own.stop // 2] if pairs else points[:, :, own]
+        part = points[:, :, own.start // 2 : own.stop // 2] if has_pairs else points[:, :, own]
         table = _filter_table(own.stop - own.start, filters.strides)
         job = layer.job(thread, part, len(table), inputs=filters[:, :, own], input_table=table)
-        return KernelCall(Shard(thread), kernel("winograd.filters_to_points", bool(pairs)), job, [filters], [part])
+        return KernelCall(Shard(thread), kernel("winograd.filters_to_points", has_pairs), job, [filters], [part])
 
     def multiply(shard: Shard) -> KernelCall:
         job = layer.chunk_job(shard, points, bias=bias)
         reads, writes = [images[shard.rows], points, bias], [into[shard.rows]]
-        return KernelCall(shard, kernel("winograd.convolution", layer.vectors, bool(pairs)), job, reads, writes)
+        return KernelCall(shard, kernel("winograd.convolution", layer.vectors, has_pairs), job, reads, writes)
 
     program.add(transform(*each) for each in enumerate(ranges(images.shape[-1], program.partitioner.threads, 2)))
     program.add(map(multiply, program.partitioner.chunks(len(images))))
 
 
-def weight_gradient(images: Array, gradient: Array, program: Program, padding: Shape, pairs: str = "") -> list[Array]:
-    """(9 · channels, width), as one partial sum for each thread."""
+def weight_gradient(
+    images: Array, gradient: Array, program: Program, padding: Shape, has_pairs: bool = False
+) -> list[Array]:
+    """(9 · channels, filters), as one partial sum for each thread."""
     layer, chunks = _Layer(images, gradient, padding, program), program.partitioner.chunks(len(images))
     sums = [layer.filter_points() for _ in range(chunks[-1].thread + 1)]
     parts = [program.buffer((3, 3, images.shape[-1], gradient.shape[-1])) for _ in sums]
@@ -87,7 +95,7 @@ def weight_gradient(images: Array, gradient: Array, program: Program, padding: S
     def multiply(shard: Shard) -> KernelCall:
         job = layer.chunk_job(shard, sums[shard.thread], adds=int(shard.chunk > 0))
         reads, writes = [images[shard.rows], gradient[shard.rows]], [sums[shard.thread]]
-        return KernelCall(shard, kernel("winograd.filter_gradient", layer.vectors, bool(pairs)), job, reads, writes)
+        return KernelCall(shard, kernel("winograd.filter_gradient", layer.vectors, has_pairs), job, reads, writes)
 
     def transform(thread: int, part: Array) -> KernelCall:
         table = _filter_table(part.shape[2], part.strides)
@@ -132,14 +140,14 @@ class _Layer:
         fields |= {
             "tiles": tiles,
             "channels": self.inputs.shape[-1],
-            "width": self.outputs.shape[-1],
+            "filter_count": self.outputs.shape[-1],
             "filters": points,
             "filter_point_step": points.strides[0],
             "filter_group_step": points.strides[1],
             "input_scratch": scratch,
             "output_scratch": scratch[words[0] :],
             "zeros": self.zeros,
-            "waste": arena.scratch(thread, self.lanes),
+            "discard": arena.scratch(thread, self.lanes),
         }
         values = (fields.get(name, 0) for name in WinogradJob._fields)
         return arena.words(arena.address(each) if isinstance(each, np.ndarray) else each for each in values)

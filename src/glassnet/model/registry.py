@@ -106,6 +106,7 @@ def parse(text: Any, kind: type[Part], plugins: Plugins = ()) -> Part:
         return text
     if not isinstance(text, str) or len(text) > _LONGEST_TEXT:
         raise InputError(f"{text!r:.80} is not a {what}. Write a name, or a call such as Dense(100) or ReLU().")
+    plugins = [plugins] if isinstance(plugins, type | str | Path) else plugins
     own = [each for plugin in plugins for each in ([plugin] if isinstance(plugin, type) else classes_in(plugin))]
     classes = {each.__name__: each for each in (*own, *_built_in()) if issubclass(each, kind)}
     known = {_plain(name): each for name, each in classes.items()}

@@ -234,6 +234,10 @@ class _Binder:
                 apply(layer, "backward", scope | {"dY": Y}, None)
         except InputError:
             raise
+        except AttributeError as error:
+            if not isinstance(error.obj, tuple):
+                raise
+            raise InputError("It calls a list of layers as if it were one. Give it Sequential(...) instead.") from error
         except ValueError as error:
             raise InputError(f"The shapes inside it do not match: {error}") from error
         return map_each(children, lambda child: child.result()), Y.shape[1:]

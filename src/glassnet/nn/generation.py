@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.checks import as_numbers
 from glassnet.compute import Array, Layout, NamedArrays, jit
 from glassnet.errors import InputError
 from glassnet.nn import inference, user_code
@@ -26,7 +27,8 @@ TOKENS_AT_ONCE = 32, 8, 1  # Each needs a program of its own.
 class Decoder:
     """`feed` adds tokens to the text, and gives the logits of the token that follows.
 
-    When the text outgrows the network's context, the older half of the context is forgotten.
+    When the text outgrows the network's context, the older half of the context is forgotten. After the network's
+    parameters change, make a new decoder.
     """
 
     def __init__(self, network: Network) -> None:
@@ -39,10 +41,12 @@ class Decoder:
         self._cache = self._new_cache(SMALLEST_CACHE)
 
     def feed(self, tokens: Sequence[int]) -> Array:
-        new = [int(token) for token in tokens[-self.context :]]
-        if not new or min(new) < 0 or max(new) >= self.network.token_count:
-            check_tokens(np.array([new]), self.network.token_count)
+        new = np.ravel(tokens)[-self.context :].tolist()
+        if not new:
             raise InputError("Give at least one token.")
+        if not all(type(token) is int and 0 <= token < self.network.token_count for token in new):
+            check_tokens(as_numbers([new], "tokens"), self.network.token_count)
+            new = [int(token) for token in new]
         if not self._is_cached:
             self.tokens = (self.tokens + new)[-self.context :]
             padded = self.tokens + [0] * (self.context - len(self.tokens))
@@ -97,7 +101,7 @@ def _with_length(length: int, bound: BoundLayer) -> BoundLayer:
     return replace(bound, **shapes, children=bound.map_children(partial(_with_length, length)))  # type: ignore[arg-type]
 
 
-@partial(jit, trains=True, skips_zeros=False)
+@partial(jit, trains=True, skips_zeros=False)  # As in training, threads may share a sum.
 def _extend(network: Network, cache: Any, tokens: Array, start: int) -> list[Array]:
     """The logits after the last of some tokens, (1, count), which stand at the positions from `start`."""
     count = tokens.shape[1]

@@ -140,7 +140,10 @@ def check_gradients(
         one_hot = np.eye(network.output_size)[rng.integers(network.output_size, size=len(X))]
         batch = network.batch(X, one_hot if T is None else T)
         return _check(_title(subject), network, batch, 0, {"X": "Z"})
-    network = Network([subject], shape, _WeightedSum(), dtype=np.float64)
+    try:
+        network = Network([subject], shape, _WeightedSum(), dtype=np.float64)
+    except InputError as error:
+        raise InputError(f"{error} To check it on another shape, give check_gradients an input_shape.") from error
     batch = network.batch(X)._replace(targets=rng.standard_normal((len(X), network.output_size)))
     own_names = {name: name for name in network.parameters}
     if not children_of(subject):  # Then W1 is simply W.

@@ -43,6 +43,7 @@ class Layer:
         training    True in a training step, False in a prediction
         random      uniform numbers in [0, 1), shaped like X: new at each step, and the same in every equation
         positions   for a sequence, the number of each of its positions
+        remember    for attention while text is generated: a function that adds the earlier keys and values
         t           the step's number, from 1 (only for `statistics`)
         body, ...   a field that holds a layer or a tuple of them. Each has `forward(X)` and `backward(dY)`, and after
                     its forward pass, `X` and `Y`
@@ -107,7 +108,12 @@ def children_of(layer: Any) -> dict[str, Any]:
     """A container's fields that hold a layer or several, and that its `forward` asks for."""
     fields = dataclasses.fields(layer) if dataclasses.is_dataclass(layer) else ()
     values = {each.name: getattr(layer, each.name) for each in fields if asks_for(layer, each.name)}
-    return {name: value for name, value in values.items() if all(isinstance(each, Layer) for each in listed(value))}
+    return {name: value for name, value in values.items() if all(map(_is_meant_as_layer, listed(value)))}
+
+
+def _is_meant_as_layer(value: Any) -> bool:
+    """A class whose brackets were forgotten counts too, so that it gets the error that says so."""
+    return isinstance(value, Layer) or (isinstance(value, type) and issubclass(value, Layer))
 
 
 def listed(value: Any) -> list[Any]:

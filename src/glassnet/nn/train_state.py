@@ -1,6 +1,8 @@
 """A network under training: all that changes from step to step, and the call of the compiled `train_step`."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -17,7 +19,14 @@ from glassnet.seeds import stream
 PRECISIONS = "float32", "bfloat16"
 
 _train_steps = {precision: jit(train_step, trains=True, bfloat16=precision == "bfloat16") for precision in PRECISIONS}
-_update = jit(lambda state, gradients, names, numbers: update(state, {k: gradients[k] for k in names}, numbers), True)
+
+
+@partial(jit, trains=True)
+def _update(
+    state: "TrainState", gradients: Any, names: Iterable[str], hyperparameters: Mapping[str, float]
+) -> tuple[()]:
+    update(state, {name: gradients[name] for name in names}, hyperparameters)
+    return ()
 
 
 class TrainState(Stateful):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 from glassnet.compute import Array, Samples
 from glassnet.nn.backpropagation import LayerContext, Tape, apply
@@ -10,9 +10,17 @@ from glassnet.nn.losses import one_hot
 from glassnet.nn.metrics import accuracy
 from glassnet.nn.penalties import add_l2_penalty, clip_gradients, soft_threshold
 
+if TYPE_CHECKING:
+    from glassnet.nn.train_state import TrainState
 
-def train_step(state: Any, batch: Samples, key: int, hyperparameters: Mapping[str, float]) -> tuple[Array, Array]:
-    """Updates a `TrainState`, and gives the batch's loss and accuracy. `key` decides the dropout masks."""
+
+def train_step(
+    state: "TrainState", batch: Samples, key: int, hyperparameters: Mapping[str, float]
+) -> tuple[Array, Array]:
+    """Updates a `TrainState`, and gives the batch's loss and accuracy.
+
+    `key` decides the dropout masks. `hyperparameters` has the learning rate `lr`, and beside it the step's number `t`.
+    """
     network, loss_function = state.network, state.network.loss_function
     X, targets, weights = batch  # Each sample's weight is 1, unless some are to count more.
 
@@ -38,7 +46,7 @@ def train_step(state: Any, batch: Samples, key: int, hyperparameters: Mapping[st
     return loss, (weights * accuracy(loss_function, Z, targets)).sum() / n
 
 
-def update(state: Any, gradients: dict[str, Array], hyperparameters: Mapping[str, float]) -> tuple[()]:
+def update(state: "TrainState", gradients: dict[str, Array], hyperparameters: Mapping[str, float]) -> None:
     """The optimizer moves each parameter W against its gradient dW."""
     optimizer, parameters = state.optimizer, state.network.parameters
     if "clip" in hyperparameters:
@@ -55,4 +63,3 @@ def update(state: Any, gradients: dict[str, Array], hyperparameters: Mapping[str
         parameters[name] = new_W
         for moment, value in zip(moments, new_moments, strict=True):
             state.moments[moment][name] = value
-    return ()

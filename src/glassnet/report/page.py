@@ -57,6 +57,10 @@ def write_report(
     if isinstance(subject, Results):
         said = contents.of_study(subject)
         return _write(subject.folder, "study", said, subject, study_sections(subject), pdf)
+    if not isinstance(subject, Run):
+        raise InputError(
+            f"A report needs a run's folder, not a {type(subject).__name__}. Train with gn.train, not fit."
+        )
     run = RunContext(subject)
     return _write(subject.folder, "run", of_run(run), run, run_sections(run.model.task, run.split), pdf)
 

@@ -139,8 +139,11 @@ class _Writer:
         self, matrix: np.ndarray, points: _Transformed, table: Value, count: Value, has_bias: bool = False
     ) -> None:
         code, job = self.code, self.job
-        with code.loop(code.integer(0), count) as tile, code.loop(code.integer(0), self.groups(job.width)) as group:
-            destination = self.image_place(job.outputs, table, len(matrix), tile, group, job.waste)
+        with (
+            code.loop(code.integer(0), count) as tile,
+            code.loop(code.integer(0), self.groups(job.filter_count)) as group,
+        ):
+            destination = self.image_place(job.outputs, table, len(matrix), tile, group, job.discard)
             bias = code.load(job.bias + group * code.vector_bytes) if has_bias else -0.0
             _transform(code, matrix, points.place(group, tile), destination, lambda at, x: code.store(at, x + bias))
 
@@ -162,7 +165,7 @@ class _Writer:
         height = min(code.lanes, host().registers // 2 // (2 if vectors == 3 else vectors))
         with (
             code.loop(code.integer(0), code.integer(36)) as point,
-            code.loop(code.integer(0), self.groups(self.job.width), vectors) as group,
+            code.loop(code.integer(0), self.groups(self.job.filter_count), vectors) as group,
             code.loop(code.integer(0), rows, height) as top,
         ):
             write(point, group, top, height)
@@ -226,7 +229,7 @@ def filter_gradient(vectors: int, has_pairs: bool) -> Source:
                 writer.store_sums(sums, places, writer.filters.row_step)
 
             writer.to_points(B_T, job.inputs, input_table, job.channels, count, writer.inputs)
-            writer.to_points(A, job.outputs, output_table, job.width, count, writer.outputs)
+            writer.to_points(A, job.outputs, output_table, job.filter_count, count, writer.outputs)
             writer.each_product_tile(vectors, job.channels, multiply)
 
         writer.blocks(block)
@@ -240,7 +243,7 @@ def filters_to_points(has_pairs: bool) -> Source:
     def write(code: Code, address: Value) -> None:
         writer = _Writer(code, address, has_pairs)
         writer.to_points(
-            G, writer.job.inputs, writer.job.input_table, writer.job.width, writer.job.tiles, writer.filters
+            G, writer.job.inputs, writer.job.input_table, writer.job.filter_count, writer.job.tiles, writer.filters
         )
 
     return written("float32", write)

@@ -1,4 +1,4 @@
-"""Lowers a `Chain` of batched products. Each matrix is copied into a thread's own buffers, and worked on in blocks."""
+"""Lowers the "tiled" nodes of `tiling.py`. A thread copies each matrix to its own buffers, and works in blocks."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _ROW_UNIT = 8
 def lower(lowering: Any, node: Node, built: dict[Any, "_Blocks"]) -> list[Array]:
     """The results of a "tiled" node. `built` keeps the blocks' calls, which other chunks and layers can use again."""
     (chain, *shapes), program = node.attributes, lowering.program
-    inputs = [_in_runs(lowering, each) for each in node.inputs]
+    inputs = [_contiguous(lowering, each) for each in node.inputs]
     results = [_result(program, shape, inputs[each.right]) for shape, each in zip(shapes, chain.products, strict=True)]
     batch = shapes[0][:-2]
     stacks = [np.broadcast_to(each, (*batch, *each.shape[-2:])) for each in inputs if each.ndim > 2]
@@ -44,7 +44,7 @@ def lower(lowering: Any, node: Node, built: dict[Any, "_Blocks"]) -> list[Array]
     return results
 
 
-def _in_runs(lowering: Any, node: Node) -> Array:
+def _contiguous(lowering: Any, node: Node) -> Array:
     """A stack of transposed matrices can stay as it is, since each is copied anyway."""
     array = lowering.as_floats(node)
     return array if array.ndim > 2 and array.strides[-2] == array.itemsize else lowering.rows_of(node)
@@ -143,29 +143,29 @@ def _copies(source: Array, destination: Array, arena: Arena) -> list[tuple[int, 
 
 def _extent(chain: Chain, inputs: Sequence[Node], rows: slice) -> int:
     """How many columns matter to these rows. A causal mask is a constant, beyond whose edge all terms are 0."""
-    beyond: dict[int, float] = {}  # Steps that have one known value past the edge.
+    masked_value: dict[int, float] = {}  # For steps that have one known value wherever the mask hides.
     constants: dict[int, Array] = {}
     extent = 0
     for number, (name, *steps) in enumerate(chain.steps):
-        known = [beyond.get(each) for each in steps]
+        known = [masked_value.get(each) for each in steps]
         if name == "input" and (node := inputs[steps[0]]).operation == "constant" and node.ndim <= 2:
             constants[number] = _block_of(node.value, rows, chain.columns) if node.shape else node.value
-            beyond |= {} if node.shape else {number: float(node.value)}
+            masked_value |= {} if node.shape else {number: float(node.value)}
         elif name in ("input", "product"):
             continue
         elif name in COMPARISONS and all(each in constants for each in steps):
             mask = getattr(np, name)(*(constants[each] for each in steps))
             used = np.flatnonzero(np.broadcast_to(mask, (rows.stop - rows.start, chain.columns)).any(axis=0))
-            extent, beyond[number] = max(extent, used.max(initial=0) + 1), 0
+            extent, masked_value[number] = max(extent, used.max(initial=0) + 1), 0
         elif name in REDUCTIONS:
             if (name, known[0]) not in (("sum", 0), ("max", -math.inf)):
                 return chain.columns
         elif name == "where" and known[0] == 0 and known[2] is not None:
-            beyond[number] = known[2]
+            masked_value[number] = known[2]
         elif name == "subtract" and known[0] == -math.inf:
-            beyond[number] = -math.inf
+            masked_value[number] = -math.inf
         elif (name == "exp" and known[0] == -math.inf) or (name == "multiply" and 0 in known):
-            beyond[number] = 0
-    if not extent or any(beyond.get(each.left) != 0 for each in chain.products):
+            masked_value[number] = 0
+    if not extent or any(masked_value.get(each.left) != 0 for each in chain.products):
         return chain.columns
     return min(chain.columns, int(-(-extent // COLUMN_UNIT) * COLUMN_UNIT))
