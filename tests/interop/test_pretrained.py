@@ -116,7 +116,7 @@ def test_a_faulty_folder_is_refused(folder, file, content, message):
 def test_without_a_network_the_cure_is_a_folder(monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    with pytest.raises(gn.InputError, match=r"Check the network, or download .* and give their folder"):
+    with pytest.raises(gn.InputError, match=r"the network, or download .* and give their folder"):
         interop.from_pretrained("distilbert/distilgpt2")
     with pytest.raises(gn.InputError, match="neither a folder nor a name"):
         interop.from_pretrained("gpt2")

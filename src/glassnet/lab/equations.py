@@ -98,7 +98,7 @@ def forward_lines(traced: TracedLayer, place: Place) -> list[str]:
     if not is_built_in(layer):
         return _substituted(traced, "forward", place)
     if layer.kind in ("dense", "convolution"):
-        X = passage.X if layer.kind == "dense" else window(layer, passage.X, place)
+        X = passage.X[place[:-1]] if layer.kind == "dense" else window(layer, passage.X, place)
         return [*summed(X, arrays["W"][..., unit]), f"+ {factor(arrays['b'][unit])}\tthe bias"]
     if layer.kind == "pooling":
         cells = (passage.X if isinstance(layer, GlobalAvgPool) else window(layer, passage.X, place))[..., unit].ravel()
@@ -117,7 +117,7 @@ def backward_lines(traced: TracedLayer, place: Place) -> list[str]:
     if not is_built_in(layer):
         return _substituted(traced, "backward", place)
     if layer.kind == "dense":
-        return summed(passage.dY, arrays["W"][unit])
+        return summed(passage.dY[place[:-1]], arrays["W"][unit])
     if layer.kind == "convolution":
         found = list(_windows_with(layer, passage, place))
         slopes, weights = [passage.dY[at] for at, _ in found], [arrays["W"][*offset, unit] for _, offset in found]
@@ -137,7 +137,7 @@ def gradient_lines(traced: TracedLayer, weight: Place, gradient: float) -> list[
     layer, passage, _, _ = traced
     if not is_built_in(layer):
         return []
-    X = passage.X[weight[0]] if layer.kind == "dense" else _seen_by(layer, passage, weight)
+    X = passage.X[..., weight[0]] if layer.kind == "dense" else _seen_by(layer, passage, weight)
     dY = passage.dY[..., weight[-1]]
     lines, rest = summed(X, dY), gradient - (X * dY).sum()
     if abs(rest) > 1e-9 * (abs(gradient) + np.abs(X * dY).sum()):

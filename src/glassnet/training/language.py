@@ -42,8 +42,8 @@ def starting_point(recipe: Recipe, dataset: Dataset, given: Network | Model | No
                 "Choose another --recipe, or for a text file give --task text."
             )
         return given
-    if recipe.augmentation:
-        raise InputError("Augmentation needs images, and this data is a text.")
+    if recipe.augmentation or recipe.ensemble:
+        raise InputError("This data is a text, so the recipe can have no augmentation and no ensemble.")
     if given is None and recipe.backbone:
         given = load(recipe.backbone)
         if not isinstance(given, LanguageModel):

@@ -92,7 +92,8 @@ def evaluate(
     title = model.task.score_name
     score = f"{title[0].upper()}{title[1:]}: {model.task.score_text(result.scores)}"
     doubt = overlap_note(overlap, result.count)
-    print(f"{score} on {result.count:,} test samples of {name}{under} (loss {result.loss:.4f}){doubt}")
+    loss = "" if title == "loss" else f" (loss {result.loss:.4f})"
+    print(f"{score} on {result.count:,} test {model.task.sample_noun}s of {name}{under}{loss}{doubt}")
     if baseline := model.task.baseline_text(result.baseline_scores):
         print(baseline)
     if result.breakdown:

@@ -60,7 +60,9 @@ class Source:
         try:
             return Path(hf_hub_download(self.name, file))
         except errors.LocalEntryNotFoundError as error:
-            raise self._cannot_fetch(file, "Hugging Face did not answer, or refused. Check the network") from error
+            raise self._cannot_fetch(
+                file, "Hugging Face did not answer, or refused. Check the name and the network"
+            ) from error
         except errors.EntryNotFoundError as error:
             raise self._lacks(file) from error
         except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:

@@ -73,6 +73,7 @@ def _forward(position: int, walk: Walk) -> Step:
     own_place = place_of(picked["picked"], passage.Y.shape)
     panels = [panel("x, what goes in", X, x_names)]
     if layer.kind == "dense" and "W" in arrays:
+        X = X[own_place[:-1]]  # Of a sequence, only the picked position.
         weights = arrays["W"][:, own_place[-1]].reshape(X.shape)
         panels += [panel("W, this unit's weights", weights, x_names), panel("x W, the terms", X * weights, x_names)]
     elif layer.kind == "convolution" and hasattr(layer, "windows"):

@@ -21,10 +21,10 @@ def one_weight(walk: Walk) -> dict[str, Any]:
     position, gradient = positions[name], trace.gradients[name]
     passage = trace.passages[position]
 
-    by_unit = passage.dY if passage.dY.ndim == 1 else passage.dY.sum(axis=(0, 1))
+    by_unit = passage.dY.reshape(-1, gradient.shape[-1]).sum(axis=0)
     unit_names = walk.context.output_names if position == len(trace.passages) - 1 else ()
     units, (unit,) = walk.pick("dy: pick a unit", by_unit, unit_names, f"{name} unit")
-    own, names = walk.as_input(position, gradient[:, unit]) if gradient.ndim == 2 else (gradient[..., unit], ())
+    own, names = walk.as_input(position, gradient[:, unit]) if passage.X.ndim == 1 else (gradient[..., unit], ())
     weights, _ = walk.pick("dW: pick one of its weights", own, names, f"{name} {unit}")
     index = (*place_of(weights["picked"], gradient.shape[:-1]), unit)
 
@@ -33,8 +33,9 @@ def one_weight(walk: Walk) -> dict[str, Any]:
     reach = max(0.5, 1.5 * abs(updated - check.value))
     values = check.value + np.linspace(-reach, reach, CURVE_POINTS)
     lines = equations.gradient_lines(walk.layer(position), index, check.backpropagated)
+    places = "positions" if gradient.ndim == 2 else "windows"
     return {
-        "symbols": "dW_{ij} = x_{i} dy_{j}" if gradient.ndim == 2 else "dW = Σ_{windows} x dy",
+        "symbols": "dW_{ij} = x_{i} dy_{j}" if passage.X.ndim == 1 else f"dW = Σ_{{{places}}} x dy",
         "words": "A weight's gradient is what came in through it, times the gradient that came back to its unit.",
         "panels": [units, weights],
         "unknown": [f"d{name}", ", ".join(map(str, index))],
