@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -154,4 +155,21 @@ def test_a_table_gets_its_views_and_its_names_stay_text(serve, tab, request, nam
         page.locator(f"nav a[href='#{view}']").click()
         expect(page.locator(last).first).to_contain_text("<b>town</b>")
         expect(page.locator("main img")).to_have_count(0)
+        expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_an_ensemble_with_dates_and_text_and_no_test_split(serve, tab, tmp_path):
+    when = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(60) * 31, "h")
+    rows = pd.DataFrame({"when": when, "note": [f"seen on day {day}" for day in range(60)], "target": when.hour / 7})
+    run = gn.train(rows, out=tmp_path / "run", test="none", columns={"note": "text"}, ensemble=2, hidden=[4], epochs=20)
+    page = tab(serve(run).url)
+    expect(page.get_by_label("note")).to_have_value("seen on day 0")
+    expect(page.get_by_label("when")).to_have_value("2024-01-01T00:00")
+    page.get_by_label("when").fill("2024-02-03T18:00")
+    answer = run.model.predict({"when": "2024-02-03 18:00", "note": "seen on day 0"})[0]
+    expect(page.locator(".said strong")).to_have_text(f"{answer:,.5g}")
+    for view, last in {"follow": ".panels", "units": ".detail", "mistakes": ".case", "stress": ".stressed"}.items():
+        page.locator(f"nav a[href='#{view}']").click()
+        expect(page.locator(last).first).to_contain_text("2024-0")
+        expect(page.locator("main")).not_to_contain_text("Test ")
         expect(page.get_by_role("alert")).to_have_count(0)

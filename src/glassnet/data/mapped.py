@@ -94,7 +94,8 @@ class MappedRows(LazyRows):
     """Mapped images as a network's inputs. As with a sparse matrix, each batch becomes an array when it is drawn."""
 
     def __init__(self, values: MappedImages, scale: float = 1.0, bounds: tuple[float, float] = (0.0, 1.0)) -> None:
-        self.values, self.scale, self.bounds, self.count = values, scale, bounds, len(values)
+        self.values: Any = values
+        self.scale, self.bounds, self.count = scale, bounds, len(values)
         first = self.dense(range(1))
         self.width, self.row_bytes, self.form = first.width, first.row_bytes, (*first.form, "lazy")
 

@@ -102,8 +102,8 @@ class Trainer:
         if recipe.precision == "bfloat16" and not has_fast_bfloat16():
             warnings.warn("This CPU would gain nothing from bfloat16, so the run uses float32.", stacklevel=2)
         kind = NumericalTrainState if recipe.gradients == "numerical" else TrainState
-        stepped = network.copy() if recipe.average else network  # The model then holds the average.
-        self.state = kind(stepped, recipe.optimizer, recipe.seed, recipe.freeze, recipe.precision)
+        self._stepped = network.copy() if recipe.average else network  # The model then holds the average.
+        self.state = kind(self._stepped, recipe.optimizer, recipe.seed, recipe.freeze, recipe.precision)
         self.stopping = self._early_stopping()
         augmentation = recipe.augmentation
         self._augmenter = Augmenter(augmentation, dataset.sample_shape, recipe.seed) if augmentation else None
@@ -205,7 +205,7 @@ class Trainer:
             drawn = corrupted(drawn, lambda: self._corruptions, self.dataset.sample_shape, recipe.seed, start)
         if recipe.adversarial:
             attack = PGD(recipe.adversarial, recipe.adversarial_steps)
-            drawn = attacked(drawn, self.state.network, attack, recipe.seed, start, stop)
+            drawn = attacked(drawn, self._stepped, attack, recipe.seed, start, stop)
         return drawn
 
     def finish(self) -> Model:

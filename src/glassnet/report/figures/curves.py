@@ -87,8 +87,9 @@ def _is_curve(history: History, split: str) -> bool:
 
 def _caption(model: Model, kept_step: int | None) -> str:
     history, measure = model.history, MEASURES[model.history.measure]
-    text = "Look for a loss that falls and levels off, and for a growing gap between train and test: overfitting."
     train, test = (history[f"{split}_{measure.key}"][1] for split in ("train", "test"))
+    text = "Look for a loss that falls and levels off"
+    text += ", and for a growing gap between train and test: overfitting." if len(test) else "."
     if len(train) and len(test):
         text += f" At the last step, {measure.name} is {measure.text(train[-1])} on the train set"
         text += f" and {measure.text(test[-1])} on the test set."

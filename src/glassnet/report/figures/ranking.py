@@ -1,5 +1,7 @@
 """Precision against recall, and the ROC curve."""
 
+from typing import Any
+
 from matplotlib.ticker import PercentFormatter
 
 from glassnet.analysis.ranking import mean_auc, rankings
@@ -29,7 +31,7 @@ def precision_recall(model: Model, samples: Split) -> Sheet:
         each = found[name]
         points = spaced(range(len(each.hits)), POINTS)
         recall, precision = each.recall[points], each.precision[points]
-        look = {"color": pen.colour, "marker": pen.marker, "markevery": 0.25, "markersize": 4}
+        look: dict[str, Any] = {"color": pen.colour, "marker": pen.marker, "markevery": 0.25, "markersize": 4}
         left.plot([0, *recall], [precision[0], *precision], drawstyle="steps-pre", **look)
         left.axhline(precision[-1], color=pen.colour, linewidth=0.8, linestyle=":")
         right.plot([0, *each.false_positive_rate[points]], [0, *recall], **look)
