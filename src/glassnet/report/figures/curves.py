@@ -94,7 +94,8 @@ def _caption(model: Model, kept_step: int | None) -> str:
         text += f" At the last step, {measure.name} is {measure.text(train[-1])} on the train set"
         text += f" and {measure.text(test[-1])} on the test set."
     if not _is_curve(history, "train"):
-        unscored = "The train set was" if _is_curve(history, "test") else "The train and test sets were"
+        is_alone = _is_curve(history, "test") or not len(test)
+        unscored = "The train set was" if is_alone else "The train and test sets were"
         text += f" {unscored} scored only at the end, so the blue line follows the training batches"
         has_dropout = any(isinstance(each.layer, Dropout) and each.layer.rate for each in model.network.bound_layers)
         text += ", which dropout makes harder." if has_dropout else "."
