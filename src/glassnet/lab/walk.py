@@ -64,7 +64,7 @@ class Walk:
         network, context = self.trace.network, self.context
         sources = (at for at in self.flow.before(position) if at == INPUT or not network.bound_layers[at].is_identity)
         source = next(sources, None)
-        if source is None:
+        if source is None or len(network.bound_layers[position].input_shape) == 2:  # A sequence stays one.
             return values.reshape(network.bound_layers[position].given_shape), ()
         if source != INPUT:
             return self.as_output(source, values)
