@@ -13,6 +13,7 @@ FUSIBLE = ELEMENT_WISE | REDUCTIONS
 _READ_THROUGH_A_LOOP = {"pad", "place", "inner_sum", "concatenate"}
 _COSTLY = {"exp", "log", "tanh", "sqrt", "divide", "take", *REDUCTIONS}
 CHEAP_OPERATIONS = 2  # Up to this many are computed again, which is quicker than storing their result.
+IMAGE_OPERATIONS = 16
 DEEPEST_LOOP = 100
 
 
@@ -110,6 +111,10 @@ def _store_where_it_pays(
         operations = [each.operation for each in parts if each.operation in FUSIBLE and each not in stored]
         arrays = sum(each.shape == node.shape and (each in stored or each.operation not in FUSIBLE) for each in parts)
         is_cheap = arrays <= 1 and len(operations) <= CHEAP_OPERATIONS and not _COSTLY.intersection(operations)
+        # Images and sequences outgrow the cache, so fetching one costs more than even an activation does.
+        is_cheap |= (
+            node.ndim > 2 and arrays <= 1 and len(operations) <= IMAGE_OPERATIONS and not REDUCTIONS & {*operations}
+        )
         # Such as which pixel won each window of a pool: computed while its inputs are in cache, it then replaces them.
         is_summary = arrays >= 3 and any(isinstance(each, Node) and ready[each] > ready[node] for each in loops[node])
         if is_summary or (len(loops[node]) > 1 and not is_cheap):

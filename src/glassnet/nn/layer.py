@@ -152,7 +152,16 @@ class BoundLayer:
     @property
     def title(self) -> str:
         """For a table of layers, where a container's children have rows of their own."""
-        return type(self.layer).__name__ if self.children else repr(self.layer)
+        if not self.children:
+            return repr(self.layer)
+        return type(self.layer).__name__ + (f" of {self.copies} like this" if self.copies > 1 else "")
+
+    @property
+    def copies(self) -> int:
+        """How many children a container has, if they are all alike, as an ensemble's members are. Otherwise 1."""
+        layers = [child.layer for value in self.children.values() for child in listed(value)]
+        are_alike = len(self.children) == 1 and self.layer.kind != "group" and layers.count(layers[0]) == len(layers)
+        return len(layers) if are_alike else 1
 
     @property
     def is_identity(self) -> bool:
@@ -171,7 +180,7 @@ class BoundLayer:
         """This and the layers inside it, each container first, with their depths. A group adds no depth."""
         yield self, depth
         for value in self.children.values():
-            for child in listed(value):
+            for child in listed(value)[: 1 if self.copies > 1 else None]:
                 yield from child.outline(depth + (self.layer.kind != "group"))
 
     def as_taken(self, X: Array) -> Array:

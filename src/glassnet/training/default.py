@@ -50,7 +50,7 @@ def _ensemble(dataset: Dataset) -> Recipe:
         most_epochs, l1 = 100, 1.2
     else:
         keys = {"activation": "relu", "dropout": 0.07, "lr": 0.006}
-        most_epochs, l1 = 300, 1.0
+        most_epochs, l1 = 240, 1.0
     most_epochs = most_epochs * WIDE // max(WIDE, dataset.input_shape[0])
     fewest_epochs = int(np.clip(5_000_000 // count, 3, 10))
     keys |= {
@@ -66,7 +66,7 @@ def _ensemble(dataset: Dataset) -> Recipe:
         "l1": round(l1 * math.sqrt(min(1, batch_size / count)), 4),
         "average": 0.03,
         "batch_size": batch_size,
-        "epochs": int(np.clip(1_200_000 // count, fewest_epochs, most_epochs)),
+        "epochs": int(np.clip(950_000 // count, fewest_epochs, most_epochs)),
     }
     return Recipe().with_keys(keys).for_task(task)
 
