@@ -86,6 +86,7 @@ def test_a_recipe_for_autoencoders_reconstructs_data_that_was_read_for_its_class
     data = gn.Dataset.from_arrays(images, np.arange(200) % 2)
     for model in (
         gn.fit("autoencoder", data, steps=1, eval_every=0),
+        gn.fit("autoencoder", data, steps=1, ensemble=2, optimizer="adam"),
         gn.train(data, "autoencoder", out=tmp_path, steps=1, **SMALL).model,
     ):
         assert model.predict(images[0]).shape == (1, 8, 8)

@@ -13,7 +13,7 @@ TEST_SHARE, TEXT_TEST_SHARE = 0.2, 0.1
 
 def whole_split(samples: Samples, request: Request) -> Split:
     """All the training samples, in their groups. Samples with no dates are in time by their order."""
-    split = Split(samples.inputs, samples.labels, samples.groups)  # type: ignore[arg-type]
+    split = Split(samples.inputs, samples.labels, samples.groups)
     if split.groups is None and request.options.group not in ("", "none"):
         raise InputError("--group names a table's column, and this data has no columns.")
     if split.groups is None and request.options.split == "time":

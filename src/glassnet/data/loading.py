@@ -65,7 +65,7 @@ def samples_like(
 def split_like(data: Any, schema: Schema, shape: Shape, settings: ReadOptions, notes: list[str]) -> Split:
     """`samples_like`, for samples that must have labels."""
     samples = _labelled_test_part(data, Request(settings, schema, shape, notes=notes))
-    return Split(samples.inputs, samples.labels)  # type: ignore[arg-type]
+    return Split(samples.inputs, samples.labels)
 
 
 def has_test_part(data: Any) -> bool:

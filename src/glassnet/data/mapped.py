@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from glassnet.compute import Array, LazyRows, Rows, Shape
+from glassnet.errors import InputError
 
 _BLOCK_BYTES = 1 << 22
 
@@ -42,6 +43,13 @@ class MappedImages(NDArrayOperatorsMixin):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self[:], dtype)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        if any(isinstance(each, MappedImages) for each in options.get("out", ())):
+            raise InputError("Memory-mapped images are read-only. Change a copy, from np.array(images).")
+        return getattr(ufunc, method)(
+            *(each[:] if isinstance(each, MappedImages) else each for each in inputs), **options
+        )
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
@@ -92,6 +100,8 @@ class MappedImages(NDArrayOperatorsMixin):
 
 class MappedRows(LazyRows):
     """Mapped images as a network's inputs. As with a sparse matrix, each batch becomes an array when it is drawn."""
+
+    values: Any
 
     def __init__(self, values: MappedImages, scale: float = 1.0, bounds: tuple[float, float] = (0.0, 1.0)) -> None:
         self.values: Any = values

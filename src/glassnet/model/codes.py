@@ -26,7 +26,9 @@ def has_code(network: Network) -> bool:
 def code_position(network: Network) -> int:
     """The position of the narrowest output between two layers with weights, after any activation of that size."""
     if not has_code(network):
-        raise InputError("This network has no hidden layer, so there is no code in its middle.")
+        raise InputError(
+            "This network has no code in its middle: that needs one hidden layer that all of it passes through."
+        )
     trunk = list(_trunk(network, network.root))
     weighted, sizes = _weighted_places(trunk), [math.prod(bound.output_shape) for bound in trunk]
     first = min(range(weighted[0], weighted[-1]), key=sizes.__getitem__)

@@ -148,14 +148,6 @@ class Reconstruction(Task):
     def output_names(self) -> list[str]:
         return [f"pixel {', '.join(map(str, place))}" for place in np.ndindex(self.shape)]
 
-    @property
-    def output_scales(self) -> Array:
-        return np.full(self.output_size, self.white - self.black)
-
-    @property
-    def output_offsets(self) -> Array:
-        return np.full(self.output_size, self.black)
-
     def for_training_on(self, earlier: Task) -> Task:
         """The weights have learnt the earlier range."""
         return earlier if isinstance(earlier, Reconstruction) and earlier.shape == self.shape else self
@@ -169,6 +161,7 @@ class Reconstruction(Task):
         return [forward.losses(), ((_pixels(network, forward.Z) - samples.targets) ** 2).sum(axis=1, keepdims=True)]
 
     def metrics(self, targets: Any, found: Array, loss: float) -> PixelErrors:
+        targets = targets if isinstance(targets, PixelTargets) else PixelTargets(targets, 0, 1)
         return PixelErrors(found[:, 0].astype(float) / self.output_size, targets.variance, loss)
 
     @staticmethod
