@@ -98,7 +98,7 @@ class Downhill(gn.CrossEntropy):
         (Halved(), "Z", "0.5 times"),
         (Downhill(), "Z", "wrong sign"),
     ],
-    ids=repr,
+    ids=lambda each: each if isinstance(each, str) else type(each).__name__,
 )
 def test_a_wrong_gradient_fails_by_name_with_a_hint(subject, wrong, hint):
     check = gn.check_gradients(subject)
