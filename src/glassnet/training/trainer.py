@@ -1,8 +1,8 @@
 """Trains a model by a recipe: the training loop, with its scoring, history and early stopping."""
 
+import logging
 import math
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -100,7 +100,7 @@ class Trainer:
         self.total_steps = recipe.steps or math.ceil(min((recipe.epochs or 0) * self.steps_per_epoch, 1e18))
         self._check_limits()
         if recipe.precision == "bfloat16" and not has_fast_bfloat16():
-            warnings.warn("This CPU would gain nothing from bfloat16, so the run uses float32.", stacklevel=2)
+            logging.getLogger("glassnet").warning("This CPU would gain nothing from bfloat16, so the run uses float32.")
         kind = NumericalTrainState if recipe.gradients == "numerical" else TrainState
         self._stepped = network.copy() if recipe.average else network  # The model then holds the average.
         self.state = kind(self._stepped, recipe.optimizer, recipe.seed, recipe.freeze, recipe.precision)
