@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import glassnet as gn
 from glassnet.analysis.dependence import partial_dependence
 from glassnet.analysis.diagnoses import diagnose
 from glassnet.analysis.ranking import ranking
+from glassnet.analysis.signals import layer_signals
 from glassnet.compute import Rows
 from glassnet.data.groups import Groups
 from glassnet.interop.exporting import export
@@ -130,3 +133,18 @@ def test_partial_dependence_is_the_mean_answer_with_one_column_replaced(frame, m
     expected = [model.probabilities(frame[:100].assign(town=town)).mean(axis=0) for town in found.texts]
     assert sorted(found.texts) == ["a", "b"]
     assert_allclose(found.means, expected, atol=1e-6)
+
+
+def test_a_pickled_trainer_goes_on_to_the_same_ensemble(data):
+    trainer = gn.Trainer(default_for(data, SMALL).with_keys(SMALL | {"steps": 20}), data)
+    next(iter(trainer))
+    copy = pickle.loads(pickle.dumps(trainer))
+    list(copy), list(trainer)
+    assert copy.state.steps == 20
+    assert_array_equal(copy.model.parameters.vector, trainer.model.parameters.vector)
+
+
+def test_figures_of_depth_follow_one_member(model, data):
+    assert layer_signals(model, data.train).weights == ["W1", "W2"]
+    titles = [text.get_text() for text in gn.plots.layer_maps(model, data.test).texts]
+    assert {title.partition(" in ")[2] for title in titles if "branch" in title} == {"branch 1"}

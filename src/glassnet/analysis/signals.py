@@ -7,7 +7,7 @@ import numpy as np
 
 from glassnet import compute
 from glassnet.analysis.responses import SLICE_NUMBERS
-from glassnet.analysis.units import weighted_layers
+from glassnet.analysis.units import first_member_end, weighted_layers
 from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.model.model import Model
@@ -19,7 +19,7 @@ _DRAWN_FROM = 10_000  # Samples, or characters of a text.
 
 
 class Signals(NamedTuple):
-    """An entry for each dense layer and convolution, from the first to the last."""
+    """An entry for each dense layer and convolution, from the first to the last. Of an ensemble, its first member's."""
 
     weights: list[str]  # Their names, such as W1.
     activations: Array  # The root mean square of its output, after any activation and pooling.
@@ -34,7 +34,8 @@ def layer_signals(model: Model, samples: Split, seed: int | None = None) -> Sign
     room = 2 * SLICE_NUMBERS // sum(map(math.prod, network.shapes))
     rows, targets = model.examples(samples.some(_DRAWN_FROM), for_training=True)
     chosen = stream(0, "signals").permutation(len(rows))[: np.clip(room, FEWEST_SAMPLES, MOST_SAMPLES)]
-    X, T, layers = rows.take(chosen, network.dtype), targets[chosen], weighted_layers(network)
+    X, T = rows.take(chosen, network.dtype), targets[chosen]
+    layers = [layer for layer in weighted_layers(network) if layer.position < first_member_end(network)]
     with compute.eager(), np.errstate(all="ignore"):  # One batch is over before it could be compiled.
         outputs, gradients = network.outputs(X, step=0), network.gradients(X, T, step=0)
     finished = [outputs[layer.output_position] for layer in layers]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from glassnet.analysis.dataflow import INPUT, Dataflow
 from glassnet.compute import Shape
+from glassnet.nn.ensemble import Ensemble
 from glassnet.nn.layer import BoundLayer
 from glassnet.nn.network import Network
 
@@ -43,6 +44,12 @@ def weighted_layers(network: Network) -> list[WeightedLayer]:
         end = max(finishing, default=position)
         found.append(WeightedLayer(bound.parameters["W"], position, end, is_convolution, sees_inputs))
     return found
+
+
+def first_member_end(network: Network) -> int:
+    """The position at which an ensemble's first member ends, or else the network. The other members are no deeper."""
+    first, count = network.layers[0], len(network.bound_layers)
+    return (count - 1) // first.size if len(network.layers) == 1 and isinstance(first, Ensemble) else count
 
 
 def has_weights(bound: BoundLayer) -> bool:

@@ -3,6 +3,7 @@
 So every sample both teaches and validates, and none has to be set aside for early stopping or calibration.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.nn import inference
+from glassnet.nn.binding import BoundNetwork
 from glassnet.nn.ensemble import Ensemble
 from glassnet.nn.network import Network
 from glassnet.tasks import Metrics
@@ -37,6 +39,14 @@ def is_scored(epoch: int) -> bool:
     return epoch % (1 + epoch // 15) == 0
 
 
+@cache  # Compiled programs are found by their function, so each query must stay one function.
+def _with_logits(metrics_query: inference.Query) -> inference.Query:
+    def query(member: BoundNetwork, samples: Samples) -> list[Any]:
+        return [*metrics_query(member, samples), inference.Pass(member, samples).Z]
+
+    return query
+
+
 class OutOfFold:
     """Scores each member of the model's ensemble on the samples that it left out."""
 
@@ -52,19 +62,13 @@ class OutOfFold:
         self.logits = np.zeros(0)  # From the latest scoring.
         # One small network takes each member's weights in turn, so that a sample goes through one member only.
         self._member = Network(ensemble.layers, network.input_shape, network.loss_function, dtype=network.dtype)
-        metrics_query = model.task.metrics_query
-
-        def query(member: Network, samples: Samples) -> list[Any]:
-            return [*metrics_query(member, samples), inference.Pass(member, samples).Z]
-
-        self._query = query
 
     def score(self, calibrated: bool) -> Metrics:
         """With `calibrated`, the loss is that at the best temperature, as overconfidence will be mended anyway."""
-        results = []
+        query, results = _with_logits(self._model.task.metrics_query), []
         for number, (rows, targets) in enumerate(self._folds):
             self._load(number)
-            results.append(inference.predict(self._member, self._query, rows, targets).results)
+            results.append(inference.predict(self._member, query, rows, targets).results)
         losses, found, self.logits = map(np.concatenate, zip(*results, strict=True))
         if calibrated:
             loss = tempered_loss(self.logits, self.targets)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from glassnet.analysis.layer_map import layer_map
-from glassnet.analysis.units import hidden_layers
+from glassnet.analysis.units import first_member_end, hidden_layers
 from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.display import counted
@@ -27,7 +27,8 @@ def layer_maps(model: Model, samples: Split) -> Sheet:
     samples, note = _chosen(model, Split(samples.inputs, model.task.as_labels(samples.labels)))
     if len(samples) < FEWEST_SAMPLES:
         raise NothingToDraw(f"A map needs {FEWEST_SAMPLES} samples or more.")
-    hidden = spaced(hidden_layers(model.network), MOST_HIDDEN)
+    end = first_member_end(model.network)
+    hidden = spaced([layer for layer in hidden_layers(model.network) if layer.output_position < end], MOST_HIDDEN)
     layers: dict[str, int | None] = {"Inputs": None} | {layer.name: layer.output_position for layer in hidden}
     if model.task.output_size > 1:  # A single number makes no map.
         layers["Outputs"] = -1
