@@ -43,6 +43,7 @@ def in_days(times):
     [
         *("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%y", "%y-%m-%d", "%Y年%m月%d日", "%d-%b-%y"),
         *("%B %d, %Y", "%a, %d %b %Y", "%Y-%m-%dT%H:%M:%S.000Z", "%Y-%m-%d %H:%M:%S+02:00", "%m/%d/%Y %I:%M %p"),
+        *("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S.000", "%y-%m-%d %H:%M:%S"),
     ],
 )
 def test_dates_as_people_write_them(write, spelling):

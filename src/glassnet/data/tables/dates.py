@@ -72,7 +72,19 @@ def read_dates(grid: Grid, name: str, order: str = "") -> Dates:
     return grid.parsed_dates[name, order]
 
 
+def _iso_times(column: pl.Series) -> Array | None:
+    """The values, if every cell is as 2024-12-31 23:59:59. Such cells seldom repeat, and this is ten times as fast."""
+    words = column.cast(pl.String).str.replace("T", " ", literal=True)
+    times = words.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    if times.null_count() > column.null_count() or not times.dt.year().is_between(*_YEARS).all():
+        return None
+    microseconds, in_a_day = times.to_physical(), _SECONDS_IN_A_DAY * 10**6
+    return (microseconds // in_a_day).to_numpy() + (microseconds % in_a_day).to_numpy() / 1e6 / _SECONDS_IN_A_DAY
+
+
 def _parsed(column: pl.Series, order: str) -> Dates:
+    if ":" in str(column.first(ignore_nulls=True)) and (times := _iso_times(column)) is not None:
+        return Dates(times, np.zeros(0, int), order)
     spellings, places = factorized(as_words(column))
     cells = pl.Series(spellings, dtype=pl.String).str.normalize("NFKC").str.to_lowercase()
     parts = cells.str.extract_groups(_CELL).struct.unnest()

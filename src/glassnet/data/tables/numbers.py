@@ -122,7 +122,8 @@ def has_codes(grid: Grid, name: str) -> bool:
 
 
 def has_only_words(grid: Grid, name: str) -> bool:
-    return name in grid.spellings and grid.matching(name, "[0-9]").is_empty()
+    """Whether no cell has a digit before its first letter. A code such as B12 is a word."""
+    return name in grid.spellings and grid.matching(name, r"^\P{L}*[0-9]").is_empty()
 
 
 class NumberReader:
