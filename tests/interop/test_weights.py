@@ -71,7 +71,7 @@ def test_a_tables_arrays_take_its_numbers_as_they_are(frame):
         ([gn.Dense(3), gn.BatchNorm(), gn.Dense(2)], "Layer 2, BatchNorm"),
         ([gn.Dense(3), gn.ReLU(), gn.Dense(3), gn.Dense(2)], "mixture of ReLU.. and Identity"),
         ([gn.Dense(2), gn.Tanh()], "last layer, Tanh"),
-        ([gn.Dense(2), gn.Residual(gn.ReLU(), gn.Dense(2))], "Layer 4, Residual"),
+        ([gn.Dense(2), gn.Residual(gn.ReLU(), gn.Dense(2))], "The container Residual"),
         ([gn.Dense(2), *[gn.Shared("tied", gn.Dense(2))] * 2], "shared weights W2"),
     ],
 )

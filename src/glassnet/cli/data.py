@@ -21,7 +21,9 @@ _OPTIONS = {
         help="The column to predict, by its name or its number from 1. Repeat it for several.",
     ),
     "task": click.option(
-        "--task", metavar="classification|regression|multilabel|text", help="By default, the labels decide."
+        "--task",
+        metavar="NAME",
+        help="classification, regression, multilabel, reconstruct or text. By default, the labels decide.",
     ),
     "columns": click.option(
         "--column",

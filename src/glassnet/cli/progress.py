@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from glassnet.analysis.diagnoses import unusual_rate
 from glassnet.cli.common import say
+from glassnet.display import counted
 from glassnet.training.loop import Step
 from glassnet.training.run import Run
 from glassnet.training.trainer import Trainer
@@ -38,7 +39,8 @@ def _introduce(run: Run, trainer: Trainer) -> None:
     if recipe.adversarial:
         say(f"Each batch is attacked by {recipe.adversarial_steps} steps of PGD, at ε up to {recipe.adversarial:g}")
     epochs = trainer.total_steps / trainer.steps_per_epoch
-    say(f"{trainer.total_steps:,} steps of {recipe.batch_size:,} samples ({epochs:.3g} epochs), into {run.folder}")
+    steps, samples = counted(trainer.total_steps, "step"), counted(recipe.batch_size, "sample")
+    say(f"{steps} of {samples} ({epochs:.3g} epochs), into {run.folder}")
     if doubt := unusual_rate(optimizer):
         say(f"Warning: {doubt}")
     if trainer.state.steps:

@@ -40,6 +40,8 @@ def activation_of(network: Network) -> Layer:
     numbered = enumerate(network.bound_layers, start=1)
     for position, bound in sorted(numbered, key=lambda each: not each[1].children):  # Any container is named first.
         layer = bound.layer
+        if bound.children:
+            raise _not_plain(f"The container {type(layer).__name__}")
         if not is_built_in(layer):
             raise _not_plain(f"Layer {position}, {layer},")
         if layer.kind == "dense":

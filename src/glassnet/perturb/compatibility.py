@@ -19,7 +19,7 @@ def check_compatible(stress: Corruption | Attack, encoder: Encoder, shape: Shape
         return
     encoder.require_pixels(name or stress)
     if not task.has_class_logits:
-        found = "one output for two classes" if task.has_classes else task.name
+        found = "one output for two classes" if task.has_classes else f"the task {task.name!r}"
         raise InputError(f"{name or stress} needs classes to confuse, each with its own output, and this is {found}.")
 
 

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 @click.option("--epochs", metavar="N", help="Train for this many passes over the data.")
 @click.option("--batch-size", metavar="N", help="Samples in a batch.")
 @click.option("--lr", type=float, metavar="X", help="The learning rate.")
-@click.option("--optimizer", metavar="NAME", help="sgd, momentum, nesterov, adam or adamw.")
+@click.option("--optimizer", metavar="NAME", help="sgd, momentum, nesterov, rmsprop, adam, adamw or muon.")
 @click.option(
     "--noise", metavar="PERCENT", help="Replace this share of each training sample's pixels or cells with noise."
 )
@@ -121,6 +121,8 @@ def _say_diagnoses(run: "Run") -> None:
 
 
 def _summary(results: dict[str, Any], task: "Task") -> str:
+    from glassnet.display import counted
+
     splits = [name for name in ("test", "train", "validation", "noisy_test") if f"{name}_{task.measure.key}" in results]
     scores = {name: task.score_text(results, f"{name}_") for name in splits}
     others = [f"{name} {scores[name]}" for name in ("train", "validation") if name in scores]
@@ -129,7 +131,7 @@ def _summary(results: dict[str, Any], task: "Task") -> str:
     if "noisy_test" in scores:
         text += f", and {scores['noisy_test']} on test samples damaged as in training"
     seconds = results["train_seconds"]
-    text += f", after {results['steps']:,} steps in {seconds:,.{1 if seconds >= 1 else 3}f} s"
+    text += f", after {counted(results['steps'], 'step')} in {seconds:,.{1 if seconds >= 1 else 3}f} s"
     if results["kept_step"] != results["steps"]:
         text += f"; early stopping kept step {results['kept_step']:,}"
     text += overlap_note(results.get("overlap"), results.get("test_count", 0))
