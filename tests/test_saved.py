@@ -49,8 +49,12 @@ def test_a_newer_format_is_refused_by_name(saved, record, open_it):
         open_it((saved / record).parent)
 
 
-def test_models_of_tables_give_the_same_answers():
-    saved = FORMATS[0].with_name("format-2")
+def since(version):
+    return pytest.mark.parametrize("saved", FORMATS[version - 1 :], ids=lambda path: path.name)
+
+
+@since(2)
+def test_models_of_tables_give_the_same_answers(saved):
     expected = answers(saved)["tables"]
     assert gn.load(saved / "table.safetensors").probabilities(expected["row"])[0, 1] == pytest.approx(
         expected["table"], 1e-5
@@ -58,3 +62,23 @@ def test_models_of_tables_give_the_same_answers():
     assert gn.load(saved / "regression.safetensors").predict(expected["row"]) == pytest.approx(
         expected["regression"], 1e-5
     )
+
+
+@since(3)
+def test_an_ensemble_reads_dates_text_and_gaps_as_it_did(saved):
+    expected = answers(saved)["ensemble"]
+    found = gn.load(saved / "ensemble.safetensors").probabilities(expected["rows"])
+    assert_allclose(found, expected["probabilities"], atol=1e-5)
+
+
+@since(3)
+def test_a_residual_autoencoder_gives_the_same_image(saved):
+    expected = answers(saved)["autoencoder"]
+    found = gn.load(saved / "autoencoder.safetensors").predict([expected["image"]])
+    assert_allclose(found[0], expected["reconstruction"], atol=0.01)
+
+
+@since(3)
+def test_a_language_model_writes_the_same_text(saved):
+    prompt, text = (answers(saved)["language"][key] for key in ("prompt", "text"))
+    assert gn.load(saved / "language.safetensors").generate(prompt, len(text) - len(prompt), temperature=0) == text
