@@ -79,9 +79,9 @@ class jit:
                 for call in executable.program.calls:
                     call()
                 if into:
-                    for destination, result in zip(into, executable.results, strict=False):
-                        destination[...] = result[: len(destination)]
-                    results = [read() for read in executable.readers[len(into) :]]
+                    for position, destination in enumerate(into):
+                        destination[...] = executable.results[position][: len(destination)]
+                    results = [*map(operator.call, executable.readers[len(into) :])]
                 else:
                     results = [*map(operator.call, executable.readers)]
         except BaseException:  # It was stopped part-way, and its buffers may be in any state.

@@ -38,7 +38,8 @@ class Executable:
         self.program = program = Program(precision(arguments))
         traced = Graph(program.dtype)
         inputs = Inputs(traced, program)
-        stand_ins, self.loaders = zip(*map(inputs.trace, arguments), strict=True)
+        stand_ins, loaders = zip(*map(inputs.trace, arguments), strict=True)
+        self.loaders = list(enumerate(loaders))  # Numbered once, as a zip in each call would cost as much as loading.
         self.guards = traced.guards
         try:
             returned = [node_of(traced, each) for each in function(*stand_ins)]
@@ -64,8 +65,8 @@ class Executable:
 
     def load(self, arguments: tuple[Any, ...]) -> bool:
         """Loads the arguments, or says False if this was not compiled for them."""
-        for load, argument in zip(self.loaders, arguments):  # noqa: B905  The lengths are equal, and this is hot.
-            if not load(argument):
+        for position, load in self.loaders:
+            if not load(arguments[position]):
                 return False
         return not self.guards or all(guard() for guard in self.guards)
 
