@@ -54,7 +54,7 @@ class Network(BoundNetwork):
         rows = [("layer", "output", "parameters", ""), ("input", display.dimensions(self.input_shape), "", "")]
         for bound, depth in self.root.outline():
             if bound in self.bound_layers:
-                title = "│ " * depth + bound.title
+                title = "| " * depth + bound.title
                 size, names = self._count(bound), " ".join(bound.parameters.values())
                 rows.append((title, display.dimensions(bound.output_shape), f"{size:,}" if size else "", names))
         return [*rows, ("total", "", f"{self.parameters.count:,}", "")]
