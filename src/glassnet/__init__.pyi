@@ -14,9 +14,9 @@ from .errors import InputError as InputError
 from .handwriting.reader import read_digits as read_digits
 from .lab.launch import open_lab as open_lab
 from .model.language import LanguageModel as LanguageModel
+from .model.loading import load as load
 from .model.model import Model as Model
 from .model.model import Regressor as Regressor
-from .model.model import load as load
 from .model.predictions import predict_all as predict_all
 from .nn.activations import ReLU as ReLU
 from .nn.activations import Sigmoid as Sigmoid

@@ -69,10 +69,11 @@ def test_overlap_is_counted_whatever_the_type(digits):
     assert gn.Dataset(digits.train, gn.Split(test, np.arange(53) % 10)).overlap == 2
 
 
-def test_the_data_package_has_no_import_cycle():
+@pytest.mark.parametrize("package", ["compute", "nn", "data", "model"])
+def test_a_package_has_no_import_cycle(package):
     """The graph counts imports inside functions and under TYPE_CHECKING."""
     graph = pytest.importorskip("grimp").build_graph("glassnet", cache_dir=None)
-    modules = graph.find_descendants("glassnet.data")
+    modules = graph.find_descendants(f"glassnet.{package}")
     imports = {module: graph.find_modules_directly_imported_by(module) for module in modules}
-    assert "glassnet.data.tables.frames" in imports["glassnet.data.loading"]
+    assert len(imports) > 5
     TopologicalSorter(imports).prepare()

@@ -5,7 +5,7 @@ import pytest
 
 import glassnet as gn
 from glassnet import handwriting
-from glassnet.handwriting.naming import shipped_model
+from glassnet.handwriting.classifier import shipped_model
 from glassnet.handwriting.reader import read_digits
 from glassnet.handwriting.training.samples import reader_dataset
 

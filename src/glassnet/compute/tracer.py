@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -294,23 +294,32 @@ def numpy_call(function: Callable[..., Any], *arguments: Any, **options: Any) ->
         given, keywords = _mapped(template, lambda each: arrays[each] if isinstance(each, _Hole) else each)
         return function(*given, **keywords)
 
-    def listed(result: Any) -> list[Any]:
-        return list(result) if isinstance(result, list | tuple) else [result]
-
     name = getattr(function, "__name__", "a function")
     inputs = [_example(each.node, is_varied) for is_varied in (False, True) for each in tracers]
     with np.errstate(all="ignore"):
         first, second = call(*inputs[: len(tracers)]), call(*inputs[len(tracers) :])
-    if not all(isinstance(each, np.ndarray | np.generic) for each in listed(first)):
+    if not all(isinstance(each, np.ndarray | np.generic) for each in _listed(first)):
         raise Untraceable(f"{name} gives no array")
-    if list(map(np.shape, listed(first))) != list(map(np.shape, listed(second))):
+    if list(map(np.shape, _listed(first))) != list(map(np.shape, _listed(second))):
         raise Untraceable(f"the shape that {name} gives depends on the values")
-    results = callback_nodes(lambda *arrays: listed(call(*arrays)), tracers, listed(first))
+    is_plain = isinstance(function, np.ufunc) and len(tracers) == len(arguments) and not options
+    results = callback_nodes(
+        _listing(function) if is_plain else lambda *each: _listed(call(*each)), tracers, _listed(first)
+    )
     for tracer, given in zip(tracers, inputs, strict=False):
-        for result, example in zip(results, listed(first), strict=True):
+        for result, example in zip(results, _listed(first), strict=True):
             if np.may_share_memory(example, given):
                 tracer._has_views = result._has_views = True
     return results if isinstance(first, list | tuple) else results[0]
+
+
+def _listed(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, list | tuple) else [result]
+
+
+@cache  # Equal calls of a ufunc are then one node.
+def _listing(ufunc: np.ufunc) -> Callable[..., list[Any]]:
+    return lambda *arrays: _listed(ufunc(*arrays))
 
 
 def _example(node: Node, is_varied: bool) -> Array:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from glassnet.handwriting.classifier import confident_digits
 from glassnet.handwriting.components import Component, digit_height, weighted_median
 from glassnet.handwriting.ink import Ink
-from glassnet.handwriting.naming import confident_digits
 
 LEAST_PIXELS = 7  # No digit lower than this can be read.
 LEAST_DARKNESS = 28  # Of 255, for a stroke on a page with no confident digit.

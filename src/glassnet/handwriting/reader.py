@@ -11,12 +11,13 @@ from glassnet.checks import as_numbers, check_finite
 from glassnet.compute import Array
 from glassnet.data.pictures import in_8_bits, open_picture, upright_and_opaque
 from glassnet.errors import InputError
+from glassnet.handwriting.classifier import answers, image_format
 from glassnet.handwriting.components import Component, painted
-from glassnet.handwriting.naming import answers, image_format
 from glassnet.handwriting.normalise import like_mnist
 from glassnet.handwriting.reading import Box, Character, Reading, TextLine
 from glassnet.handwriting.search import Glyph, find_writing
-from glassnet.model.model import Model, load
+from glassnet.model.loading import load
+from glassnet.model.model import Model
 
 Source = Path | str | bytes | Image.Image | ArrayLike
 MOST_WORKING_PIXELS = 1_400_000

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from glassnet.compute import Array
+from glassnet.handwriting.classifier import confident_digits, surprisal
 from glassnet.handwriting.components import Component, connected_components, digit_height
 from glassnet.handwriting.morphology import closing, dilate, dilate_vertically, erode, straight_runs
-from glassnet.handwriting.naming import confident_digits, surprisal
 
 LEAST_FILL = 0.925  # An ellipse fills 0.79 of its rectangle.
 _ANGLES = np.radians(np.arange(-20, 20.5, 0.5))

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from glassnet.handwriting.classifier import confident_digits, surprisal
 from glassnet.handwriting.components import Component
 from glassnet.handwriting.filtering import filter_components, is_edge, is_on_rough
 from glassnet.handwriting.ink import Ink, find_ink, find_ink_close_up
 from glassnet.handwriting.lines import Line, find_lines
-from glassnet.handwriting.naming import confident_digits, surprisal
 from glassnet.handwriting.paper import lightness_odds
 from glassnet.handwriting.segmentation import find_digits
 from glassnet.handwriting.signs import sign_of

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from glassnet.compute import Array
+from glassnet.handwriting.classifier import surprisal
 from glassnet.handwriting.components import Component, joined
 from glassnet.handwriting.lines import Line
-from glassnet.handwriting.naming import surprisal
 from glassnet.handwriting.normalise import resized
 from glassnet.handwriting.signs import is_comma, is_dash, is_low_dot
 

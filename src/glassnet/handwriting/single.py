@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from glassnet.handwriting.classifier import confident_digits, surprisal
 from glassnet.handwriting.components import Component, joined
 from glassnet.handwriting.filtering import LEAST_PIXELS, is_pen_stroke, resembles
 from glassnet.handwriting.ink import Ink
 from glassnet.handwriting.lines import Line
-from glassnet.handwriting.naming import confident_digits, surprisal
 from glassnet.handwriting.signs import sign_of
 
 MOST_STARTS = 5

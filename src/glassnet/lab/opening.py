@@ -11,7 +11,8 @@ from glassnet.lab import plans
 from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
 from glassnet.lab.session import LabSession
-from glassnet.model.model import Model, load
+from glassnet.model.loading import load
+from glassnet.model.model import Model
 from glassnet.model.registry import Plugins
 from glassnet.training.recipe import Recipe
 from glassnet.training.run import Run

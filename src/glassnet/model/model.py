@@ -25,7 +25,6 @@ from glassnet.errors import InputError
 from glassnet.model import storage
 from glassnet.model.codes import code_position, decoder
 from glassnet.model.history import History
-from glassnet.model.registry import Plugins
 from glassnet.nn import inference
 from glassnet.nn.inputs import as_samples, check_tokens
 from glassnet.nn.network import Network
@@ -287,15 +286,3 @@ class Regressor(Model):
     def __init__(self, network: Network, task: Task | None = None, **parts: Any) -> None:
         task = task or Regression.unscaled(network.output_size)
         super().__init__(network, task.for_loss(network.loss_function), **parts)
-
-
-def model_class(task: Task) -> type[Model]:
-    from glassnet.model.language import LanguageModel  # That module builds on this one.
-
-    return LanguageModel if task.has_context else Model
-
-
-def load(path: str | Path, plugins: Plugins = ()) -> Model:
-    """Opens a model file, or a run folder's. `plugins` are the classes of any layers of your own, or their files."""
-    with storage.opened(Path(path), plugins) as contents:
-        return model_class(contents.task)(**contents._asdict())

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import Any
 
 from glassnet.compute import Array, Samples
 from glassnet.nn.backpropagation import LayerContext, Tape, apply
@@ -10,14 +10,9 @@ from glassnet.nn.losses import one_hot
 from glassnet.nn.metrics import accuracy
 from glassnet.nn.penalties import add_l2_penalty, clip_gradients, soft_threshold
 
-if TYPE_CHECKING:
-    from glassnet.nn.train_state import TrainState
 
-
-def train_step(
-    state: "TrainState", batch: Samples, key: int, hyperparameters: Mapping[str, float]
-) -> tuple[Array, Array]:
-    """Updates a `TrainState`, and gives the batch's loss and accuracy.
+def train_step(state: Any, batch: Samples, key: int, hyperparameters: Mapping[str, float]) -> tuple[Array, Array]:
+    """Updates the `TrainState` of `train_state.py`, and gives the batch's loss and accuracy.
 
     `key` decides the dropout masks. `hyperparameters` has the learning rate `lr`, and beside it the step's number `t`.
     """
@@ -46,7 +41,7 @@ def train_step(
     return loss, (weights * accuracy(loss_function, Z, targets)).sum() / n
 
 
-def update(state: "TrainState", gradients: dict[str, Array], hyperparameters: Mapping[str, float]) -> None:
+def update(state: Any, gradients: dict[str, Array], hyperparameters: Mapping[str, float]) -> None:
     """The optimizer moves each parameter W against its gradient dW."""
     optimizer, parameters = state.optimizer, state.network.parameters
     if "clip" in hyperparameters:

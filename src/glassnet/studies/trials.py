@@ -14,7 +14,7 @@ from glassnet.data.dataset import Dataset
 from glassnet.errors import DivergedError
 from glassnet.model import tensors
 from glassnet.model.folders import SCORES
-from glassnet.model.model import load
+from glassnet.model.loading import load
 from glassnet.studies import denoising
 from glassnet.studies.conditions import Conditions
 from glassnet.studies.probes import probe

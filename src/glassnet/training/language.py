@@ -9,7 +9,8 @@ from glassnet.data.dataset import Dataset
 from glassnet.display import listed
 from glassnet.errors import InputError
 from glassnet.model.language import LanguageModel
-from glassnet.model.model import Model, load
+from glassnet.model.loading import load
+from glassnet.model.model import Model
 from glassnet.nn.binding import input_kind
 from glassnet.nn.containers import Sequential, Shared
 from glassnet.nn.embedding import Embedding, Unembedding

@@ -16,7 +16,8 @@ from glassnet.data.loading import load_dataset
 from glassnet.errors import InputError
 from glassnet.model import folders, storage
 from glassnet.model.history import History
-from glassnet.model.model import Model, load
+from glassnet.model.loading import load
+from glassnet.model.model import Model
 from glassnet.model.registry import Plugins
 from glassnet.tasks import Metrics
 from glassnet.training import own_code

@@ -13,7 +13,8 @@ from glassnet.analysis.calibration import fit_temperature
 from glassnet.compute import Batch, has_fast_bfloat16
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
-from glassnet.model.model import Model, model_class
+from glassnet.model.loading import model_class
+from glassnet.model.model import Model
 from glassnet.nn import inference
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm

@@ -67,7 +67,7 @@ def evaluate(
     or if there is none, all of it.
     """
     from glassnet import compute
-    from glassnet.model.model import load
+    from glassnet.model.loading import load
     from glassnet.training.run import Run
     from glassnet.training.testing import test_set
 

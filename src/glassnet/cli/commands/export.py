@@ -21,7 +21,7 @@ def export(run: Path, file: Path, plugins: tuple[str, ...], as_json: bool) -> No
     """
     from glassnet import interop
     from glassnet.interop.dense import activation_of
-    from glassnet.model.model import load
+    from glassnet.model.loading import load
     from glassnet.model.registry import describe
     from glassnet.training.run import Run
 

@@ -36,7 +36,7 @@ def generate(
     """
     from glassnet import compute
     from glassnet.model.language import LanguageModel
-    from glassnet.model.model import load
+    from glassnet.model.loading import load
 
     model = load(run, plugins)
     if not isinstance(model, LanguageModel):

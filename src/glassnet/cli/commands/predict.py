@@ -48,7 +48,7 @@ def predict(
     from glassnet import compute, files
     from glassnet.model import folders
     from glassnet.model.image_files import write_images
-    from glassnet.model.model import load
+    from glassnet.model.loading import load
     from glassnet.model.predictions import predict_all
     from glassnet.training.run import Run
 

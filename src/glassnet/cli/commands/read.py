@@ -50,10 +50,10 @@ def read(
     A doubtful digit is printed as [7?].
     """
     from glassnet import compute
-    from glassnet.handwriting.naming import image_format
+    from glassnet.handwriting.classifier import image_format
     from glassnet.handwriting.reader import read_digits
     from glassnet.model import folders
-    from glassnet.model.model import load
+    from glassnet.model.loading import load
 
     model = load(run, plugins) if run else None
     if model:

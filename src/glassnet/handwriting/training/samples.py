@@ -6,7 +6,7 @@ import numpy as np
 
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset, Split
-from glassnet.handwriting.naming import NOT_A_DIGIT
+from glassnet.handwriting.classifier import NOT_A_DIGIT
 from glassnet.handwriting.normalise import cropped, like_mnist, resized
 from glassnet.handwriting.training import strokes
 from glassnet.seeds import stream

@@ -17,7 +17,8 @@ from glassnet.data.pixels import as_square
 from glassnet.errors import InputError
 from glassnet.handwriting.components import Component
 from glassnet.handwriting.normalise import SIDE, resized
-from glassnet.model.model import Model, load
+from glassnet.model.loading import load
+from glassnet.model.model import Model
 
 NOT_A_DIGIT = 10
 _known: WeakKeyDictionary[Component, Array] = WeakKeyDictionary()
