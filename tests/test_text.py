@@ -144,7 +144,7 @@ def test_memory_does_not_grow_with_the_context(tmp_path):
 @pytest.mark.parametrize(
     ("text", "keys", "message"),
     [
-        ("Hello, world.", {}, "too short: it has 11 characters to train on, and a context of 64"),
+        ("Hello, world.", {}, "too short: it has 11 characters to train on, and a context of 128"),
         ("Hello.", {}, "too short to hold out"),
         ("a" * 500, {}, "only the character 'a'"),
         (VERSE * 20, {"recipe": "mlp"}, "begin with an Embedding"),

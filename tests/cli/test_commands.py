@@ -118,7 +118,7 @@ def test_gradcheck_passes_the_built_in_and_fails_the_wrong(glassnet, tmp_path):
 
 
 def test_ctrl_c_ends_any_command_with_130(python):
-    script = "import glassnet.cli as c, glassnet.model.model as s, signal as g\ns.load = lambda *_: g.raise_signal(2)"
+    script = "import glassnet.cli as c, glassnet.model.loading as s, signal as g\ns.load = lambda *_: g.raise_signal(2)"
     assert python("-c", f"{script}\nc.main()", "evaluate", "run").returncode == 130
 
 
