@@ -150,6 +150,39 @@ def generating_row(case):
     return harness.Row("Generating a token: gpt-tiny", "µs", times)
 
 
+class Pretrained:
+    """Greedy text from distilgpt2, which is fetched from Hugging Face."""
+
+    NAME, PROMPT, LENGTH = "distilbert/distilgpt2", "The history of the", 60
+
+    @classmethod
+    def take(cls, name):
+        if name == "glassnet":
+            model = import_module("glassnet.interop").from_pretrained(cls.NAME)
+            cls.write = lambda: model.generate(cls.PROMPT, cls.LENGTH, temperature=0)
+        else:
+            transformers = import_module("transformers")
+            tokenizer = transformers.AutoTokenizer.from_pretrained(cls.NAME)
+            model = transformers.AutoModelForCausalLM.from_pretrained(cls.NAME).eval()
+            settings = {"max_new_tokens": cls.LENGTH, "do_sample": False, "pad_token_id": 0}
+            prompt = tokenizer(cls.PROMPT, return_tensors="pt")
+            cls.write = lambda: tokenizer.decode(model.generate(**prompt, **settings)[0])
+        return cls.write()
+
+    @classmethod
+    def time(cls):
+        return 1000 * harness.seconds_each(cls.write) / cls.LENGTH
+
+
+def pretrained_row():
+    names = "glassnet", "transformers"
+    with harness.seats(names) as call:
+        ours, theirs = (call(name, Pretrained.take, name) for name in names)
+        assert ours == theirs
+        times = harness.medians(lambda name: call(name, Pretrained.time), names, 3)
+    return harness.Row("Generating a token: distilgpt2", "ms", times)
+
+
 def peak_megabytes(context):
     import resource
 
@@ -166,6 +199,8 @@ def rows(wanted):
             yield from step_rows(case)
     if wanted("Generating a token: gpt-tiny"):
         yield generating_row(CASES[3])
+    if wanted("Generating a token: distilgpt2"):
+        yield pretrained_row()
 
 
 if __name__ == "__main__":

@@ -57,6 +57,7 @@ def test_clipping_and_the_l1_penalty_worked_out_on_paper():
 @pytest.mark.parametrize("rotary", [False, True])
 def test_the_key_value_cache_gives_what_a_whole_pass_gives(rotary, monkeypatch):
     monkeypatch.setattr("glassnet.nn.generation.SMALLEST_CACHE", 4)
+    monkeypatch.setattr("glassnet.compute.passes.HUGE_MATRIX", 1 if rotary else 1000)
     network, text = gpt(12, np.float32, rotary), TOKENS.ravel()[:13].tolist()
     decoder, whole = Decoder(network), network.outputs([text[:12], text[7:] + [0] * 6])[-1]
     for start, stop in pairwise([0, 2, 11, 12]):

@@ -12,6 +12,8 @@ from glassnet.compute.tiling import tile_products
 from glassnet.compute.tracer import Tracer
 from glassnet.compute.winograd import choose_winograd
 
+HUGE_MATRIX = 1 << 22  # Numbers.
+
 Rule = Callable[[Graph, Node, Callable[[Node], bool]], Node]  # The function tells whether a node has only one use.
 
 
@@ -58,6 +60,8 @@ def simplify(graph: Graph, node: Node, _: object) -> Node:
             with np.errstate(divide="ignore"):
                 return graph.element_wise("multiply", dividend, graph.constant(1 / divisor.value.astype(float)))
         return graph.element_wise("multiply", dividend, graph.element_wise("divide", graph.constant(1.0), divisor))
+    if node.operation == "matmul":
+        return _row_times_transpose(graph, node)
     if node.operation in ("gather", "scatter_add"):  # Their kernels can take the floats themselves.
         place = int(node.operation == "gather")
         if node.inputs[place].operation == "to_int":
@@ -68,6 +72,15 @@ def simplify(graph: Graph, node: Node, _: object) -> Node:
     if node.operation == "reshape":
         return _transposed_last(graph, graph.reshape(node.inputs[0], node.shape))
     return node
+
+
+def _row_times_transpose(graph: Graph, node: Node) -> Node:
+    """For one row, transposing a huge matrix would cost more than the product. Its rows are summed as they lie."""
+    a, b = node.inputs
+    if b.operation != "transpose" or a.size != b.shape[0] or b.size < HUGE_MATRIX:
+        return node
+    terms = graph.element_wise("multiply", b.inputs[0], graph.reshape(a, (a.size,)))
+    return graph.reshape(graph.add("sum", [terms], (b.shape[1], 1), 1), node.shape)
 
 
 def _transposed_last(graph: Graph, node: Node) -> Node:

@@ -21,7 +21,7 @@ from glassnet.nn.layer import BoundLayer
 from glassnet.nn.network import Network
 
 SMALLEST_CACHE = 128  # Positions. It doubles when it is full, since each token reads all of it.
-TOKENS_AT_ONCE = 32, 8, 1  # Each needs a program of its own.
+TOKENS_AT_ONCE = 32, 8  # Of a prompt. Each needs a program of its own.
 
 
 class Decoder:
@@ -55,11 +55,11 @@ class Decoder:
             self.tokens, new = [], (self.tokens + new)[-max(len(new), self.context // 2) :]
         self._make_room(len(self.tokens) + len(new))
         while new:
-            count = next(count for count in TOKENS_AT_ONCE if count <= len(new))
-            (logits,) = _extend(self.network, self._cache, np.array([new[:count]], np.float32), len(self.tokens))
+            count = next((count for count in TOKENS_AT_ONCE if count < len(new)), 1)
+            logits = _extend(self.network, self._cache, np.array([new[:count]], np.float32), len(self.tokens))
             self.tokens += new[:count]
             new = new[count:]
-        return logits
+        return logits[0]
 
     def _new_cache(self, length: int) -> NamedArrays:
         self._room = min(length, self.context)
@@ -103,7 +103,8 @@ def _with_length(length: int, bound: BoundLayer) -> BoundLayer:
 
 @partial(jit, trains=True, skips_zeros=False)  # As in training, threads may share a sum.
 def _extend(network: Network, cache: Any, tokens: Array, start: int) -> list[Array]:
-    """The logits after the last of some tokens, (1, count), which stand at the positions from `start`."""
+    """Adds tokens, (1, count), at the positions from `start`. Only a single token gets its logits, which are costly."""
     count = tokens.shape[1]
     tape = _CachedTape(network, cache, start + np.arange(count))
-    return [LayerContext(_with_length(count, network.root), tape).forward(tokens)[0, -1]]
+    logits = LayerContext(_with_length(count, network.root), tape).forward(tokens)
+    return [logits[0, 0]] if count == 1 else []
