@@ -65,9 +65,8 @@ def _ensemble(dataset: Dataset) -> Recipe:
         # Under Adam, this is about how fast an input that is only noise can push a weight.
         "l1": round(l1 * math.sqrt(min(1, batch_size / count)), 4),
         "average": 0.03,
-        "eval_on": [],  # The members' validation scores make the curves.
         "batch_size": batch_size,
-        "epochs": int(np.clip(950_000 // count, fewest_epochs, most_epochs)),
+        "epochs": int(np.clip(800_000 // count, fewest_epochs, most_epochs)),
     }
     return Recipe().with_keys(keys).for_task(task)
 
