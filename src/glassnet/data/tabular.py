@@ -59,6 +59,8 @@ class TabularEncoder(Encoder):
             raise ValueError("Each number needs a mean and a deviation.")
         if len(self.bins[0]) != len(self.bin_means) or not set(self.flagged) <= set(range(len(self.number_places))):
             raise ValueError("The bins or the flags are not those of the numbers.")
+        if not all(0 <= mean <= 1.001 for mean in self.bin_means) or not (self.limit == 0 or 1 <= self.limit <= 1000):
+            raise ValueError("A bin's mean, or the limit on z, is impossible.")
         if not len(self.lowest) == len(self.highest) or len(self.lowest) not in (0, len(self.number_places)):
             raise ValueError("The ranges are not those of the numbers.")
         if any(cycle not in CYCLES for _, cycle in self.phases) or not all(
