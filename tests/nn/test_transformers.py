@@ -42,6 +42,8 @@ def test_rotary_scores_depend_only_on_the_distance():
 def test_a_token_outside_the_table_is_refused():
     with pytest.raises(gn.InputError, match="from 0 to 10, not 11"):
         gpt().probabilities(np.full(9, 11))
+    with pytest.raises(gn.InputError, match="from 0 to 10, not 11"):
+        gn.Model(gn.Network([gn.Embedding(11, 2), gn.Dense(2)], 9), range(2)).predict(np.full(9, 11))
 
 
 def test_clipping_and_the_l1_penalty_worked_out_on_paper():

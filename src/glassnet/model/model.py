@@ -239,7 +239,7 @@ class Model:
         if self.schema.is_on_black and type(stored) is not Perturbed:
             self.encoder.check_background(stored, self.sample_shape)
         if self.network.takes == "tokens":
-            check_tokens(stored)
+            check_tokens(stored, self.network.token_count)
         return self.encoder.rows(stored)
 
     def _finite_answer(self, query: inference.Query, inputs: Any) -> list[Array]:

@@ -43,7 +43,7 @@ def as_sparse(inputs: Any, width: int) -> Any:
     return rows
 
 
-def check_tokens(rows: Array, count: int = MOST_TOKENS) -> None:
+def check_tokens(rows: Array, count: int) -> None:
     if (wrong := (rows < 0) | (rows >= count) | (rows != np.floor(rows))).any():
         found = f"{rows[wrong][0]} at row {np.argwhere(wrong)[0][0]}"
         raise InputError(f"The first layer takes tokens: whole numbers from 0 to {count - 1:,}, not {found}.")
