@@ -151,6 +151,42 @@ def test_products_in_bfloat16(seed, cut_finely):
     assert max(errors[:3]) < 0.003 and 0.001 < max(errors[3:]) < 0.02
 
 
+@pytest.mark.skipif(not has_fast_bfloat16(), reason="This CPU multiplies in float32 instead.")
+@pytest.mark.parametrize("seed", range(4))
+def test_direct_convolutions_in_bfloat16(seed, cut_finely):
+    rng = np.random.default_rng(seed)
+    channels, filters = map(int, rng.choice([16, 18, 48], 2))
+    conv = gn.Conv(filters, size=[1, 3, 5, 2][seed], stride=[2, 2, 1, 1][seed], padding=[0, 1, 2, 0][seed])
+    shapes = {"X": (6, 9, 8, channels), "W": (conv.size, conv.size, channels, filters)}
+    shapes["dY"] = (6, *conv.output_shape(shapes["X"][1:]))
+    arrays = {name: rng.normal(size=shape) for name, shape in shapes.items()}
+
+    def products(given):
+        X, W, dY = (given[name] for name in shapes)
+        return [conv.forward(X, W), conv.backward(X, dY, W), conv.gradients(X, dY, W)["W"]]
+
+    cut_finely(1)
+    found = jit(products, trains=True, bfloat16=True)(among(np.nan, np.float32, **arrays))
+    for each, exact in zip(found, products(arrays), strict=True):
+        assert 0.001 < np.std(each - exact) / np.std(exact) < 0.003
+
+
+@pytest.mark.skipif(not has_fast_bfloat16(), reason="This CPU multiplies in float32 instead.")
+@pytest.mark.parametrize("pool", [gn.MaxPool(), gn.MaxPool(3, 2, 1), gn.AvgPool()], ids=str)
+def test_images_stored_in_bfloat16_give_nearly_the_same_gradients(pool):
+    rng = np.random.default_rng(0)
+    X, T = rng.random((4, 16, 16, 3), np.float32), rng.integers(3, size=4)
+    block = gn.Conv(16, padding=1, bias=False), gn.BatchNorm(), gn.Tanh()
+    layers = [block[0], pool, *block[1:], gn.Residual(*block), gn.GlobalAvgPool(), gn.Dense(3)]
+    changes = []
+    for precision in ("float32", "bfloat16"):
+        network = gn.Network(layers, X.shape[1:])
+        before = network.parameters["W1"].copy()
+        gn.TrainState(network, gn.SGD(lr=1), precision=precision).step(network.batch(X, T))
+        changes.append(network.parameters["W1"] - before)
+    assert 0 < np.std(changes[1] - changes[0]) / np.std(changes[0]) < 0.05
+
+
 def test_a_variance_over_images_does_not_cancel():
     images = (1000 + np.random.default_rng(0).normal(size=(6, 5, 7, 3))).astype(np.float32)
     (variance,) = jit(lambda X: [((X - X.reshape(-1, 3).mean(axis=0)) ** 2).reshape(-1, 3).mean(axis=0)])(images)

@@ -1,18 +1,29 @@
-"""A pass that multiplies matrices in bfloat16, which has float32's range with 8 bits of precision. Sums stay float32.
+"""Multiplying and storing images in bfloat16, which has float32's range with 8 bits of precision. Sums stay float32.
 
 The CPU's instruction takes two terms at once, packed into the 32 bits of one float. So the operands are packed by an
 element-wise operation, `pair`, and the usual product then runs on matrices of half the depth.
 """
 
-from glassnet.compute.fusion import base
-from glassnet.compute.graph import Graph, Node
+from collections import defaultdict
+from collections.abc import Sequence
+
+from glassnet.compute.fusion import FUSIBLE, READ_THROUGH_A_LOOP, base
+from glassnet.compute.graph import ELEMENT_WISE, Graph, Node, reachable
 from glassnet.compute.tracer import Tracer
+from glassnet.compute.winograd import is_very_sparse
 
 SHORTEST_SIDE = 32  # Below this, packing costs more than it saves.
+LANES = 16  # Channels in one vector.
+
+
+def has_pairs(product: Node) -> bool:
+    return bool(product.attributes) and product.attributes[-1] is True
 
 
 def pair_products(graph: Graph, node: Node, _: object) -> Node:
-    """A product whose factors are pairs has True as its last attribute."""
+    """A pass. A product whose factors are pairs gets True as its last attribute."""
+    if node.operation in ("conv", "conv_input_gradient", "conv_weight_gradient"):
+        return _pair_convolution(graph, node)
     if node.operation == "winograd_conv" and node.inputs[0].shape[-1] % 2:
         return node
     if node.operation.startswith("winograd"):
@@ -35,6 +46,31 @@ def pair_products(graph: Graph, node: Node, _: object) -> Node:
     return graph.add("matmul", [a, b, *bias], node.shape, True)
 
 
+def _pair_convolution(graph: Graph, node: Node) -> Node:
+    """The pairs lie along the axis that is summed over: the channels, or for the weights' gradient the samples."""
+    (first, second, *bias), (windows,) = node.inputs, node.attributes
+    is_input_gradient = node.operation == "conv_input_gradient"
+    images = first.inputs[0] if windows.padding != (0, 0) and not is_input_gradient else first
+    samples, *_, channels = images.shape
+    if channels < LANES or is_very_sparse(first) or is_very_sparse(second):
+        return node
+    if node.operation == "conv_weight_gradient":
+        if samples % 2:
+            return node
+        a, b = (_pair(Tracer(graph, each)[::2], Tracer(graph, each)[1::2]) for each in (images, second))
+    elif channels % 2:
+        return node
+    elif is_input_gradient:
+        a, b = _pair_columns(graph, images), _pair_columns(graph, second)
+    else:
+        cells = Tracer(graph, second).reshape(-1, 2, channels // 2, second.shape[1])
+        a, b = _pair_columns(graph, images), _pair(cells[:, 0], cells[:, 1])
+        b = graph.reshape(b, (second.shape[0] // 2, second.shape[1]))
+    if images is not first:
+        a = graph.add("pad", [a], windows.padded_shape(a.shape), *first.attributes)
+    return graph.add(node.operation, [a, b, *bias], node.shape, windows, True)
+
+
 def _pair(first: Tracer, second: Tracer) -> Node:
     return first.graph.element_wise("pair", first.node, second.node)
 
@@ -49,3 +85,43 @@ def _pair_rows(graph: Graph, node: Node, length: int) -> Node:
     width = node.shape[1]
     array = Tracer(graph, graph.reshape(node, (node.shape[0] // length, length, width)) if length else node)
     return graph.reshape(_pair(array[..., ::2, :], array[..., 1::2, :]), (node.shape[0] // 2, width))
+
+
+def stored_in_bfloat16(roots: Sequence[Node]) -> set[Node]:
+    """The images that take half the room if they are stored. A deep network spends much of a step waiting for them."""
+    nodes, consumers = reachable(roots), defaultdict(list)
+    for node in nodes:
+        for each in node.inputs:
+            consumers[each].append(node)
+
+    def only_kernels_read(node: Node) -> bool:
+        return node not in roots and all(
+            only_kernels_read(each) if _keeps_rows(each) else _can_read(each, node) for each in consumers[node]
+        )
+
+    return {
+        node
+        for node in nodes
+        if node.operation in ELEMENT_WISE - {"pair"} | {"winograd_conv"}
+        and node.dtype.kind in "fb"
+        and node.ndim == 4
+        and node.shape[1] > 1  # Otherwise these are sums.
+        and node.shape[-1] % LANES == 0
+        and only_kernels_read(node)
+        # A maximum that was rounded would no longer equal the pixel that it came from.
+        and not any(each.operation in ("equal", "not_equal") for each in consumers[node])
+    }
+
+
+def _keeps_rows(view: Node) -> bool:
+    """Whether it is a slice of images in which each pixel's channels still lie side by side."""
+    if view.operation != "slice" or view.ndim != 4:
+        return False
+    *_, last = view.attributes
+    return isinstance(last, tuple) and (last[2] is None or (len(view.attributes) < 4 and ... not in view.attributes))
+
+
+def _can_read(consumer: Node, images: Node) -> bool:
+    if consumer.operation == "winograd_conv":
+        return images is consumer.inputs[0]
+    return consumer.operation in FUSIBLE - {"take"} | READ_THROUGH_A_LOOP | {"winograd_weight_gradient"}

@@ -15,6 +15,7 @@ from glassnet.errors import InputError, unknown
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
+BFLOAT16 = np.dtype("V2")  # NumPy has no such type, so only kernels read and write these arrays.
 CACHE_LINE = 64
 SLACK = 512  # Products read whole vectors and whole words of 64 elements, which may pass a buffer's last element.
 _HUGE_PAGE = 2 << 20
@@ -25,6 +26,10 @@ def address(array: Array) -> int:
     if array.flags.carray and array.size:  # Then ctypes has a way that takes a quarter of the time.
         return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     return array.ctypes.data
+
+
+def type_name(array: Array) -> str:
+    return "bfloat16" if array.dtype == BFLOAT16 else array.dtype.name
 
 
 def flat(size: int, dtype: DTypeLike, huge_pages: bool = False) -> Array:
@@ -46,7 +51,7 @@ def allocation(value: Any) -> Array | None:
 
 
 def _padded(shape: Shape, dtype: DTypeLike) -> Shape:
-    per_line = CACHE_LINE // np.dtype(dtype).itemsize
+    per_line = CACHE_LINE // (4 if dtype == BFLOAT16 else np.dtype(dtype).itemsize)  # bfloat16 is read as float32.
     lines = -(-shape[-1] // per_line) if shape else 1
     # Rows an odd number of lines apart fall in different cache sets. Images stay tight, so that windows are runs.
     if len(shape) in (2, 3) and lines > 2:

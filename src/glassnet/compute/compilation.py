@@ -9,6 +9,7 @@ from typing import Any
 
 from glassnet.compute import fusion, numpy_functions, passes
 from glassnet.compute.arguments import Inputs, precision
+from glassnet.compute.bfloat16 import stored_in_bfloat16
 from glassnet.compute.buffers import Array
 from glassnet.compute.graph import Graph, Node, reachable
 from glassnet.compute.lowering import Lowering
@@ -57,7 +58,7 @@ class Executable:
         steps = fusion.plan(graph, results, updates)
         nodes = reachable(roots)
         program.partitioner, program.skips_zeros = partitioner_for(nodes, steps, self.threads, trains), skips_zeros
-        lowering = Lowering(graph, nodes, program, inputs.sources)
+        lowering = Lowering(graph, nodes, program, inputs.sources, stored_in_bfloat16(roots) if bfloat16 else ())
         lowering.run(steps)
         self.results = [lowering.array(node) for node in results]
         self.readers = [_reader(array, node) for array, node in zip(self.results, results, strict=True)]

@@ -34,7 +34,7 @@ def _as_runs(window_rows: Array) -> Matrix:
     return Matrix(_runs(window_rows[None, None])[0, 0], 2)
 
 
-def weight_gradient(patches: Array, images: Array, program: Program) -> list[Array]:
+def weight_gradient(patches: Array, images: Array, program: Program, has_pairs: bool) -> list[Array]:
     """(windows as rows)ᵀ @ (images as rows), as one partial sum for each thread, over that thread's own chunks."""
     chunks, filters, arena = program.partitioner.chunks(len(images)), images.shape[-1], program.arena
     parts = [program.buffer((*patches.shape[3:], filters)) for _ in range(chunks[-1].thread + 1)]
@@ -50,7 +50,8 @@ def weight_gradient(patches: Array, images: Array, program: Program) -> list[Arr
             for each in chunks
         ]
     program.add(
-        products.product(*three, each, arena, adds=each.chunk > 0) for three, each in zip(operands, chunks, strict=True)
+        products.product(*three, each, arena, adds=each.chunk > 0, has_pairs=has_pairs)
+        for three, each in zip(operands, chunks, strict=True)
     )
     for cell in np.ndindex(patches.shape[3:5]) if transposed else ():
         program.add(
@@ -60,7 +61,7 @@ def weight_gradient(patches: Array, images: Array, program: Program) -> list[Arr
     return [part.reshape(-1, filters) for part in parts]
 
 
-def add_input_gradient(images: Array, matrix: Array, into: Array, program: Program) -> None:
+def add_input_gradient(images: Array, matrix: Array, into: Array, program: Program, has_pairs: bool) -> None:
     """Adds each pixel's row of `images @ matrix.T` to its window in `into`."""
     transposed, arena = _window_rows(program, matrix.shape[1], into), program.arena
     cells = matrix.reshape(*into.shape[3:], -1, copy=False)
@@ -73,6 +74,8 @@ def add_input_gradient(images: Array, matrix: Array, into: Array, program: Progr
 
     def call(shard: Shard) -> KernelCall:
         a, c = images[shard.rows].transpose(*order, 3), _runs(into[shard.rows]).transpose(*order, 3, 4)
-        return products.product(Matrix(a), _as_runs(transposed), Matrix(c, 2), shard, arena, adds=True)
+        return products.product(
+            Matrix(a), _as_runs(transposed), Matrix(c, 2), shard, arena, adds=True, has_pairs=has_pairs
+        )
 
     program.add(map(call, program.partitioner.chunks(len(images))))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from glassnet.compute.graph import ELEMENT_WISE, LEAVES, REDUCTIONS, VIEWS, Graph, Node, reachable
 
 FUSIBLE = ELEMENT_WISE | REDUCTIONS
-_READ_THROUGH_A_LOOP = {"pad", "place", "inner_sum", "concatenate"}
+READ_THROUGH_A_LOOP = {"pad", "place", "inner_sum", "concatenate"}
 _COSTLY = {"exp", "log", "tanh", "sqrt", "divide", "take", *REDUCTIONS}
 CHEAP_OPERATIONS = 2  # Up to this many are computed again, which is quicker than storing their result.
 IMAGE_OPERATIONS = 16
@@ -64,7 +64,7 @@ def _must_be_stored(nodes: Sequence[Node], consumers: Mapping[Node, list[Node]])
 
 
 def _can_fuse(node: Node, consumer: Node) -> bool:
-    if consumer.operation in _READ_THROUGH_A_LOOP:
+    if consumer.operation in READ_THROUGH_A_LOOP:
         return True
     if consumer.operation not in FUSIBLE or (consumer.operation == "take" and consumer.inputs[0] is node):
         return False
@@ -99,7 +99,7 @@ def _store_where_it_pays(
             loops[value].add(group)
     ready: dict[Node, int] = {}  # The number of the latest buffer that a node waits for.
     for node in nodes:
-        is_passed = node.operation in FUSIBLE | VIEWS | _READ_THROUGH_A_LOOP
+        is_passed = node.operation in FUSIBLE | VIEWS | READ_THROUGH_A_LOOP
         ready[node] = max(ready[each] for each in node.inputs) if is_passed else node.number * bool(node.inputs)
     for node in reversed(nodes):
         for consumer in consumers[node]:

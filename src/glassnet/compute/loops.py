@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from glassnet.compute.arena import Arena, KernelCall
-from glassnet.compute.buffers import CACHE_LINE, Array, Shape, allocation, offsets
+from glassnet.compute.buffers import CACHE_LINE, Array, Shape, allocation, offsets, type_name
 from glassnet.compute.compiler import kernel
 from glassnet.compute.graph import REDUCTIONS
 from glassnet.compute.jobs import FusedOp, LoopJob
@@ -39,7 +39,7 @@ class Loop:
         self.shape = np.broadcast_shapes((1, 1), *(array.shape for array in self.operands))
         self.needs_whole_rows = any(step[0] in WHOLE_ROW for step in self.steps)
         self.writes_padding = padded and len(self.shape) > 2 and not self.needs_whole_rows
-        kinds = tuple((self._kind(array), array.dtype.name) for array in self.operands)
+        kinds = tuple((self._kind(array), type_name(array)) for array in self.operands)
         results = tuple(zip(self.written, steps, strict=True))
         self.fused = FusedOp(self.dtype.name, kinds, tuple(self.steps), results)
 
@@ -61,7 +61,7 @@ class Loop:
         rows = np.broadcast_to(array, (*self.shape[:-1], array.shape[-1] if array.ndim else 1))[shard.rows]
         if array.ndim == 0 or rows.shape[-1] != self.shape[-1]:
             return rows
-        if self.writes_padding and (short := -rows.shape[-1] % (CACHE_LINE // rows.itemsize)):
+        if self.writes_padding and (short := -rows.shape[-1] % (CACHE_LINE // self.dtype.itemsize)):
             # An image's rows are so short that a masked last vector would be much of the work.
             return as_strided(rows, (*rows.shape[:-1], rows.shape[-1] + short), (*rows.strides[:-1], rows.itemsize))
         return rows[..., shard.columns]

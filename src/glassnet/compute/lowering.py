@@ -1,7 +1,7 @@
 """Lowers a graph to a program: each node gets a buffer or a view, and the kernels that fill it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial, reduce
 from typing import Any
@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from glassnet.compute import buffers, convolutions, products, random, tiled, winograd
 from glassnet.compute.arena import KernelCall
+from glassnet.compute.bfloat16 import has_pairs
 from glassnet.compute.buffers import Array, Shape
 from glassnet.compute.fusion import FUSIBLE, Update
 from glassnet.compute.graph import REDUCTIONS, Graph, Node, may_be_sparse, reachable
@@ -29,7 +30,10 @@ _BUILT_INTO_KERNELS = (0, 0.5, 1, 2)  # Other numbers are operands, so that a ne
 class Lowering:
     """`inputs` has the buffer, or the `RowLoader`, of each input node's number. Each operation has a method here."""
 
-    def __init__(self, graph: Graph, nodes: Sequence[Node], program: Program, inputs: Sequence[Any]) -> None:
+    def __init__(
+        self, graph: Graph, nodes: Sequence[Node], program: Program, inputs: Sequence[Any], in_bfloat16: Container[Node]
+    ) -> None:
+        self._in_bfloat16 = in_bfloat16
         self.graph, self.program, self.inputs = graph, program, inputs
         self.arrays: dict[Node, Any] = {}
         self._partitioner = program.partitioner
@@ -74,6 +78,8 @@ class Lowering:
         return node
 
     def _buffer(self, node: Node) -> Array:
+        if node in self._in_bfloat16:
+            return self.program.temporary(node.shape, buffers.BFLOAT16)
         return self.program.temporary(node.shape, None if node.fits_float else node.dtype)
 
     # Leaves
@@ -272,7 +278,7 @@ class Lowering:
 
     def _product_of(self, node: Node) -> Callable[..., KernelCall]:
         skips = self.program.skips_zeros and may_be_sparse(node.inputs[0])
-        return partial(products.product, skips=skips, has_pairs=node.attributes == (True,))
+        return partial(products.product, skips=skips, has_pairs=has_pairs(node))
 
     def _term_ranges(self, product: Node) -> list[slice]:
         if product.operation != "matmul" or product.ndim > 2:
@@ -284,7 +290,7 @@ class Lowering:
         program = self.program
         if node.operation == "conv_weight_gradient":
             patches = node.attributes[0].view(self._row_major(self.array(node.inputs[0])))
-            parts = convolutions.weight_gradient(patches, self._right(node), program)
+            parts = convolutions.weight_gradient(patches, self._right(node), program, has_pairs(node))
         elif node.operation == "winograd_weight_gradient":
             parts = winograd.weight_gradient(self.rows_of(node.inputs[0]), self._right(node), program, *node.attributes)
         elif node.operation == "matmul" and (loader := self._sparse_loader(node.inputs[0])):
@@ -418,10 +424,10 @@ class Lowering:
         return result
 
     def _conv_input_gradient(self, node: Node) -> Array:
-        (windows,), canvas = node.attributes, self._canvas(node.attributes[0], node.shape)
+        windows, canvas = node.attributes[0], self._canvas(node.attributes[0], node.shape)
         self.store([canvas], [self.graph.constant(0.0)])
         convolutions.add_input_gradient(
-            self.array(node.inputs[0]), self._right(node), windows.view(canvas), self.program
+            self.array(node.inputs[0]), self._right(node), windows.view(canvas), self.program, has_pairs(node)
         )
         return windows.interior(canvas)
 

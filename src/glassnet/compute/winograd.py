@@ -28,7 +28,7 @@ def choose_winograd(graph: Graph, node: Node, _: object) -> Node:
         return node
     (windows,), (first, second) = node.attributes, node.inputs
     if node.operation == "conv_input_gradient":
-        if _is_very_sparse(first) or not _suits(windows, first.shape, node.shape[-1]):
+        if is_very_sparse(first) or not _suits(windows, first.shape, node.shape[-1]):
             return node
         # It is itself a convolution, with the filters turned by half a turn and their channels swapped.
         filters, backwards = graph.reshape(second, (3, 3, node.shape[-1], first.shape[-1])), (None, None, -1)
@@ -38,12 +38,12 @@ def choose_winograd(graph: Graph, node: Node, _: object) -> Node:
     if node.operation == "conv" and _suits(windows, node.shape, images.shape[-1]):
         filters = graph.reshape(second, (3, 3, images.shape[-1], node.shape[-1]))
         return graph.add("winograd_conv", [images, filters], node.shape, windows.padding)
-    if node.operation != "conv" and not _is_very_sparse(second) and _suits(windows, second.shape, images.shape[-1]):
+    if node.operation != "conv" and not is_very_sparse(second) and _suits(windows, second.shape, images.shape[-1]):
         return graph.add("winograd_weight_gradient", [images, second], node.shape, windows.padding)
     return node
 
 
-def _is_very_sparse(gradient: Node) -> bool:
+def is_very_sparse(gradient: Node) -> bool:
     """Behind both a max-pool and a ReLU, about nine numbers in ten are 0, and the direct product skips those."""
     cell = gradient.inputs[0] if gradient.operation == "place" else gradient
     return cell is not gradient and cell.operation == "where" and base(cell.inputs[1]).operation == "where"
@@ -78,7 +78,9 @@ def convolve(
     def multiply(shard: Shard) -> KernelCall:
         job = layer.chunk_job(shard, points, bias=bias)
         reads, writes = [images[shard.rows], points, bias], [into[shard.rows]]
-        return KernelCall(shard, kernel("winograd.convolution", layer.vectors, has_pairs), job, reads, writes)
+        return KernelCall(
+            shard, kernel("winograd.convolution", layer.vectors, has_pairs, layer.stored), job, reads, writes
+        )
 
     program.add(transform(*each) for each in enumerate(ranges(images.shape[-1], program.partitioner.threads, 2)))
     program.add(map(multiply, program.partitioner.chunks(len(images))))
@@ -95,7 +97,9 @@ def weight_gradient(
     def multiply(shard: Shard) -> KernelCall:
         job = layer.chunk_job(shard, sums[shard.thread], adds=int(shard.chunk > 0))
         reads, writes = [images[shard.rows], gradient[shard.rows]], [sums[shard.thread]]
-        return KernelCall(shard, kernel("winograd.filter_gradient", layer.vectors, has_pairs), job, reads, writes)
+        return KernelCall(
+            shard, kernel("winograd.filter_gradient", layer.vectors, has_pairs, layer.stored), job, reads, writes
+        )
 
     def transform(thread: int, part: Array) -> KernelCall:
         table = _filter_table(part.shape[2], part.strides)
@@ -112,7 +116,8 @@ class _Layer:
 
     def __init__(self, inputs: Array, outputs: Array, padding: Shape, program: Program) -> None:
         self.inputs, self.outputs, self.padding, self.program = inputs, outputs, padding, program
-        self.lanes = host().vector_bytes // inputs.itemsize
+        self.stored = buffers.type_name(inputs), buffers.type_name(outputs)
+        self.lanes = host().vector_bytes // program.dtype.itemsize
         self.groups = [-(-each.shape[-1] // self.lanes) for each in (inputs, outputs)]
         widths = (4, 3, 2, 1) if host().registers == 32 else (2, 1)
         self.vectors = next(width for width in widths if self.groups[1] % width == 0)

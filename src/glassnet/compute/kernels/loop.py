@@ -6,12 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from glassnet.compute.buffers import CACHE_LINE
 from glassnet.compute.jobs import WORD, FusedOp, LoopJob, Source
 from glassnet.compute.kernels import elementary
-from glassnet.compute.kernels.vectors import Code, Value, Variable, written
+from glassnet.compute.kernels.vectors import Code, Value, Variable, itemsize, written
 
 ROWS_AHEAD = 8
 
@@ -105,7 +103,7 @@ class Writer:
     def fetch(self, row: Value) -> None:
         for (kind, dtype), start in zip(self.fused.operands, self.row_addresses(row), strict=True):
             if kind == "distant row":
-                first, stop = (start + column * np.dtype(dtype).itemsize for column in self.job[2:4])
+                first, stop = (start + column * itemsize(dtype) for column in self.job[2:4])
                 with self.code.loop(first & -CACHE_LINE, stop, CACHE_LINE) as line:
                     self.code.prefetch(line)
 
@@ -126,7 +124,8 @@ class Writer:
         known = self.known | {number: sums for number, step in enumerate(self.fused.steps) if step == ("sums",)}
         values = [self.value(step, known, column, mask) for _, step in self.results]
         for (operand, _), value in zip(self.results, values, strict=True):
-            self.code.store(self.rows[operand] + column * self.code.dtype.itemsize, value, mask)
+            stored = self.fused.operands[operand][1]
+            self.code.store_floats(self.rows[operand] + column * itemsize(stored), value, stored, mask)
 
     def value(
         self, step: int, known: dict[int, Value], column: Value | None = None, mask: Value | None = None
@@ -146,17 +145,11 @@ class Writer:
         return known[step]
 
     def load(self, operand: int, column: Value | None, mask: Value | None) -> Value:
-        code = self.code
-        stored = np.dtype(self.fused.operands[operand][1])
+        kind, stored = self.fused.operands[operand]
         if column is None:
-            value = code.read(self.rows[operand], stored).splat()
-        else:
-            column = column & self.job.fixed_mask if self.fused.operands[operand][0] == "fixed row" else column
-            value = code.load(self.rows[operand] + column * stored.itemsize, mask, stored)
-        if stored == code.dtype:
-            return value
-        narrower = "fpext" if stored.itemsize < code.dtype.itemsize else "fptrunc"
-        return value.cast({"f": narrower, "i": "sitofp"}.get(stored.kind, "uitofp"), code.dtype)
+            return self.code.read_float(self.rows[operand], stored)
+        column = column & self.job.fixed_mask if kind == "fixed row" else column
+        return self.code.load_floats(self.rows[operand] + column * itemsize(stored), stored, mask)
 
     def take(self, operand: int, places: Value) -> Value:
         """The operand's row at these places, which are first forced into the row, NaN included."""

@@ -24,6 +24,14 @@ def _element(dtype: Any) -> Any:
     return {"float32": ir.FloatType(), "float64": ir.DoubleType()}.get(dtype.name) or ir.IntType(8 * dtype.itemsize)
 
 
+def _in_memory(stored: str) -> np.dtype:
+    return np.dtype("int16" if stored == "bfloat16" else stored)
+
+
+def itemsize(stored: str) -> int:
+    return _in_memory(stored).itemsize
+
+
 class _BFloat(ir.Type):
     def _to_string(self) -> str:
         return "bfloat"
@@ -199,6 +207,25 @@ class Code:
         if mask is None:
             return Value(self, self.builder.load(pointer, align=1))
         return self.call(f"llvm.masked.load.{_suffix(kind)}.p0", kind, pointer, INT32(1), mask.raw, kind(None))
+
+    def load_floats(self, address: Value, stored: str, mask: Value | None = None) -> Value:
+        """The vector at an address, where its numbers have the type `stored`."""
+        return self.as_floats(self.load(address, mask, _in_memory(stored)), stored)
+
+    def read_float(self, address: Value, stored: str) -> Value:
+        """The one number at an address, in every lane."""
+        return self.as_floats(self.read(address, _in_memory(stored)).splat(), stored)
+
+    def as_floats(self, value: Value, stored: str) -> Value:
+        if stored == "bfloat16":
+            return (value.cast("zext", "int32") << 16).cast("bitcast", "float32")
+        if stored == self.dtype:
+            return value
+        resize = "fpext" if itemsize(stored) < self.dtype.itemsize else "fptrunc"
+        return value.cast({"f": resize, "i": "sitofp"}.get(np.dtype(stored).kind, "uitofp"), self.dtype)
+
+    def store_floats(self, address: Value, value: Value, stored: str, mask: Value | None = None) -> None:
+        self.store(address, value.as_bfloat16() if stored == "bfloat16" else value, mask)
 
     def gather(self, address: Value, places: Value) -> Value:
         """The numbers at these places in the array at an address."""

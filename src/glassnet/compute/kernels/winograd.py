@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.compute.jobs import WINOGRAD_BLOCK, WINOGRAD_GROUP, WORD, Source, WinogradJob
-from glassnet.compute.kernels.vectors import Code, Value, Variable, written
+from glassnet.compute.kernels.vectors import Code, Value, Variable, itemsize, written
 from glassnet.compute.target import host
 
 # The sixth point is ∞. These round about a third as much as the usual 0, ±1, ±2.
@@ -31,7 +31,10 @@ A = _powers(4)
 G = _powers(3) / np.array([*(np.prod(point - rest) for point, rest in zip(_POINTS, _OTHERS, strict=True)), 1])[:, None]
 B_T = np.array([*(np.append(np.poly(rest)[::-1], 0) for rest in _OTHERS), np.poly(_POINTS)[::-1]])
 
+Types = tuple[str, str]  # Of the numbers in a job's `inputs` and `outputs`.
+_FLOATS = "float32", "float32"
 Place = Callable[[int, int], Value]  # The address of a tile's vector in this row and column.
+Load = Callable[[Value], Value]
 Store = Callable[[Value, Value], None]
 
 
@@ -59,10 +62,10 @@ def _times(matrix: np.ndarray, x: Sequence[Value]) -> list[Value]:
     return [*results, _dot(matrix[5], x)]
 
 
-def _transform(code: Code, matrix: np.ndarray, source: Place, destination: Place, store: Store) -> None:
+def _transform(matrix: np.ndarray, source: Place, load: Load, destination: Place, store: Store) -> None:
     """Stores matrix @ tile @ matrix.T, for a tile of vectors."""
     size = matrix.shape[1]
-    rows = [_times(matrix, [code.load(source(i, j)) for j in range(size)]) for i in range(size)]
+    rows = [_times(matrix, [load(source(i, j)) for j in range(size)]) for i in range(size)]
     for j, column in enumerate(zip(*rows, strict=True)):
         for i, value in enumerate(_times(matrix, column)):
             store(destination(i, j), value)
@@ -91,21 +94,27 @@ class _Transformed(NamedTuple):
         return lambda i, j: first + self.point_step * (6 * i + j)
 
 
+class _Images(NamedTuple):
+    address: Value
+    stored: str  # The type of their numbers.
+
+
 class _Writer:
     """With `has_pairs`, the products' factors are pairs of bfloat16 terms."""
 
-    def __init__(self, code: Code, address: Value, has_pairs: bool = False) -> None:
+    def __init__(self, code: Code, address: Value, has_pairs: bool = False, stored: Types = _FLOATS) -> None:
         self.code, self.has_pairs = code, has_pairs
         self.job: Any = code.record(WinogradJob, address)
         job, vector = self.job, code.vector_bytes
+        self.input_images, self.output_images = map(_Images, (job.inputs, job.outputs), stored)
         steps = code.integer(vector), code.integer(WINOGRAD_GROUP * vector), 37 * vector
         self.inputs, self.outputs = _Transformed(job.input_scratch, *steps), _Transformed(job.output_scratch, *steps)
         self.filters = _Transformed(job.filters, job.filter_point_step, job.filter_group_step, vector)
 
-    def image_place(self, images: Value, table: Value, size: int, tile: Value, group: Value, outside: Value) -> Place:
+    def image_place(self, images: _Images, table: Value, size: int, tile: Value, group: Value, outside: Value) -> Place:
         """The table has each tile's row offsets and then its column offsets. Those off the image are very negative."""
         code, entry = self.code, table + tile * (2 * size * WORD)
-        first = images + group * code.vector_bytes
+        first = images.address + group * (code.lanes * itemsize(images.stored))
         rows = [first + code.word(entry, i) for i in range(size)]
 
         def place(i: int, j: int) -> Value:
@@ -117,7 +126,7 @@ class _Writer:
     def to_points(
         self,
         matrix: np.ndarray,
-        images: Value,
+        images: _Images,
         table: Value,
         channels: Value,
         count: Value,
@@ -125,15 +134,15 @@ class _Writer:
         sums_rows: bool = True,
     ) -> None:
         """The product that follows sums over the rows, or else over the channels, and pairs must lie that way."""
-        code = self.code
+        code, load = self.code, partial(self.code.load_floats, stored=images.stored)
         with code.loop(code.integer(0), count) as tile, code.loop(code.integer(0), self.groups(channels)) as group:
             source = self.image_place(images, table, matrix.shape[1], tile, group, self.job.zeros)
             if not self.has_pairs:
-                _transform(code, matrix, source, into.place(group, tile), code.store)
+                _transform(matrix, source, load, into.place(group, tile), code.store)
             elif sums_rows:
-                _transform(code, matrix, source, into.place(group, tile >> 1), partial(_store_in_pair, tile))
+                _transform(matrix, source, load, into.place(group, tile >> 1), partial(_store_in_pair, tile))
             else:
-                _transform(code, matrix, source, into.place(group, tile), lambda at, x: code.store(at, x.as_bfloat16()))
+                _transform(matrix, source, load, into.place(group, tile), partial(code.store_floats, stored="bfloat16"))
 
     def from_points(
         self, matrix: np.ndarray, points: _Transformed, table: Value, count: Value, has_bias: bool = False
@@ -143,9 +152,13 @@ class _Writer:
             code.loop(code.integer(0), count) as tile,
             code.loop(code.integer(0), self.groups(job.filter_count)) as group,
         ):
-            destination = self.image_place(job.outputs, table, len(matrix), tile, group, job.discard)
+            destination = self.image_place(self.output_images, table, len(matrix), tile, group, job.discard)
             bias = code.load(job.bias + group * code.vector_bytes) if has_bias else -0.0
-            _transform(code, matrix, points.place(group, tile), destination, lambda at, x: code.store(at, x + bias))
+
+            def store(address: Value, value: Value) -> None:
+                code.store_floats(address, value + bias, self.output_images.stored)
+
+            _transform(matrix, points.place(group, tile), code.load, destination, store)
 
     def terms(self, count: Value) -> Value:
         return count + 1 >> 1 if self.has_pairs else count
@@ -184,11 +197,11 @@ class _Writer:
                 self.code.store(place + row * row_step, total.get())
 
 
-def convolution(vectors: int, has_pairs: bool) -> Source:
+def convolution(vectors: int, has_pairs: bool, stored: Types) -> Source:
     """outputs = inputs ∗ filters + bias. A tile of each product is so many vectors wide."""
 
     def write(code: Code, address: Value) -> None:
-        writer = _Writer(code, address, has_pairs)
+        writer = _Writer(code, address, has_pairs, stored)
         job = writer.job
 
         def multiply(point: Value, group: Value, top: Value, height: int) -> None:
@@ -201,7 +214,7 @@ def convolution(vectors: int, has_pairs: bool) -> Source:
             writer.store_sums(sums, writer.outputs.vectors(point, group, top, vectors), writer.outputs.row_step)
 
         def block(_: Value, count: Value, input_table: Value, output_table: Value) -> None:
-            writer.to_points(B_T, job.inputs, input_table, job.channels, count, writer.inputs, sums_rows=False)
+            writer.to_points(B_T, writer.input_images, input_table, job.channels, count, writer.inputs, sums_rows=False)
             writer.each_product_tile(vectors, count, multiply)
             writer.from_points(A.T, writer.outputs, output_table, count, has_bias=True)
 
@@ -210,11 +223,11 @@ def convolution(vectors: int, has_pairs: bool) -> Source:
     return written("float32", write)
 
 
-def filter_gradient(vectors: int, has_pairs: bool) -> Source:
+def filter_gradient(vectors: int, has_pairs: bool, stored: Types) -> Source:
     """The transformed filters' gradient, Σ over tiles of (Bᵀ d B) ⊙ (A dY Aᵀ), where `outputs` holds dY."""
 
     def write(code: Code, address: Value) -> None:
-        writer = _Writer(code, address, has_pairs)
+        writer = _Writer(code, address, has_pairs, stored)
         job = writer.job
 
         def block(first: Value, count: Value, input_table: Value, output_table: Value) -> None:
@@ -228,8 +241,8 @@ def filter_gradient(vectors: int, has_pairs: bool) -> Source:
                     writer.add_term(sums, a + (top & code.lanes - 1) * code.dtype.itemsize, code.dtype.itemsize, b)
                 writer.store_sums(sums, places, writer.filters.row_step)
 
-            writer.to_points(B_T, job.inputs, input_table, job.channels, count, writer.inputs)
-            writer.to_points(A, job.outputs, output_table, job.filter_count, count, writer.outputs)
+            writer.to_points(B_T, writer.input_images, input_table, job.channels, count, writer.inputs)
+            writer.to_points(A, writer.output_images, output_table, job.filter_count, count, writer.outputs)
             writer.each_product_tile(vectors, job.channels, multiply)
 
         writer.blocks(block)
@@ -243,7 +256,7 @@ def filters_to_points(has_pairs: bool) -> Source:
     def write(code: Code, address: Value) -> None:
         writer = _Writer(code, address, has_pairs)
         writer.to_points(
-            G, writer.job.inputs, writer.job.input_table, writer.job.filter_count, writer.job.tiles, writer.filters
+            G, writer.input_images, writer.job.input_table, writer.job.filter_count, writer.job.tiles, writer.filters
         )
 
     return written("float32", write)
