@@ -1,0 +1,24 @@
+"""The folder of an audit or a comparison, which may replace an earlier one and nothing else."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from glassnet import files
+from glassnet.errors import InputError
+from glassnet.model import folders
+from glassnet.studies.results import TRIALS
+
+
+def claim(folder: Path, kind: str, tables: Sequence[str]) -> Path:
+    """The folder, if a page of this kind and these tables would replace only their own. Nothing is written."""
+    if any(each.is_file() for each in (folder, *folder.parents)):
+        raise InputError(f"{folder} is a file, or lies under one. --out takes a folder.")
+    precious = [*folders.RECORDS.values(), TRIALS]
+    if folders.report_kind(folder) != kind:
+        precious += [folders.REPORT, folders.FIGURES, *tables]
+    for name in precious:
+        if (folder / name).exists():
+            raise InputError(f"{folder} already has {name}, which is not from an earlier {kind}. Choose another --out.")
+    for name in (folders.REPORT, *tables):
+        files.check_writable(folder / name)
+    return folder
