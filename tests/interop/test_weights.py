@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from safetensors.numpy import save_file
 from scipy.special import expit, softmax
 
 import glassnet as gn
@@ -168,3 +169,18 @@ def test_a_run_knows_that_it_was_imported_even_with_an_older_record(digits, tmp_
         record = {key: value for key, value in run.record.items() if key != "imported"}
         (run.folder / "run.json").write_text(json.dumps(record | {"format": 2}))
     assert imported.is_imported and not trained.is_imported
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".safetensors"])
+def test_a_pytorch_sequential_keeps_its_own_names_and_layout(tmp_path, suffix):
+    """Its square matrices would fit without being transposed, and layer 10 comes after layer 2."""
+    rng, path = np.random.default_rng(0), tmp_path / f"state{suffix}"
+    shapes = {"10.weight": (3, 4), "10.bias": 3, "0.weight": (4, 4), "0.bias": 4, "2.weight": (4, 4)}
+    state = {name: rng.normal(size=shape).astype(np.float32) for name, shape in shapes.items()}
+    save_file(state, path) if suffix == ".safetensors" else np.savez(path, **state)
+    x = rng.normal(size=4)
+    hidden = np.tanh(state["2.weight"] @ np.tanh(state["0.weight"] @ x + state["0.bias"]))
+    model = from_weights(path, activation="tanh", scale=1)
+    assert_allclose(model.output(x, -1)[0], state["10.weight"] @ hidden + state["10.bias"], atol=1e-5)
+    with pytest.raises(gn.InputError, match=r"1\.weight is not from a Linear layer"):
+        from_weights(state | {"1.weight": np.ones(4)}, activation="tanh", scale=1)

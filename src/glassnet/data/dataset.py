@@ -179,6 +179,7 @@ def build_dataset(train: Samples, tests: Sequence[Part], request: Request, sourc
     whole, has_classes = _labelled_for(TASKS[task], whole), TASKS[task].has_classes
     white = train.schema.white or white_of(whole.inputs)
     schema = replace(train.schema, white=white, has_classes=has_classes, read_version=request.read_version)
+    schema = replace(schema, crop=request.crop)
     dataset = partial(Dataset, source=source, reading=request.options, task=task, schema=schema)
     if request.options.test == NO_TEST:
         notes.append(

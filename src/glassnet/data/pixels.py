@@ -121,7 +121,7 @@ def shaped(samples: Samples, request: Request, keeps_rows: bool = False) -> Samp
     if size and inputs.shape[1:] == tuple(schema.pixel_shape) and inputs.shape[1:3] != size:
         from glassnet.data.stacking import resized
 
-        inputs = resized(inputs, size)
+        inputs = resized(inputs, size, request.crop)
     if request.schema is None and size and inputs.ndim == 2:
         raise InputError(
             f"--image-size does not fit these rows of {inputs.shape[1]:,} numbers. Give their HEIGHTxWIDTH."

@@ -31,6 +31,10 @@ class Request:
         return self.schema.read_version if self.schema else int(self.options.read_version or READ_VERSION)
 
     @property
+    def crop(self) -> float:
+        return self.schema.crop if self.schema else float(self.options.image_crop or 0)
+
+    @property
     def reconstructs(self) -> bool:
         """Whether the task takes each image for its own label."""
         return bool(self.options.task) and TASKS[self.options.task].labels_are_inputs

@@ -27,6 +27,7 @@ class Schema:
     has_planes: bool = False  # Such a row has all its reds, then its greens, then its blues.
     is_on_black: bool = False  # The images have a dark background, as MNIST's do, and handwriting on paper does not.
     white: float = 0.0  # Image files are read with white as this value. With 0, each is scaled to 8 bits by itself.
+    crop: float = 0.0  # A photo's middle is kept, with this share of its shorter side. With 0, it is stretched instead.
     forgiving: tuple[str, ...] = ()  # Columns of numbers in which any text counts as an empty cell.
     has_classes: bool = False
     is_text: bool = False  # Files are read as running text, and not as tables.

@@ -23,10 +23,21 @@ LONGEST_SIDE = 64  # Unless the user asks for another size.
 MOST_UNREADABLE = 0.1  # The share of training pictures that may be left out.
 _LOOKED_AT, _CHUNK = 40, 1000
 _CHUNK_PIXELS = 1 << 24
+_DRAFT_MARGIN = 1.4  # A JPEG is decoded at no less than this many times the size to which it is resized.
+_LONGEST = 4  # Times its middle. The rest of a panorama is cut off before the resizing, and not after it.
 _LARGE_FILE = 10_000  # Bytes.
 _WHITES = {"L": 255.0, "RGB": 255.0, "I": 65535.0, "F": 1.0}  # By Pillow's mode, with the deepest last.
 
 Source = str | bytes  # A path, or a file's content.
+
+
+class _Form(NamedTuple):
+    """What each picture is to become."""
+
+    size: tuple[int, ...]
+    channels: int
+    keeps_depth: bool
+    crop: float
 
 
 class _Chunk(NamedTuple):
@@ -50,7 +61,7 @@ def stack_pictures(sources: Sequence[Source], request: Request) -> tuple[Array, 
     _check_room(len(sources), size[0] * size[1] * (channels or 3))
     keeps_depth = request.read_version > 2
     with no_size_warning():
-        chunks = _decode_all(sources, some, size, channels, keeps_depth)
+        chunks = _decode_all(sources, some, _Form(size, channels, keeps_depth, request.crop))
     faults = {number: fault for chunk in chunks for number, fault in chunk.faults.items()}
     if faults:
         _allow_unreadable(list(faults.values()), len(sources), request)
@@ -94,29 +105,29 @@ def _common_size(sources: Sequence[Source]) -> tuple[int, ...]:
     return tuple(max(2, round(side)) for side in (sides * min(1, LONGEST_SIDE / sides.max())).tolist())
 
 
-def _decode_all(
-    sources: Sequence[Source], some: Sequence[Source], size: tuple[int, ...], channels: int, keeps_depth: bool
-) -> list[_Chunk]:
+def _decode_all(sources: Sequence[Source], some: Sequence[Source], form: _Form) -> list[_Chunk]:
     """Large files are decoded on threads, as Pillow releases the GIL. A small file's time goes in Python itself."""
     usual = statistics.median(len(each) if isinstance(each, bytes) else os.lstat(each).st_size for each in some)
-    step = min(_CHUNK, 1 + _CHUNK_PIXELS // (size[0] * size[1]), math.ceil(len(sources) / thread_count()))
+    step = min(_CHUNK, 1 + _CHUNK_PIXELS // math.prod(form.size), math.ceil(len(sources) / thread_count()))
     starts = range(0, len(sources), step)
     groups = [sources[start : start + step] for start in starts]
-    decode = partial(_decode, size=size, channels=channels, keeps_depth=keeps_depth)
+    decode = partial(_decode, form=form)
     if usual >= _LARGE_FILE:
         with ThreadPoolExecutor(thread_count()) as pool:
             return list(pool.map(decode, groups, starts))
     return list(map(decode, groups, starts))
 
 
-def _decode(sources: Sequence[Source], start: int, size: tuple[int, ...], channels: int, keeps_depth: bool) -> _Chunk:
+def _decode(sources: Sequence[Source], start: int, form: _Form) -> _Chunk:
+    size, channels, keeps_depth, crop = form
+    least_side = round(_DRAFT_MARGIN * max(size) / crop) if crop else 2 * max(size)
     pictures, whites, faults = [], [], {}
     for number, source in enumerate(sources, start):
         try:
             name = f"The image in row {number + 1}" if isinstance(source, bytes) else source
-            picture = decode_picture(source, name, least_side=2 * max(size))
+            picture = decode_picture(source, name, least_side)
             picture = picture if keeps_depth else in_8_bits(picture)
-            pictures.append(fitted(picture, size))
+            pictures.append(fitted(picture, size, crop))
             whites.append(_WHITES[picture.mode])
         except (InputError, OSError) as error:
             faults[number] = str(error)
@@ -135,18 +146,31 @@ def _decode(sources: Sequence[Source], start: int, size: tuple[int, ...], channe
     return _Chunk(images[..., :1] if (images == images[..., :1]).all() else images, white, faults)
 
 
-def fitted(picture: Image.Image, size: tuple[int, ...]) -> Image.Image:
-    """The picture stretched to (height, width), so that nothing is cut off."""
+def fitted(picture: Image.Image, size: tuple[int, ...], crop: float = 0.0) -> Image.Image:
+    """The picture at (height, width). With no `crop` it is stretched, so that nothing is cut off."""
     wanted = size[1], size[0]
-    return picture if picture.size == wanted else picture.resize(wanted, Image.Resampling.BILINEAR, reducing_gap=3)
+    if not crop:
+        return picture if picture.size == wanted else picture.resize(wanted, Image.Resampling.BILINEAR, reducing_gap=3)
+    # Resized and then cropped, in whole pixels, as the pretrained networks' own preprocessing does it.
+    covered = [round(side / crop) for side in wanted]
+    new, old = max(zip(covered, picture.size, strict=True), key=lambda pair: pair[0] / pair[1])
+    picture = _middle(picture, [math.ceil(_LONGEST * side * old / new) for side in covered])
+    width, height = (side * new // old for side in picture.size)
+    return _middle(picture.resize((width, height), Image.Resampling.BICUBIC), wanted)
 
 
-def resized(images: Array, size: tuple[int, ...]) -> Array:
+def _middle(picture: Image.Image, most: Sequence[int]) -> Image.Image:
+    width, height = map(min, picture.size, most)
+    left, top = (picture.width - width) // 2, (picture.height - height) // 2
+    return picture if (width, height) == picture.size else picture.crop((left, top, left + width, top + height))
+
+
+def resized(images: Array, size: tuple[int, ...], crop: float = 0.0) -> Array:
     """`fitted` for an array of images, of any type."""
     shape, dtype = (len(images), *size, *images.shape[3:]), np.uint8 if images.dtype == np.uint8 else np.float32
     _check_room(len(images), math.prod(shape[1:]) * np.dtype(dtype).itemsize)
     result = np.empty(shape, dtype)
     for old, new in zip(images, result, strict=True):
         for channel in np.ndindex(images.shape[3:]):
-            new[..., *channel] = fitted(Image.fromarray(old[..., *channel].astype(dtype)), size)
+            new[..., *channel] = fitted(Image.fromarray(old[..., *channel].astype(dtype)), size, crop)
     return result

@@ -1,5 +1,6 @@
 """A plain network: dense layers with one kind of activation between them, whose arrays are W1, b1, W2, b2 and so on."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -74,10 +75,15 @@ def named(pairs: Pairs) -> dict[str, Array]:
 
 
 def paired(arrays: Mapping[str, Any]) -> Pairs:
-    """Checked copies, in float64."""
+    """Checked copies, in float64, of W1, b1, W2, b2 and so on, or of a PyTorch `Sequential`'s state dict."""
+    if any(str(name).endswith("weight") for name in arrays):
+        arrays = _from_pytorch(arrays)
     numbers = range(1, max(1, (len(arrays) + 1) // 2) + 1)
     if set(arrays) != {f"{letter}{number}" for number in numbers for letter in "Wb"}:
-        raise InputError(f"Expected only arrays named W1, b1, W2, b2 and so on, but found {list(arrays)[:20]}.")
+        raise InputError(
+            f"Expected only arrays named W1, b1, W2, b2 and so on, or PyTorch's 0.weight, 0.bias, 2.weight and so on, "
+            f"but found {list(arrays)[:20]}."
+        )
     pairs: Pairs = []
     for number in numbers:
         W, b = (_numbers(arrays, f"{letter}{number}") for letter in "Wb")
@@ -86,10 +92,29 @@ def paired(arrays: Mapping[str, Any]) -> Pairs:
             below = f", after a layer of {len(pairs[-1][1])} units" if pairs else ""
             raise InputError(
                 f"W{number} has the shape {W.shape} and b{number} {b.shape}{below}. They must be (inputs, units) and "
-                "(units,), as in X @ W + b. PyTorch keeps W the other way round: transpose it."
+                "(units,), as in X @ W + b. PyTorch keeps W the other way round: transpose it, or keep the "
+                "state dict's own names."
             )
         pairs.append((W, b.ravel()))
     return pairs
+
+
+def _from_pytorch(state: Mapping[str, Any]) -> dict[str, Array]:
+    """PyTorch numbers a `Sequential`'s layers, activations included, and keeps each matrix as (units, inputs)."""
+    keys = {name: re.fullmatch(r"(.*\.|)(\d+)\.(weight|bias)", str(name)) for name in state}
+    prefix = next((key[1] for key in keys.values() if key), "")
+    for name, key in keys.items():
+        is_dense = key and key[1] == prefix and np.ndim(state.get(f"{prefix}{key[2]}.weight")) == 2
+        if not is_dense:
+            raise InputError(
+                f"{name} is not from a Linear layer of one Sequential, whose arrays are named 0.weight, 0.bias, "
+                "2.weight and so on. Only such dense layers can be imported from plain arrays."
+            )
+    pairs = []
+    for number in sorted({key[2] for key in keys.values() if key}, key=int):
+        W, bias = _numbers(state, f"{prefix}{number}.weight").T, f"{prefix}{number}.bias"
+        pairs.append((W, _numbers(state, bias) if bias in state else np.zeros(W.shape[1])))
+    return named(pairs)
 
 
 def _numbers(arrays: Mapping[str, Any], name: str) -> Array:

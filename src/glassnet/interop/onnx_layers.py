@@ -23,6 +23,7 @@ from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm, LayerNorm, RMSNorm
 from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool, Pool, Upsample
 from glassnet.nn.reshaping import Flatten, Reshape
+from glassnet.nn.vision import ClassToken, ExactGELU, Scale, TokenPool
 
 
 class Graph:
@@ -102,6 +103,30 @@ def _gelu(graph: Graph, layer: GELU, X: str) -> str:
     return graph("Mul", X, graph("Sigmoid", graph("Mul", X, slope)))
 
 
+def _exact_gelu(graph: Graph, layer: ExactGELU, X: str) -> str:
+    gate = graph("Add", graph("Erf", graph("Div", X, 2**0.5)), 1.0)
+    return graph("Mul", graph("Mul", X, gate), 0.5)
+
+
+def _scale(graph: Graph, layer: Scale, X: str, shape: Shape, gamma: Array, beta: Array | None = None) -> str:
+    axes = (-1, 1, 1) if len(shape) == 3 else (-1,)
+    Y = graph("Mul", X, gamma.reshape(axes))
+    return Y if beta is None else graph("Add", Y, beta.reshape(axes))
+
+
+def _class_token(graph: Graph, layer: ClassToken, X: str, token: Array) -> str:
+    first = graph("Gather", X, np.zeros(1, np.int64), axis=1)
+    return graph("Concat", graph("Expand", token, graph("Shape", first)), X, axis=1)
+
+
+def _token_pool(graph: Graph, layer: TokenPool, X: str, shape: Shape) -> str:
+    first = graph("Gather", X, np.array(0, np.int64), axis=1)
+    if not layer.mean:
+        return first
+    others = graph("Gather", X, np.arange(1, shape[0], dtype=np.int64), axis=1)
+    return graph("Concat", first, graph("ReduceMean", others, axes=[1], keepdims=0), axis=1)
+
+
 def _plain(operator: str) -> Callable[..., str]:
     return lambda graph, layer, X: graph(operator, X)
 
@@ -123,6 +148,9 @@ LAYERS: dict[type, Callable[..., str]] = {
     Unembedding: lambda graph, layer, X, W: graph("MatMul", X, W.T),
     Positions: lambda graph, layer, X, P: graph("Add", X, P),
     DotProductAttention: _attention,
+    Scale: _scale,
+    ClassToken: _class_token,
+    TokenPool: _token_pool,
     Upsample: _upsample,
     MaxPool: lambda graph, layer, X: graph("MaxPool", X, **_window(layer)),
     AvgPool: lambda graph, layer, X: graph("AveragePool", X, count_include_pad=1, **_window(layer)),
@@ -135,6 +163,7 @@ LAYERS: dict[type, Callable[..., str]] = {
     Softplus: _plain("Softplus"),
     SiLU: lambda graph, layer, X: graph("Mul", X, graph("Sigmoid", X)),
     GELU: _gelu,
+    ExactGELU: _exact_gelu,
     Exp: _plain("Exp"),
     Residual: lambda graph, layer, X, body, shortcut=None: graph("Add", shortcut(X) if shortcut else X, body(X)),
     Ensemble: lambda graph, layer, X, members: graph("Mean", *(member(X) for member in members)),

@@ -32,12 +32,14 @@ NOTICE = "These weights were trained outside this run. Of its recipe, only the d
 def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) -> Run:
     """Scores the model on `data`, a `Dataset` or its name or path. Data that is only in memory is saved with it.
 
-    A pretrained language model comes with no data, and takes None.
+    A pretrained model comes with no data, and takes None.
     """
     if Path(out).is_file():
         raise InputError(f"{out} is a file. Name a folder.")
+    if data is None:
+        return _save_without_data(model, Run(out), overwrite)
     if model.task.has_context:
-        return _save_language_model(model, data, Run(out), overwrite)
+        raise InputError("A language model's run has no data. Give None, and score a text with model.evaluate(FILE).")
     dataset = as_dataset(data, model.task.name)
     if dataset.task != model.task.name:
         raise InputError(f"The data is read for {dataset.task}, which the model is not for. Load it with another task.")
@@ -60,10 +62,10 @@ def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) 
     return run
 
 
-def _save_language_model(model: Model, data: Any, run: Run, overwrite: bool) -> Run:
-    if data is not None:
-        raise InputError("A language model's run has no data. Give None, and score a text with model.evaluate(FILE).")
-    recipe = Recipe(data="", layers=model.network.layers, context=model.network.input_size)
+def _save_without_data(model: Model, run: Run, overwrite: bool) -> Run:
+    network = model.network
+    context = network.input_size if model.task.has_context else None
+    recipe = Recipe(data="", layers=network.layers, loss=network.loss_function, context=context)
     with run.writing(overwrite) as new:
         new.begin(recipe, None, compute.thread_count())
         new.end(model, None, results_of({}, None, steps=0, kept_step=0, advice=NOTICE), imported=True)

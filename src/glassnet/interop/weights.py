@@ -20,6 +20,7 @@ from glassnet.errors import InputError
 from glassnet.interop.dense import Pairs, activation_of, dense_layers, is_activation, named, paired, rescaled
 from glassnet.interop.inputs import Inputs, inputs_of
 from glassnet.model.model import Model
+from glassnet.model.pretrained.source import read_weights
 from glassnet.model.registry import parse
 from glassnet.nn.layer import Layer
 from glassnet.nn.network import Network
@@ -58,7 +59,9 @@ def from_weights(
     classes: Any = None,
     task: str = "",
 ) -> Model:
-    """A model from arrays named W1, b1, W2, b2 and so on, in a dict or an .npz file.
+    """A model from arrays named W1, b1, W2, b2 and so on, in a dict, or an .npz or .safetensors file.
+
+    They may also be a PyTorch `Sequential`'s dense layers under their own names: 0.weight, 0.bias and so on.
 
     The network was trained on (x − mean) / scale, where x is the data as stored: `scale=255` for MNIST from 0 to 1.
     Both may have a number for each input. `data`, a `Dataset` or its name or path, gives the classes and the images'
@@ -117,6 +120,8 @@ def _network(pairs: Pairs, activation: Layer, inputs: Inputs, *last: Layer) -> N
 def _read(path: Path) -> dict[str, Array]:
     if not path.is_file():
         raise InputError(f"There is no file of weights at {path}.")
+    if path.suffix.lower() == ".safetensors":
+        return read_weights(path)
     try:
         with ZipFile(path) as archive:
             members = archive.namelist()
@@ -125,5 +130,8 @@ def _read(path: Path) -> dict[str, Array]:
             found = describe_wrong_file(file.read(400)) or "damaged, or not an .npz file"
         raise InputError(f"{path} is {found}.") from error
     if not all(member.endswith(".npy") for member in members):
-        raise InputError(f"{path} is not an .npz file. Save the arrays with np.savez(FILE, W1=..., b1=...).")
+        raise InputError(
+            f"{path} is not an .npz file, and pickles, such as PyTorch's own files, are never loaded. Save the arrays "
+            "with np.savez(FILE, W1=..., b1=...), or from PyTorch with np.savez(FILE, **model.state_dict())."
+        )
     return {member.removesuffix(".npy"): read_npy(path, member) for member in members}

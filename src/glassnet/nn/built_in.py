@@ -16,6 +16,7 @@ from glassnet.nn.normalisation import BatchNorm, LayerNorm, RMSNorm
 from glassnet.nn.optimizers import SGD, Adam, AdamW, Momentum, Nesterov
 from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool, Upsample
 from glassnet.nn.reshaping import Flatten, Reshape
+from glassnet.nn.vision import ClassToken, ExactGELU, Scale, TokenPool
 
 LAYERS = (
     Dense(4),
@@ -27,12 +28,15 @@ LAYERS = (
     Softplus(),
     SiLU(),
     GELU(),
+    ExactGELU(),
     Exp(),
     Identity(),
     Dropout(),
     BatchNorm(),
     LayerNorm(),
     RMSNorm(),
+    Scale(),
+    Scale(bias=False),
     Conv(4),
     Conv(3, padding="same", bias=False),
     Conv(3, size=(2, 3), stride=2, padding=1),
@@ -50,6 +54,9 @@ LAYERS = (
     Embedding(5, 3),
     Unembedding(5),
     Positions(),
+    ClassToken(),
+    TokenPool(),
+    TokenPool(mean=True),
     DotProductAttention(2),
     Attention(8, heads=2, causal=True, rotary=True),
     Sequential(Dense(4), Tanh()),

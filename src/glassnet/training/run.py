@@ -109,8 +109,8 @@ class Run:
         checksum = self.record["data_checksum"]
         if not checksum:
             raise InputError(
-                f"The run {self.folder} was imported, and has no data of its own. Score it on a text with `glassnet "
-                "evaluate RUN FILE`, or train it further with `glassnet train FILE --backbone RUN`."
+                f"The run {self.folder} was imported, and has no data of its own. Score it with `glassnet "
+                "evaluate RUN DATA`, or build on it with `glassnet train DATA --backbone RUN`."
             )
         if self._given_dataset is None and not self.recipe.data:
             raise InputError(f"The run {self.folder} was trained on arrays. Pass the same dataset again, from Python.")

@@ -29,9 +29,11 @@ if TYPE_CHECKING:
 def import_(source: str, out: Path | None, overwrite: bool, no_report: bool, as_json: bool, **flags: Any) -> None:
     """Make a run of a model that was trained elsewhere.
 
-    OWNER/NAME is a model on Hugging Face, such as distilbert/distilgpt2, and FOLDER holds such a model's files.
+    OWNER/NAME is a model on Hugging Face, such as microsoft/resnet-18, facebook/dinov2-small or
+    distilbert/distilgpt2, and FOLDER holds such a model's files.
 
-    FILE.npz holds W1, b1, W2, b2 and so on. DATA is what they learnt from, mnist by default.
+    FILE.npz holds W1, b1, W2, b2 and so on, or a PyTorch Sequential's 0.weight, 0.bias and so on. It may also be
+    FILE.safetensors. DATA is what they learnt from, mnist by default.
     """
     from glassnet import interop
     from glassnet.training.run import Run, new_folder
@@ -59,7 +61,7 @@ def _arrays(
     from glassnet import interop
     from glassnet.data.loading import load_dataset
 
-    if file.endswith((".safetensors", ".json")):
+    if file.endswith(".json") or (file.endswith(".safetensors") and Path(file).with_name("config.json").exists()):
         raise InputError(f"{file} is only part of a model. Give the folder that holds it.")
     if activation is None or scale is None:
         raise InputError(f"{file} needs --activation and --scale, such as --activation relu --scale 255.")

@@ -6,20 +6,19 @@ from typing import Any
 from glassnet.compute import Array
 from glassnet.data.schema import Schema
 from glassnet.data.tokenizers import Subwords
-from glassnet.errors import InputError
-from glassnet.interop.pretrained.source import Source
 from glassnet.model.language import LanguageModel
+from glassnet.model.pretrained.source import Source
 from glassnet.nn.attention import Attention
 from glassnet.nn.containers import Repeat, Residual, Shared
 from glassnet.nn.dense import Linear
 from glassnet.nn.embedding import Embedding, Positions, Unembedding
+from glassnet.nn.frozen import numbered
 from glassnet.nn.layer import Layer
 from glassnet.nn.more_activations import GELU
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import LayerNorm
 from glassnet.tasks.text import NextToken
 
-# The values of these settings that the layers below compute. The first holds if the config leaves one out.
 _SUPPORTED: dict[str, tuple[Any, ...]] = {
     "activation_function": ("gelu_new", "gelu_fast", "gelu_pytorch_tanh"),
     "scale_attn_weights": (True,),
@@ -31,22 +30,12 @@ _SUPPORTED: dict[str, tuple[Any, ...]] = {
 
 def build(source: Source) -> LanguageModel:
     config = source.config
-    for key, allowed in _SUPPORTED.items():
-        if config.get(key, allowed[0]) not in allowed:
-            raise InputError(
-                f"{source.name} is a variant of GPT-2 with {key}={config[key]!r}, which glassnet does not import. "
-                "Choose a model such as distilbert/distilgpt2."
-            )
+    source.check_supported(config, _SUPPORTED)
     tokenizer = Subwords(source.text("tokenizer.json"), start_token=config.get("bos_token_id") or 0)
     layers = _layers(config, tokenizer.size)
     weights = {name.removeprefix("transformer."): array for name, array in source.weights().items()}
     weights["wte.weight"] = weights["wte.weight"][: tokenizer.size]  # Rows that pad the table stand for no text.
-    values = {
-        f"{name}{number}": array
-        for number, own in enumerate(_parameters(weights, config["n_layer"]), 1)
-        for name, array in own.items()
-    }
-    network = Network(layers, config["n_positions"], values=values)
+    network = Network(layers, config["n_positions"], values=numbered(_parameters(weights, config["n_layer"])))
     return LanguageModel(network, NextToken(tokenizer.size, "token"), tokenizer, schema=Schema(is_text=True))
 
 

@@ -7,11 +7,16 @@ from collections.abc import Callable
 from os import PathLike
 
 from glassnet.errors import InputError
-from glassnet.interop.pretrained import gpt2
-from glassnet.interop.pretrained.source import Source
 from glassnet.model.model import Model
+from glassnet.model.pretrained import dinov2, gpt2, resnet
+from glassnet.model.pretrained.source import Source
 
-ARCHITECTURES: dict[str, Callable[[Source], Model]] = {"gpt2": gpt2.build}  # By the model_type in config.json.
+# By the model_type in config.json.
+ARCHITECTURES: dict[str, Callable[[Source], Model]] = {
+    "gpt2": gpt2.build,
+    "resnet": resnet.build,
+    "dinov2": dinov2.build,
+}
 
 
 def from_pretrained(name: str | PathLike) -> Model:
@@ -21,9 +26,11 @@ def from_pretrained(name: str | PathLike) -> Model:
     if architecture not in ARCHITECTURES:
         raise InputError(
             f"{name} has the architecture {architecture!r}, and glassnet imports only {', '.join(ARCHITECTURES)}. "
-            "Choose a model such as distilbert/distilgpt2 or openai-community/gpt2."
+            "Choose a model such as distilbert/distilgpt2, microsoft/resnet-18 or facebook/dinov2-small."
         )
     try:
         return ARCHITECTURES[architecture](source)
-    except (KeyError, TypeError) as error:
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
         raise InputError(f"{name} is not a whole {architecture} model ({error!r}). Save or fetch it again.") from error

@@ -1,7 +1,10 @@
 """A pretrained model's files, in a local folder or on Hugging Face. Nothing in them is ever run."""
 
 import json
+import logging
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,10 +16,21 @@ import safetensors.numpy
 from glassnet.compute import Array
 from glassnet.errors import InputError
 
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
-_SAVE_AGAIN = (
-    "Load it with the transformers library, and save the model and any tokenizer with save_pretrained(FOLDER)."
-)
+CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
+_SAVE_AGAIN = "Load it with transformers, and save it and its tokenizer or processor with save_pretrained(FOLDER)."
+
+
+def read_weights(path: Path) -> dict[str, Array]:
+    try:
+        return safetensors.numpy.load_file(path)
+    except safetensors.SafetensorError as error:
+        raise InputError(f"{path} is cut short or damaged, or is a Git LFS pointer. Fetch it again.") from error
+    except (TypeError, AttributeError) as error:
+        raise InputError(f"{path} holds a type that NumPy lacks, such as bfloat16. Save it as float32.") from error
+
+
+class DownloadError(InputError):
+    """Hugging Face could not be reached."""
 
 
 class Source:
@@ -29,23 +43,29 @@ class Source:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        text = self.text(CONFIG)
+        return self.settings(CONFIG)
+
+    def settings(self, file: str) -> dict[str, Any]:
+        text = self.text(file)
         try:
             return dict(json.loads(text))
         except (ValueError, TypeError) as error:
-            raise InputError(f"The {CONFIG} of {self.name} is damaged. Fetch it again.") from error
+            raise InputError(f"The {file} of {self.name} is damaged. Fetch it again.") from error
+
+    def check_supported(self, settings: Mapping[str, Any], supported: Mapping[str, tuple[Any, ...]]) -> None:
+        """`supported` has the values that glassnet's layers compute. The first holds if a setting is left out."""
+        for key, allowed in supported.items():
+            if settings.get(key, allowed[0]) not in allowed:
+                raise InputError(
+                    f"{self.name} is a variant with {key}={settings[key]!r}, which glassnet does not import. "
+                    f"Choose a model with {key}={allowed[0]!r}."
+                )
 
     def text(self, file: str) -> str:
         return self._path(file).read_text("utf-8-sig", "replace")
 
     def weights(self) -> dict[str, Array]:
-        path = self._path(WEIGHTS)
-        try:
-            return safetensors.numpy.load_file(path)
-        except safetensors.SafetensorError as error:
-            raise InputError(f"{path} is cut short or damaged, or is a Git LFS pointer. Fetch it again.") from error
-        except (TypeError, AttributeError) as error:
-            raise InputError(f"{path} holds a type that NumPy lacks, such as bfloat16. Save it as float32.") from error
+        return read_weights(self._path(WEIGHTS))
 
     def _path(self, file: str) -> Path:
         if not self._folder.is_dir():
@@ -55,9 +75,14 @@ class Source:
         return self._folder / file
 
     def _download(self, file: str) -> Path:
-        from huggingface_hub import errors, hf_hub_download
+        """A file that was fetched once is used as it is, so a run can be repeated, and needs no network."""
+        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
         try:
+            if isinstance(cached := try_to_load_from_cache(self.name, file), str):
+                return Path(cached)
+            if file == WEIGHTS:
+                self._announce()
             return Path(hf_hub_download(self.name, file))
         except errors.LocalEntryNotFoundError as error:
             raise self._cannot_fetch(
@@ -75,8 +100,20 @@ class Source:
                 raise
             raise self._cannot_fetch(file, f"the download failed ({type(error).__name__}). Try again") from error
 
+    def _announce(self) -> None:
+        from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
+
+        size = get_hf_file_metadata(hf_hub_url(self.name, WEIGHTS)).size or 0
+        licence = None
+        with suppress(InputError):  # A model need not have a card.
+            licence = re.search(r"^license: *([\w. -]+)", self.text(CARD), re.MULTILINE)
+        logging.getLogger("glassnet").warning(
+            f"Downloading {self.name} from Hugging Face ({size / 1e6:,.0f} MB, licence "
+            f"{licence[1] if licence else 'not stated'}). It is kept in {constants.HF_HUB_CACHE} for later runs."
+        )
+
     def _cannot_fetch(self, file: str, problem: str) -> InputError:
-        return InputError(
+        return DownloadError(
             f"Cannot fetch {file} of {self.name}: {problem}, or download the model's files from "
             f"https://huggingface.co/{self.name} on another machine, and give their folder."
         )
