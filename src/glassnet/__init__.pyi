@@ -72,6 +72,10 @@ from .nn.pooling import Upsample as Upsample
 from .nn.reshaping import Flatten as Flatten
 from .nn.reshaping import Reshape as Reshape
 from .nn.train_state import TrainState as TrainState
+from .nn.vision import ClassToken as ClassToken
+from .nn.vision import ExactGELU as ExactGELU
+from .nn.vision import Scale as Scale
+from .nn.vision import TokenPool as TokenPool
 from .perturb import battery as battery
 from .perturb.attacks import FGSM as FGSM
 from .perturb.attacks import PGD as PGD
