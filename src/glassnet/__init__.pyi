@@ -83,7 +83,9 @@ from .perturb.augmentation import Augmentation as Augmentation
 from .perturb.corruptions import Corruption as Corruption
 from .perturb.corruptions import Noise as Noise
 from .report import plots as plots
+from .report.audit_page import write_audit as write_audit
 from .report.page import write_report as write_report
+from .studies.audit import audit as audit
 from .studies.comparison import compare as compare
 from .studies.results import Results as Results
 from .studies.runner import run_study as run_study

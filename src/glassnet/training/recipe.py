@@ -42,6 +42,7 @@ _GROUPS = {"augmentation": tuple(each.name for each in dataclasses.fields(Augmen
 _RARE_KEYS = (
     "noise",
     "fresh_noise",
+    "label_noise",
     "adversarial",
     "adversarial_steps",
     "fold",
@@ -107,6 +108,7 @@ class Recipe:
     noise: float = 0
     corruption: Corruption | None = None
     fresh_noise: bool = False
+    label_noise: float = 0
     adversarial: float = 0.0
     adversarial_steps: int = 7
     train_size: int | None = None
@@ -170,6 +172,7 @@ class Recipe:
     def _check_stress(self) -> None:
         Noise(self.noise)  # These check their own settings.
         PGD(self.adversarial, self.adversarial_steps)
+        check_number("label_noise, a percentage,", self.label_noise, below=100)
         if not self.fresh_noise and any("noise" in change for change in self.changes):
             raise InputError("The noise can change part-way only if it is drawn for each batch. Set fresh_noise=true.")
         if self.train_size is not None:
