@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.compute.arguments import Stateful
-from glassnet.compute.buffers import Array, NamedArrays
+from glassnet.compute.buffers import Array, NamedArrays, Shape
 from glassnet.compute.cache import jit
 from glassnet.compute.primitives import peak
 from glassnet.compute.rows import Batch, Rows, Samples
@@ -17,6 +17,7 @@ from glassnet.compute.thread_pool import thread_count
 CACHED_NUMBERS = 300_000  # A thread takes as many rows at a time as keep all that they give in its cache,
 USUAL_ROWS = (48, 288)  # within these bounds, which make reading the matrices worth while,
 MOST_NUMBERS = 4_000_000  # and never more than this.
+MOST_NUMBERS_IN_CHUNKS = 400_000_000  # Chunks of images share their memory, so few of these are ever held at once.
 TILE_ROWS = 24  # A multiple of every tile's height.
 
 RowFunction = Callable[[Any, Samples], Sequence[Any]]
@@ -26,6 +27,7 @@ class Mappable(Stateful):
     """What `map_rows` needs to know of the object that a function is given."""
 
     parameters: NamedArrays
+    shapes: Sequence[Shape]  # Of the arrays that a row gives rise to.
     rows_per_thread: int
     may_pad: bool  # Whether extra rows in a batch cannot change the results of the others.
 
@@ -36,6 +38,13 @@ def rows_per_thread(numbers_per_row: int, matrix_numbers: int) -> int:
     if matrix_numbers > CACHED_NUMBERS:
         rows = USUAL_ROWS[1]  # The matrices do not fit in the cache, so they are what costs.
     return max(1, min(rows, MOST_NUMBERS // numbers_per_row))
+
+
+def _rows_at_once(owner: Mappable) -> int:
+    """Huge weights are fetched from memory, and perhaps transformed, for each batch. That needs enough rows to pay."""
+    if owner.parameters.layout.size <= MOST_NUMBERS:
+        return owner.rows_per_thread
+    return max(owner.rows_per_thread, min(TILE_ROWS, MOST_NUMBERS_IN_CHUNKS // sum(map(math.prod, owner.shapes))))
 
 
 @lru_cache(maxsize=1024)
@@ -66,8 +75,9 @@ def _with_checks(function: RowFunction, owner: Any, samples: Samples, checks_par
     return [*results, peak(samples.X), _zero_if_finite(suspects)]
 
 
-_many_rows = jit(_with_checks)
-_one_row = jit(_with_checks, skips_zeros=False)  # Skipping would save less than checking the parameters then costs.
+# Each is a pair, for float32 and for bfloat16. In one row, skipping would save less than checking the parameters costs.
+_MANY_ROWS = jit(_with_checks), jit(_with_checks, bfloat16=True)
+_ONE_ROW = jit(_with_checks, skips_zeros=False), jit(_with_checks, skips_zeros=False, bfloat16=True)
 
 
 class Mapped(NamedTuple):
@@ -76,13 +86,15 @@ class Mapped(NamedTuple):
     seems_finite: bool  # If not, a parameter may be NaN or infinite.
 
 
-def map_rows(function: RowFunction, owner: Mappable, source: Rows, targets: Array | None = None) -> Mapped:
+def map_rows(
+    function: RowFunction, owner: Mappable, source: Rows, targets: Array | None = None, bfloat16: bool = False
+) -> Mapped:
     """`function(owner, samples)` gives arrays that have a row for each sample."""
-    total = len(source)
+    total, many_rows = len(source), _MANY_ROWS[bfloat16]
     if total == 1:
-        *results, largest, zero = _one_row(function, owner, Batch(source, range(1), targets), False)
+        *results, largest, zero = _ONE_ROW[bfloat16](function, owner, Batch(source, range(1), targets), False)
         return Mapped(results, largest, zero == 0)
-    size = _batch_size(total, thread_count() * owner.rows_per_thread)
+    size = _batch_size(total, thread_count() * _rows_at_once(owner))
     padded_size = size if owner.may_pad else 0
 
     def batch(start: int) -> Batch:
@@ -90,7 +102,7 @@ def map_rows(function: RowFunction, owner: Mappable, source: Rows, targets: Arra
         return Batch(source, range(start, stop), None if targets is None else targets[start:stop], None, padded_size)
 
     # A single batch can be over in microseconds, so its check goes in the same call.
-    *first, largest, zero = _many_rows(function, owner, batch(0), total <= size)
+    *first, largest, zero = many_rows(function, owner, batch(0), total <= size)
     if total <= size:
         return Mapped([each[:total] for each in first], largest, zero == 0)
     results, peaks = [np.empty((total, *each.shape[1:]), each.dtype) for each in first], [largest]
@@ -98,5 +110,5 @@ def map_rows(function: RowFunction, owner: Mappable, source: Rows, targets: Arra
         result[:size] = each
     for start in range(size, total, size):
         parts = [result[start : start + size] for result in results]
-        peaks.append(_many_rows(function, owner, batch(start), False, into=parts)[0])
+        peaks.append(many_rows(function, owner, batch(start), False, into=parts)[0])
     return Mapped(results, float(np.max(peaks)), all_finite(owner.parameters))

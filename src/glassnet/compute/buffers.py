@@ -54,7 +54,8 @@ def _padded(shape: Shape, dtype: DTypeLike) -> Shape:
     per_line = CACHE_LINE // (4 if dtype == BFLOAT16 else np.dtype(dtype).itemsize)  # bfloat16 is read as float32.
     lines = -(-shape[-1] // per_line) if shape else 1
     # Rows an odd number of lines apart fall in different cache sets. Images stay tight, so that windows are runs.
-    if len(shape) in (2, 3) and lines > 2:
+    is_matrix = len(shape) in (2, 3) or shape[:2] == (1, 1)  # The filters of a 1 × 1 convolution are one.
+    if is_matrix and lines > 2:
         lines |= 1
     return (*shape[:-1], lines * per_line)
 
