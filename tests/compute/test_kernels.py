@@ -201,6 +201,20 @@ def test_skipping_zeros_changes_no_bit():
     assert_array_equal(product(sparse.astype(np.float32))[0], among_dense_rows[:4])
 
 
+@pytest.mark.parametrize(("channels", "filters", "size"), [(64, 40, 1), (128, 33, 3), (256, 260, 2), (250, 70, 2)])
+def test_a_convolution_over_many_sparse_channels(channels, filters, size):
+    rng, conv = np.random.default_rng(0), gn.Conv(filters, size, stride=2, padding=size // 2)
+    X = rng.normal(size=(3, 5, 6, channels)) * (rng.random((3, 5, 6, channels)) < 0.1)
+    arrays = {"X": X, "W": rng.normal(size=(size, size, channels, filters))}
+
+    def products(given):
+        Y = conv.forward(given["X"], given["W"])
+        return [Y, conv.backward(given["X"], Y, given["W"]), conv.gradients(given["X"], Y, given["W"])["W"]]
+
+    for found, exact in zip(jit(products)(among(np.nan, np.float32, **arrays)), products(arrays), strict=True):
+        assert_allclose(found, exact, atol=1e-5 * np.abs(exact).max())
+
+
 def mixture(x, row, column):
     centred = x - x.mean(axis=-1, keepdims=True)
     spread = x.max(axis=-1, keepdims=True) - x.min(axis=-1, keepdims=True)

@@ -53,9 +53,8 @@ def allocation(value: Any) -> Array | None:
 def _padded(shape: Shape, dtype: DTypeLike) -> Shape:
     per_line = CACHE_LINE // (4 if dtype == BFLOAT16 else np.dtype(dtype).itemsize)  # bfloat16 is read as float32.
     lines = -(-shape[-1] // per_line) if shape else 1
-    # Rows an odd number of lines apart fall in different cache sets. Images stay tight, so that windows are runs.
-    is_matrix = len(shape) in (2, 3) or shape[:2] == (1, 1)  # The filters of a 1 × 1 convolution are one.
-    if is_matrix and lines > 2:
+    # Rows an odd number of lines apart fall in different cache sets. Short pixels stay tight, so that windows are runs.
+    if len(shape) > 1 and lines > (2 if len(shape) < 4 else 15):
         lines |= 1
     return (*shape[:-1], lines * per_line)
 

@@ -65,7 +65,7 @@ class ProductJob(NamedTuple):
     a: int
     a_rows: int
     a_columns: int
-    a_step: int  # From each entry of `a_columns` to the next, where zeros may be skipped.
+    a_step: int  # From each entry of `a_columns` to the next, within one word of a mask.
     b_rows: int
     b_step: int  # The same for `b_rows`, or 0 if it is uneven.
     operands: int  # Of the tiles' epilogue.

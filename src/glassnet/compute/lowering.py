@@ -264,9 +264,7 @@ class Lowering:
 
     def _left(self, node: Node) -> Matrix:
         if node.operation == "conv":
-            patches = node.attributes[0].view(self._row_major(self.array(node.inputs[0])))
-            # A window of one pixel is a run of memory, whose zeros can be found and skipped.
-            return Matrix(patches[..., 0, 0, :]) if patches.shape[3:5] == (1, 1) else Matrix(patches, 3)
+            return Matrix(node.attributes[0].view(self._row_major(self.array(node.inputs[0]))), 3)
         return Matrix(np.atleast_2d(self.as_floats(node.inputs[0])))
 
     def _right(self, node: Node) -> Array:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassnet.compute.buffers import Array, offsets
+from glassnet.compute.jobs import MASK_BITS
 
 
 def even_step(table: Array) -> int:
@@ -36,7 +37,8 @@ class Matrix(NamedTuple):
     def mask_kernel(self) -> str | None:
         """The kernel that can make masks of its non-zeros, if they lie in runs along the rows or down the columns."""
         array = self.array
-        if self.column_axes == 1 and array.strides[-1] == array.itemsize:
+        has_whole_words = self.column_axes == 1 or array.shape[-1] % MASK_BITS == 0  # No word spans two runs.
+        if has_whole_words and array.strides[-1] == array.itemsize:
             return "masks.along_rows"
         has_runs = self.column_axes == array.ndim - 1 and (array.strides[0] == array.itemsize or len(array) == 1)
         return "masks.down_columns" if has_runs and (len(self.columns) == 1 or even_step(self.columns)) else None

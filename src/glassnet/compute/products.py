@@ -41,7 +41,7 @@ def product(
         a=arena.address(a.array),
         a_rows=arena.address(a.rows),
         a_columns=arena.address(a.columns),
-        a_step=even_step(a.columns),
+        a_step=even_step(a.columns[:MASK_BITS]),
         b_rows=arena.address(b.rows),
         b_step=even_step(b.rows),
         operands=loop_job + WORD * len(LoopJob._fields),

@@ -24,14 +24,15 @@ def _mask_kernel(dtype: str, write_masks: Callable[[Code, Any, Value, Value], No
 
 
 def along_rows(dtype: str) -> Source:
-    """For a matrix whose rows are runs of memory."""
+    """For a matrix in which each word's 64 numbers are a run of memory."""
 
     def write_masks(code: Code, job: Any, k: Value, length: Value) -> None:
         within = (length < MASK_BITS).choose((code.integer(1) << length) - 1, -1)
+        start = job.a + code.word(job.a_columns, k)
         with code.loop(job.top, job.bottom) as row:
-            first, bits = code.word(job.a_rows, row) + job.a, code.integer(0)
+            first, bits = code.word(job.a_rows, row) + start, code.integer(0)
             for lane in range(0, MASK_BITS, code.lanes):
-                numbers = code.load(first + (k + lane) * code.dtype.itemsize)
+                numbers = code.load(first + lane * code.dtype.itemsize)
                 bits = bits | (numbers.compare("!=", 0.0).bits() << lane)
             code.store(mask_address(job, row, k), bits & within)
 

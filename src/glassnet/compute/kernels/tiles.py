@@ -83,9 +83,10 @@ class _PanelWriter:
         code = self.code
         with code.loop(first_k, stop_k, MASK_BITS) as base:
             bits = Variable(code.read(mask_address(self.job, row, base)))
+            start = code.word(self.job.a_columns, base)
             with code.repeat(lambda: bits.get().compare("!=", 0)):
-                k = base + bits.get().lowest_bit()
-                self.add_term(k, k * self.job.a_step)
+                place = bits.get().lowest_bit()
+                self.add_term(base + place, start + place * self.job.a_step)
                 bits.set(bits.get() & (bits.get() - 1))
 
     def add_term(self, k: Value, a_column: Value) -> None:
