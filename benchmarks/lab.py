@@ -25,7 +25,7 @@ STROKES = """async () => {
   const pad = document.querySelector(".pad > canvas"), box = pad.getBoundingClientRect(), times = [];
   const fetchNow = window.fetch;
   let isSent;
-  window.fetch = (url, request) => ((isSent ||= request.body.includes('"ink"')), fetchNow(url, request));
+  window.fetch = (url, request) => ((isSent ||= request.body.includes('"strokes"')), fetchNow(url, request));
   for (let number = 0; number < 60; number++) {
     const along = (turn) => 0.5 + 0.3 * turn(number / 10);
     const [clientX, clientY] = [box.x + box.width * along(Math.cos), box.y + box.height * along(Math.sin)];
@@ -75,6 +75,7 @@ def row(title, milliseconds, goal):
 def strokes(url, page):
     def draw(title, run):
         page.goto(url)
+        page.wait_for_selector(".said")
         page.select_option("#run", str(run))
         page.wait_for_selector(".said")
         times = page.evaluate(STROKES)
@@ -103,7 +104,7 @@ def sliders(url):
         "Mistakes, the threshold", "mistakes/overview", [{"threshold": share / 100} for share in range(5, 100, 5)]
     )
     yield slide("Stress, noise, two runs", "stress/score", [{"noise": level} for level in range(3, 100, 5)], other=2)
-    severities, sizes = [{"severity": level} for level in range(1, 6)], [{"epsilon": size} for size in range(3, 80, 4)]
+    severities, sizes = [{"severity": level} for level in range(1, 6)], [{"epsilon": n / 200} for n in range(3, 60, 3)]
     for corruption in ("gaussian noise", "rotation", "blur"):  # The first is the slowest of all.
         title = f"Stress, {corruption}, two runs, before its chart is drawn"
         yield slide(title, "stress/score", severities, other=2, corruption=corruption)
@@ -111,8 +112,8 @@ def sliders(url):
     yield slide("Stress, FGSM, two runs", "stress/score", sizes, other=2)
     yield slide("Stress, PGD, two runs", "stress/score", sizes[::2], count=1000, other=2, attack="pgd")
     levels = [{"noise": level} for level in range(5, 50, 5)]
-    yield slide("Stress, noise under FGSM, two runs", "stress/score", levels, other=2, epsilon=9)
-    yield slide("Stress, blur under FGSM, two runs", "stress/score", severities, other=2, epsilon=9)
+    yield slide("Stress, noise under FGSM, two runs", "stress/score", levels, other=2, epsilon=0.035)
+    yield slide("Stress, blur under FGSM, two runs", "stress/score", severities, other=2, epsilon=0.035)
 
 
 def live_training(url, page):
@@ -148,6 +149,17 @@ def following(url):
     yield row("Follow the numbers, a new image", times, 100)
 
 
+def stressed_sample(url):
+    """From all over the test set, as a later image takes longer: its random draws follow the others'."""
+    for title, run in {"mlp": 1, "cnn": 3}.items():
+        times = []
+        for level in range(1, 11):
+            began = time.perf_counter()
+            ask(url, "stress/sample", run=run, sample={"test": 1000 * level - 1}, noise=level, severity=3, epsilon=0.1)
+            times.append(1000 * (time.perf_counter() - began))
+        yield row(f"Stress, the shown image under blur, noise and FGSM, {title}", times, 100)
+
+
 def rows(wanted):
     if not wanted("Lab: "):
         return
@@ -157,4 +169,10 @@ def rows(wanted):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         with lab("clean", "noisy", "cnn") as url:
-            yield from [*strokes(url, page), *following(url), *sliders(url), *live_training(url, page)]
+            yield from [
+                *strokes(url, page),
+                *following(url),
+                *stressed_sample(url),
+                *sliders(url),
+                *live_training(url, page),
+            ]

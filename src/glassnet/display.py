@@ -1,7 +1,8 @@
-"""How things are shown: shapes, counts and lists as text, and tables and a progress bar for Jupyter and Colab."""
+"""How things are shown: numbers, names and lists as text, and tables and a progress bar for Jupyter and Colab."""
 
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 from typing import TypeVar
@@ -24,6 +25,44 @@ def listed(names: Iterable[object], most: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """To so many significant figures, but with every digit before the point: 441,960 and not 4.4196e+05.
+
+    Only a number under 0.0001, or of more than 15 digits, gets an exponent. The lab's format.js follows the same rule.
+    """
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:z,.{digits}g}"
+
+
+def quantity(value: float, unit: str = "", digits: int = 4) -> str:
+    """A table's number in its column's unit, where 0.173 is 17.3%. A year such as 2024 gets no comma."""
+    value = 100 * value if unit == "%" else value
+    text = figure(value, digits)
+    text = text.replace(",", "") if abs(value) < 10_000 else text
+    return f"{text}%" if unit == "%" else f"{text} {unit}".rstrip()
+
+
+def shortened(names: Sequence[str], longest: int) -> list[str]:
+    """Long names lose their middle. Names that would then be alike keep the place at which they differ instead."""
+    half = longest // 2
+    alike = defaultdict(set)
+    for name in names:
+        alike[name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"].add(name)
+    short = {}
+    for text, group in alike.items():
+        short |= _told_apart(sorted(group), longest) if len(group) > 1 else {group.pop(): text}
+    return [short[name] for name in names]
+
+
+def _told_apart(names: list[str], longest: int) -> dict[str, str]:
+    """Each from just before their first difference, and numbered if that still leaves two alike."""
+    shared = next(at for at in range(len(names[0]) + 1) if len({name[at : at + 1] for name in names}) > 1)
+    start = max(0, shared - longest // 3)
+    texts = [f"…{name[start : start + longest - 2]}…" for name in names]
+    if len(set(texts)) < len(texts):
+        texts = [f"{text[:-4]}… {number}" for number, text in enumerate(texts, 1)]
+    return dict(zip(names, texts, strict=True))
 
 
 class Markup(str):

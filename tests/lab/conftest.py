@@ -107,14 +107,38 @@ def outputs_run(request, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def browser():
-    if not CHROMIUM:
-        pytest.skip(NO_BROWSER)
+def playwright():
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=45_000)  # The first answers may have to compile.
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+def browser(request):
+    if not CHROMIUM:
+        pytest.skip(NO_BROWSER)
+    return request.getfixturevalue("playwright").chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture(scope="session")
+def visit_every_view():
+    """Opens each view that a page or a frame offers, waits for its answers, and gives the views' names."""
+    from playwright.sync_api import expect
+
+    def visit(page, check=lambda name: None):
+        expect(page.locator("nav a").first).to_be_visible()
+        names = [link.get_attribute("data-key") for link in page.locator("nav a").all()]
+        for name in names:
+            page.locator(f"nav a[data-key='{name}']").click()
+            expect(page.locator(f"main.{name} :is(canvas, .bar, input, textarea):visible").first).to_be_visible()
+            expect(page.locator("[aria-busy=true]")).to_have_count(0)
+            expect(page.locator(".failed, #trouble:visible")).to_have_count(0)
+            check(name)
+        return names
+
+    return visit
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -11,6 +12,7 @@ import httpx
 import pytest
 
 import glassnet as gn
+from glassnet.cli import app
 from glassnet.lab import launch
 
 
@@ -48,7 +50,28 @@ def test_bad_requests_get_a_reason(serve, table_run):
     assert "3 numbers" in lab.refusal("draw/look", sample={"values": [1, "a", 3]})
     assert "categories" in lab.refusal("draw/look", sample={"values": [1, 99, 3]})
     assert "not images" in lab.refusal("draw/photo", photo="")
-    assert "needs pixels" in lab.refusal("stress/score", epsilon=5)
+    assert "needs pixels" in lab.refusal("stress/score", epsilon=0.1)
+
+
+def test_data_is_read_with_the_given_settings_and_a_runs_own(
+    serve, people, regression_run, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr(launch.Lab, "wait", lambda lab: None)
+    flags = ["--label", "age", "--task", "regression", "--column", "income=drop", "--port", "0", "--no-browser"]
+    app(["lab", "--data", str(people), *flags], standalone_mode=False)
+    said = capsys.readouterr().err
+    assert "predict age" in said and "income" in said
+    moved = shutil.copy(people, tmp_path / "moved.csv")
+    for run in (regression_run.folder, regression_run):
+        assert serve(run, data=moved)("units/score")["score"] == pytest.approx(regression_run.results["test_r2"])
+    with pytest.raises(gn.InputError, match="read already"):
+        serve(data=regression_run.dataset, label="age")
+
+
+def test_runs_have_different_names(serve, table_run, tmp_path):
+    copies = [shutil.copytree(table_run.folder, tmp_path / name) for name in ("a/x/run", "b/x/run", "y/run")]
+    names = [run["name"] for run in serve(*copies, table_run, table_run)("runs")["runs"]]
+    assert names == ["a/x/run", "b/x/run", "y/run", "a&amp;b", "a&amp;b (2)"]
 
 
 def test_a_busy_port_is_named_or_passed_over(serve, table_run, monkeypatch):

@@ -15,8 +15,8 @@ def test_every_view_answers(serve, outputs_run):
     assert float(loss["lines"][-1][2:]) == pytest.approx(model.evaluate(test[:1]).loss, rel=0.01)
     for path in ("units/score", "mistakes/overview"):
         assert lab(path)["score"] == pytest.approx(outputs_run.results[f"test_{measure}"])
-    assert lab("units/one", layer="W1", unit=0)["votes"]["names"] == model.task.output_names
-    assert len(lab("units/map", position=2)["places"]) == len(test)
+    assert lab("units/one", layer="W1", unit=0)["effects"]["names"] == model.task.output_names
+    assert len(lab("units/map_of", position=2)["places"]) == len(test)
     true, predicted = lab("mistakes/overview").get("commonest", (0, 0))
     case = lab("mistakes/cases", true=true, predicted=predicted)["cases"][0]
     assert case["reasons"][0]["name"] in model.task.output_names
@@ -32,4 +32,4 @@ def test_an_autoencoder_opens_on_its_units(serve, digits, tmp_path):
     assert lab("runs")["runs"][0]["views"] == ["units"]
     assert lab("units/score")["score"] == pytest.approx(run.results["test_r2"])
     assert lab("units/page", layer="W1")["picture"] and lab("units/one", layer="W1", unit=0)["weights"]
-    assert len(lab("units/map", position=1)["places"]) == len(digits.test)
+    assert len(lab("units/map_of", position=1)["places"]) == len(digits.test)

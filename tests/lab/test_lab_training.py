@@ -1,10 +1,14 @@
+import inspect
+import re
 import shlex
 from pathlib import Path
 
 import pytest
 
 import glassnet as gn
+from glassnet.analysis import diagnoses
 from glassnet.cli import app
+from glassnet.lab.views.train import CURES
 
 
 def weights(folder):
@@ -65,13 +69,20 @@ def test_a_diverging_run_says_so_and_the_lab_goes_on(serve, regression_run):
     assert lab.ended()["state"] == "finished"
 
 
-def test_a_second_tab_cannot_replace_a_training_or_steer_one_that_it_has_not_seen(serve, table_run):
+def test_a_second_tab_cannot_replace_a_training_and_steers_only_the_one_that_it_names(serve, table_run):
     lab = serve(table_run)
     first = lab("train/start", stepwise=True)["id"]
     assert "under way" in lab.refusal("train/start")
     lab("train/steer", training=first, action="stop")
     lab("train/start", stepwise=True)
-    assert "Another tab" in lab.refusal("train/steer", training=first, action="stop")
+    assert lab("train/steer", training=first, action="stop")["id"] == first
+    assert lab("train/watch")["state"] == "paused"
+    assert "not trained here" in lab.refusal("train/steer", training=1, action="stop")
+
+
+def test_every_diagnosis_has_a_cure_in_the_forms_terms():
+    names = re.findall(r'Diagnosis\(\s*"([^"]+)"', inspect.getsource(diagnoses))
+    assert set(names) == set(CURES) and not re.search("--|=", " ".join(CURES.values()))
 
 
 @pytest.mark.parametrize(

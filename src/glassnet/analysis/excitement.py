@@ -1,15 +1,19 @@
 """Top activations: the samples and classes that activate each unit most, and the units that matter most to a class."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassnet.analysis.responses import dead_units, unit_outputs
+from glassnet.analysis.responses import dead_units, network_inputs, unit_outputs
 from glassnet.checks import check_count
-from glassnet.compute import Array
+from glassnet.compute import Array, Rows, Samples
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.model.model import Model
+from glassnet.nn import inference
+from glassnet.nn.losses import one_hot
+from glassnet.nn.network import Network
 from glassnet.tasks.classification import class_numbers
 
 
@@ -66,6 +70,31 @@ def class_means(model: Model, split: Split, position: int) -> Array:
         seen += len(outputs)
     counts = np.bincount(true, minlength=len(sums))
     return sums / np.where(counts, counts, np.nan)[:, None]
+
+
+def effective_weights(model: Model, inputs: Any, position: int) -> Array:
+    """How much each output rises when a unit of the layer at `position` rises by 1, as (units, outputs).
+
+    It is the gradient's mean over these samples, so for the last hidden layer it is just the last layer's weights.
+    A filter's whole map rises together.
+    """
+    rows, query = network_inputs(model, inputs), _unit_gradients(position)
+    means = []
+    for output in range(model.network.output_size):
+        (gradients,) = inference.predict(model.network, query, Rows(rows), np.full(len(rows), output)).results
+        means.append(gradients.mean(axis=0, dtype=float))
+    return np.transpose(means)
+
+
+@cache  # The same query is then the same object, and finds its compiled program again.
+def _unit_gradients(position: int) -> inference.Query:
+    def query(network: Network, samples: Samples) -> list[Array]:
+        forward = inference.Pass(network, samples, wanted=["X"])
+        forward.backward(dZ=one_hot(samples.targets, forward.Z))
+        dY = forward.at_layers("dY")[position]
+        return [dY.reshape(len(dY), -1, dY.shape[-1]).sum(axis=1)]
+
+    return query
 
 
 def top_units(weights: Array, count: int, dead: Array | None = None) -> tuple[Array, Array]:

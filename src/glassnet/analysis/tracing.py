@@ -12,10 +12,10 @@ from glassnet.nn import inference
 from glassnet.nn.losses import one_hot
 from glassnet.nn.network import Network
 
-NUDGE = 1e-5
+EPSILON = 1e-5  # The step of a finite difference.
 
 
-class Passage(NamedTuple):
+class LayerValues(NamedTuple):
     """One layer's input and output, and the loss's gradient for each."""
 
     X: Array
@@ -27,12 +27,12 @@ class Passage(NamedTuple):
 class WeightCheck(NamedTuple):
     value: float
     backpropagated: float
-    loss_below: float  # With the weight lower by `NUDGE`,
+    loss_below: float  # With the weight lower by `EPSILON`,
     loss_above: float  # and higher.
 
     @property
     def finite_difference(self) -> float:
-        return (self.loss_above - self.loss_below) / (2 * NUDGE)
+        return (self.loss_above - self.loss_below) / (2 * EPSILON)
 
 
 def _as_batch(label: Any) -> Array:
@@ -40,11 +40,11 @@ def _as_batch(label: Any) -> Array:
     return np.reshape(label, (1, -1) if np.size(label) > 1 else 1)
 
 
-def _passages(network: Network, samples: Samples, key: None) -> list[Array]:
+def _layer_values(network: Network, samples: Samples, key: None) -> list[Array]:
     """Every layer's X, then every layer's Y, dY and dX."""
     forward = inference.Pass(network, samples, wanted=["X"])
     forward.backward()
-    return [array for name in Passage._fields for array in forward.at_layers(name)]
+    return [array for name in LayerValues._fields for array in forward.at_layers(name)]
 
 
 class Trace:
@@ -58,9 +58,9 @@ class Trace:
         self._X, self._T = network_inputs(model, sample).astype(float), model.targets(_as_batch(label))
         if len(self._X) != 1:
             raise InputError(f"A trace follows one sample at a time, not {len(self._X):,}.")
-        arrays = inference.run(network, _passages, network.batch(self._X, self._T))
+        arrays = inference.run(network, _layer_values, network.batch(self._X, self._T))
         count = len(network.bound_layers)
-        self.passages = [Passage(*(batch[0] for batch in arrays[position::count])) for position in range(count)]
+        self.passages = [LayerValues(*(batch[0] for batch in arrays[position::count])) for position in range(count)]
         self.targets = one_hot(self._T, self.passages[-1].Y.reshape(1, -1))[0]  # One for each output.
         self.prediction = network.probabilities(self._X)[0]
         self.loss = network.loss(self._X, self._T)
@@ -78,7 +78,7 @@ class Trace:
     def check(self, name: str, index: tuple[int, ...]) -> WeightCheck:
         """One weight's gradient, by backpropagation and by finite differences."""
         value = float(self.network.parameters[name][index])
-        below, above = (self.loss_with(name, index, value + nudge) for nudge in (-NUDGE, NUDGE))
+        below, above = (self.loss_with(name, index, value + change) for change in (-EPSILON, EPSILON))
         return WeightCheck(value, float(self.gradients[name][index]), below, above)
 
     def loss_after_step(self, lr: float) -> float:

@@ -2,10 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import get_args
 
 import numpy as np
 from starlette.applications import Starlette
@@ -15,44 +14,14 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
 from glassnet.errors import InputError
+from glassnet.lab import frame
 from glassnet.lab.guard import Guard
 from glassnet.lab.query import Query, plain
 from glassnet.lab.session import LabSession
-from glassnet.lab.views import draw, follow, mistakes, shell, stress, train, units
+from glassnet.lab.view import Answer, Queue
+from glassnet.lab.views import VIEWS
 
 MOST_BYTES = 28 << 20  # Of a request. In base 64, that is a photo of 20 MB.
-
-Answer = Callable[[LabSession, Query], dict[str, Any]]
-
-# Each lane is one thread, which keeps its compiled workspaces warm. A stroke never waits behind a slow answer.
-LANES: dict[str, dict[str, Answer]] = {
-    "strokes": {"draw/look": draw.look, "draw/samples": draw.samples},
-    "training": {
-        "runs": shell.runs,
-        "train/start": train.start,
-        "train/steer": train.steer,
-        "train/watch": train.watch,
-    },
-    "views": {
-        "draw/photo": draw.photo,
-        "follow/step": follow.step,
-        "units/page": units.page,
-        "units/one": units.one,
-        "units/score": units.score,
-        "stress/pair": stress.pair,
-        "stress/sample": stress.sample,
-        "stress/score": stress.score,
-        "mistakes/overview": mistakes.overview,
-        "mistakes/cases": mistakes.cases,
-    },
-    "background": {
-        "units/map": units.flat_map,
-        "stress/curve": stress.curve,
-        "mistakes/columns": mistakes.columns,
-        "train/diagnose": train.diagnoses,
-        "train/save": train.save,
-    },
-}
 
 _STATIC = Path(__file__).parent / "static"
 # Only these are served. Their types are named here, as Windows may have .js down as plain text.
@@ -64,10 +33,11 @@ _FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("
 
 
 def application(session: LabSession, token: str = "") -> ASGIApp:
-    routes = []
-    for name, answers in LANES.items():
-        lane = ThreadPoolExecutor(1, f"glassnet lab {name}")
-        routes += [_route(f"/api/{path}", session, answer, lane) for path, answer in answers.items()]
+    threads = {queue: ThreadPoolExecutor(1, f"glassnet lab {queue}") for queue in get_args(Queue)}
+    routes = [_route("/api/runs", session, frame.runs, threads["training"])]
+    for view in VIEWS:
+        for queue, answers in view.routes.items():
+            routes += [_route(f"/api/{view.name}/{each.__name__}", session, each, threads[queue]) for each in answers]
     routes.append(Route("/{name:path}", _file))
     return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)] if token else routes), token)
 
@@ -77,7 +47,7 @@ async def _file(request: Request) -> Response:
     return FileResponse(path, media_type=_TYPES[path.suffix]) if path else Response("Not found", 404)
 
 
-def _route(path: str, session: LabSession, answer: Answer, lane: ThreadPoolExecutor) -> Route:
+def _route(path: str, session: LabSession, answer: Answer, thread: ThreadPoolExecutor) -> Route:
     async def endpoint(request: Request) -> Response:
         body = bytearray()
         try:
@@ -87,15 +57,18 @@ def _route(path: str, session: LabSession, answer: Answer, lane: ThreadPoolExecu
                     return JSONResponse({"error": "That is over the lab's limit of 20 MB for an upload."}, 413)
         except ClientDisconnect:
             return Response(status_code=400)
-        return await asyncio.wrap_future(lane.submit(_respond, session, answer, bytes(body)))
+        return await asyncio.wrap_future(thread.submit(_respond, session, answer, bytes(body)))
 
     return Route(path, endpoint, methods=["POST"])
 
 
 def _respond(session: LabSession, answer: Answer, body: bytes) -> Response:
     try:
+        query = Query.parsed(body)
+        if query.text("launch", 100) not in ("", session.launch):
+            return JSONResponse({"error": "The lab has been started again since this page was loaded."}, 409)
         with np.errstate(all="ignore"):  # A network on its way to diverging overflows, and the page shows gaps.
-            return JSONResponse(plain(answer(session, Query.parsed(body))))
+            return JSONResponse(plain(answer(session, query)))
     except (InputError, OSError) as error:
         return JSONResponse({"error": str(error)}, 400)
     except Exception as error:

@@ -8,18 +8,20 @@ from typing import Any, ClassVar
 import numpy as np
 
 from glassnet.analysis.images import as_images, is_image
-from glassnet.analysis.units import HiddenLayer, hidden_layers
+from glassnet.analysis.units import HiddenLayer, first_member_end, hidden_layers
 from glassnet.compute import Array, Shape
 from glassnet.data.dataset import Dataset
 from glassnet.data.pixels import as_square
 from glassnet.data.split import Split
-from glassnet.display import counted
+from glassnet.data.table import Table
+from glassnet.display import counted, quantity, shortened
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.training.recipe import Recipe
 
+LONGEST_NAME = 24
 MOST_SAMPLES = 20_000
-MOST_NUMBERS = 32_000_000  # In all the test samples that the views use.
+MOST_NUMBERS = 32_000_000  # In all the test samples that a slider scores.
 MOST_WORK = 2 * 10**10  # Multiply-adds, for scoring them once.
 
 
@@ -40,12 +42,29 @@ class RunContext:
     def splits(self) -> Dataset:
         return self.recipe.splits_of(self.dataset)
 
-    @cached_property
+    @property
     def test(self) -> Split:
+        return self.splits.test
+
+    @cached_property
+    def test_subset(self) -> Split:
         """All the test samples, unless they are too many to score while a slider moves."""
         network = self.model.network
         room = min(MOST_SAMPLES, MOST_NUMBERS // network.input_size, MOST_WORK // max(1, network.multiply_adds))
-        return self.splits.test.some(max(100, room))
+        return self.test.some(max(100, room))
+
+    @cached_property
+    def data_summary(self) -> list[str]:
+        return [f"The network learns to {self.model.task.aim}.", *self.splits.summary()]
+
+    @property
+    def predicts_labels(self) -> bool:
+        """Whether each sample has a label of its own, unlike a language model's or an autoencoder's."""
+        return not (self.model.task.has_context or self.model.task.labels_are_inputs)
+
+    @property
+    def takes_noise(self) -> bool:
+        return self.model.encoder.is_pixels or self.model.encoder.has_columns
 
     @cached_property
     def shape(self) -> Shape:
@@ -85,8 +104,31 @@ class RunContext:
     def output_names(self) -> list[str]:
         return self.model.task.output_names
 
+    @cached_property
+    def short_classes(self) -> list[str]:
+        return shortened(self.classes, LONGEST_NAME)
+
+    @property
+    def output_units(self) -> list[str]:
+        """Of quantities, such as kg or %. A classifier has none."""
+        return [] if self.model.task.has_probabilities else list(map(self.unit, self.output_names))
+
+    def unit(self, column: str) -> str:
+        return self.model.schema.units.get(column, "")
+
+    def answer_text(self, answer: Any, digits: int = 4) -> str:
+        """One sample's label or answer."""
+        if not (self.predicts_labels and self.output_units):
+            return self.model.task.answer_text(answer, digits)
+        values = zip(np.ravel(answer).tolist(), self.output_units, strict=True)
+        return "; ".join(quantity(value, unit, digits) for value, unit in values)
+
     def label_texts(self, labels: Iterable[Any]) -> list[str]:
-        return [self.model.task.answer_text(label, digits=4 if np.ndim(label) else 7) for label in labels]
+        return [self.answer_text(label, digits=4 if np.ndim(label) else 7) for label in labels]
+
+    def cell_text(self, table: Table, name: str, cell: float) -> str:
+        is_number = not (np.isnan(cell) or name in (*table.words, *table.texts, *table.dates))
+        return quantity(cell, self.unit(name), 7) if is_number else table.text(name, cell)
 
     @cached_property
     def column_names(self) -> list[str]:
@@ -108,6 +150,11 @@ class RunContext:
     def title(self, layer: HiddenLayer) -> str:
         return f"{layer.name}: {counted(self.model.parameters[layer.weights].shape[-1], layer.noun)}"
 
+    @cached_property
+    def member_end(self) -> int:
+        """An ensemble's members are alike, so views that show every layer leave out those from this position on."""
+        return first_member_end(self.model.network)
+
     @property
-    def saw_noise(self) -> bool:
-        return bool(self.recipe.corruptions) or any(change.get("noise") for change in self.recipe.changes)
+    def shown_layers(self) -> list[HiddenLayer]:
+        return [layer for layer in self.hidden.values() if layer.output_position < self.member_end]

@@ -3,21 +3,27 @@
 import ast
 import dataclasses
 import inspect
+import math
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from glassnet.analysis.tracing import Passage
+from glassnet import display
+from glassnet.analysis.tracing import LayerValues
 from glassnet.compute import Array
+from glassnet.nn.containers import Residual
+from glassnet.nn.ensemble import Ensemble
 from glassnet.nn.layer import equation_of
 from glassnet.nn.normalisation import BatchNorm
-from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool
+from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool, Upsample
 from glassnet.nn.user_code import is_built_in
 
 SHOWN_TERMS = 4
+DIGITS, MOST_DIGITS = 4, 16
 
 Method = Literal["forward", "backward"]
 Place = tuple[int, ...]
@@ -27,17 +33,30 @@ class TracedLayer(NamedTuple):
     """A layer with all the numbers of one sample's pass through it."""
 
     layer: Any
-    passage: Passage
+    passage: LayerValues
     arrays: dict[str, Array]  # Its parameters and statistics, by its own names for them.
-    branches: Sequence[Passage]  # A container's: one for each child, from its first layer to its last.
+    branches: Sequence[LayerValues]  # A container's: one for each child, from its first layer to its last.
 
 
-def figure(value: float, digits: int = 4) -> str:
-    return f"{value + 0.0:.{digits}g}".replace("-", "−")
+def figure(value: float, digits: int = DIGITS) -> str:
+    return display.figure(value, digits).replace("-", "−")
 
 
-def factor(value: float) -> str:
-    return f"({figure(value)})" if value < 0 else figure(value)
+def factor(value: float, digits: int = DIGITS) -> str:
+    return f"({figure(value, digits)})" if value < 0 else figure(value, digits)
+
+
+def digits_for(terms: Any) -> int:
+    """Terms that nearly cancel need more digits, or the page would say that 1 − 1 is 0.000002."""
+    largest, total = np.abs(terms).max(initial=0), abs(np.sum(terms))
+    if not 0 < total < largest < math.inf:
+        return DIGITS
+    return min(DIGITS + int(math.log10(largest) - math.log10(total)), MOST_DIGITS)
+
+
+def difference(left: float, right: float) -> str:
+    digits = digits_for([left, -right])
+    return f"{figure(left, digits)} − {factor(right, digits)}"
 
 
 def described(layer: Any, method: Method) -> dict[str, str]:
@@ -46,7 +65,10 @@ def described(layer: Any, method: Method) -> dict[str, str]:
     is_written = not text.startswith(f"{type(layer).__name__}(")  # A dataclass with no docstring gets its signature.
     words = re.split(r"(?<=\.)\s", text.strip())[0] if is_written else ""
     words = re.sub(r", as in `.*`", "", words).replace("`", "")  # An example would pass for this layer's settings.
-    return {"symbols": equation_of(layer, method), "words": words, "code": code(layer, method)}
+    symbols = equation_of(layer, method)
+    if isinstance(layer, Residual) and layer.shortcut and symbols:
+        symbols = "y = shortcut(x) + f(x)" if method == "forward" else "dx = the dx of the shortcut + the dx of f"
+    return {"symbols": symbols, "words": words, "code": code(layer, method)}
 
 
 def code(part: object, method: Method) -> str:
@@ -59,15 +81,30 @@ def code(part: object, method: Method) -> str:
     return f"# {type(part).__name__}.{method}\n" + "\n".join(map(ast.unparse, lines))
 
 
-def summed(left: Array, right: Array) -> list[str]:
+def summed(left: Array, right: Array, bias: float | None = None) -> list[str]:
     """The lines of a sum of products: its largest terms, and then the rest together."""
     left, right = left.ravel(), right.ravel()
     products = left * right
+    digits = digits_for(np.r_[products, bias or 0])
     largest, rest = np.split(np.argsort(-np.abs(products), kind="stable"), [SHOWN_TERMS])
-    lines = [f"{factor(left[place])} × {factor(right[place])}" for place in largest]
+    lines = [f"{factor(left[place], digits)} × {factor(right[place], digits)}" for place in largest]
     if len(rest):
-        lines.append(f"{factor(products[rest].sum())}\t{len(rest):,} smaller terms")
-    return _added(lines)
+        lines.append(f"{factor(products[rest].sum(), digits)}\t{display.counted(len(rest), 'smaller term')}")
+    if bias is not None:
+        lines.append(f"{factor(bias, digits)}\tthe bias")
+    return _added(lines or ["0"])
+
+
+def _sum_of(values: Any, count: int = 1) -> list[str]:
+    """The lines of a plain sum, or with a `count` of a mean: its largest terms, and then the rest together."""
+    values = np.ravel(values)
+    digits = digits_for(values)
+    largest, rest = np.split(np.argsort(-np.abs(values), kind="stable"), [SHOWN_TERMS])
+    text = " + ".join(factor(value, digits) for value in values[np.sort(largest)]) or "0"
+    if len(rest):
+        text += f" + {factor(values[rest].sum(), digits)}"
+    remark = f"\tthe last is the sum of the {len(rest):,} smallest" if len(rest) > 1 else ""
+    return [f"= ({text}) / {count}{remark}" if count > 1 else f"= {text}{remark}"]
 
 
 def _added(terms: list[str]) -> list[str]:
@@ -76,7 +113,9 @@ def _added(terms: list[str]) -> list[str]:
 
 def _padded(layer: Any, X: Array) -> Array:
     above, beside = layer.windows.padding
-    return np.pad(X, [(above, above), (beside, beside), (0, 0)])
+    return np.pad(
+        X, [(above, above), (beside, beside), (0, 0)], constant_values=-np.inf if isinstance(layer, MaxPool) else 0
+    )
 
 
 def window(layer: Any, X: Array, place: Place) -> Array:
@@ -85,7 +124,7 @@ def window(layer: Any, X: Array, place: Place) -> Array:
     return _padded(layer, X)[place[0] * down :, place[1] * across :][:height, :width]
 
 
-def _seen_by(layer: Any, passage: Passage, weight: Place) -> Array:
+def _seen_by(layer: Any, passage: LayerValues, weight: Place) -> Array:
     """The pixel that one weight of a filter met in each window."""
     (down, across), (height, width, _) = layer.windows.stride, passage.Y.shape
     return _padded(layer, passage.X)[weight[0] :: down, weight[1] :: across, weight[2]][:height, :width]
@@ -93,26 +132,30 @@ def _seen_by(layer: Any, passage: Passage, weight: Place) -> Array:
 
 def forward_lines(traced: TracedLayer, place: Place) -> list[str]:
     """The working for the output at `place`."""
-    layer, passage, arrays, _ = traced
+    layer, passage, arrays, branches = traced
     unit = place[-1]
     if not is_built_in(layer):
         return _substituted(traced, "forward", place)
     if layer.kind in ("dense", "convolution"):
         X = passage.X[place[:-1]] if layer.kind == "dense" else window(layer, passage.X, place)
-        return [*summed(X, arrays["W"][..., unit]), f"+ {factor(arrays['b'][unit])}\tthe bias"]
-    if layer.kind == "pooling":
-        cells = (passage.X if isinstance(layer, GlobalAvgPool) else window(layer, passage.X, place))[..., unit].ravel()
-        if isinstance(layer, MaxPool):
-            return [f"= max({', '.join(map(figure, cells))})"]
-        if len(cells) <= SHOWN_TERMS:
-            return [f"= ({' + '.join(map(factor, cells))}) / {len(cells)}"]
-        return [f"= {figure(cells.sum())} / {len(cells)}\tthe sum of {len(cells):,} pixels"]
+        return summed(X, arrays["W"][..., unit], arrays["b"][unit] if "b" in arrays else None)
+    if isinstance(layer, MaxPool):
+        cells = window(layer, passage.X, place)[..., unit]
+        return [f"= max({', '.join(map(figure, cells[cells > -np.inf]))})"]
+    if isinstance(layer, AvgPool | GlobalAvgPool):
+        cells = (window(layer, passage.X, place) if isinstance(layer, AvgPool) else passage.X)[..., unit]
+        return _sum_of(cells, cells.size)
+    if isinstance(layer, Upsample):
+        return _sum_of(passage.X[*np.floor_divide(place[:2], layer.pool.windows.size), unit])
+    if len(branches) > 1 and isinstance(layer, Residual | Ensemble):
+        outputs = [branch.Y.reshape(passage.Y.shape)[place] for branch in branches]
+        return _sum_of(outputs, len(outputs) if isinstance(layer, Ensemble) else 1)
     return _substituted(traced, "forward", place)
 
 
 def backward_lines(traced: TracedLayer, place: Place) -> list[str]:
     """The working for the gradient of the input at `place`."""
-    layer, passage, arrays, _ = traced
+    layer, passage, arrays, branches = traced
     unit = place[-1]
     if not is_built_in(layer):
         return _substituted(traced, "backward", place)
@@ -125,10 +168,16 @@ def backward_lines(traced: TracedLayer, place: Place) -> list[str]:
     if isinstance(layer, GlobalAvgPool):
         return [f"= {factor(passage.dY[unit])} / {passage.X[..., unit].size}"]
     if isinstance(layer, MaxPool | AvgPool):
-        share = (
-            f"/ {layer.cell_count}" if isinstance(layer, AvgPool) else f"if {factor(passage.X[place])} won its window"
-        )
-        return _added([f"{factor(passage.dY[*at, unit])} {share}" for at, _ in _windows_with(layer, passage, place)])
+        arriving = [passage.dY[*at, unit] for at, _ in _windows_with(layer, passage, place)]
+        if not arriving:
+            return ["= 0\tit lies in no window"]
+        if isinstance(layer, AvgPool):
+            return _sum_of(arriving, layer.cell_count)
+        return _added([f"{factor(dy)} if {factor(passage.X[place])} won its window" for dy in arriving])
+    if isinstance(layer, Upsample):
+        return _sum_of(window(layer.pool, passage.dY, place)[..., unit])
+    if len(branches) > 1 and isinstance(layer, Residual | Ensemble):
+        return _sum_of([branch.dX.reshape(passage.dX.shape)[place] for branch in branches])
     return _substituted(traced, "backward", place)
 
 
@@ -145,7 +194,7 @@ def gradient_lines(traced: TracedLayer, weight: Place, gradient: float) -> list[
     return lines
 
 
-def _windows_with(layer: Any, passage: Passage, place: Place) -> Iterator[tuple[Place, Place]]:
+def _windows_with(layer: Any, passage: LayerValues, place: Place) -> Iterator[tuple[Place, Place]]:
     """The place in the output of each window that holds this pixel, and the pixel's place in it."""
     windows = layer.windows
     for offset in np.ndindex(windows.size):
@@ -161,7 +210,11 @@ def _substituted(traced: TracedLayer, method: Method, place: Place) -> list[str]
         return []
     values = _symbols(traced, place)
     pattern = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
-    filled = re.sub(rf"(?<![^\W²])({pattern})(?![^\W²])", lambda match: factor(values[match[1]]), right)
+    pattern = rf"(?<![^\W²])({pattern})(?![^\W²])"
+    # Any two of its numbers may be subtracted, as may one of them and 1.
+    sizes = [1, *(abs(values[name]) for name in re.findall(pattern, right))] if re.search("[+−]", right) else []
+    digits = max((digits_for([one, -other]) for one, other in combinations(sizes, 2)), default=DIGITS)
+    filled = re.sub(pattern, lambda match: factor(values[match[1]], digits), right)
     return [f"= {filled.replace('·', '×')}"] if filled != right else []
 
 

@@ -32,7 +32,7 @@ class Lab:
         self.port = listener.getsockname()[1]
         self.path = f"/{token}/" if token else "/"
         self.url = f"http://127.0.0.1:{self.port}{self.path}"
-        self._bench = session
+        self._session = session
         config = uvicorn.Config(
             application(session, token),
             log_config=None,
@@ -55,6 +55,10 @@ class Lab:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def data_summary(self) -> list[str]:
+        """What is predicted, and how the first run's data was read."""
+        return next(iter(self._session.contexts().values())).data_summary
+
     def wait(self) -> None:
         """Blocks until Ctrl-C."""
         while self._thread.is_alive():
@@ -62,7 +66,7 @@ class Lab:
 
     def close(self) -> None:
         self._server.should_exit = True
-        self._bench.close()
+        self._session.close()
         self._thread.join()
 
 
@@ -74,13 +78,15 @@ def open_lab(
     proxy: str | None = None,
     plugins: Plugins = (),
     height: int = 820,
+    **reading: Any,
 ) -> Lab:
     """Shows these runs or models, or with none trains a network on `data`. It returns at once.
 
     In a notebook the lab appears in the cell, `height` pixels tall, and elsewhere in a browser. `proxy` is the address
-    at which a notebook's server passes requests on to a port, such as "/proxy/{port}/".
+    at which a notebook's server passes requests on to a port, such as "/proxy/{port}/". `reading` is as for
+    `load_dataset`, such as `label="disease"`. A run's data is otherwise read with the run's own settings.
     """
-    session, in_notebook = opened(runs, data, tuple(plugins)), is_in_notebook()
+    session, in_notebook = opened(runs, data, reading, tuple(plugins)), is_in_notebook()
     lab = Lab(session, _listener(port), secrets.token_urlsafe(24) if in_notebook or proxy else "")
     if browser and in_notebook:
         _show_in_cell(lab, proxy, height)

@@ -6,6 +6,7 @@ from typing import Any
 
 from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset
+from glassnet.display import listed
 from glassnet.errors import InputError
 from glassnet.lab import plans
 from glassnet.lab.context import RunContext
@@ -18,43 +19,65 @@ from glassnet.training.recipe import Recipe
 from glassnet.training.run import Run
 
 
-def opened(runs: Sequence[Any], data: Any, plugins: Plugins) -> LabSession:
+def opened(runs: Sequence[Any], data: Any, reading: dict[str, Any], plugins: Plugins) -> LabSession:
     """With no runs, the session has a new network, which begins to train when a page first opens."""
-    dataset = data if data is None or isinstance(data, Dataset) else load_dataset(data)
-    session = LabSession()
+    if isinstance(data, Dataset) and reading:
+        raise InputError(f"That data set has been read already. Give {listed(reading)} to load_dataset instead.")
+    keys = reading if data is None else {"data": data} | reading
+    session, contexts = LabSession(), []
     loaded: dict[str, Dataset] = {}
     for given in runs:
         if isinstance(given, Model):
-            session.add(_of_model("model", given, dataset))
+            contexts.append(_of_model("model", given, keys))
         elif not isinstance(given, Run | str | Path):
             raise InputError(f"The lab opens runs, models and their paths, not a {type(given).__name__}.")
         elif not isinstance(given, Run) and Path(given).is_file() and not Run(given).has_begun:
-            session.add(_of_model(Path(given).stem, load(given, plugins), dataset))
+            contexts.append(_of_model(Path(given).resolve().with_suffix("").as_posix(), load(given, plugins), keys))
         else:
-            session.add(_of_run(given, dataset, plugins, loaded))
+            contexts.append(_of_run(given if isinstance(given, Run) else Run(given, plugins), keys, loaded))
+    for context, name in zip(contexts, _path_endings([each.name for each in contexts]), strict=True):
+        context.name = session.unused_name(name)
+        session.add(context)
     if not runs:
-        dataset = dataset or load_dataset("mnist")
-        session.start(plans.planned(Query({}), dataset, fold=()), "ready")
+        session.start(plans.planned(Query({}), _dataset(keys), fold=()), "ready")
     return session
 
 
-def _of_run(
-    given: Run | str | Path, dataset: Dataset | None, plugins: Plugins, loaded: dict[str, Dataset]
-) -> RunContext:
-    """Runs on the same data share one copy of it, in `loaded`."""
-    record = (given if isinstance(given, Run) else Run(given)).record
-    key = f"{record['format']} {record.get('data_checksum')} {record.get('data_summary')}"
-    run = given if isinstance(given, Run) else Run(given, plugins, dataset or loaded.get(key))
+def _dataset(keys: dict[str, Any]) -> Dataset:
+    return keys["data"] if isinstance(keys.get("data"), Dataset) else load_dataset(**keys)
+
+
+def _path_endings(paths: list[str]) -> list[str]:
+    """Each path's last part, with as many folders before it as it takes to tell it from the others."""
+    split = [path.split("/") for path in paths]
+    endings = []
+    for parts in split:
+        count = 1
+        while any(other != parts and other[-count:] == parts[-count:] for other in split):
+            count += 1
+        endings.append("/".join(parts[-count:]))
+    return endings
+
+
+def _of_run(run: Run, keys: dict[str, Any], loaded: dict[str, Dataset]) -> RunContext:
+    """`keys` replace the run's own data and read options. Runs on the same data share one copy of it, in `loaded`."""
+    record = run.record
     if "diverged" in record:
         raise InputError(f"The run {run.folder} has no model to show. {record['diverged']}")
-    dataset = loaded.setdefault(key, run.whole_dataset)
-    name, seconds = run.folder.resolve().name, run.results["train_seconds"]
+    key = f"{record['format']} {record.get('data_checksum')} {record.get('data_summary')}"
+    if key in loaded or keys:
+        dataset = Run(run.folder, run.plugins, loaded.get(key) or _dataset(run.data_keys | keys)).whole_dataset
+    else:
+        dataset = run.whole_dataset
+    name, seconds = run.folder.resolve().as_posix(), run.results["train_seconds"]
+    dataset = loaded.setdefault(key, dataset)
     return RunContext(name, run.model, dataset, run.recipe, seconds, has_own_recipe=not run.is_imported)
 
 
-def _of_model(name: str, model: Model, dataset: Dataset | None) -> RunContext:
+def _of_model(name: str, model: Model, keys: dict[str, Any]) -> RunContext:
     """A model alone does not say how it was trained, so its twin gets the same layers and the usual settings."""
-    dataset, network = dataset or load_dataset("mnist"), model.network
+    own_keys = {"label": model.schema.labels} if "data" in keys and model.schema.has_header else {}
+    dataset, network = _dataset(own_keys | keys), model.network
     try:
         model.evaluate(dataset.test[:100])
     except InputError as error:

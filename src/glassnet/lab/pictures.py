@@ -3,6 +3,7 @@
 import base64
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,15 @@ def _encoded(kind: str, stack: Array, limit: float) -> Picture:
     return {"kind": kind, "shape": stack.shape, "limit": limit, "data": data}
 
 
+def _part(words: str, shown: int, total: int) -> Picture:
+    """Whatever leaves something out says so, in a `note`."""
+    return {"note": words.format(f"{shown:,}", f"{total:,}")} if shown < total else {}
+
+
+def first_bars(values: Array, names: Sequence[str], most: int) -> Picture:
+    return bars(values[:most], names) | _part("The first {} of {}.", most, len(values))
+
+
 def limit_of(values: Array) -> float:
     finite = values[np.isfinite(values)]
     stride = len(finite) // 20_000 | 1  # Odd, so that it does not keep to a few columns.
@@ -42,7 +52,8 @@ def tiles(stack: Array, limit: float | None = None) -> Picture:
 def bars(values: Array, names: Sequence[str], most: int | None = None) -> Picture:
     """With `most`, only the largest are kept, in their order. `places` says which those are."""
     places = np.sort(np.argsort(-np.abs(np.nan_to_num(values)), kind="stable")[:most])
-    return {"kind": "bars", "values": values[places], "names": [names[place] for place in places], "places": places}
+    found = {"kind": "bars", "values": values[places], "names": [names[place] for place in places], "places": places}
+    return found | _part("The {} largest of {}.", len(places), len(values))
 
 
 def numbers(values: Array, names: Sequence[str] = ()) -> Picture:
@@ -51,9 +62,10 @@ def numbers(values: Array, names: Sequence[str] = ()) -> Picture:
         return bars(values, names)
     if values.ndim == 1:
         cells = _encoded("cells", values[None, None, :MOST_CELLS, None], limit_of(values))
-        return cells | {"names": names[:MOST_CELLS]}
+        return cells | {"names": names[:MOST_CELLS]} | _part("The first {} of {}.", MOST_CELLS, len(values))
     maps = np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0)
-    return tiles(maps[: max(1, min(MOST_MAPS, MOST_NUMBERS // maps[0].size))]) | {"depth": len(maps)}
+    count = max(1, min(MOST_MAPS, MOST_NUMBERS // maps[0].size))
+    return tiles(maps[:count]) | {"depth": len(maps)} | _part("The first {} of {} maps.", count, len(maps))
 
 
 def side_by_side(stack: Array) -> Array:
@@ -75,7 +87,8 @@ def weight_tiles(context: RunContext, weights: Array, sees_inputs: bool) -> Pict
         return tiles(side_by_side(by_unit))
     if sees_inputs and context.has_images:
         return tiles(side_by_side(as_images(by_unit, context.shape)))
-    return tiles(side_by_side(by_unit[:, None, None, :MOST_CELLS])[:, ::2, ::2])
+    some = _part("Each has its first {} of {} weights.", MOST_CELLS, len(weights))
+    return tiles(side_by_side(by_unit[:, None, None, :MOST_CELLS])[:, ::2, ::2]) | some
 
 
 def samples(context: RunContext, inputs: Any) -> Picture:
@@ -85,15 +98,17 @@ def samples(context: RunContext, inputs: Any) -> Picture:
         return _encoded("samples", levels[..., : 3 if levels.shape[3] >= 3 else 1], 1)
     table = inputs if isinstance(inputs, Table) else Table.of(inputs.reshape(len(inputs), -1))
     names = table.names[:MOST_COLUMNS]
-    rows = [list(map(table.text, names, cells)) for cells in table.cells[:, :MOST_COLUMNS].tolist()]
-    return {"kind": "rows", "names": names, "rows": rows}
+    text = partial(context.cell_text, table)
+    rows = [list(map(text, names, cells)) for cells in table.cells[:, :MOST_COLUMNS].tolist()]
+    some = _part("The first {} of {} columns.", len(names), len(table.names))
+    return {"kind": "rows", "names": names, "rows": rows} | some
 
 
 def answer(context: RunContext, inputs: Any) -> dict[str, Any]:
     """What the model says of one sample."""
     model, task = context.model, context.model.task
     answers, confidences = model.predict_with_confidence(inputs)
-    found: dict[str, Any] = {"said": task.answer_text(answers[0], digits=5)}
+    found: dict[str, Any] = {"said": context.answer_text(answers[0], digits=5)}
     if confidences is not None:
         chances = bars(model.probabilities(inputs)[0], [str(name) for name in task.probability_names], most=12)
         found |= {"confidence": confidences[0], "chances": chances}
@@ -110,10 +125,12 @@ def outcome(context: RunContext, result: Metrics, among: Array | slice = slice(N
     if isinstance(result, Evaluation):
         return found | _matrix(context, result, among)
     if breakdown := result.breakdown:
-        return found | {"kind": "outputs", "picture": bars(breakdown.main[:MOST_CLASSES], breakdown.names)}
+        return found | {"kind": "outputs", "picture": first_bars(breakdown.main, breakdown.names, MOST_CLASSES)}
     if context.model.task.labels_are_inputs:  # Whole images are no dots.
         return found | {"kind": "none"}
-    return found | {"kind": "dots", "true": result.true[:MOST_DOTS], "predicted": result.predicted[:MOST_DOTS]}
+    spread = slice(None, None, math.ceil(result.count / MOST_DOTS))  # The samples may be sorted.
+    dots = {"kind": "dots", "true": result.true[spread], "predicted": result.predicted[spread]}
+    return found | dots | _part("These are {} of the {}.", len(dots["true"]), result.count)
 
 
 def _matrix(context: RunContext, result: Evaluation, among: Array | slice) -> dict[str, Any]:
@@ -125,5 +142,6 @@ def _matrix(context: RunContext, result: Evaluation, among: Array | slice) -> di
         "kind": "matrix",
         "places": shown,
         "names": [context.classes[each] for each in shown],
+        "shortNames": [context.short_classes[each] for each in shown],
         "counts": small.confusion[:-1, :-1],
     }

@@ -85,7 +85,13 @@ def first_form(dataset: Dataset) -> dict[str, Any]:
         "noise": 0,
         "steps": steps,
         "seed": 0,
+        "pace": 0,
     }
+
+
+def pace(query: Query) -> int:
+    """Steps a second, or 0 for full speed."""
+    return 10 * (query.whole("pace", 0, 100_000, 0) // 10)
 
 
 def planned(query: Query, dataset: Dataset, fold: tuple[int, ...]) -> Plan:
@@ -100,6 +106,7 @@ def planned(query: Query, dataset: Dataset, fold: tuple[int, ...]) -> Plan:
         "noise": query.whole("noise", 0, 100, 0),
         "steps": query.whole("steps", 1, MOST_STEPS, usual["steps"]),
         "seed": query.whole("seed", 0, 10**9, 0),
+        "pace": pace(query),
     }
     return Plan(dataset, form, _keys(form, dataset) | ({"fold": list(fold)} if fold else {}))
 

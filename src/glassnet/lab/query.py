@@ -61,6 +61,12 @@ class Query:
             raise unknown(key, str(value)[:40], choices)
         return value
 
+    def text(self, key: str, most: int) -> str:
+        value = self._given.get(key, "")
+        if not isinstance(value, str) or len(value) > most:
+            raise InputError(f"{key} must be text of at most {most:,} characters.")
+        return value
+
     def array(self, key: str, size: int) -> Array:
         """A null stands for NaN."""
         try:

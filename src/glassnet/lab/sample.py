@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from glassnet.analysis.images import as_images
 from glassnet.compute import Array
@@ -17,22 +18,28 @@ from glassnet.handwriting.reader import single_digit
 from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
 
-PAD = 140  # The side of the ink that a page sends.
+PAD = 256  # The side of the drawing pad, so that each coordinate of a stroke is a byte.
+PEN = PAD / 15  # The width of the pad's pen, as in pad.js.
+DIGIT_PEN = 1 / 8  # Of a digit's longer side. MNIST's strokes are about that wide.
+MOST_POINTS = 20_000
 
 
 class Sample(NamedTuple):
     inputs: Any  # One row, as stored.
-    label: Any  # None, unless it comes from the test set.
+    label: Any = None  # That of the test sample, if it is one or was edited from one.
+    number: int | None = None  # Its position in the test set, if it is unchanged.
 
 
 def chosen(context: RunContext, query: Query) -> Sample:
-    """The page holds it as its number in the `test` set, its `values`, or both."""
+    """The page holds it as its number in the `test` set, its `values`, both, or the `strokes` of a drawing."""
     given = query.part("sample")
+    if "strokes" in given:
+        return Sample(_of_strokes(context, _strokes(given.text("strokes", 4 * MOST_POINTS))))
     test = context.test
     number = given.whole("test", 0, len(test) - 1, 0)
     inputs = test.inputs[number : number + 1]
     if "values" not in given:
-        return Sample(inputs, test.labels[number])
+        return Sample(inputs, test.labels[number], number)
     values = given.array("values", np.asarray(inputs).size).reshape(inputs.shape)
     if isinstance(inputs, Table):
         for name, words in inputs.words.items():
@@ -44,13 +51,36 @@ def chosen(context: RunContext, query: Query) -> Sample:
     return Sample(inputs, test.labels[number] if "test" in given else None)
 
 
-def of_ink(context: RunContext, content: bytes) -> Array:
-    if len(content) != PAD * PAD:
-        raise InputError(f"The ink must be {PAD}×{PAD} bytes.")
-    ink = np.frombuffer(content, np.uint8).reshape(PAD, PAD)
+def _strokes(text: str) -> list[Array]:
+    """Each stroke's (x, y) points. The page writes their bytes in hexadecimal, with a dot between strokes."""
+    try:
+        return [np.array(list(bytes.fromhex(each)), float).reshape(-1, 2) for each in text.split(".") if each.strip()]
+    except ValueError as error:
+        raise InputError("That drawing is incomplete. Clear the pad, and draw it again.") from error
+
+
+def _inked(strokes: list[Array], pen: float) -> Array:
+    image = Image.new("L", (PAD, PAD))
+    draw = ImageDraw.Draw(image)
+    for points in strokes:
+        draw.line(points.ravel().tolist(), 255, round(pen))
+        for point in points:  # Round joints and ends.
+            draw.ellipse([*(point - pen / 2), *(point + pen / 2)], 255)
+    return np.asarray(image)
+
+
+def _digit(strokes: list[Array]) -> Array:
+    """The strokes are scaled before they are inked, as the pad's own pen would fill the loops of a small digit."""
+    points = np.concatenate(strokes or [np.zeros((1, 2))])
+    size, side = np.ptp(points, axis=0).max(), PAD / 2
+    scaled = [(each - points.min(axis=0)) * side / size + side / 2 for each in strokes] if size > PEN / 4 else []
+    return like_mnist(_inked(scaled, DIGIT_PEN * side) / np.float32(255))  # A lone dot gives a blank.
+
+
+def _of_strokes(context: RunContext, strokes: list[Array]) -> Array:
     if context.has_handwriting:
-        return _stored(context, like_mnist(ink / np.float32(255)))
-    levels = resized(ink[None], context.image_shape[:2])[0]
+        return _stored(context, _digit(strokes))
+    levels = resized(_inked(strokes, PEN)[None], context.image_shape[:2])[0]
     is_on_white = np.median(context.levels(context.test.inputs[:100])[:, 0]) > 0.75
     return _stored(context, 255 - levels if is_on_white else levels)
 

@@ -1,5 +1,6 @@
 """The state of one lab: its runs and its training. All tabs share it, and each keeps its own choices."""
 
+import secrets
 import threading
 from itertools import count
 
@@ -16,9 +17,10 @@ class LabSession:
     """Pages know a run only by its number here, and never name a path."""
 
     def __init__(self) -> None:
+        self.launch = secrets.token_hex(8)  # Tells a page that was left open that the numbers are now another lab's.
         self.runs: dict[int, RunContext | LiveTraining] = {}
         self.twins: dict[int, int] = {}  # For a run, the one that was trained like it, with or without noise.
-        self.training: tuple[int, LiveTraining, Plan] | None = None  # What the Train view shows.
+        self.plans: dict[int, Plan] = {}  # Of the runs that were started in the Train view, the latest last.
         self._numbers, self._trainings, self._lock = count(1), count(1), threading.Lock()
 
     def add(self, run: RunContext | LiveTraining) -> int:
@@ -33,12 +35,26 @@ class LabSession:
             self.runs = {key: each for key, each in self.runs.items() if key not in forgotten} | {number: run}
         return number
 
-    def start(self, plan: Plan, state: str) -> None:
-        if self.training and self.training[1].state not in ENDED:
-            raise InputError("A training is under way, perhaps in another tab. Stop it first.")
+    def unused_name(self, name: str) -> str:
+        """Pages show a run, and put it in their address, by its name."""
+        taken = {run.name for run in self.runs.values()}
+        return next(each for n in count(1) if (each := f"{name} ({n})" if n > 1 else name) not in taken)
+
+    def start(self, plan: Plan, state: str) -> int:
+        latest = self.runs.get(max(self.plans, default=0))
+        if latest and latest.state not in ENDED:
+            raise InputError(f"The training of {latest.name} is under way. Choose that run, and stop it first.")
         live = LiveTraining("", plan.recipe, plan.dataset)  # One that is refused takes no number.
-        live.name, live.state = f"new network {next(self._trainings)}", state
-        self.training = self.add(live), live, plan
+        live.name, live.state = self.unused_name(f"new network {next(self._trainings)}"), state
+        number = self.add(live)
+        self.plans = self.plans | {number: plan}
+        return number
+
+    def training(self, number: int) -> LiveTraining:
+        live = self.runs.get(number)
+        if not isinstance(live, LiveTraining):
+            raise InputError("That run was not trained here, or the lab no longer has it.")
+        return live
 
     def number(self, query: Query, key: str = "run") -> int:
         if (number := query.whole(key, 1, 10**9)) not in self.runs:

@@ -1,18 +1,31 @@
 """The test set under the Stress view's sliders. Each stage is kept, so a slider redoes only those after it."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from glassnet.data.split import Split
 from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
 from glassnet.perturb.attacks import FGSM, PGD, Attack
 from glassnet.perturb.battery import BATTERY, PixelNoise
+from glassnet.perturb.compatibility import corrupt
 from glassnet.perturb.corruptions import Noise
 
-CORRUPTIONS = {re.sub(r"\B([A-Z])", r" \1", each.__name__).lower(): each for each in BATTERY if each is not PixelNoise}
-LEVELS = {"noise": range(0, 101, 10), "severity": range(6), "epsilon": range(0, 81, 10)}
+
+def corruption_name(kind: type) -> str:
+    return re.sub(r"\B([A-Z])", r" \1", kind.__name__).lower()
+
+
+CORRUPTIONS = {corruption_name(each): each for each in BATTERY if each is not PixelNoise}
+LEVELS: dict[str, Sequence[float]] = {
+    "noise": range(0, 101, 10),
+    "severity": range(6),
+    "epsilon": (0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3),
+}
 PGD_STEPS, PGD_SAMPLES = 10, 1000
 
 
@@ -23,15 +36,16 @@ class StressLevels(NamedTuple):
     severity: int = 0
     noise: int = 0
     attack: str = "fgsm"
-    epsilon: int = 0  # In 255ths of the pixels' range.
+    epsilon: float = 0  # A share of the pixels' range.
 
     @classmethod
     def of(cls, query: Query) -> "StressLevels":
-        severity, noise, epsilon = (query.whole(key, 0, LEVELS[key][-1], 0) for key in ("severity", "noise", "epsilon"))
+        severity, noise = query.whole("severity", 0, 5, 0), query.whole("noise", 0, 100, 0)
+        epsilon = query.number("epsilon", 0, 1, 0)
         corruption = query.choice("corruption", CORRUPTIONS, "blur")
         return cls(corruption, severity, noise, query.choice("attack", ("fgsm", "pgd"), "fgsm"), epsilon)
 
-    def only(self, slider: str, level: int) -> "StressLevels":
+    def only(self, slider: str, level: Any) -> "StressLevels":
         """With this slider at this level, and the others at 0."""
         if slider == "epsilon":
             return StressLevels(attack=self.attack, epsilon=level)
@@ -39,12 +53,13 @@ class StressLevels(NamedTuple):
 
     @property
     def adversary(self) -> Attack:
-        return PGD(self.epsilon / 255, PGD_STEPS) if self.attack == "pgd" else FGSM(self.epsilon / 255)
+        return PGD(self.epsilon, PGD_STEPS) if self.attack == "pgd" else FGSM(self.epsilon)
 
 
-def scores(contexts: list[RunContext], levels: StressLevels) -> tuple[list[float], int]:
+def scores(contexts: list[RunContext], levels: StressLevels, test: Split) -> tuple[list[float], int]:
     """Each one's score, as `evaluate` gives it, and the number of samples."""
-    test = _damaged(contexts[0], levels.corruption if levels.severity else "", levels.severity, levels.noise)
+    corruption = levels.corruption if levels.severity else ""
+    test = _damaged(contexts[0], test, corruption, levels.severity, levels.noise)
     if levels.attack == "pgd":
         test = test.some(PGD_SAMPLES)
     return [_score(context, test, levels) for context in contexts], len(test)
@@ -55,12 +70,28 @@ def _score(context: RunContext, test: Split, levels: StressLevels) -> float:
     return result.scores[result.measure]
 
 
-@lru_cache(maxsize=10)
-def _corrupted(context: RunContext, corruption: str, severity: int) -> Split:
-    return context.model.stressed(context.test, CORRUPTIONS[corruption](severity))
+def damaged_sample(context: RunContext, inputs: Any, position: int, levels: StressLevels) -> Any:
+    """One sample, corrupted as the scores corrupt the one at this position. The random draws depend on that."""
+    if not (levels.severity or levels.noise):
+        return inputs
+    donors, encoder = context.test_subset.inputs, context.model.encoder  # A table's noise is cells from other rows.
+    copies = inputs[np.zeros(position % len(donors) + 1, np.intp)]
+    if levels.severity:
+        copies = corrupt(CORRUPTIONS[levels.corruption](levels.severity), copies, encoder, 0, "test")
+    if levels.noise:
+        copies = corrupt(Noise(levels.noise), copies, encoder, 0, "test", donors)
+    return copies[-1:]
+
+
+def _corrupted(context: RunContext, test: Split, corruption: str, severity: int) -> Split:
+    return context.model.stressed(test, CORRUPTIONS[corruption](severity))
+
+
+_corrupted_subset = lru_cache(maxsize=10)(_corrupted)  # A whole test set may be too large to keep ten copies of.
 
 
 @lru_cache(maxsize=2)
-def _damaged(context: RunContext, corruption: str, severity: int, noise: int) -> Split:
-    test = _corrupted(context, corruption, severity) if severity else context.test
+def _damaged(context: RunContext, test: Split, corruption: str, severity: int, noise: int) -> Split:
+    if severity:
+        test = (_corrupted_subset if test is context.test_subset else _corrupted)(context, test, corruption, severity)
     return context.model.stressed(test, Noise(noise)) if noise else test

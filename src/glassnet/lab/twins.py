@@ -2,12 +2,17 @@
 
 from typing import Any
 
+from glassnet.data import reading
+from glassnet.display import figure
 from glassnet.lab.context import RunContext
 from glassnet.lab.live import ENDED, LiveTraining
 from glassnet.lab.session import LabSession
+from glassnet.lab.stress_tests import corruption_name
 
 TWIN_NOISE = 25
 QUICK_SECONDS = 20  # A twin that takes longer is trained only when the user asks.
+_DAMAGE = {"noise", "fresh_noise", "corruption", "adversarial", "adversarial_steps", "changes"}
+_INCIDENTAL = {"data", *reading.KEYS, "seed", "eval_every", "eval_on"}  # The data is compared by its checksum.
 
 
 def are_comparable(one: RunContext, other: RunContext) -> bool:
@@ -19,19 +24,57 @@ def are_comparable(one: RunContext, other: RunContext) -> bool:
     )
 
 
+def damage(context: RunContext) -> list[str]:
+    """What was done to its training samples, in words."""
+    recipe, found = context.recipe, []
+    if recipe.corruption:
+        name, severity = corruption_name(type(recipe.corruption)), getattr(recipe.corruption, "severity", None)
+        found.append(f"{name} of severity {severity}" if severity else name)
+    levels = {recipe.noise, *(change["noise"] for change in recipe.changes if "noise" in change)}
+    if any(levels):
+        amount = f"{'up to ' if len(levels) > 1 else ''}{figure(max(levels))}%"
+        found.append(f"{amount} {'fresh ' if recipe.fresh_noise else ''}noise")
+    if recipe.adversarial:
+        found.append(f"attacks of ε = {figure(recipe.adversarial)}")
+    return found
+
+
+def how_trained(context: RunContext) -> str:
+    if not context.has_own_recipe:
+        return "training unknown"
+    found = damage(context) + ["augmented images"] * bool(context.recipe.augmentation)
+    return f"trained on {' and '.join(found)}" if found else "trained clean"
+
+
+def _rate_changes(context: RunContext) -> list[dict[str, Any]]:
+    return [{"step": each["step"], "lr": each["lr"]} for each in context.recipe.changes if "lr" in each]
+
+
+def other_differences(one: RunContext, other: RunContext) -> list[str]:
+    """The recipe keys, besides the damage, that could explain a gap between their scores."""
+    if not (one.has_own_recipe and other.has_own_recipe):
+        return ["settings that are not known"]
+    first, second = (each.recipe.keys() | {"changes of rate": _rate_changes(each)} for each in (one, other))
+    return [key for key in first | second if key not in _DAMAGE | _INCIDENTAL and first.get(key) != second.get(key)]
+
+
 def pairing(session: LabSession, number: int, is_asked_for: bool) -> dict[str, Any]:
-    """The run to set beside this one: another on the same data, or else a twin that is trained for the purpose."""
+    """The run to set beside this one: one that differs only in its damage, or else a twin that is trained so."""
     contexts = session.contexts()
     context = contexts[number]
     peers = {key: each for key, each in contexts.items() if are_comparable(context, each)}
     others = [key for key in peers if key != number and session.runs[key].state == "finished"]
-    opposites = [key for key in others if peers[key].saw_noise != context.saw_noise]
-    other = _best_match(session, number, opposites)
+    differences = {key: other_differences(context, peers[key]) for key in others}
+    twins = [key for key in others if key == session.twins.get(number) or session.twins.get(key) == number]
+    twins += [key for key in others if not differences[key] and bool(damage(peers[key])) != bool(damage(context))]
+    other = twins[0] if twins else None
     found = {
         "others": others,
         "other": other,
-        "noisy": [key for key in peers if peers[key].saw_noise],
-        "unknown": [key for key in peers if not peers[key].has_own_recipe],
+        "how": {key: how_trained(each) for key, each in peers.items()},
+        "differences": differences,
+        "twinHow": "clean" if damage(context) else f"on {TWIN_NOISE}% noise",
+        "isKnown": context.has_own_recipe,
     }
     if other:
         return found | {"twin": None}
@@ -40,29 +83,17 @@ def pairing(session: LabSession, number: int, is_asked_for: bool) -> dict[str, A
     if session.twins.get(number) not in session.runs:
         if not is_asked_for and (context.seconds > QUICK_SECONDS or not context.has_own_recipe):
             return found | {"twin": "offered"}
-        session.twins[number] = session.add(_twin(context))
-    twin = session.runs[session.twins[number]]
-    assert isinstance(twin, LiveTraining)
+        session.twins[number] = session.add(_twin(session, context))
+    twin = session.training(session.twins[number])
     return found | {"twin": twin.state, "done": twin.steps / twin.trainer.total_steps, "fault": twin.fault}
 
 
-def _best_match(session: LabSession, number: int, opposites: list[int]) -> int | None:
-    """The run whose twin this one is, or else the first that is not a third run's twin."""
-    taken = [twin for run, twin in session.twins.items() if run != number]
-    free = [key for key in opposites if key not in taken]
-    for key in free:
-        if session.twins.get(key) == number:
-            return key
-    return free[0] if free else None
-
-
-def _twin(context: RunContext) -> LiveTraining:
-    """The same recipe with noise, or if it had some, without."""
-    rates = [{"step": each["step"], "lr": each["lr"]} for each in context.recipe.changes if "lr" in each]
-    noise, name = (0, "clean twin") if context.saw_noise else (TWIN_NOISE, f"twin on {TWIN_NOISE}% noise")
-    keys = {"noise": noise, "corruption": None, "fresh_noise": True, "changes": rates}
+def _twin(session: LabSession, context: RunContext) -> LiveTraining:
+    """The same recipe as `train --noise 25` runs it, or if its samples were damaged, with clean ones."""
+    noise, name = (0, "clean twin") if damage(context) else (TWIN_NOISE, f"twin on {TWIN_NOISE}% noise")
+    keys = {"noise": noise, "corruption": None, "adversarial": 0.0, "changes": _rate_changes(context)}
     if not context.recipe.patience:
         keys["eval_every"] = 0
-    live = LiveTraining(f"{context.name}: {name}", context.recipe.with_keys(keys), context.dataset)
+    live = LiveTraining(session.unused_name(f"{context.name}: {name}"), context.recipe.with_keys(keys), context.dataset)
     live.submit(live.resume)
     return live

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from glassnet import files
-from glassnet.display import dimensions
+from glassnet.display import dimensions, figure
 from glassnet.errors import InputError
 from glassnet.model import folders
 from glassnet.model.folders import FIGURES, RECORDS, REPORT
@@ -32,7 +32,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(setting=setting, dimensions=dimensions)
+_TEMPLATES.filters.update(setting=setting, dimensions=dimensions, figure=figure)
 
 
 def write_report(

@@ -32,7 +32,15 @@ export function extent(values, isLog = false) {
 // An axis is { range, format, title, isLog }, a series { x, y, colour, look }, and a rule { x, text }.
 // The looks are "line", "thin", "dashed", "dots" and "mark".
 export function chart({ label, x, y, series, rules = [], width = 440, height = 230 }) {
-  const [left, right, top, bottom] = [48, width - 20, 10, height - (x.title ? 40 : 22)];
+  const yTicks = ticks(y.range, height / 50, y.isLog);
+  const letters = (axis, values) => Math.max(...values.map((value) => (axis.format ?? figure)(value).length));
+  const xTicks = ticks(x.range, width / Math.max(75, 13 * letters(x, ticks(x.range, 4))));
+  const [left, right, top, bottom] = [
+    Math.max(48, 10 + 8 * letters(y, yTicks)),
+    width - 20,
+    10,
+    height - (x.title ? 40 : 22),
+  ];
   const placer = ({ range, isLog }, from, to) => {
     const bend = isLog ? Math.log : (value) => value;
     return (value) => from + ((to - from) * (bend(value) - bend(range[0]))) / (bend(range[1]) - bend(range[0]));
@@ -67,12 +75,12 @@ export function chart({ label, x, y, series, rules = [], width = 440, height = 2
   return svg(
     "svg",
     { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label },
-    ticks(y.range, height / 50, y.isLog).map((tick) => [
+    yTicks.map((tick) => [
       svg("line", { class: "grid", x1: left, x2: right, y1: up(tick), y2: up(tick) }),
       svg("text", { x: left - 7, y: up(tick) + 4, "text-anchor": "end" }, (y.format ?? figure)(tick)),
     ]),
     svg("line", { class: "axis", x1: left, x2: right, y1: bottom, y2: bottom }),
-    ticks(x.range, width / 75).map((tick) =>
+    xTicks.map((tick) =>
       svg("text", { x: across(tick), y: bottom + 16, "text-anchor": "middle" }, (x.format ?? figure)(tick)),
     ),
     x.title && svg("text", { x: (left + right) / 2, y: height - 5, "text-anchor": "middle" }, x.title),

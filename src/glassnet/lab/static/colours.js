@@ -1,5 +1,7 @@
 // The report's colours, and the switch between its light and dark ones.
 
+import { store, stored } from "./storage.js";
+
 const root = document.documentElement;
 const darkRule = [...document.styleSheets[0].cssRules].find((rule) => rule.conditionText?.includes("dark"));
 const PENS = ["blue", "orange", "green", "purple", "gold", "sky", "ink", "muted"];
@@ -9,11 +11,17 @@ const isDark = () => matchMedia(darkRule.media.mediaText).matches;
 export const colour = (name) => getComputedStyle(root).getPropertyValue(`--${name}`).trim();
 export const pen = (number) => PENS[number % PENS.length];
 
-export function switchTheme() {
-  const toDark = !isDark();
-  darkRule.media.mediaText = toDark ? "all" : "not all";
-  root.style.colorScheme = toDark ? "dark" : "light";
+function setTheme(theme) {
+  darkRule.media.mediaText = theme === "dark" ? "all" : "not all";
+  root.style.colorScheme = theme;
 }
+
+export function switchTheme() {
+  setTheme(isDark() ? "light" : "dark");
+  store("theme", root.style.colorScheme);
+}
+
+if (stored("theme")) setTheme(stored("theme"));
 
 let shades;
 

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { figure, whole } from "./format.js";
+import { changes, chooseSample, splitTitle, state } from "./state.js";
 
 export const button = (text, onclick, more = {}) =>
   h("button", { type: "button", onclick, "data-key": text, ...more }, text);
@@ -53,6 +54,23 @@ export function rateSlider(title, rate, { onInput, onChange }) {
   });
   const { set } = element;
   return Object.assign(element, { set: (value) => set(placeOf(value)) });
+}
+
+// The number of the sample that every view shows, which can be typed over.
+export function samplePicker(signal) {
+  const last = state.run.testCount - 1;
+  const [input, title] = [h("input", { type: "number", min: 0, max: last, "data-key": "sample" }), h("span")];
+  const show = () => {
+    const { test, values, photo } = state.sample;
+    input.value = test ?? "";
+    input.placeholder = photo ? "your photo" : "your drawing";
+    title.textContent = `${splitTitle()} sample${values && !photo ? ", edited" : ""}`;
+  };
+  input.onchange = () =>
+    input.value === "" ? show() : chooseSample({ test: Math.max(0, Math.min(last, Math.round(input.value))) });
+  changes.addEventListener("sample", show, { signal });
+  show();
+  return h("label.field.picker", { title: `From 0 to ${whole(last)}` }, title, input);
 }
 
 export function pager({ first, size }, count, onPage) {

@@ -1,94 +1,125 @@
 // The frame: the list of views, the choice of run, and the theme.
 
+import { addressOf, readAddress, writeAddress } from "./address.js";
 import { prepareShades, switchTheme } from "./colours.js";
 import { fill, h } from "./dom.js";
-import { ask, complain, every, latest } from "./server.js";
-import { changes, choose, loadRuns, state } from "./state.js";
-import * as draw from "./views/draw.js";
-import * as follow from "./views/follow.js";
-import * as mistakes from "./views/mistakes.js";
-import * as stress from "./views/stress.js";
-import * as train from "./views/train.js";
-import * as units from "./views/units.js";
+import { ask, complain, connection, every, latest } from "./server.js";
+import { changes, chooseRun, loadRuns, state } from "./state.js";
 
-// Each has a `title` and a `hint` for a run, and `open`, which gives its elements.
-const VIEWS = { draw, follow, units, stress, mistakes, train };
-const LIVE_VIEWS = ["draw", "train"]; // These follow a training by themselves.
+// Each has a `title` and a `hint` for a run, and `open`, which gives its elements. One that follows a training by
+// itself says `isLive`. The server lists them, and says which suit each run.
+const views = {};
 const [main, nav, runs] = ["main", "nav", "#run"].map((selector) => document.querySelector(selector));
-const offered = () => Object.entries(VIEWS).filter(([key]) => state.run.views.includes(key)); // The run's task decides.
-const current = () => (state.run.views.includes(location.hash.slice(1)) ? location.hash.slice(1) : state.run.views[0]);
 let life = new AbortController();
+let showsData = false;
 
-function open() {
+async function loadView(name) {
+  const sheet = document.head.appendChild(h("link", { rel: "stylesheet", href: `views/${name}.css` }));
+  const styled = new Promise((done) => (sheet.onload = sheet.onerror = done));
+  [views[name]] = await Promise.all([import(`./views/${name}.js`), styled]);
+}
+
+function dataSummary({ dataSummary: [aim, ...lines] }) {
+  const ontoggle = ({ target }) => (showsData = target.open);
+  const items = lines.map((line) => h("li", line));
+  return h("details.data", { open: showsData, ontoggle }, h("summary", `${aim} How the data was read`), h("ul", items));
+}
+
+function open(notices = []) {
   life.abort();
   life = new AbortController();
-  const { signal } = life;
-  const [name, { run }] = [current(), state];
-  const link = ([key, view], number) =>
+  const [{ signal }, { run }] = [life, state];
+  if (!run.views.includes(state.view)) state.view = run.views[0];
+  const [name, view] = [state.view, views[state.view]];
+  const link = (key, number) =>
     h(
       "a",
-      { href: `#${key}`, "data-key": key, "aria-current": key === name ? "page" : undefined },
+      { "data-key": key, "aria-current": key === name ? "page" : undefined },
       h("kbd", { "aria-hidden": true }, String(number + 1)),
-      view.title(run),
+      views[key].title(run),
     );
   prepareShades(state.lab.diverging);
-  fill(nav, offered().map(link));
-  if (!name) return fill(main, h("p.notice", "The lab has no view for this kind of model. Its report looks inside it."));
-  document.title = `${VIEWS[name].title(run)} · glassnet lab`;
+  fill(nav, run.views.map(link));
+  showAddresses();
+  if (!view)
+    return fill(main, h("p.notice", "The lab has no view for this kind of model. Its report looks inside it."));
+  document.title = `${view.title(run)} · ${run.name} · glassnet lab`;
   main.className = name;
-  const askAbout = (path, query) => ask(path, { run: state.run.id, ...query }, signal);
-  const isBehind = run.state === "running" && !LIVE_VIEWS.includes(name);
+  const askAbout = (path, query) => ask(path, { run: run.id, ...query }, signal);
+  const isBehind = run.state === "running" && !view.isLive;
   fill(
     main,
-    h(".intro", h("h1", VIEWS[name].title(run)), h("p.lead", VIEWS[name].hint(run))),
+    h(".intro", h("h1", view.title(run)), h("p.lead", view.hint(run))),
+    notices.map((text) => h("p.notice", text)),
     isBehind && h("p.notice", "This network is still learning. The view catches up when it pauses or ends."),
-    VIEWS[name].open({ run, ask: askAbout, signal }),
+    run.hasColumns && dataSummary(run),
+    view.open({ run, ask: askAbout, signal }),
   );
 }
 
-changes.addEventListener("runs", () => {
+function showAddresses() {
+  for (const link of nav.children) link.href = addressOf(link.dataset.key);
+  writeAddress();
+}
+
+function showRuns() {
   const said = { running: " (training)", paused: " (paused)", failed: " (diverged)" };
-  fill(
-    runs,
-    state.lab.runs.map((run) =>
-      h("option", { value: run.id, selected: run === state.run }, run.name + (said[run.state] ?? "")),
-    ),
-  );
-});
+  const option = (run) => h("option", { value: run.id, selected: run === state.run }, run.name, said[run.state]);
+  fill(runs, state.lab.runs.map(option));
+}
 
 // A training can begin, move on or end in another tab, or while this one shows another view.
 let seen;
-const notice = latest(async () => {
+const watchTraining = latest(async () => {
   const { id, stamp, state: now, name } = await ask("train/watch", { brief: true });
   const mark = now === "running" ? `${id} ${name}` : stamp;
   const isNew = seen !== undefined && mark !== seen;
   seen = mark ?? "";
   if (!isNew || id === null) return;
   await loadRuns();
-  if (state.run.id === id && !LIVE_VIEWS.includes(current())) open();
+  if (state.run.id === id && !views[state.view]?.isLive) open();
 });
+
+function listenToKeys() {
+  addEventListener("keydown", (event) => {
+    const name = state.run.views[event.key - 1];
+    const isTyping = event.target.matches("select, textarea, input:not([type=range])");
+    if (name && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) location.hash = addressOf(name);
+    if (event.key === "Enter" && event.target.matches("input[type=number]")) event.target.blur();
+  });
+  // A menu that was used with the mouse gives the keys back to the page.
+  let clicked;
+  addEventListener("pointerdown", ({ target }) => (clicked = target.closest("select")));
+  addEventListener("change", ({ target }) => target === clicked && target.blur(), { capture: true });
+}
 
 async function begin() {
   await loadRuns();
-  if (state.run.state === "ready") history.replaceState(null, "", "#train");
-  open();
+  await Promise.all(state.lab.views.map(loadView));
+  const notices = readAddress();
+  if (state.run.state === "ready") [state.view, showsData] = ["train", true];
+  showRuns();
+  open(notices);
+  changes.addEventListener("runs", showRuns);
+  for (const name of ["runs", "sample", "choices"]) changes.addEventListener(name, showAddresses);
+  changes.addEventListener("open", () => open());
+  connection.addEventListener("restored", () => open());
   runs.onchange = () => {
-    choose(Number(runs.value));
+    chooseRun(Number(runs.value));
     open();
   };
   document.getElementById("theme").onclick = () => {
     switchTheme();
     open();
   };
-  matchMedia("(prefers-color-scheme: dark)").onchange = open;
-  addEventListener("hashchange", open);
-  addEventListener("keydown", (event) => {
-    const name = offered()[event.key - 1]?.[0];
-    const isTyping = event.target.matches("select, input:not([type=range])");
-    if (name && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) location.hash = name;
+  matchMedia("(prefers-color-scheme: dark)").onchange = () => open();
+  addEventListener("hashchange", () => {
+    life.abort(); // The old view must not answer the new sample.
+    open(readAddress());
   });
-  notice();
-  every(1000, notice);
+  listenToKeys();
+  watchTraining();
+  every(1000, watchTraining);
 }
 
 begin().catch(complain);

@@ -1,12 +1,42 @@
-// How a model did on the test set: a confusion matrix, its answers against the truth, or each output's score.
+// How a model did on the test set: its score, and a confusion matrix, its answers against the truth, or each output's score.
 
 import { chart, extent } from "./charts.js";
-import { h, note, roving } from "./dom.js";
-import { score, whole } from "./format.js";
+import { h, note, roving, stat } from "./dom.js";
+import { score, unitScale, whole, withUnit } from "./format.js";
 import { show } from "./pictures.js";
-import { split } from "./state.js";
+import { latest } from "./server.js";
+import { split, splitTitle } from "./state.js";
 
-function matrix({ names, places, counts }, run, { picked, onPick }) {
+const SETTLED = 500; // Milliseconds after a slider's last move.
+
+// Only a score on all the samples is called the test score.
+export function scoreStat({ measure, testCount }, value, count, ...more) {
+  const title =
+    count === testCount
+      ? `${splitTitle()} ${measure.name}`
+      : `On ${whole(count)} of the ${whole(testCount)} ${split()} samples, ${measure.name}`;
+  return stat(title, score(value, measure), ...more);
+}
+
+// Gives a function that shows a view's score. A large test set is scored in part at once, and then whole.
+export function scorer(run, ask, view, query, show, ...outputs) {
+  let timer;
+  const loadWhole = latest(async () => {
+    const asked = JSON.stringify(query());
+    const found = await ask(`${view}/whole_score`, query());
+    if (asked === JSON.stringify(query())) show(found);
+  });
+  return latest(
+    async () => {
+      clearTimeout(timer);
+      show(await ask(`${view}/score`, query()));
+      if (run.subsetCount < run.testCount) timer = setTimeout(loadWhole, SETTLED);
+    },
+    ...outputs,
+  );
+}
+
+function matrix({ names, shortNames, places, counts }, run, { picked, onPick }) {
   const mostWrong = Math.max(4, ...counts.flatMap((row, at) => row.filter((_, column) => column !== at)));
   const mostRight = Math.max(1, ...counts.map((row, at) => row[at]));
   const cell = (count, row, column) => {
@@ -27,13 +57,13 @@ function matrix({ names, places, counts }, run, { picked, onPick }) {
     );
   };
   const cells = counts.map((row, at) => row.map((count, column) => cell(count, at, column)));
-  const heading = (name, way) => h(`span.heading.${way}`, { title: name }, name);
+  const heading = (at, way) => h(`span.heading.${way}`, { title: names[at] }, shortNames[at]);
   const grid = h(
     names.length > 5 && names.some((name) => name.length > 3) ? ".matrix.wordy" : ".matrix",
     { style: { "--size": names.length } },
     h("span"),
-    names.map((name) => heading(name, "above")),
-    cells.map((row, at) => [heading(names[at], "beside"), row]),
+    names.map((_, at) => heading(at, "above")),
+    cells.map((row, at) => [heading(at, "beside"), row]),
   );
   if (onPick)
     roving(
@@ -45,7 +75,8 @@ function matrix({ names, places, counts }, run, { picked, onPick }) {
   return [grid, note(`Rows are the truth, and columns the answer.${some}`)];
 }
 
-function scatter({ true: truths, predicted }) {
+function scatter(found, { outputUnits: [unit] }) {
+  const [truths, predicted] = [found.true, found.predicted].map((all) => all.map((each) => each * unitScale(unit)));
   const range = extent([...truths, ...predicted]);
   const series = [
     { x: range, y: range, colour: "muted", look: "dashed" },
@@ -53,15 +84,14 @@ function scatter({ true: truths, predicted }) {
   ];
   const label = `Each ${split()} sample's answer against its true value`;
   return [
-    chart({ label, x: { range, title: "true value" }, y: { range }, series, width: 380, height: 330 }),
-    note(`${label}. On the line, they agree.`),
+    chart({ label, x: { range, title: withUnit("true value", unit) }, y: { range }, series, width: 380, height: 330 }),
+    note(`${label}. On the line, they agree. `, found.note),
   ];
 }
 
-function outputs({ picture }, { measure, outputs: names }) {
+function outputs({ picture }, { measure }) {
   const label = `Each output's ${split()} ${measure.name}`;
-  const some = picture.names.length < names.length ? `, for the first ${picture.names.length}` : "";
-  return [show(picture, label, { format: (value) => score(value, measure) }), note(`${label}${some}.`)];
+  return [show(picture, label, { format: (value) => score(value, measure) }), note(`${label}.`)];
 }
 
 const KINDS = { matrix, dots: scatter, outputs, none: () => null };

@@ -1,7 +1,7 @@
 // Draws what pictures.py sends: cells, tiles, samples, bars and rows.
 
 import { shade } from "./colours.js";
-import { h } from "./dom.js";
+import { h, note } from "./dom.js";
 import { figure } from "./format.js";
 
 function decoded(picture) {
@@ -78,7 +78,7 @@ function tiles(picture, { picked, onPick, columns }) {
   );
 }
 
-export function bars({ values, names, places }, { picked, onPick, format = figure, most, strong } = {}) {
+export function bars({ values, names, places, note: part }, { picked, onPick, format = figure, most, strong } = {}) {
   const low = Math.min(0, ...values);
   const span = (most ?? Math.max(0, ...values)) - low || 1;
   const row = (value, number) => {
@@ -90,20 +90,21 @@ export function bars({ values, names, places }, { picked, onPick, format = figur
     return h(
       `.bar${places[number] === picked ? ".picked" : ""}${isQuiet ? ".quiet" : ""}`,
       { onclick: () => onPick?.(places[number]) },
-      h("span.name", { title: names[number] }, names[number]),
+      h("span.name", names[number]),
       h("span.track", h(value < 0 ? "i.negative" : "i", { style })),
       h("span.value", format(value)),
     );
   };
-  return h(".bars", values.map(row));
+  return h(".bars", values.map(row), part && note(part));
 }
 
 // Samples of a table. One alone is a list, and several are rows under their columns' names.
-export function rows({ names, rows }, labels, onPick) {
+export function rows({ names, rows, note: part }, labels, onPick) {
   if (!labels)
     return h(
       "dl.cells",
       names.map((name, column) => h("div", h("dt", name), h("dd", rows[0][column] || "–"))),
+      part && note(part),
     );
   const label = (number) =>
     onPick ? h("button.link", { "data-key": `row ${number}` }, labels[number]) : labels[number];
@@ -127,10 +128,11 @@ export function rows({ names, rows }, labels, onPick) {
       ),
       h("tbody", rows.map(row)),
     ),
+    part && note(part),
   );
 }
 
-// Any picture. With `onPick`, a click or the arrow keys choose a place in it.
+// Any picture. With `onPick`, a click, or Shift and the arrow keys, choose a place in it.
 export function show(picture, label, options = {}) {
   if (picture.kind === "rows") return rows(picture);
   const element = picture.kind === "bars" ? bars(picture, options) : tiles(picture, options);
@@ -145,7 +147,7 @@ export function show(picture, label, options = {}) {
   element.tabIndex = 0;
   element.dataset.key = label;
   element.onkeydown = (event) => {
-    if (!moves[event.key]) return;
+    if (!moves[event.key] || (event.key.startsWith("Arrow") && !event.shiftKey)) return;
     event.preventDefault();
     const next = options.picked + moves[event.key];
     if (next >= 0 && next < depth * height * width) options.onPick(next);
@@ -163,5 +165,7 @@ export function showIn(holder, picture, label, options) {
 }
 
 export function scale(picture, low = `−${figure(picture.limit, 2)}`, high = `+${figure(picture.limit, 2)}`) {
-  return ["cells", "tiles"].includes(picture.kind) && h(".scale", low, h("i"), high);
+  return (
+    ["cells", "tiles"].includes(picture.kind) && [h(".scale", low, h("i"), high), picture.note && note(picture.note)]
+  );
 }

@@ -2,9 +2,16 @@
 
 const trouble = document.getElementById("trouble");
 const busy = document.getElementById("busy");
-const LOST = "The lab's server does not answer. If it was closed, start it again and reload this page.";
+const LOST = "The lab's server does not answer. If it was closed, start it again.";
 const slow = new Set();
 let fading;
+let launch;
+let isLost = false;
+
+export const connection = new EventTarget(); // Its event is "restored", when the server answers again.
+
+// Runs are asked for by number, and after a restart the same number may be another run.
+export const expectLaunch = (name) => (launch = name);
 
 export function complain(error) {
   if (error.name === "AbortError") return;
@@ -23,16 +30,22 @@ export async function ask(path, query = {}, signal = undefined) {
     const request = {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify(query),
+      body: JSON.stringify({ ...query, launch }),
       signal,
     };
     const response = await fetch(`api/${path}`, request);
     const answer = await response.json();
+    if (response.status === 409) location.reload();
     if (!response.ok) throw new Error(answer.error);
-    if (trouble.textContent === LOST) trouble.hidden = true;
+    if (isLost) {
+      [isLost, trouble.hidden] = [false, true];
+      connection.dispatchEvent(new Event("restored"));
+    }
     return answer;
   } catch (error) {
-    throw error instanceof TypeError || error instanceof SyntaxError ? new Error(LOST) : error;
+    if (!(error instanceof TypeError || error instanceof SyntaxError)) throw error;
+    isLost = true;
+    throw new Error(LOST);
   } finally {
     clearTimeout(timer);
     slow.delete(timer);
@@ -41,17 +54,24 @@ export async function ask(path, query = {}, signal = undefined) {
 }
 
 // Runs the task, or if it is already running, once more after that. So a slider never builds up a queue.
-export function latest(task) {
+// The `outputs` are the elements that it fills. They fade while it is slow, and hide their old numbers if it fails.
+export function latest(task, ...outputs) {
   let isRunning = false;
   let isWanted = false;
   return async () => {
     isWanted = true;
     if (isRunning) return;
     isRunning = true;
+    outputs.forEach((each) => (each.ariaBusy = true));
     while (isWanted) {
       isWanted = false;
-      await task().catch(complain);
+      const hasFailed = await task().then(
+        () => false,
+        (error) => (complain(error), true),
+      );
+      outputs.forEach((each) => each.classList.toggle("failed", hasFailed));
     }
+    outputs.forEach((each) => (each.ariaBusy = null));
     isRunning = false;
   };
 }

@@ -1,37 +1,74 @@
 // What this tab has chosen. The server keeps none of it, so two tabs do not disturb each other.
 
-import { ask } from "./server.js";
+import { ask, expectLaunch } from "./server.js";
 
 export const state = {
   lab: null, // The runs, and the choices that the server offers.
   run: null,
-  sample: { test: 0 }, // Its number in the test set, its own values, or both.
+  view: null, // Its name.
+  sample: { test: 0 }, // One of { test }, { test, values } for an edited row, { strokes } and { photo, values }.
 };
 
 // What the scored samples are called. A run that has no test split shows its training samples.
 export const split = () => state.run.split;
 export const splitTitle = () => split()[0].toUpperCase() + split().slice(1);
 
+// Its events are "runs", "sample" and "choices", after those change, and "open", which draws the view afresh.
 export const changes = new EventTarget();
+export const announce = (name) => changes.dispatchEvent(new Event(name));
 
-export function choose(id) {
+export function chooseRun(id) {
   const { runs } = state.lab;
-  const run = runs.find((each) => each.id === id) ?? runs[0];
-  if (run.data !== state.run?.data) state.sample = { test: 0 };
+  const [before, run] = [state.run, runs.find((each) => each.id === id) ?? runs[0]];
   state.run = run;
-  changes.dispatchEvent(new Event("runs"));
+  if (run.data !== before?.data) state.sample = { test: 0 };
+  announce("runs");
 }
 
 export async function loadRuns(id) {
   state.lab = await ask("runs");
-  choose(id ?? state.run?.id);
+  expectLaunch(state.lab.launch);
+  chooseRun(id ?? state.run?.id);
 }
 
-// A view's own choices, which last while the run does.
+export function chooseSample(sample) {
+  state.sample = sample;
+  for (const { texts, ofSample } of memories.values()) ofSample.forEach((key) => texts.delete(key));
+  announce("sample");
+}
+
+// For each view and run, the choices that are not the defaults, as the address writes them.
 const memories = new Map();
 
-export function remembered(view, first) {
+export function memory(view) {
   const key = `${view} ${state.run.id}`;
-  if (!memories.has(key)) memories.set(key, first);
+  if (!memories.has(key)) memories.set(key, { texts: new URLSearchParams(), ofSample: [] });
   return memories.get(key);
+}
+
+export function parsed(text, otherwise) {
+  try {
+    return JSON.parse(text) ?? otherwise;
+  } catch {
+    return otherwise;
+  }
+}
+
+// The open view's own choices. Whatever is assigned to them goes into the address, so replace a list rather than
+// changing it. The keys in `ofSample` go back to their defaults when another sample is chosen.
+export function choices(defaults, ofSample = []) {
+  const { texts } = Object.assign(memory(state.view), { ofSample });
+  const isText = (key) => typeof defaults[key] === "string";
+  const get = (_, key) => {
+    if (!texts.has(key)) return defaults[key];
+    const value = isText(key) ? texts.get(key) : parsed(texts.get(key), defaults[key]);
+    return defaults[key] === null || typeof value === typeof defaults[key] ? value : defaults[key];
+  };
+  const set = (_, key, value) => {
+    if (JSON.stringify(value) === JSON.stringify(defaults[key])) texts.delete(key);
+    else texts.set(key, isText(key) ? value : JSON.stringify(value));
+    announce("choices");
+    return true;
+  };
+  return new Proxy(defaults, { get, set });
 }

@@ -11,8 +11,9 @@ from glassnet.lab import pictures
 from glassnet.lab.context import RunContext
 from glassnet.lab.live import LiveTraining
 from glassnet.lab.query import Query
-from glassnet.lab.sample import Sample, chosen, of_ink, of_photo
+from glassnet.lab.sample import chosen, of_photo
 from glassnet.lab.session import LabSession
+from glassnet.lab.view import View
 
 SHOWN = 12
 
@@ -23,32 +24,32 @@ def _context(session: LabSession, query: Query) -> RunContext:
 
 
 def look(session: LabSession, query: Query) -> dict[str, Any]:
-    if "ink" in query:
+    if "strokes" in query.part("sample"):
         for live in session.running():
             live.yield_cores()
     context = _context(session, query)
-    inputs, label = Sample(of_ink(context, query.content("ink")), None) if "ink" in query else chosen(context, query)
+    inputs, label, number = chosen(context, query)
     outputs = context.model.outputs(inputs)
     layers = [
         {"title": context.title(layer), "picture": pictures.numbers(outputs[layer.output_position][0])}
-        for layer in context.hidden.values()
+        for layer in context.shown_layers
     ]
     found: dict[str, Any] = {"layers": layers, "values": np.asarray(inputs).ravel()}
-    found["label"] = None if label is None else context.label_texts([label])[0]
+    found["label"] = None if number is None else context.label_texts([label])[0]
     if context.has_images:
         found |= {"input": pictures.samples(context, inputs), "isBlank": not inputs.any()}
     else:
         table = inputs if isinstance(inputs, Table) else Table(tuple(context.column_names), inputs)
         found["input"] = pictures.numbers(network_inputs(context.model, inputs)[0], context.input_names)
-        found["columns"] = [_column(table, name) for name in table.names[: pictures.MOST_COLUMNS]]
+        found["columns"] = [_column(context, table, name) for name in table.names[: pictures.MOST_COLUMNS]]
     return found | pictures.answer(context, inputs)
 
 
-def _column(row: Table, name: str) -> dict[str, Any]:
+def _column(context: RunContext, row: Table, name: str) -> dict[str, Any]:
     """What the form needs to show a cell."""
     if name in row.texts:
         return {"name": name, "text": row.column(name)[0]}
-    return {"name": name, "words": row.words.get(name)} | ({"isDate": True} if name in row.dates else {})
+    return {"name": name, "words": row.words.get(name), "isDate": name in row.dates, "unit": context.unit(name)}
 
 
 def photo(session: LabSession, query: Query) -> dict[str, Any]:
@@ -63,3 +64,6 @@ def samples(session: LabSession, query: Query) -> dict[str, Any]:
     some = context.test[numbers]
     labels = context.label_texts(some.labels)
     return {"numbers": numbers, "labels": labels, "picture": pictures.samples(context, some.inputs)}
+
+
+VIEW = View("draw", lambda context: context.predicts_labels, {"strokes": [look, samples], "sample": [photo]})

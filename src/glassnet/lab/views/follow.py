@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.analysis.tracing import Passage
+from glassnet.analysis.tracing import LayerValues
 from glassnet.analysis.units import weighted_layers
 from glassnet.compute import Array
 from glassnet.lab import equations, pictures
-from glassnet.lab.equations import factor, figure
+from glassnet.lab.equations import difference, figure
 from glassnet.lab.query import Query
 from glassnet.lab.session import LabSession
+from glassnet.lab.traced_sample import TracedSample, panel, place_of
+from glassnet.lab.view import View
 from glassnet.lab.views.one_weight import one_weight
-from glassnet.lab.walk import Walk, panel, place_of
 from glassnet.nn.layer import equation_of
 from glassnet.nn.losses import CrossEntropy
 from glassnet.nn.more_losses import BinaryCrossEntropy, MeanSquaredError
+from glassnet.nn.pooling import Pool
 
 Step = dict[str, Any]
 
@@ -25,39 +27,41 @@ MOST_BRANCHES = 4  # Of a container, that get a panel.
 
 
 def step(session: LabSession, query: Query) -> Step:
-    walk = Walk(session.context(query), query)
-    network = walk.trace.network
-    names = {at: type(bound.layer).__name__ for at, bound in enumerate(network.bound_layers) if not bound.is_identity}
-    steps: list[tuple[str, str, Callable[[Walk], Step]]] = [("forward", "Input", _input)]
+    followed = TracedSample(session.context(query), query)
+    network = followed.trace.network
+    shown = sorted({*range(followed.context.member_end), len(network.bound_layers) - 1})
+    names = {at: type(bound.layer).__name__ for at in shown if not (bound := network.bound_layers[at]).is_identity}
+    steps: list[tuple[str, str, Callable[[TracedSample], Step]]] = [("forward", "Input", _input)]
     steps += [("forward", name, partial(_forward, position)) for position, name in names.items()]
     if network.loss_function.takes_classes:
         steps.append(("forward", "Softmax", _softmax))
     elif isinstance(network.loss_function, BinaryCrossEntropy):
         steps.append(("forward", "Sigmoid", _sigmoid))
     steps += [("forward", "Loss", _loss), ("back", "Loss", _loss_back)]
-    steps += [("back", names[at], partial(_backward, at)) for at in walk.flow.backward_order() if at in names]
+    steps += [("back", names[at], partial(_backward, at)) for at in followed.flow.backward_order() if at in names]
     if weighted_layers(network):
         steps.append(("back", "One weight", one_weight))
     number = min(query.whole("step", 0, 10**6, 0), len(steps) - 1)
-    return steps[number][2](walk) | {
+    return steps[number][2](followed) | {
         "steps": [{"way": way, "name": name} for way, name, _ in steps],
         "step": number,
-        "target": walk.target,
-        "sample": pictures.samples(walk.context, walk.sample.inputs),
+        "target": followed.target,
+        "targetSource": followed.target_source,
+        "sample": pictures.samples(followed.context, followed.sample.inputs),
     }
 
 
-def _input(walk: Walk) -> Step:
-    context, encoder = walk.context, walk.context.model.encoder
-    first = walk.flow.trunk[0]
-    X, names = walk.as_input(first, walk.trace.passages[first].X)
-    picked, place = walk.pick("x, as the network gets it", X, names)
+def _input(followed: TracedSample) -> Step:
+    context, encoder = followed.context, followed.context.model.encoder
+    first = followed.flow.trunk[0]
+    X, names = followed.as_input(first, followed.trace.passages[first].X)
+    picked, place = followed.pick("x, as the network gets it", X, names)
     (symbols, words), lines = encoder.equation, []
-    if terms := encoder.terms(walk.sample.inputs, picked["picked"]):
+    if terms := encoder.terms(followed.sample.inputs, picked["picked"]):
         value, mean, divisor = terms
-        centred = f"({figure(value)} − {factor(mean)})" if encoder.has_columns else figure(value)
+        centred = f"({difference(value, mean)})" if encoder.has_columns else figure(value)
         lines = [f"= {centred} / {figure(divisor)}"]
-    shown = {"title": "As stored", "picture": pictures.samples(context, walk.sample.inputs)}
+    shown = {"title": "As stored", "picture": pictures.samples(context, followed.sample.inputs)}
     return {"symbols": symbols, "words": words, "panels": [shown, picked]} | _worked("x", X, place, lines, names)
 
 
@@ -66,10 +70,10 @@ def _worked(symbol: str, values: Array, place: tuple[int, ...], lines: list[str]
     return {"unknown": [symbol, where], "lines": [*lines, f"= {figure(values[place])}"]}
 
 
-def _forward(position: int, walk: Walk) -> Step:
-    layer, passage, arrays, branches = traced = walk.layer(position)
-    (X, x_names), (Y, y_names) = walk.as_input(position, passage.X), walk.as_output(position, passage.Y)
-    picked, place = walk.pick("y, what comes out", Y, y_names)
+def _forward(position: int, followed: TracedSample) -> Step:
+    layer, passage, arrays, branches = traced = followed.layer(position)
+    (X, x_names), (Y, y_names) = followed.as_input(position, passage.X), followed.as_output(position, passage.Y)
+    picked, place = followed.pick("y, what comes out", Y, y_names)
     own_place = place_of(picked["picked"], passage.Y.shape)
     panels = [panel("x, what goes in", X, x_names)]
     if layer.kind == "dense" and "W" in arrays:
@@ -79,16 +83,22 @@ def _forward(position: int, walk: Walk) -> Step:
     elif layer.kind == "convolution" and hasattr(layer, "windows"):
         window = equations.window(layer, passage.X, own_place)
         panels += [panel("x, in this window", window), panel("W, this filter", arrays["W"][..., own_place[-1]])]
+    elif isinstance(layer, Pool):
+        panels.append(
+            panel("x, in this window", equations.window(layer, passage.X, own_place)[..., own_place[-1], None])
+        )
     titles = "f(x), what the layers inside it give", "What branch {} gives"
     panels += _branch_panels(titles, [branch.Y for branch in branches], Y, y_names)
     lines = equations.forward_lines(traced, own_place) if _was_called(passage) else []
-    return _about(walk, position, "forward") | {"panels": [*panels, picked]} | _worked("y", Y, place, lines, y_names)
+    return (
+        _about(followed, position, "forward") | {"panels": [*panels, picked]} | _worked("y", Y, place, lines, y_names)
+    )
 
 
-def _backward(position: int, walk: Walk) -> Step:
-    layer, passage, arrays, branches = traced = walk.layer(position)
-    (dX, x_names), (dY, y_names) = walk.as_input(position, passage.dX), walk.as_output(position, passage.dY)
-    picked, place = walk.pick("dx, the gradient that it passes back", dX, x_names)
+def _backward(position: int, followed: TracedSample) -> Step:
+    layer, passage, arrays, branches = traced = followed.layer(position)
+    (dX, x_names), (dY, y_names) = followed.as_input(position, passage.dX), followed.as_output(position, passage.dY)
+    picked, place = followed.pick("dx, the gradient that it passes back", dX, x_names)
     own_place = place_of(picked["picked"], passage.dX.shape)
     panels = [panel("dy, the gradient that arrives", dY, y_names)]
     if branches:
@@ -99,18 +109,22 @@ def _backward(position: int, walk: Walk) -> Step:
     else:
         panels.append(panel("y, from the way forward", passage.Y.reshape(dY.shape), y_names))
     lines = equations.backward_lines(traced, own_place) if _was_called(passage) else []
-    return _about(walk, position, "backward") | {"panels": [*panels, picked]} | _worked("dx", dX, place, lines, x_names)
+    return (
+        _about(followed, position, "backward")
+        | {"panels": [*panels, picked]}
+        | _worked("dx", dX, place, lines, x_names)
+    )
 
 
-def _was_called(passage: Passage) -> bool:
+def _was_called(passage: LayerValues) -> bool:
     """A trace has only zeros for a layer that its container skipped."""
     return any(values.any() for values in passage)
 
 
-def _about(walk: Walk, position: int, method: equations.Method) -> Step:
-    bound_layers = walk.trace.network.bound_layers
+def _about(followed: TracedSample, position: int, method: equations.Method) -> Step:
+    bound_layers = followed.trace.network.bound_layers
     found = equations.described(bound_layers[position].layer, method)
-    if inside := walk.flow.container_of(position):
+    if inside := followed.flow.container_of(position):
         container, branch = inside
         found["inside"] = (branch and f"{branch} of ") + type(bound_layers[container].layer).__name__
     return found
@@ -125,10 +139,10 @@ def _branch_panels(titles: tuple[str, str], values: list[Array], like: Array, na
     return panels
 
 
-def _softmax(walk: Walk) -> Step:
-    Z, P, names = walk.trace.passages[-1].Y.ravel(), walk.trace.prediction, walk.context.output_names
-    picked, place = walk.pick("p, the probabilities", P, names)
-    lines = [f"= exp({figure(Z[place])}) / {figure(np.exp(Z).sum())}"]
+def _softmax(followed: TracedSample) -> Step:
+    Z, P, names = followed.trace.passages[-1].Y.ravel(), followed.trace.prediction, followed.context.output_names
+    picked, place = followed.pick("p, the probabilities", P, names)
+    lines = [f"= exp({figure(Z[place], 6)}) / {figure(np.exp(Z).sum())}"]
     return {
         "symbols": "p_{k} = exp(z_{k}) / Σ_{j} exp(z_{j})",
         "words": "The last layer's scores become probabilities, which are positive and add up to 1.",
@@ -136,57 +150,69 @@ def _softmax(walk: Walk) -> Step:
     } | _worked("p", P, place, lines, names)
 
 
-def _sigmoid(walk: Walk) -> Step:
-    Z, P, names = walk.trace.passages[-1].Y.ravel(), walk.trace.prediction, walk.context.output_names
-    picked, place = walk.pick("p, the probabilities", P, names)
+def _sigmoid(followed: TracedSample) -> Step:
+    Z, P, names = followed.trace.passages[-1].Y.ravel(), followed.trace.prediction, followed.context.output_names
+    picked, place = followed.pick("p, the probabilities", P, names)
     return {
         "symbols": "p_{k} = 1 / (1 + exp(−z_{k}))",
         "words": "Each score becomes the probability of a yes, whatever the other scores are.",
         "panels": [panel("z, the scores", Z, names), picked],
-    } | _worked("p", P, place, [f"= 1 / (1 + exp({figure(-Z[place])}))"], names)
+    } | _worked("p", P, place, [f"= 1 / (1 + exp({figure(-Z[place], 6)}))"], names)
 
 
-def _targets(walk: Walk) -> Array:
-    loss = walk.trace.network.loss_function
-    return loss.smoothed(walk.trace.targets) if isinstance(loss, CrossEntropy) else walk.trace.targets
+def _targets(followed: TracedSample) -> Array:
+    loss = followed.trace.network.loss_function
+    return loss.smoothed(followed.trace.targets) if isinstance(loss, CrossEntropy) else followed.trace.targets
 
 
-def _compared(walk: Walk) -> list[Step]:
-    said = "p, the probabilities" if walk.context.model.task.has_probabilities else "z, the output"
-    names = walk.context.output_names
-    return [panel(said, walk.trace.prediction, names), panel("t, the target", _targets(walk), names)]
+def _compared(followed: TracedSample) -> list[Step]:
+    said = "p, the probabilities" if followed.context.model.task.has_probabilities else "z, the output"
+    names = followed.context.output_names
+    return [panel(said, followed.trace.prediction, names), panel("t, the target", _targets(followed), names)]
 
 
-def _loss(walk: Walk) -> Step:
-    loss, P, T = walk.trace.network.loss_function, walk.trace.prediction, _targets(walk)
+def _loss(followed: TracedSample) -> Step:
+    loss, P, T = followed.trace.network.loss_function, followed.trace.prediction, _targets(followed)
     words, lines = "The loss is one number for how wrong the answer is.", []
     if type(loss) is CrossEntropy:
         lines = equations.summed(T[T > 0], -np.log(P[T > 0]))
         lines[0] += "\tt × −log p"
         if loss.smoothing:
             words += f" Label smoothing spreads {loss.smoothing:.0%} of the target over all classes."
+    elif type(loss) is BinaryCrossEntropy:
+        Z = followed.trace.passages[-1].Y.ravel()  # −log p and −log(1 − p) are found from z, which loses no digits.
+        shares, costs = np.r_[T, 1 - T], np.logaddexp(0, np.r_[-Z, Z])
+        lines = equations.summed(shares[shares > 0], costs[shares > 0])
+        lines[0] += "\tt × −log p, or (1 − t) × −log(1 − p)"
     elif type(loss) is MeanSquaredError:
-        lines = [f"= ½ × ({figure(P[0])} − {factor(T[0])})²"] if len(P) == 1 else equations.summed(0.5 * (P - T), P - T)
+        lines = [f"= ½ × ({difference(P[0], T[0])})²"] if len(P) == 1 else equations.summed(0.5 * (P - T), P - T)
         words += " The network works in standard deviations from the training mean."
     return {
         "symbols": equation_of(loss, "forward"),
         "words": words,
         "code": equations.code(loss, "forward"),
-        "panels": _compared(walk),
+        "panels": _compared(followed),
         "unknown": ["L", ""],
-        "lines": [*lines, f"= {figure(walk.trace.loss)}"],
+        "lines": [*lines, f"= {figure(followed.trace.loss)}"],
     }
 
 
-def _loss_back(walk: Walk) -> Step:
-    loss, dZ, names = walk.trace.network.loss_function, walk.trace.passages[-1].dY.ravel(), walk.context.output_names
-    picked, place = walk.pick("dz, the gradient", dZ, names)
+def _loss_back(followed: TracedSample) -> Step:
+    loss, dZ, names = (
+        followed.trace.network.loss_function,
+        followed.trace.passages[-1].dY.ravel(),
+        followed.context.output_names,
+    )
+    picked, place = followed.pick("dz, the gradient", dZ, names)
     lines = []
     if type(loss) in (CrossEntropy, BinaryCrossEntropy, MeanSquaredError):
-        lines = [f"= {figure(walk.trace.prediction[place])} − {factor(_targets(walk)[place])}"]
+        lines = [f"= {difference(followed.trace.prediction[place], _targets(followed)[place])}"]
     return {
         "symbols": equation_of(loss, "backward"),
         "words": "Now back. A d before a name means a gradient: how fast the loss would rise with that number.",
         "code": equations.code(loss, "backward"),
-        "panels": [*_compared(walk), picked],
+        "panels": [*_compared(followed), picked],
     } | _worked("dz", dZ, place, lines, names)
+
+
+VIEW = View("follow", lambda context: context.predicts_labels, {"sample": [step]})

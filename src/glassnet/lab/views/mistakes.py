@@ -17,6 +17,7 @@ from glassnet.lab import pictures
 from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
 from glassnet.lab.session import LabSession
+from glassnet.lab.view import View
 
 PAGE = 6
 PATH_WORK = 2 * 10**8  # Multiply-adds for one map. More steps along its path bring its sum closer.
@@ -59,11 +60,11 @@ def overview(session: LabSession, query: Query) -> dict[str, Any]:
 def cases(session: LabSession, query: Query) -> dict[str, Any]:
     """A page of one cell's samples, most confident first. Without classes, of all errors, worst first."""
     context = session.context(query)
-    result, sureness, _ = answers = _answers(context)
+    result, confidence, _ = answers = _answers(context)
     if context.model.task.has_classes:
         predicted, true = (query.whole(key, 0, len(context.classes) - 1) for key in ("predicted", "true"))
         numbers = np.flatnonzero((result.true == true) & (result.predicted == predicted) & _answered(answers, query))
-        numbers = numbers[np.argsort(-sureness[numbers], kind="stable")]
+        numbers = numbers[np.argsort(-confidence[numbers], kind="stable")]
     else:
         numbers = worst_samples(context.model, context.test.inputs, result, result.count)
     size = PAGE if context.has_images else PAGE // 2
@@ -87,8 +88,8 @@ def _case(context: RunContext, answers: Answers, number: int) -> dict[str, Any]:
     return {
         "number": number,
         "confidence": answers.confidences[number],
-        "true": model.task.answer_text(context.test.labels[number]),
-        "predicted": model.task.answer_text(model.predict(inputs)[0]),
+        "true": context.answer_text(context.test.labels[number]),
+        "predicted": context.answer_text(model.predict(inputs)[0]),
         "picture": pictures.samples(context, inputs),
         "reasons": [
             {"name": context.output_names[target], "picture": picture, "total": each.total, "change": each.change}
@@ -100,4 +101,7 @@ def _case(context: RunContext, answers: Answers, number: int) -> dict[str, Any]:
 def columns(session: LabSession, query: Query) -> dict[str, Any]:
     context = session.context(query)
     importance = column_importance(context.model, context.test)
-    return {"picture": pictures.bars(importance.drops[:12], importance.names)}
+    return {"picture": pictures.first_bars(importance.drops, importance.names, 12), "rows": importance.rows}
+
+
+VIEW = View("mistakes", lambda context: context.predicts_labels, {"scores": [overview, cases], "background": [columns]})

@@ -11,9 +11,8 @@ from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
 from glassnet.lab.sample import chosen
 from glassnet.lab.session import LabSession
-from glassnet.lab.stress_tests import CORRUPTIONS, LEVELS, StressLevels, scores
-from glassnet.perturb.compatibility import corrupt
-from glassnet.perturb.corruptions import Noise
+from glassnet.lab.stress_tests import LEVELS, StressLevels, damaged_sample, scores
+from glassnet.lab.view import View
 
 
 def pair(session: LabSession, query: Query) -> dict[str, Any]:
@@ -30,30 +29,45 @@ def _contexts(session: LabSession, query: Query) -> list[RunContext]:
 
 
 def score(session: LabSession, query: Query) -> dict[str, Any]:
-    found, count = scores(_contexts(session, query), StressLevels.of(query))
+    contexts = _contexts(session, query)
+    found, count = scores(contexts, StressLevels.of(query), contexts[0].test_subset)
+    return {"scores": found, "count": count}
+
+
+def whole_score(session: LabSession, query: Query) -> dict[str, Any]:
+    contexts, levels = _contexts(session, query), StressLevels.of(query)
+    if levels.attack == "pgd":  # It is too slow for that.
+        return score(session, query)
+    found, count = scores(contexts, levels, contexts[0].test)
     return {"scores": found, "count": count}
 
 
 def curve(session: LabSession, query: Query) -> dict[str, Any]:
     """The scores all along one slider, with the others at 0. That also readies what the slider will ask for."""
     contexts, levels, slider = _contexts(session, query), StressLevels.of(query), query.choice("slider", LEVELS)
-    by_level = [scores(contexts, levels.only(slider, level))[0] for level in LEVELS[slider]]
+    by_level = [scores(contexts, levels.only(slider, level), contexts[0].test_subset)[0] for level in LEVELS[slider]]
     return {"levels": list(LEVELS[slider]), "scores": np.transpose(by_level)}
 
 
 def sample(session: LabSession, query: Query) -> dict[str, Any]:
     """The page's own sample, as each run gets it. An attack pushes it away from its label, or else from the answer."""
     contexts, levels = _contexts(session, query), StressLevels.of(query)
-    model = contexts[0].model
-    inputs, label = chosen(contexts[0], query)
-    split = Split(inputs, model.predict(inputs) if label is None else [label])
-    if levels.severity:
-        split = model.stressed(split, CORRUPTIONS[levels.corruption](levels.severity))
-    if levels.noise:
-        donors = contexts[0].test.inputs  # A table's noise is cells from other rows.
-        split = Split(corrupt(Noise(levels.noise), split.inputs, model.encoder, 0, "test", donors), split.labels)
+    context = contexts[0]
+    inputs, label, number = chosen(context, query)
+    damaged = damaged_sample(context, inputs, number or 0, levels)
     found = []
     for each in contexts:
-        seen = each.model.stressed(split, levels.adversary, transfer=True) if levels.epsilon else split
-        found.append({"picture": pictures.samples(each, seen.inputs)} | pictures.answer(each, seen.inputs))
-    return {"runs": found, "label": contexts[0].label_texts(split.labels)[0]}
+        clean_answer = each.model.predict(inputs)[0]
+        seen = Split(damaged, [clean_answer if number is None else label])
+        if levels.epsilon:
+            seen = each.model.stressed(seen, levels.adversary, transfer=True)
+        shown = {"picture": pictures.samples(each, seen.inputs), "saidBefore": each.answer_text(clean_answer, 5)}
+        found.append(shown | pictures.answer(each, seen.inputs))
+    return {"runs": found, "label": None if number is None else context.label_texts([label])[0]}
+
+
+VIEW = View(
+    "stress",
+    lambda context: context.predicts_labels and context.takes_noise,
+    {"sample": [pair, sample], "scores": [score], "whole scores": [whole_score], "background": [curve]},
+)

@@ -18,6 +18,7 @@ from glassnet.lab.context import RunContext
 from glassnet.lab.live import ENDED, LiveTraining
 from glassnet.lab.query import Query
 from glassnet.lab.session import LabSession
+from glassnet.lab.view import View
 from glassnet.report.page import write_report
 from glassnet.training.session import save_trainer
 
@@ -25,32 +26,36 @@ CURVE_POINTS, PICTURED, PROBED = 160, 32, 100
 MOST_CHANGES = 200
 SLOW_PACE = 100  # Up to this pace, the test set is scored at every look.
 
+# The diagnoses' own cures name flags and recipe keys. These name the form's controls.
+CURES = {
+    "Not learning": "Try a rate ten times lower or higher, or more steps. The usual rate of this optimizer is {rate}.",
+    "Rate too high": "Lower the rate to a tenth or less. The usual rate of this optimizer is {rate}.",
+    "Dead units": "Lower the rate, or choose the activation leaky-relu.",
+    "Saturated units": "Lower the rate, or choose the activation relu.",
+    "Vanishing gradients": "Choose the activation relu, or fewer hidden layers.",
+    "No better than the baseline": "The columns may say little about the label, or the rows may be too few.",
+    "Overfitting": "Try fewer steps, narrower hidden layers, or some noise.",
+}
 
-def _current(session: LabSession, query: Query) -> tuple[LiveTraining, plans.Plan]:
-    """A page names the training that it shows, so that it cannot steer one that another tab has begun since."""
-    if not session.training or query.whole("training", 1, 10**9) != session.training[0]:
-        raise InputError("Another tab has begun a new training.")
-    return session.training[1:]
 
-
-def _pace(query: Query) -> int:
-    return 10 * (query.whole("pace", 0, 100_000, 0) // 10)
+def _named(session: LabSession, query: Query) -> LiveTraining:
+    """A page names the training that it shows, so that it never steers or saves another."""
+    return session.training(query.whole("training", 1, 10**9))
 
 
 def start(session: LabSession, query: Query) -> dict[str, Any]:
-    context, pace = session.context(query), _pace(query)
-    session.start(plans.planned(query, context.dataset, context.recipe.fold), "paused")
-    assert session.training
-    live = session.training[1]
-    live.pace = pace
+    context = session.context(query)
+    number = session.start(plans.planned(query, context.dataset, context.recipe.fold), "paused")
+    live = session.training(number)
+    live.pace = plans.pace(query)
     live.submit(live.step if query.flag("stepwise") else live.resume)
-    return watch(session, query)
+    return _watched(session, number)
 
 
 def steer(session: LabSession, query: Query) -> dict[str, Any]:
-    live, _ = _current(session, query)
+    live = _named(session, query)
     if "pace" in query:
-        live.pace = _pace(query)
+        live.pace = plans.pace(query)
     changes = {}
     if "lr" in query:
         changes["lr"] = float(query.number("lr", plans.LOWEST_RATE, plans.HIGHEST_RATE))
@@ -63,17 +68,29 @@ def steer(session: LabSession, query: Query) -> dict[str, Any]:
     if "action" in query:
         actions = {"resume": live.resume, "pause": live.pause, "step": live.step, "stop": live.stop}
         live.submit(actions[query.choice("action", actions)])
-    return watch(session, query)
+    return _watched(session, query.whole("training", 1, 10**9))
 
 
 def watch(session: LabSession, query: Query) -> dict[str, Any]:
-    """With `brief`, it gives only the stamp, which differs whenever there is something new to show."""
-    if not session.training:
+    """The training of the page's run, or if that was not trained here, the latest one.
+
+    With `brief`, it gives only the stamp, which differs whenever there is something new to show.
+    """
+    if not session.plans:
         return {"id": None}
-    number, live, plan = session.training
-    if query.flag("brief"):
-        return {"id": number, "stamp": _stamp(live), "state": live.state, "name": live.name}
-    return {"id": number} | live.submit(partial(_status, live, plan))
+    run = query.whole("run", 0, 10**9, 0)
+    number = run if run in session.plans else max(session.plans)
+    if not query.flag("brief"):
+        return _watched(session, number)
+    live = session.training(number)
+    return {"id": number, "stamp": _stamp(live), "state": live.state, "name": live.name}
+
+
+def _watched(session: LabSession, number: int) -> dict[str, Any]:
+    if number not in session.plans:
+        raise InputError("That run was not started in the Train view.")
+    live = session.training(number)
+    return {"id": number} | live.submit(partial(_status, live, session.plans[number]))
 
 
 def _stamp(live: LiveTraining) -> str:
@@ -84,7 +101,7 @@ def _status(live: LiveTraining, plan: plans.Plan) -> dict[str, Any]:
     trainer, recipe = live.trainer, live.trainer.recipe
     now, context = recipe.after(live.steps), RunContext(live.name, trainer.model, live.dataset, recipe)
     with np.errstate(all="ignore"):
-        found = _curves(live) | _insides(context, live)
+        found = _curves(live) | _layer_statistics(context, live)
     return found | {
         "stamp": _stamp(live),
         "name": live.name,
@@ -93,9 +110,8 @@ def _status(live: LiveTraining, plan: plans.Plan) -> dict[str, Any]:
         "step": live.steps,
         "steps": trainer.total_steps,
         "seconds": live.seconds,
-        "pace": live.pace,
         "measure": {"name": trainer.model.task.measure.name, "isShare": trainer.model.task.measure.is_share},
-        "form": plan.form | {"lr": now.optimizer.lr, "noise": now.noise},
+        "form": plan.form | {"lr": now.optimizer.lr, "noise": now.noise, "pace": live.pace},
         "changes": recipe.changes,
         "saved": live.saved and str(live.saved.folder.resolve()),
         "repeat": plan.repeat(recipe) if live.state == "finished" and live.steps else None,
@@ -122,7 +138,7 @@ def _curves(live: LiveTraining) -> dict[str, Any]:
     return {"curves": curves}
 
 
-def _insides(context: RunContext, live: LiveTraining) -> dict[str, Any]:
+def _layer_statistics(context: RunContext, live: LiveTraining) -> dict[str, Any]:
     """The gradients are for the same few clean training samples each time, so that only the network changes."""
     model, train = context.model, live.trainer.dataset.train
     probes, layers = train[:: math.ceil(len(train) / PROBED)], weighted_layers(model.network)
@@ -144,27 +160,35 @@ def _insides(context: RunContext, live: LiveTraining) -> dict[str, Any]:
 
 
 def diagnoses(session: LabSession, query: Query) -> dict[str, Any]:
-    live, _ = _current(session, query)
+    live = _named(session, query)
     if live.state != "finished":
         return {"diagnoses": []}
     trainer = live.trainer
     model = replace(live.context().model, history=trainer.model.history)
     found = diagnose(model, trainer.dataset.train, trainer.dataset.test, trainer.state.optimizer)
-    return {"diagnoses": [each._asdict() for each in found]}
+    rate = type(trainer.state.optimizer).lr
+    return {"diagnoses": [each._asdict() | {"cure": CURES.get(each.name, "").format(rate=rate)} for each in found]}
 
 
 def save(session: LabSession, query: Query) -> dict[str, Any]:
     """Into a new folder of runs/, whose name the lab chooses."""
-    live, _ = _current(session, query)
+    live = _named(session, query)
     if live.state not in ENDED and live.steps:
         live.submit(live.stop)
     if live.state != "finished" or not live.steps:
         raise InputError(f"There is nothing to save. {live.fault or 'Take a step first.'}")
     if not live.saved:
         run = live.submit(partial(save_trainer, live.trainer, live.dataset, "lab"))
-        live.saved, live.name = run, run.folder.name
+        live.saved, live.name = run, session.unused_name(run.folder.name)
         try:
             write_report(run)
         except Exception as error:
             raise InputError(f"Saved in {run.folder}, but its report failed ({error}).") from error
     return {"saved": str(live.saved.folder.resolve())}
+
+
+VIEW = View(
+    "train",
+    lambda context: context.predicts_labels,
+    {"training": [start, steer, watch], "background": [diagnoses, save]},
+)

@@ -2,7 +2,7 @@
 
 from glassnet.analysis import importance
 from glassnet.data.split import Split
-from glassnet.display import counted
+from glassnet.display import counted, shortened
 from glassnet.model.model import Model
 from glassnet.report.bars import sheet_of_bars
 from glassnet.report.sheet import NothingToDraw, Sheet
@@ -22,7 +22,7 @@ def column_importance(model: Model, samples: Split) -> Sheet:
     drops, total = found.drops[:MOST_BARS], model.sample_shape[0]
     sheet = sheet_of_bars(
         f"Fall in {measure.name} when the column is shuffled{in_points(measure)}",
-        [short(name, LONGEST_LABEL) for name in found.names[:MOST_BARS]],
+        [short(name, LONGEST_LABEL) for name in shortened(found.names[:MOST_BARS], LONGEST_LABEL)],
         drops,
         [with_minus(measure.number(round(drop, 9) + 0, 1)) for drop in drops],
         ORANGE,

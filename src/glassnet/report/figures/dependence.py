@@ -11,10 +11,11 @@ from glassnet.analysis import dependence
 from glassnet.analysis.importance import column_importance
 from glassnet.data.split import Split
 from glassnet.data.table import Table
+from glassnet.display import figure, quantity, shortened
 from glassnet.model.model import Model
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import MOST_PENS, Pen, pens, styled
-from glassnet.report.wording import short
+from glassnet.report.wording import short, with_minus
 
 MOST_COLUMNS, ACROSS, PITCH = 6, 3, 190
 
@@ -32,19 +33,19 @@ def partial_dependence(model: Model, samples: Split, columns: Sequence[str] | No
         raise NothingToDraw("This table has no numbers, dates or categories to vary.")
     # Quantities in different units cannot share an axis.
     outputs = list(task.positives[:MOST_PENS]) if task.has_probabilities else [0]
-    names = [short(str((task.probability_names or task.output_names)[output])) for output in outputs]
+    names = [str((task.probability_names or task.output_names)[output]) for output in outputs]
     lines, top, width = pens(len(outputs)), 30 + 16 * (len(outputs) > 1), (WIDTH - 14) / ACROSS
     sheet = Sheet(top + PITCH * math.ceil(len(found) / ACROSS))
-    subject = names[0] if len(names) == 1 else "each"
+    subject = short(names[0]) if len(names) == 1 else "each"
     sheet.heading(62, 12, f"Mean probability of {subject}" if task.has_probabilities else f"Mean answer for {subject}")
-    for place, (name, pen) in enumerate(zip(names, lines, strict=True) if len(names) > 1 else ()):
+    for place, (name, pen) in enumerate(zip(shortened(names, 12), lines, strict=True) if len(names) > 1 else ()):
         sheet.swatch(62 + 86 * place, 30, 16, pen)
-        sheet.write(82 + 86 * place, 30, short(name, 12), 8)
+        sheet.write(82 + 86 * place, 30, short(name), 8)
     charts = []
     for place, (name, each) in enumerate(found.items()):
         axes = sheet.chart(62 + width * (place % ACROSS), top + PITCH * (place // ACROSS), width - 62, PITCH - 70)
-        _draw(axes, table, name, each._replace(means=each.means[:, outputs]), lines)
-        axes.yaxis.set_major_formatter(PercentFormatter(1) if task.has_probabilities else "{x:,.7g}")
+        _draw(axes, table, name, model.schema.units.get(name, ""), each._replace(means=each.means[:, outputs]), lines)
+        axes.yaxis.set_major_formatter(PercentFormatter(1) if task.has_probabilities else _tick)
         charts.append(axes)
     limits = [limit for axes in charts for limit in axes.get_ylim()]
     for axes in charts:
@@ -58,18 +59,25 @@ def partial_dependence(model: Model, samples: Split, columns: Sequence[str] | No
     return sheet
 
 
-def _draw(axes: Axes, table: Table, name: str, found: dependence.Dependence, lines: Sequence[Pen]) -> None:
+def _tick(value: float, _: object) -> str:
+    return with_minus(figure(value, 7))
+
+
+def _draw(axes: Axes, table: Table, name: str, unit: str, found: dependence.Dependence, lines: Sequence[Pen]) -> None:
     has_order = name not in table.words and name not in table.texts
     across = found.cells if has_order else np.arange(len(found.cells))
     for means, pen in zip(found.means.T, lines, strict=True):
         style = {"markersize": 2.5} if has_order else {"linestyle": "none", "markersize": 5}
         axes.plot(across, means, color=pen.colour, marker=pen.marker, **style)
     if not has_order:
-        axes.set_xticks(across, [short(text, 11) or "(empty)" for text in found.texts], rotation=35, ha="right", size=7)
+        axes.set_xticks(
+            across, [short(text) or "(empty)" for text in shortened(found.texts, 11)], rotation=35, ha="right", size=7
+        )
     elif name in table.dates:
         axes.set_xticks(across[[0, -1]], [found.texts[0][:10], found.texts[-1][:10]])
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.xaxis.set_major_locator(MaxNLocator(4 if np.abs(across).max() < 10_000 else 3))
+        axes.xaxis.set_major_formatter(lambda value, _: with_minus(quantity(value, unit, 7)))
     axes.set(xlabel=short(name, 30), axisbelow=True)
     axes.yaxis.set_major_locator(MaxNLocator(4))
     axes.grid(axis="y")

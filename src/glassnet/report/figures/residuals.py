@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from glassnet.compute import Array
+from glassnet.display import figure
 from glassnet.report.axes import round_ticks
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MUTED, ORANGE, styled
-from glassnet.report.wording import fitted
+from glassnet.report.wording import fitted, widest, with_minus
 from glassnet.seeds import stream
 from glassnet.tasks import Metrics
 from glassnet.tasks.regression import Residuals
@@ -33,16 +34,17 @@ def predicted_against_true(evaluation: Metrics) -> Sheet:
 def _one_quantity(evaluation: Residuals, shown: Array) -> Sheet:
     true, predicted = evaluation.true[shown], evaluation.predicted[shown]
     sheet = Sheet(366)
-    sheet.heading(58, 12, "Predicted against true")
-    sheet.heading(444, 12, "Errors")
-    answers, errors = sheet.chart(58, 28, 298, 298), sheet.chart(444, 28, 298, 298)
+    left = _tick_room(true, predicted)
+    sheet.heading(left, 12, "Predicted against true")
+    sheet.heading(380 + left, 12, "Errors")
+    answers, errors = (sheet.chart(x + left, 28, 356 - left, 298) for x in (0, 380))
     _against_true(answers, true, predicted)
     _scatter(errors, predicted, predicted - true, "predicted", "predicted less true")
     errors.axhline(0, color=MUTED, linewidth=0.8)
     sheet.caption = (
-        f"Each point is a sample, and a perfect answer lies on the line. The RMSE is {evaluation.rmse:.4g}, and R² is "
-        f"{evaluation.r2:.3f}. Among the errors, look for a curve, which is a pattern that the network has missed, and "
-        "for a funnel, where large values are harder than small ones."
+        f"Each point is a sample, and a perfect answer lies on the line. The RMSE is {figure(evaluation.rmse)}, and R² "
+        f"is {evaluation.r2:.3f}. Among the errors, look for a curve, which is a pattern that the network has missed, "
+        "and for a funnel, where large values are harder than small ones."
     )
     return sheet
 
@@ -52,11 +54,12 @@ def _each_quantity(evaluation: Residuals, shown: Array) -> Sheet:
     chosen = np.sort(np.argsort(r2, kind="stable")[:MOST_QUANTITIES])
     sheet = Sheet((_PITCH + 18) * math.ceil(len(chosen) / _ACROSS))
     for place, output in enumerate(chosen):
-        x, y = 58 + _PITCH * (place % _ACROSS), (_PITCH + 18) * (place // _ACROSS)
-        sheet.heading(x, y + 12, fitted(evaluation.names[output], _SIDE, 10))
-        sheet.note(x + _SIDE, y + 26, f"R² {r2[output]:.3f}, RMSE {rmse[output]:.4g}", 8, ha="right")
-        chart = sheet.chart(x, y + 36, _SIDE, _SIDE)
-        _against_true(chart, evaluation.true[shown, output], evaluation.predicted[shown, output])
+        true, predicted = evaluation.true[shown, output], evaluation.predicted[shown, output]
+        left = _tick_room(true, predicted)
+        x, y, width = left + _PITCH * (place % _ACROSS), (_PITCH + 18) * (place // _ACROSS), _PITCH - left - 8
+        sheet.heading(x, y + 12, fitted(evaluation.names[output], width, 10))
+        sheet.note(x + width, y + 26, f"R² {r2[output]:.3f}, RMSE {figure(rmse[output])}", 8, ha="right")
+        _against_true(sheet.chart(x, y + 36, width, _SIDE), true, predicted)
     sheet.caption = (
         f"Each point is a sample, and a perfect answer lies on the line. The mean R² is {evaluation.r2:.3f}. Look for "
         "a quantity whose points form a level band: the inputs then say little about it."
@@ -64,6 +67,12 @@ def _each_quantity(evaluation: Residuals, shown: Array) -> Sheet:
     if len(chosen) < len(r2):
         sheet.caption += f" Of the {len(r2):,} quantities, these are the {len(chosen)} with the lowest R²."
     return sheet
+
+
+def _tick_room(true: Array, predicted: Array) -> float:
+    """The points to the left of a chart, for its longest number and the axis's title."""
+    largest = max(np.abs(true).max(), np.abs(predicted).max())
+    return max(58, 24 + widest([figure(-largest, 2)], 9))
 
 
 def _against_true(axes: Axes, true: Array, predicted: Array) -> None:
@@ -78,6 +87,6 @@ def _scatter(axes: Axes, x: Array, y: Array, x_label: str, y_label: str) -> None
     axes.plot(x, y, "o", color=ORANGE, markersize=size, alpha=alpha, markeredgewidth=0)
     axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(round_ticks(6))
-    axes.ticklabel_format(scilimits=(-3, 5))
+        axis.set_major_locator(round_ticks(6 if np.abs(x).max() < 10_000 else 3))
+        axis.set_major_formatter(lambda value, _: with_minus(figure(value, 7)))
     axes.grid()

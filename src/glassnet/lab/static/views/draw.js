@@ -1,15 +1,17 @@
-import { button, field, select } from "../controls.js";
+import { keptPhoto } from "../address.js";
+import { button, field, samplePicker, select } from "../controls.js";
 import { block, fill, h, note } from "../dom.js";
-import { percent } from "../format.js";
+import { percent, unitScale, withUnit } from "../format.js";
 import { bars, rows, scale, showIn, tile } from "../pictures.js";
 import { base64, complain, every, latest } from "../server.js";
-import { remembered, split, splitTitle, state } from "../state.js";
+import { changes, choices, chooseSample, split, splitTitle, state } from "../state.js";
 import { pad } from "./pad.js";
 
 const DAY = 86_400_000;
 const MOST_BYTES = 20 << 20;
 const INVITATION = "Draw here, or drop a photo";
 
+export const isLive = true;
 export const title = (run) => (run.hasImages ? "Draw" : "Predict");
 export const hint = (run) =>
   run.hasImages
@@ -17,30 +19,34 @@ export const hint = (run) =>
     : `Pick a ${split()} row, then change one cell at a time to find what moves the answer.`;
 
 export function open({ run, ask, signal }) {
-  const own = remembered("draw", { page: 0 });
+  const own = choices({ page: 0 });
   const [stages, verdict, strip, form] = [h(".stages"), h(".verdict"), h("div"), h(".row-form")];
-  const drawing = pad(() => {
-    hasInk = true;
-    look();
-  });
-  let hasInk = false; // Whether the sample is what is drawn on the pad.
-  let isNewSample = true;
+  const drawing = pad((strokes) => edit({ strokes }));
+  let shown; // The sample that the pad or the form holds.
 
-  const look = latest(async () => {
-    const [isInk, shows] = [hasInk, isNewSample];
-    isNewSample = false;
-    const found = await ask("draw/look", isInk ? { ink: drawing.ink() } : { sample: state.sample });
-    if (isInk && hasInk) state.sample = { values: found.values };
-    if (shows && !run.hasImages) showForm(found);
-    if (shows && run.hasImages && !hasInk)
-      drawing.replace(found.isBlank ? h("p", INVITATION) : [tile(found.input), h("p.below", INVITATION)]);
-    showAnswer(found);
-  });
-
-  function take(sample) {
-    [state.sample, hasInk, isNewSample] = [sample, false, true];
-    look();
+  function edit(sample) {
+    shown = sample;
+    chooseSample(sample);
   }
+
+  const look = latest(
+    async () => {
+      const { sample } = state;
+      if (sample !== shown && sample.strokes !== undefined) {
+        shown = sample;
+        drawing.replace(sample.strokes, !sample.strokes && h("p", INVITATION));
+      }
+      const found = await ask("draw/look", { sample });
+      if (sample === state.sample && sample !== shown) {
+        shown = sample;
+        if (run.hasImages) drawing.replace("", [tile(found.input), h("p.below", INVITATION)]);
+        else showForm(found);
+      }
+      showAnswer(found);
+    },
+    stages,
+    verdict,
+  );
 
   function showAnswer(found) {
     const input = run.hasImages ? `Input: ${found.input.shape.slice(1, 3).join("×")}` : "Input, standardised";
@@ -49,7 +55,7 @@ export function open({ run, ask, signal }) {
       showIn(stage.children[1], picture, title);
       fill(stage.children[2], scale(picture));
     });
-    const truth = found.label !== null && !state.sample.values && `The label is ${found.label}.`;
+    const truth = found.label !== null && `The label is ${found.label}.`;
     const sure = found.isBlank ? "for a blank image" : found.chances && `${percent(found.confidence)} sure`;
     fill(
       verdict,
@@ -63,34 +69,35 @@ export function open({ run, ask, signal }) {
   }
 
   function showForm({ columns, values }) {
-    const edit = (column, value) => {
-      values[column] = value;
-      state.sample = { ...state.sample, values };
-      look();
+    const setCell = (column, value) => {
+      values = values.with(column, value);
+      edit({ test: state.sample.test, values });
     };
-    const control = ({ words, text, isDate }, column) => {
+    const control = ({ words, text, isDate, unit }, column) => {
       const value = values[column];
       if (text !== undefined) return h("input", { value: text, title: text, readOnly: true });
       if (words)
         return select(
           words.map((word, place) => [place, word || "(empty)"]),
           value,
-          (place) => edit(column, place),
+          (place) => setCell(column, place),
         );
-      const unit = isDate ? DAY : 1; // A date's cell is in days, and its field in milliseconds.
-      const shown = () =>
-        isDate ? new Date(Math.round(value * DAY)).toISOString().slice(0, 16) : Number(value.toPrecision(7));
+      const factor = isDate ? DAY : unitScale(unit); // A date's cell is in days, and its field in milliseconds.
+      const written = () =>
+        isDate
+          ? new Date(Math.round(value * DAY)).toISOString().slice(0, 16)
+          : Number((value * factor).toPrecision(12));
       return h("input", {
         type: isDate ? "datetime-local" : "number",
         step: "any",
-        value: value === null ? "" : shown(),
-        oninput: ({ target }) => edit(column, target.value === "" ? null : target.valueAsNumber / unit),
+        value: value === null ? "" : written(),
+        oninput: ({ target }) => setCell(column, target.value === "" ? null : target.valueAsNumber / factor),
       });
     };
     const more = values.length > columns.length && note(`These are the first ${columns.length} columns.`);
     fill(
       form,
-      columns.map((each, column) => field(each.name, control(each, column))),
+      columns.map((each, column) => field(withUnit(each.name, each.unit), control(each, column))),
       more,
     );
   }
@@ -98,18 +105,19 @@ export function open({ run, ask, signal }) {
   async function takePhoto(file) {
     if (!file) return;
     if (file.size > MOST_BYTES) throw new Error("That file is over the lab's limit of 20 MB for an upload.");
-    take(await ask("draw/photo", { photo: base64(new Uint8Array(await file.arrayBuffer())) }));
+    const { values } = await ask("draw/photo", { photo: base64(new Uint8Array(await file.arrayBuffer())) });
+    chooseSample(keptPhoto(values));
   }
 
   const loadStrip = latest(async () => {
     const { numbers, labels, picture } = await ask("draw/samples", { page: own.page });
-    const pick = (at) => take({ test: numbers[at] });
+    const pick = (at) => chooseSample({ test: numbers[at] });
     const one = (number, at) =>
       h(
         "button.sample",
         { onclick: () => pick(at), "aria-label": `${splitTitle()} image ${number}, labelled ${labels[at]}` },
         tile(picture, at),
-        h("span", labels[at]),
+        h("span", run.shortClasses[run.classes.indexOf(labels[at])] ?? labels[at]),
       );
     fill(strip, run.hasImages ? h(".strip", numbers.map(one)) : rows(picture, labels, pick));
   });
@@ -128,11 +136,8 @@ export function open({ run, ask, signal }) {
     addEventListener("drop", dropped, { signal });
     addEventListener("paste", dropped, { signal });
   }
-  const clear = () => {
-    drawing.replace(h("p", INVITATION));
-    hasInk = true;
-    look();
-  };
+  const clear = () => chooseSample({ strokes: "" });
+  changes.addEventListener("sample", look, { signal });
   every(300, () => ["running", "paused"].includes(state.run.state) && look(), signal); // The network is still learning.
   look();
   loadStrip();
@@ -151,7 +156,10 @@ export function open({ run, ask, signal }) {
             ),
           )
         : block("Your row", form),
-      block("Inside the network", stages),
+      block(
+        run.hidden.every((layer) => layer.isShown) ? "Inside the network" : "Inside the ensemble's first member",
+        stages,
+      ),
       block("The answer", verdict),
     ),
     h(
@@ -159,6 +167,7 @@ export function open({ run, ask, signal }) {
       h(
         ".heading-row",
         h("h2", `Or pick a ${split()} ${run.hasImages ? "image" : "row"}`),
+        samplePicker(signal),
         button("Show others", () => {
           own.page++;
           loadStrip();

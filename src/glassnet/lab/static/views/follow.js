@@ -1,14 +1,22 @@
 import { chart, extent, legend } from "../charts.js";
-import { button, field, rateSlider, select } from "../controls.js";
+import { button, field, rateSlider, samplePicker, select } from "../controls.js";
 import { block, fill, h, note } from "../dom.js";
-import { figure } from "../format.js";
+import { figure, unitScale, withUnit } from "../format.js";
 import { scale, show, tile } from "../pictures.js";
 import { latest } from "../server.js";
-import { remembered, state } from "../state.js";
+import { changes, choices, state } from "../state.js";
+
+const MOST_BUTTONS = 30; // More steps are listed in a menu.
+const SOURCES = {
+  label: "the right answer",
+  edited: "the label before your edits",
+  guess: "the network's own guess",
+  chosen: "your choice",
+};
 
 export const title = () => "Follow the numbers";
 export const hint = (run) =>
-  `Step on with the arrow keys, and click any outlined picture to see its numbers worked out.${run.hasClasses ? " Then change the right answer to a wrong one." : ""}`;
+  `Step on with the arrow keys, and click any outlined picture to see its numbers worked out.${run.hasClasses ? " Then change the target to another class." : ""}`;
 
 // In the server's equations, _{...} is a subscript.
 const typeset = (symbols) => symbols.split(/_\{(.*?)\}/).map((part, number) => (number % 2 ? h("sub", part) : part));
@@ -25,8 +33,7 @@ function working(left, lines) {
 }
 
 export function open({ run, ask, signal }) {
-  const own = remembered("follow", { step: 0, picks: {}, lr: 0.1 });
-  if (own.sample !== state.sample) Object.assign(own, { sample: state.sample, target: null, picks: {} });
+  const own = choices({ step: 0, picks: {}, target: null, weights: null, lr: 0.1 }, ["target", "picks"]);
   const [route, aim, equation, panels] = [h(".route"), h(".aim"), h(".equation"), h(".panels")];
   const [byDifferences, update, curve] = [h("div"), h("div"), h("div")];
   const rate = rateSlider("Rate", own.lr, { onInput: (lr) => change({ lr }) });
@@ -45,16 +52,27 @@ export function open({ run, ask, signal }) {
   };
   const go = (step) => step >= 0 && step < steps && change({ step });
 
-  const load = latest(async () => {
-    const found = await ask("follow/step", own);
-    steps = found.steps.length;
-    showRoute(found);
-    showStep(found);
-    weight.hidden = !found.weight;
-    if (found.weight) showWeight(found.weight);
-  });
+  const load = latest(
+    async () => {
+      const found = await ask("follow/step", { ...own, sample: state.sample });
+      steps = found.steps.length;
+      if (own.step >= steps) own.step = found.step;
+      showRoute(found);
+      showTarget(found);
+      showStep(found);
+      weight.hidden = !found.weight;
+      if (found.weight) showWeight(found.weight);
+    },
+    equation,
+    panels,
+    weight,
+  );
 
-  function showRoute({ steps: all, step, target, sample }) {
+  function showRoute({ steps: all, step }) {
+    if (all.length > MOST_BUTTONS) {
+      const options = all.map(({ way, name }, number) => [number, `${number + 1} of ${all.length}, ${way}: ${name}`]);
+      return fill(route, field("Step", select(options, step, go, { "data-key": "step" })));
+    }
     const stop = (way) => (each, number) =>
       each.way === way &&
       button(each.name, () => go(number), {
@@ -67,13 +85,17 @@ export function open({ run, ask, signal }) {
       h(".way", h("span.eyebrow", "Forward"), all.map(stop("forward"))),
       h(".way.back", h("span.eyebrow", "Back"), all.map(stop("back"))),
     );
-    const onchange = ({ target }) => target.value !== "" && change({ target: target.valueAsNumber });
+  }
+
+  function showTarget({ target, targetSource, sample }) {
+    const unit = typeof target === "number" && run.outputUnits[0];
+    const onchange = ({ target }) => target.value !== "" && change({ target: target.valueAsNumber / unitScale(unit) });
     const chooser = !run.hasClasses
       ? h("input", {
           // A row of labels comes as text, and cannot be changed.
           ...(typeof target === "string"
             ? { readonly: true, value: target }
-            : { type: "number", step: "any", value: Number(target.toPrecision(7)) }),
+            : { type: "number", step: "any", value: Number((target * unitScale(unit)).toPrecision(7)) }),
           "data-key": "target",
           onchange,
         })
@@ -86,7 +108,7 @@ export function open({ run, ask, signal }) {
     fill(
       aim,
       run.hasImages && h("a", { href: "#draw", "aria-label": "Choose another image" }, tile(sample)),
-      field("Right answer", chooser),
+      field(`${withUnit("Target", unit)}: ${SOURCES[targetSource]}`, chooser),
     );
   }
 
@@ -127,28 +149,25 @@ export function open({ run, ask, signal }) {
   }
 
   function showWeight(found) {
-    const { value, nudge, loss, updated, backpropagated, finite_difference: difference } = found;
+    const { value, epsilon, loss, updated, backpropagated, finite_difference: difference } = found;
     const isClose = Math.abs(difference - backpropagated) <= 1e-4 * Math.abs(backpropagated) + 1e-9;
     fill(
       byDifferences,
       h("p.symbols", "dW ≈ (L", h("sub", "+"), " − L", h("sub", "−"), ") / 2h"),
       working("dW", [
         `≈ (${figure(found.loss_above, 12)}`,
-        `− ${figure(found.loss_below, 12)}) / ${figure(2 * nudge)}`,
+        `− ${figure(found.loss_below, 12)}) / ${figure(2 * epsilon)}`,
         `= ${figure(difference, 7)}`,
       ]),
       note(
-        `The weight is nudged up and down by h = ${figure(nudge)}, and the whole network is run again. `,
+        `The weight is nudged up and down by h = ${figure(epsilon)}, and the whole network is run again. `,
         isClose ? "That agrees with backpropagation." : "The nudge crossed a kink, so the two differ.",
       ),
     );
     const fall = (after) => `${figure(loss, 7)} → ${figure(after, 7)}`;
     fill(
       update,
-      working("W", [
-        `← ${figure(value, 4)} − ${figure(own.lr)} × (${figure(backpropagated, 4)})`,
-        `= ${figure(updated, 4)}`,
-      ]),
+      working("W", found.update),
       h(
         "dl.cells",
         h("div", h("dt", "Loss, moving this weight"), h("dd", fall(found.loss_after))),
@@ -171,9 +190,13 @@ export function open({ run, ask, signal }) {
 
   const onKey = (event) => {
     const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (move && !event.defaultPrevented && !event.altKey && !event.target.matches("input, select")) go(own.step + move);
+    const isTyping = event.target.matches("input:not([type=range], [readonly])");
+    if (!move || isTyping || event.shiftKey || event.altKey || event.metaKey) return;
+    event.preventDefault(); // Or a menu or a slider would move too. Those have the up and down keys.
+    go(own.step + move);
   };
   addEventListener("keydown", onKey, { signal });
+  changes.addEventListener("sample", load, { signal });
   load();
-  return [h(".journey", aim, route), h(".step", equation, panels), weight];
+  return [h(".journey", aim, samplePicker(signal), route), h(".step", equation, panels), weight];
 }

@@ -2,11 +2,13 @@
 
 import { colour, pen, shadeName } from "../colours.js";
 import { fill, h, note } from "../dom.js";
+import { whole } from "../format.js";
 import { scale } from "../pictures.js";
 import { complain } from "../server.js";
 import { split } from "../state.js";
 
 const SIDE = 640;
+const MOST_LAYERS = 6; // Of the hidden ones.
 const placed = ([x, y]) => [0.5 + 0.46 * x, 0.5 - 0.46 * y];
 
 function drawn({ places, classes, ranks, centres = [] }, run, title) {
@@ -34,22 +36,32 @@ function drawn({ places, classes, ranks, centres = [] }, run, title) {
     return h(
       "span",
       { style: { left, top, "border-color": `var(--${pen(centre.class)})` } },
-      run.classes[centre.class],
+      run.shortClasses[centre.class],
     );
   };
   return [canvas, centres.map(name)];
 }
 
 export function maps(run, ask) {
-  const layers = [{ title: "Input", position: -1 }, ...run.hidden, { title: "Output", position: run.lastPosition }];
+  const hidden = run.hidden.filter((layer) => layer.isShown);
+  const stride = Math.ceil(hidden.length / MOST_LAYERS);
+  const some = hidden.filter((_, at) => (hidden.length - 1 - at) % stride === 0);
+  const layers = [{ title: "Input", position: -1 }, ...some, { title: "Output", position: run.lastPosition }];
+  const part = h("span");
   const frames = layers.map(() => h(".map"));
   (async () => {
-    for (const [number, { title, position }] of layers.entries())
-      fill(frames[number], drawn(await ask("units/map", { position }), run, title));
+    for (const [number, { title, position }] of layers.entries()) {
+      const found = await ask("units/map_of", { position });
+      fill(frames[number], drawn(found, run, title));
+      const count = found.places.length;
+      fill(part, count < run.testCount && ` These are ${whole(count)} of the ${whole(run.testCount)} samples.`);
+    }
   })().catch(complain);
   return [
     note(
       `Each dot is a ${split()} sample, placed beside those that the layer finds most like it. Groups mean something, and the gaps between them very little.`,
+      part,
+      some.length < run.hidden.length && ` Of the ${run.hidden.length} hidden layers, ${some.length} are shown.`,
     ),
     h(
       ".maps",

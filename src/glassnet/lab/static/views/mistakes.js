@@ -1,11 +1,12 @@
+import { addressOf } from "../address.js";
 import { chart, extent } from "../charts.js";
 import { pager, slider } from "../controls.js";
 import { block, fill, h, note, stat } from "../dom.js";
-import { figure, percent, score, whole } from "../format.js";
-import { outcome } from "../outcome.js";
+import { figure, percent, whole } from "../format.js";
+import { outcome, scoreStat } from "../outcome.js";
 import { scale, show } from "../pictures.js";
 import { complain, latest } from "../server.js";
-import { remembered, split, splitTitle, state } from "../state.js";
+import { choices, split, splitTitle } from "../state.js";
 
 export const title = () => "Mistakes";
 export const hint = (run) =>
@@ -14,36 +15,41 @@ export const hint = (run) =>
     : "Click a cell of the matrix to see why it went wrong. Then raise the threshold, so that the network answers only when it is sure.";
 
 // Confidences crowd towards 1, where they need more digits.
-function sureness(share) {
+function confidence(share) {
   if (share > 0.9999) return percent(share, 5);
   if (share > 0.99) return percent(share, 3);
   return percent(share, share > 0.85 ? 2 : 1);
 }
 
 export function open({ run, ask }) {
-  const own = remembered("mistakes", { cell: null, page: 0, level: 0 });
+  const own = choices({ cell: null, page: 0, level: 0 });
   const [matrix, cases, threshold, columns] = [h("div"), h(".block"), h(".threshold"), h("div")];
   let curve;
+  let commonest;
+  const cell = () => own.cell ?? commonest ?? [];
   const least = () => (own.level && curve ? curve.thresholds[own.level] : 0);
 
-  const loadOverview = latest(async () => {
-    const found = await ask("mistakes/overview", { threshold: least() });
-    own.cell ??= found.commonest ?? [];
-    const onPick = (cell) => {
-      Object.assign(own, { cell, page: 0 });
-      loadOverview();
-    };
-    const scores =
-      !run.hasClasses &&
-      h(
+  const loadOverview = latest(
+    async () => {
+      const found = await ask("mistakes/overview", { threshold: least() });
+      commonest = found.commonest;
+      const onPick = (cell) => {
+        Object.assign(own, { cell, page: 0 });
+        loadOverview();
+      };
+      const others = run.hasClasses ? [] : Object.entries(found.otherScores);
+      const scores = h(
         "dl.headline",
-        stat(`${splitTitle()} ${run.measure.name}`, score(found.score, run.measure)),
-        Object.entries(found.otherScores).map(([name, text]) => stat(`${splitTitle()} ${name}`, text)),
+        scoreStat(run, found.score, found.count, `on all ${whole(found.count)}`),
+        others.map(([name, text]) => stat(`${splitTitle()} ${name}`, text)),
       );
-    fill(matrix, scores, outcome(found, run, { picked: own.cell, onPick }));
-    if (found.curve && !curve) showThreshold(found);
-    loadCases();
-  });
+      fill(matrix, scores, outcome(found, run, { picked: cell(), onPick }));
+      if (found.curve && !curve) showThreshold(found);
+      loadCases();
+    },
+    matrix,
+    cases,
+  );
 
   function showThreshold(found) {
     curve = found.curve;
@@ -73,7 +79,7 @@ export function open({ run, ask }) {
       loadOverview();
     };
     own.level = Math.min(own.level, shares.length - 1);
-    const format = (level) => (level ? sureness(curve.thresholds[level]) : "0%");
+    const format = (level) => (level ? confidence(curve.thresholds[level]) : "0%");
     const ceiling =
       found.ceiling &&
       note(`This run was trained with label smoothing, so its confidence tops out near ${percent(found.ceiling, 0)}.`);
@@ -97,7 +103,7 @@ export function open({ run, ask }) {
   }
 
   const loadCases = latest(async () => {
-    const [truth, predicted] = own.cell;
+    const [truth, predicted] = cell();
     const found = await ask("mistakes/cases", { true: truth, predicted, page: own.page, threshold: least() });
     const heading = !run.hasClasses
       ? "The worst answers"
@@ -127,7 +133,7 @@ export function open({ run, ask }) {
         ),
       ],
     );
-  });
+  }, cases);
 
   function showCase(found) {
     const reason = ({ name, picture, total, change }) =>
@@ -142,8 +148,14 @@ export function open({ run, ask }) {
           `change ${figure(change)}`,
         ),
       );
-    const said = run.hasClasses ? `${sureness(found.confidence)} sure` : `${found.predicted}, but truly ${found.true}`;
-    const follow = h("a", { href: "#follow", onclick: () => (state.sample = { test: found.number }) }, "Follow it");
+    const said = run.hasClasses
+      ? `${confidence(found.confidence)} sure`
+      : `${found.predicted}, but truly ${found.true}`;
+    const follow = h(
+      "a",
+      { href: addressOf("follow", { test: found.number }, []) },
+      `Follow sample ${whole(found.number)}`,
+    );
     return h(
       ".case",
       h(
@@ -159,13 +171,16 @@ export function open({ run, ask }) {
   if (run.hasColumns) {
     const format = run.measure.isShare ? percent : figure;
     ask("mistakes/columns").then(
-      ({ picture }) => fill(columns, show(picture, "Each column's importance", { format })),
+      ({ picture, rows }) =>
+        fill(
+          columns,
+          show(picture, "Each column's importance", { format }),
+          note(`How far the score on ${whole(rows)} ${split()} rows falls when a column is shuffled.`),
+        ),
       complain,
     );
   }
-  const importance =
-    run.hasColumns &&
-    block("What it relies on", columns, note(`How far the ${split()} score falls when a column is shuffled.`));
+  const importance = run.hasColumns && block("What it relies on", columns);
   return h(
     ".review",
     h("div", block(run.hasClasses ? "Confusion" : "Answers and truth", matrix), importance),

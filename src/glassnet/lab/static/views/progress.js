@@ -51,7 +51,7 @@ export function curves({ curves: found, step, steps, state, changes, measure }) 
   ];
 }
 
-export function insides({ picture, units, layers }, holder) {
+export function layerStatistics({ picture, units, layers }, holder) {
   const row = ({ name, shape, weights, gradients }) => [
     h("span.layer", h("b", name), h("small", shape.join("×"))),
     histogram(weights, "blue", `The weights of ${name}`),
@@ -62,7 +62,7 @@ export function insides({ picture, units, layers }, holder) {
     block(
       "The first layer's weights",
       showIn(holder, picture, "The first layer's weights", { columns: 8 }),
-      h(".heading-row", note(some), scale(picture)),
+      h(".heading-row", note(some), h("div", scale(picture))),
     ),
     h(".spreads", h("span"), h("h2", "Weights"), h("h2", "Gradients"), layers.map(row)),
   ];

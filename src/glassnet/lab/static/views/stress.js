@@ -1,10 +1,11 @@
 import { chart, extent, legend } from "../charts.js";
-import { button, select, slider } from "../controls.js";
-import { fill, h, note, stat } from "../dom.js";
-import { figure, percent, score, whole } from "../format.js";
+import { button, samplePicker, select, slider } from "../controls.js";
+import { fill, h, note } from "../dom.js";
+import { figure, percent, whole } from "../format.js";
+import { scorer, scoreStat } from "../outcome.js";
 import { bars, show } from "../pictures.js";
 import { every, latest } from "../server.js";
-import { loadRuns, remembered, split, splitTitle, state } from "../state.js";
+import { changes, choices, chooseSample, loadRuns, split, splitTitle, state } from "../state.js";
 
 const COLOURS = ["blue", "orange"];
 const ATTACKS = [
@@ -17,56 +18,47 @@ export const hint = (run) =>
   `Turn up the noise and see which run holds out longer.${run.takesAttacks ? " Then find out whether training on noise helps against an attack." : ""}`;
 
 export function open({ run, ask, signal }) {
-  if (!run.takesNoise)
-    return h("p.notice", "Noise, corruptions and attacks need pixels or a table, and this run's inputs are neither.");
-  const own = remembered("stress", {
-    other: null,
-    noise: 0,
-    corruption: "blur",
-    severity: 0,
-    attack: "fgsm",
-    epsilon: 0,
-  });
+  const own = choices({ other: "", noise: 0, corruption: "blur", severity: 0, attack: "fgsm", epsilon: 0 });
   const sides = COLOURS.map(() => ({ head: h(".heading-row"), sample: h(".stressed"), score: h("dl.headline") }));
   const curves = {};
+  const caveat = h("div");
   let isWaiting = false;
+  let other = null; // The number of the run on the right.
+  const query = () => ({ ...own, other });
 
-  const loadSample = latest(async () => {
-    const found = await ask("stress/sample", { ...own, sample: state.sample });
-    found.runs.forEach(({ picture, said, confidence, chances }, side) => {
-      let remark = `${percent(confidence)} sure`;
-      if (!chances) remark = `The label is ${found.label}.`;
-      else if (said !== found.label) remark = `Wrong, and ${remark}`;
-      fill(
-        sides[side].sample,
-        show(picture, "The sample as this run gets it"),
-        h("div", h("p.said", h("strong", { "data-length": Math.min(4, said.length) }, said), h("span", remark))),
-        chances && bars(chances, { format: percent, most: 1, strong: said }),
-      );
-    });
-  });
-  const loadScore = latest(async () => {
-    const { scores, count } = await ask("stress/score", own);
-    scores.forEach((value, side) =>
-      fill(
-        sides[side].score,
-        stat(`${splitTitle()} ${run.measure.name}`, score(value, run.measure), `on ${whole(count)} samples`),
-      ),
-    );
-  });
+  const loadSample = latest(
+    async () => {
+      const { runs, label } = await ask("stress/sample", { ...query(), sample: state.sample });
+      runs.forEach(({ picture, said, saidBefore, confidence, chances }, side) => {
+        const sure = chances && `${label !== null && said !== label ? "Wrong, and " : ""}${percent(confidence)} sure`;
+        const truth = label === null ? `Undamaged, its answer is ${saidBefore}.` : `The label is ${label}.`;
+        const answer = h("strong", { "data-length": Math.min(4, said.length) }, said);
+        fill(
+          sides[side].sample,
+          show(picture, "The sample as this run gets it"),
+          h("div", h("p.said", answer, sure && h("span", sure), h("span", truth))),
+          chances && bars(chances, { format: percent, most: 1, strong: said }),
+        );
+      });
+    },
+    ...sides.map((side) => side.sample),
+  );
+  const showScores = ({ scores, count }) =>
+    sides.forEach((side, at) => fill(side.score, at < scores.length && scoreStat(run, scores[at], count)));
+  const loadScore = scorer(run, ask, "stress", query, showScores, ...sides.map((side) => side.score));
   const rescore = () => {
     loadSample();
     loadScore();
   };
 
-  // A slider above the chart of all its positions.
+  // A slider above the chart of all its positions. It has `unit` steps for a level of 1.
   function control(key, title, said, { max, unit = 1, format }, chooser) {
     const plot = h(".plot");
     let found;
     const draw = () => {
       if (!found) return;
       const series = found.scores.map((y, side) => ({
-        x: found.levels.map((level) => level / unit),
+        x: found.levels,
         y,
         colour: COLOURS[side],
         look: side ? "line" : "dashed",
@@ -82,24 +74,24 @@ export function open({ run, ask, signal }) {
           x: { range: [0, max / unit], format },
           y,
           series,
-          rules: [{ x: own[key] / unit }],
+          rules: [{ x: own[key] }],
           height: 175,
         }),
       );
     };
     curves[key] = latest(async () => {
-      found = await ask("stress/curve", { ...own, slider: key });
+      found = await ask("stress/curve", { ...query(), slider: key });
       draw();
-    });
+    }, plot);
     const onInput = (level) => {
-      own[key] = level;
+      own[key] = level / unit;
       draw();
       rescore();
     };
     return h(
       ".block",
       h(".heading-row", h("h2", title), chooser),
-      slider(said, { max, value: own[key], format: (level) => format(level / unit), onInput }),
+      slider(said, { max, value: Math.round(own[key] * unit), format: (level) => format(level / unit), onInput }),
       plot,
     );
   }
@@ -132,7 +124,7 @@ export function open({ run, ask, signal }) {
         "epsilon",
         "Attack",
         "Each pixel moves by at most",
-        { max: 80, unit: 255, format: (share) => figure(share, 2) },
+        { max: 60, unit: 200, format: figure },
         chooser("attack", ATTACKS, "epsilon"),
       ),
   ];
@@ -142,46 +134,43 @@ export function open({ run, ask, signal }) {
     Object.values(curves).forEach((load) => load());
   }
 
-  function takeAnother() {
-    state.sample = { test: ((state.sample.test ?? -1) + 1) % run.testCount };
-    loadSample();
-  }
+  const takeAnother = () => chooseSample({ test: ((state.sample.test ?? -1) + 1) % run.testCount });
 
   let train = false;
   const loadPair = latest(async () => {
     const pair = await ask("stress/pair", { train });
     const wasWaiting = isWaiting;
-    if (!pair.others.includes(own.other)) own.other = pair.other;
-    isWaiting = !own.other && ["running", "finished"].includes(pair.twin);
     if (pair.others.length) await loadRuns();
-    const nameOf = (id) => state.lab.runs.find((each) => each.id === id).name;
-    const how = (id) => {
-      if (pair.unknown.includes(id)) return "training unknown";
-      return pair.noisy.includes(id) ? "trained on noise" : "trained clean";
-    };
-    const kindOf = (id, side) => legend([how(id), COLOURS[side], side ? "line" : "dashed"]);
+    const names = new Map(state.lab.runs.map(({ id, name }) => [id, name]));
+    other = pair.others.find((id) => names.get(id) === own.other) ?? pair.other;
+    isWaiting = !other && ["running", "finished"].includes(pair.twin);
+    const kindOf = (id, side) => legend([pair.how[id], COLOURS[side], side ? "line" : "dashed"]);
     fill(sides[0].head, h("h2", run.name), kindOf(run.id, 0));
-    const others = pair.others.map((id) => [id, nameOf(id)]);
-    const takeOther = (other) => {
-      own.other = other;
+    const takeOther = (id) => {
+      own.other = names.get(id) ?? "";
       isWaiting = false;
       loadPair();
     };
-    const chooserOf = (options) =>
-      select(options, own.other, takeOther, { "aria-label": "The other run", "data-key": "other" });
-    if (own.other) fill(sides[1].head, chooserOf(others), kindOf(own.other, 1));
-    else showTwin(pair, others.length > 0 && !isWaiting && chooserOf([[null, "Or another run…"], ...others]));
+    const twin = pair.other ? [] : [[null, `Its twin, trained ${pair.twinHow}`]];
+    const options = [...twin, ...pair.others.map((id) => [id, names.get(id)])];
+    const menu = select(options, other, takeOther, { "aria-label": "The other run", "data-key": "other" });
+    // A menu that was replaced at every look at the twin could not be kept open.
+    if (!wasWaiting || !isWaiting)
+      fill(sides[1].head, options.length > 1 || other ? menu : h("h2", twin[0][1]), other && kindOf(other, 1));
+    if (!other) showTwin(pair);
+    const differences = pair.differences[other] ?? [];
+    const text = `These two runs also differ in ${differences.join(", ")}, so a gap between them need not come from how their samples were damaged.`;
+    fill(caveat, differences.length > 0 && h("p.notice", text));
     if (!wasWaiting || !isWaiting) showAll();
   });
 
-  function showTwin({ twin, done, fault, noisy, unknown }, instead) {
-    const how = noisy.includes(run.id) ? "without noise" : "on noise";
+  function showTwin({ twin, done, fault, twinHow: how, isKnown }) {
     const said = {
       later: "It will be trained once this run has finished.",
       offered: [
         h(
           "p",
-          unknown.includes(run.id)
+          !isKnown
             ? "How this model was trained is not known. A twin gets the usual settings, so it differs in more than noise."
             : "It will take at least as long as this run did.",
         ),
@@ -196,7 +185,6 @@ export function open({ run, ask, signal }) {
       ],
       failed: fault,
     };
-    fill(sides[1].head, h("h2", `Its twin, trained ${how}`), instead);
     fill(
       sides[1].sample,
       h(
@@ -210,10 +198,11 @@ export function open({ run, ask, signal }) {
   }
 
   every(400, () => isWaiting && loadPair(), signal);
+  changes.addEventListener("sample", loadSample, { signal });
   loadPair();
   const some =
-    run.testCount < run.wholeTestCount
-      ? ` To stay quick, it uses ${whole(run.testCount)} of the ${whole(run.wholeTestCount)} ${split()} samples.`
+    run.subsetCount < run.testCount
+      ? ` To stay quick, they use ${whole(run.subsetCount)} of the ${whole(run.testCount)} ${split()} samples.`
       : "";
   return [
     h(
@@ -227,10 +216,12 @@ export function open({ run, ask, signal }) {
         ),
       ),
     ),
+    caveat,
     h(".dials", controls),
     h(
       ".heading-row",
-      note(`Each chart shows the ${split()} ${run.measure.name} along its own slider, with any others at 0.${some}`),
+      note(`Each chart shows the ${run.measure.name} along its own slider, with any others at 0.${some}`),
+      samplePicker(signal),
       button(`Another ${split()} sample`, takeAnother),
     ),
   ];

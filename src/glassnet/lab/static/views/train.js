@@ -1,8 +1,8 @@
 import { button, field, rateSlider, select, slider } from "../controls.js";
 import { block, fill, h, note } from "../dom.js";
 import { complain, every, latest } from "../server.js";
-import { changes, loadRuns, state } from "../state.js";
-import { curves, figures, insides } from "./progress.js";
+import { announce, changes, choices, chooseRun, loadRuns, state } from "../state.js";
+import { curves, figures, layerStatistics } from "./progress.js";
 
 const REFRESH = 500; // Milliseconds. Drawing takes a core away from the training.
 const PACES = [
@@ -12,6 +12,7 @@ const PACES = [
   [10, "10 steps a second"],
 ];
 
+export const isLive = true;
 export const title = () => "Train";
 export const hint = () =>
   "Slow a training down, and push its rate up until it breaks. Or try sigmoids in many layers, and watch the first gradients shrink.";
@@ -23,7 +24,13 @@ function widths(text) {
   return words.map(Number);
 }
 
-const dials = ({ form, pace }) => `${form.lr} ${form.noise} ${pace}`;
+const dials = ({ form }) => `${form?.lr} ${form?.noise} ${form?.pace}`;
+
+// The form holds lists as they are typed.
+const typed = (form) => ({ ...form, hidden: form.hidden.join(", "), filters: form.filters.join(", ") });
+
+// The second click of a double click would land on the button that has taken the first one's place.
+const once = (action) => (event) => event.detail < 2 && action(event);
 
 function snippet(title, text) {
   const code = h(
@@ -38,19 +45,19 @@ function snippet(title, text) {
 }
 
 export function open({ run, ask, signal }) {
-  const form = { ...run.form, pace: 0 };
+  const form = choices(typed(run.form));
   const [layout, buttons, message] = [h("fieldset.layout"), h(".buttons"), h("div")];
   const [headline, charts, inside] = [h("dl.headline"), h(".curves"), h(".insides")];
   const [weights, advice, repeat] = [h("div"), h("div"), h(".repeat")];
   const whose = h("div");
-  const controls = h("fieldset.controls", { disabled: true }); // Until it is known what they should show.
-  let shown = { id: null };
-  const isLive = () => ["ready", "running", "paused"].includes(shown.state);
+  const isUnderWay = () => ["ready", "running", "paused"].includes(shown.state);
+  let shown = run.state === "finished" ? { id: null } : { id: run.id, state: run.state };
+  let isStarting = false;
 
   // The rate, the noise and the pace go to a training that is under way, and otherwise to the next one.
   const dial = (key) => (value) => {
     form[key] = value;
-    if (isLive()) steer({ [key]: value });
+    if (isUnderWay()) steer({ [key]: value });
   };
   const rate = rateSlider("Rate", form.lr, { onChange: dial("lr") });
   const noise = slider("Noise", {
@@ -61,11 +68,20 @@ export function open({ run, ask, signal }) {
   });
   const pace = select(PACES, 0, dial("pace"));
 
+  function showDials({ lr, noise: level, pace: speed }) {
+    rate.set(lr);
+    noise.set(level);
+    pace.selectedIndex = PACES.findIndex(([value]) => value === speed);
+  }
+
+  // A training that is under way shows its own settings.
   function showLayout() {
+    const values = isUnderWay() && shown.form ? typed(shown.form) : form;
     const text = (key, more) =>
       h("input", {
-        value: [form[key]].flat().join(", "),
-        oninput: ({ target }) => (form[key] = target.value),
+        value: values[key],
+        oninput: ({ target }) => (form[key] = target.type === "number" ? Number(target.value) : target.value),
+        "data-key": key,
         ...more,
       });
     const takeOptimizer = (optimizer) => {
@@ -78,12 +94,13 @@ export function open({ run, ask, signal }) {
       run.hasImages && field("Convolutions", text("filters", { placeholder: "none, or 8, 16" })),
       field(
         "Activation",
-        select(state.lab.activations, form.activation, (activation) => (form.activation = activation)),
+        select(state.lab.activations, values.activation, (activation) => (form.activation = activation)),
       ),
-      field("Optimizer", select(Object.keys(state.lab.rates), form.optimizer, takeOptimizer)),
+      field("Optimizer", select(Object.keys(state.lab.rates), values.optimizer, takeOptimizer)),
       field("Steps", text("steps", { type: "number", min: 1 })),
       field("Seed", text("seed", { type: "number", min: 0 })),
     );
+    showDials(values);
   }
 
   const steer = (keys) =>
@@ -91,17 +108,17 @@ export function open({ run, ask, signal }) {
       .then(show)
       .catch(complain);
 
+  // The new network becomes the chosen run.
   async function start(stepwise) {
-    const lists = { hidden: widths(String(form.hidden)), filters: widths(String(form.filters)) };
-    const found = await ask("train/start", {
-      ...form,
-      ...lists,
-      steps: Number(form.steps),
-      seed: Number(form.seed),
-      stepwise,
-    });
-    show(found);
-    await loadRuns(found.id);
+    if (isStarting) return;
+    isStarting = true;
+    try {
+      const lists = { hidden: widths(form.hidden), filters: widths(form.filters) };
+      await loadRuns((await ask("train/start", { ...form, ...lists, stepwise })).id);
+      announce("open");
+    } finally {
+      isStarting = false;
+    }
   }
 
   async function save({ target }) {
@@ -116,44 +133,50 @@ export function open({ run, ask, signal }) {
     const act = (action) => () => steer({ action });
     const begin = (stepwise) => () => start(stepwise).catch(complain);
     let [text, first] = ["Start", begin(false)];
-    if (isLive()) [text, first] = shown.state === "running" ? ["Pause", act("pause")] : ["Go on", act("resume")];
+    if (isUnderWay()) [text, first] = shown.state === "running" ? ["Pause", act("pause")] : ["Go on", act("resume")];
     fill(
       buttons,
-      button(text, first, { class: "primary", "data-key": "start" }),
-      button("One step", isLive() ? act("step") : begin(true)),
-      button("Stop", act("stop"), { disabled: !isLive() }),
-      button("Save", save, { disabled: !shown.step || shown.state === "failed" || Boolean(shown.saved) }),
+      button(text, once(first), { class: "primary", "data-key": "start" }),
+      button("One step", isUnderWay() ? act("step") : begin(true)),
+      button("Stop", act("stop"), { disabled: !isUnderWay() }),
+      button("Save", once(save), {
+        disabled: shown.id !== run.id || !shown.step || shown.state === "failed" || Boolean(shown.saved),
+      }),
     );
-    layout.disabled = isLive();
+    layout.disabled = isUnderWay();
   }
 
   function show(found) {
-    const before = shown;
+    if (found.id === null) return;
+    const [before, wasUnderWay] = [shown, isUnderWay()];
     shown = found;
-    const isSuited = state.lab.runs.find((each) => each.id === found.id)?.data === run.data || isLive();
-    if (found.id !== before.id && isSuited) {
-      Object.assign(form, found.form);
-      showLayout();
-    }
-    if (isSuited && (found.id !== before.id || dials(found) !== dials(before))) {
-      Object.assign(form, { lr: found.form.lr, noise: found.form.noise, pace: found.pace });
-      rate.set(form.lr);
-      noise.set(form.noise);
-      pace.selectedIndex = PACES.findIndex(([value]) => value === form.pace);
-    }
+    if (isUnderWay() !== wasUnderWay || (isUnderWay() && (found.id !== before.id || !before.form))) showLayout();
+    else if (isUnderWay() && dials(found) !== dials(before)) showDials(found.form);
     showWhose();
     fill(headline, figures(found));
     fill(charts, curves(found));
-    fill(inside, insides(found, weights));
-    if (["id", "state", "saved"].some((key) => found[key] !== before[key]) || !before.step !== !found.step) showState();
+    fill(inside, layerStatistics(found, weights));
+    if (
+      ["id", "state", "saved"].some((key) => found[key] !== before[key]) ||
+      !before.step !== !found.step ||
+      !before.form
+    )
+      showState();
     if (found.state === "ready") steer({ action: "resume" });
   }
 
-  // Start makes the new network the chosen run, while this view stays open.
+  // Save is for the run that is chosen at the top, so another's training offers to become that.
   function showWhose() {
     const owner = state.lab.runs.find((each) => each.id === shown.id);
-    const isAnothers = owner && owner.id !== state.run.id;
-    fill(whose, isAnothers && note(`This is the latest training, ${owner.name}, and not ${state.run.name}.`));
+    const choose = () => {
+      chooseRun(owner.id);
+      announce("open");
+    };
+    const key = owner && owner.id !== run.id ? owner.name : "";
+    if (key === (whose.dataset.name ?? "")) return;
+    whose.dataset.name = key;
+    const text = `This is the latest training, ${key}, and not ${run.name}. `;
+    fill(whose, key && note(text, button("Choose it", choose, { class: "link" })));
   }
 
   function showState() {
@@ -182,7 +205,7 @@ export function open({ run, ask, signal }) {
     fill(advice);
     const diagnosis = ({ name, evidence, cure }) => h("p.notice", h("b", `${name}. `), `${evidence} ${cure}`);
     if (texts)
-      ask("train/diagnose", { training: id }).then(
+      ask("train/diagnoses", { training: id }).then(
         ({ diagnoses }) => shown.id === id && fill(advice, diagnoses.map(diagnosis)),
         complain,
       );
@@ -191,7 +214,6 @@ export function open({ run, ask, signal }) {
   const watch = latest(async () => {
     const isNews = shown.state === "running" || (await ask("train/watch", { brief: true })).stamp !== shown.stamp;
     if (isNews) show(await ask("train/watch"));
-    controls.disabled = false;
   });
 
   showLayout();
@@ -201,6 +223,9 @@ export function open({ run, ask, signal }) {
   every(REFRESH, () => !document.hidden && watch(), signal);
   changes.addEventListener("runs", showWhose, { signal });
   const remark = note("The rate and the noise can change part-way.");
-  fill(controls, block("A new network", layout, rate, noise, field("Pace", pace), buttons, remark, message));
+  const controls = h(
+    ".controls",
+    block("A new network", layout, rate, noise, field("Pace", pace), buttons, remark, message),
+  );
   return h(".studio", controls, h("div", whose, headline, advice, charts, inside, repeat));
 }

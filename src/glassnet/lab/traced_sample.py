@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.analysis.dataflow import INPUT, Dataflow
-from glassnet.analysis.tracing import Passage, Trace
+from glassnet.analysis.tracing import LayerValues, Trace
 from glassnet.compute import Array, Shape
 from glassnet.display import dimensions
 from glassnet.lab import pictures
@@ -25,12 +25,15 @@ def place_of(number: int, shape: Shape) -> tuple[int, ...]:
     return tuple(int(each) for each in np.unravel_index(number, shape))
 
 
-class Walk:
+class TracedSample:
     def __init__(self, context: RunContext, query: Query) -> None:
         self.context, self.query, self.sample = context, query, chosen(context, query)
-        model, (inputs, label) = context.model, self.sample
+        model, (inputs, label, number) = context.model, self.sample
+        self.target_source = "guess" if label is None else "edited" if number is None else "label"
+        if "target" in query:
+            self.target_source = "chosen"
         label = model.predict(inputs)[0] if label is None else label
-        # The right answer, which the page can change: a class's position, or a single number. A row of labels stays.
+        # The target, which the page can change: a class's position, or a single number. A row of labels stays.
         self.target: float | str
         if model.task.has_classes:
             usual = int(class_numbers(np.array([label]), model.classes)[0])
@@ -39,7 +42,7 @@ class Walk:
         elif model.task.output_size == 1 and not model.task.has_probabilities:
             label = self.target = query.number("target", -1e30, 1e30, float(label))
         else:
-            self.target = model.task.answer_text(label)
+            self.target = context.answer_text(label)
         self.trace = Trace(model, inputs, label)
         self.flow = Dataflow(self.trace.network)
 
@@ -49,7 +52,7 @@ class Walk:
         for chain in self.flow.branches.get(position, []):
             first, last = passages[chain[0]], passages[chain[-1]]
             shape = network.bound_layers[chain[0]].given_shape
-            branches.append(Passage(first.X.reshape(shape), last.Y, last.dY, first.dX.reshape(shape)))
+            branches.append(LayerValues(first.X.reshape(shape), last.Y, last.dY, first.dX.reshape(shape)))
         return TracedLayer(bound.layer, passages[position], bound.own_arrays(network), branches)
 
     def as_output(self, position: int, values: Array) -> tuple[Array, Sequence[str]]:

@@ -7,43 +7,51 @@ from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
 from glassnet.lab.session import LabSession
 from glassnet.lab.stress_tests import CORRUPTIONS
+from glassnet.lab.views import VIEWS
 from glassnet.report.style import DIVERGING
 
 
 def runs(session: LabSession, query: Query) -> dict[str, Any]:
     return {
-        "runs": [_about(number, context, session.runs[number].state) for number, context in session.contexts().items()],
-        "training": session.training and session.training[0],
+        "launch": session.launch,
+        "views": [view.name for view in VIEWS],
+        "runs": [_about(session, number, context) for number, context in session.contexts().items()],
         "diverging": DIVERGING,
         "activations": plans.ACTIVATIONS,
         "rates": plans.RATES,
     }
 
 
-def _about(number: int, context: RunContext, state: str) -> dict[str, Any]:
+def _about(session: LabSession, number: int, context: RunContext) -> dict[str, Any]:
     model, has_pixels = context.model, context.model.encoder.is_pixels
+    plan, shown = session.plans.get(number), context.shown_layers
     return {
         "id": number,
         "name": context.name,
-        "state": state,
-        "data": f"{context.dataset.checksum} {context.recipe.fold} {len(context.test)}",
+        "state": session.runs[number].state,
+        "data": f"{context.dataset.checksum} {context.recipe.fold}",
+        "dataSummary": context.data_summary,
         "hasImages": context.has_images,
         "hasHandwriting": context.has_handwriting,
-        "views": model.task.lab_views,
+        "views": [view.name for view in VIEWS if view.suits(context)],
         "measure": {"name": model.task.measure.name, "isShare": model.task.measure.is_share},
         "hasClasses": model.task.has_classes,
         "hasColumns": model.encoder.has_columns,
         "classes": context.classes,
+        "shortClasses": context.short_classes,
+        "predictsLabels": context.predicts_labels,
+        "outputUnits": context.output_units,
         "outputs": context.output_names,
         "parameters": model.parameters.count,
         "split": "test" if context.splits.has_test else "training",
         "testCount": len(context.test),
-        "wholeTestCount": len(context.splits.test),
+        "subsetCount": len(context.test_subset),
         "hidden": [
             {
                 "name": name,
                 "noun": layer.noun,
                 "hasStart": name in model.start,
+                "isShown": layer in shown,
                 "title": context.title(layer),
                 "count": model.parameters[name].shape[-1],
                 "position": layer.output_position,
@@ -51,8 +59,8 @@ def _about(number: int, context: RunContext, state: str) -> dict[str, Any]:
             for name, layer in context.hidden.items()
         ],
         "lastPosition": len(model.network.bound_layers) - 1,
-        "takesNoise": has_pixels or model.encoder.has_columns,
+        "takesNoise": context.takes_noise,
         "corruptions": list(CORRUPTIONS) if has_pixels and len(model.sample_shape) in (2, 3) else [],
         "takesAttacks": has_pixels and model.task.has_class_logits,
-        "form": plans.first_form(context.dataset),
+        "form": plan.form if plan else plans.first_form(context.dataset),
     }

@@ -1,0 +1,78 @@
+"""Every view that the lab offers, in Firefox and inside JupyterLab, and for the larger kinds of network."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+
+import glassnet as gn
+
+pytestmark = pytest.mark.slow
+expect = pytest.importorskip("playwright.sync_api").expect
+
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
+
+
+@pytest.mark.skipif(not FIREFOX, reason="It needs firefox-esr or firefox on PATH.")
+def test_every_view_opens_in_firefox(serve, playwright, visit_every_view, dense_run, table_run):
+    # This channel drives an ordinary Firefox, through WebDriver BiDi.
+    with playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX) as firefox:
+        page, faults = firefox.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error.message))
+        for run in (dense_run, table_run):
+            lab = serve(run)
+            page.goto(lab.url)
+            assert visit_every_view(page) == lab("runs")["runs"][0]["views"]
+    assert faults == []
+
+
+@pytest.fixture
+def jupyterlab(tmp_path):
+    """The address of a JupyterLab on loopback, which serves the test's folder and has settings of its own."""
+    pytest.importorskip("jupyterlab")
+    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    environment = os.environ | {name: str(tmp_path / name) for name in folders}
+    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
+    command += ["--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    command += ["--LabApp.extension_manager=readonly"]  # With these, it asks nothing of the internet.
+    with subprocess.Popen(command, cwd=tmp_path, env=environment) as server:
+        try:
+            while not (files := [path for path in tmp_path.glob("*/jpserver-*.json") if path.stat().st_size]):
+                assert server.poll() is None
+                time.sleep(0.2)
+            found = json.loads(files[0].read_text())
+            yield f"{found['url']}lab/tree/{{}}?token={found['token']}"
+        finally:
+            server.terminate()
+
+
+def test_every_view_opens_in_a_cell_of_jupyterlab(jupyterlab, browser, visit_every_view, table_run, tmp_path):
+    import nbformat
+
+    cell = nbformat.v4.new_code_cell(f"import glassnet as gn\nlab = gn.open_lab({str(table_run.folder)!r}, port=0)")
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), tmp_path / "lab.ipynb")
+    with browser.new_context(viewport={"width": 1500, "height": 1100}) as context:
+        page = context.new_page()
+        page.goto(jupyterlab.format("lab.ipynb"))
+        expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_visible(timeout=120_000)
+        page.locator(".jp-Cell .cm-content").first.press("Control+Enter")
+        assert len(visit_every_view(page.frame_locator(".jp-OutputArea iframe"))) >= 6
+
+
+@pytest.mark.parametrize("kind", ["residual", "ensemble"])
+def test_every_view_and_step_opens_for(kind, serve, tab, visit_every_view, digits, people):
+    if kind == "residual":
+        lab = serve(gn.train(digits, "resnet-20", steps=2, batch_size=16, eval_every=0))
+    else:
+        lab = serve(gn.train(people, label="label", ensemble=4, piecewise=True, hidden=[8, 8], epochs=3))
+    assert len(visit_every_view(tab(lab.url))) >= 6
+    for number in range(1, len(lab("follow/step")["steps"])):
+        assert len(lab("follow/step", step=number)["lines"]) > 1, number  # Some working, and the result.
+    for layer in lab("runs")["runs"][0]["hidden"][::5]:
+        unit = lab("units/page", layer=layer["name"], output=0)["strongest"]
+        assert lab("units/score", off={layer["name"]: [unit]})["count"]
