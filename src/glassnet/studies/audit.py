@@ -33,7 +33,7 @@ FOLDS = 5
 MOST_COPIES = 5  # A row that is repeated more often is a common case, and its repeats are evidence for each other.
 CNN_SIDES = range(16, 49)  # Pixels. The recipe `cnn` suits images of this size.
 _OWN_COLUMNS = ("rank", "position", "given", "likely", "loss")
-_PARTIAL_KEYS = ("validation", "train_size", "fold")
+_PARTIAL_KEYS = ("validation", "train_size", "fold", "label_noise")
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,12 @@
 
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
+from glassnet.errors import InputError
 from glassnet.perturb.attacks import PGD
 from glassnet.perturb.compatibility import check_compatible, corrupt
 from glassnet.perturb.corruptions import Noise
 from glassnet.training.calibrating import with_held_out
+from glassnet.training.label_noise import with_label_noise
 from glassnet.training.recipe import Recipe
 
 
@@ -17,9 +19,12 @@ def check_stresses(recipe: Recipe, dataset: Dataset) -> None:
         check_compatible(corruption, *data)
     if recipe.adversarial:
         check_compatible(PGD(0), *data, "Adversarial training")
+    if recipe.label_noise and not dataset.fitted_task.has_classes:
+        raise InputError(f"label_noise needs samples that are each of one class, and the task is {dataset.task}.")
 
 
 def clean_splits(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
+    """With clean inputs. Any label noise comes last, so that it is an exact share of the labels that are learnt."""
     recipe = with_held_out(recipe, dataset)
     splits = {"train": dataset.train} | ({"test": dataset.test} if dataset.has_test else {})
     if recipe.validation:
@@ -28,6 +33,8 @@ def clean_splits(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
         )
     if recipe.train_size:
         splits["train"] = splits["train"].some(recipe.train_size, recipe.seed)
+    if recipe.label_noise:
+        splits["train"] = with_label_noise(splits["train"], dataset.classes, recipe.label_noise, recipe.seed)
     return splits
 
 
@@ -51,5 +58,5 @@ def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
 
 
 def learnt_from(recipe: Recipe, dataset: Dataset) -> Split:
-    """The training samples, clean, without any that were held out or left unused."""
+    """The training samples that were used, with clean inputs, and the labels that were learnt."""
     return clean_splits(recipe, dataset)["train"]
