@@ -168,7 +168,7 @@ def test_the_compare_page(pair, noise, tmp_path, monkeypatch):
     path = gn.write_report(pair)
     page = path.read_text("utf-8")
     assert path.resolve() == tmp_path / "runs" / "compare-1" / "report.html"
-    assert sections(page) == ["compared_curves", "stress_curves"] and "<th>noise</th>" in page
+    assert sections(page)[:2] == ["compared_curves", "stress_curves"] and "<th>noise</th>" in page
     assert f">{100 * mean_in_csv(noise, noise=0, seed=0, test='noise', level=25):.2f}<small>" in page
     assert page_of(pair, out=path.parent) == page
 

@@ -113,9 +113,8 @@ def test_regressions_are_compared_by_r2(houses, tmp_path):
     found = gn.compare([run.folder for run in runs], robustness=True)
     assert found.score(1, ("noise", 20)).mean == pytest.approx(r2_under_noise(runs[1], 20))
     page, sections = page_of(found, out=tmp_path / "both")
-    assert (
-        sections == ["compared_curves", "stress_curves"] and "Left out: pixel-noise" in page and "ccuracy" not in page
-    )
+    assert sections[:2] == ["compared_curves", "stress_curves"]
+    assert "Left out: pixel-noise" in page and "ccuracy" not in page
 
 
 def test_a_regression_is_not_compared_with_a_classifier(digits, tmp_path):

@@ -22,10 +22,15 @@ TABLE = "suspects.csv"
 MOST_SHOWN, MOST_COLUMNS = 200, 30
 
 
+def claimed(folder: Path) -> Path:
+    """The folder, if an audit there would replace nothing but an earlier one."""
+    return claim(folder, "audit", {TABLE: "rank,position,"})
+
+
 def write_audit(audit: Audit, out: str | Path | None = None) -> Path:
     """Writes suspects.csv and report.html into `out`, or a new folder in runs/, and gives the page's path."""
     page = _TEMPLATES.get_template("audit.html").render(_contents(audit), kind="audit", figures=[], missing_data="")
-    folder = new_folder("audit") if out is None else claim(Path(out), "audit", [TABLE])
+    folder = new_folder("audit") if out is None else claimed(Path(out))
     folder.mkdir(parents=True, exist_ok=True)
     files.replace(folder / REPORT, page)  # First, as it marks the folder as an audit's.
     files.replace_table(folder / TABLE, audit.to_csv())

@@ -22,7 +22,7 @@ def score_ticks(measure: Measure, differences: bool = False) -> FuncFormatter:
         number = round(100 * value if measure.is_share else value, 6) + 0  # Adding 0 turns −0 into 0.
         if differences:
             return f"{number:g}"
-        if value > 1.0001 or (measure.is_share and number < 0):
+        if (value > 1.0001 and not measure.is_loss) or (measure.is_share and number < 0):
             return ""
         return f"{number:g}%" if measure.is_share else f"{number:g}"
 

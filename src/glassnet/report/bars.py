@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.report.sheet import MARGIN, WIDTH, Sheet
+from glassnet.report.sheet import MARGIN, WIDTH, Sheet, page_width
 from glassnet.report.style import INK, RULE
 from glassnet.report.wording import widest
 
@@ -18,10 +18,11 @@ def sheet_of_bars(
     """Each bar has its text after it, and with `spreads` a line that reaches so far to each side of its end."""
     reach = np.zeros(len(values)) if spreads is None else spreads
     low, high = min(0, (values - reach).min()), max(0, (values + reach).max())
-    left = MARGIN + min(widest(names, 9), WIDTH / 2) + 10
-    scale = (WIDTH - MARGIN - left - widest(texts, 8) - 8) / (high - low or 1)
+    width = max(page_width(), min(WIDTH, 2 * widest(names, 9)))
+    left = MARGIN + min(widest(names, 9), width / 2) + 10
+    scale = (width - MARGIN - left - widest(texts, 8) - 8) / (high - low or 1)
     zero, middles = left - low * scale, _TOP + _PITCH * (np.arange(len(values)) + 0.5)
-    sheet = Sheet(_TOP + _PITCH * len(values) + MARGIN)
+    sheet = Sheet(_TOP + _PITCH * len(values) + MARGIN, width)
     sheet.heading(left, 12, title)
     sheet.boxes(zero - 0.25, _TOP, 0.5, _PITCH * len(values), RULE)
     sheet.boxes(zero, middles - _THICKNESS / 2, values * scale, _THICKNESS, colour)

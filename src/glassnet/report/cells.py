@@ -6,24 +6,22 @@ from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.report.charts import are_numbers
 from glassnet.report.sheet import MissingData, NothingToDraw
-from glassnet.studies.findings import label
 from glassnet.studies.results import Cell, Results
+from glassnet.studies.study import label
 from glassnet.training.run import Run
 
 
 def varied(results: Results) -> list[str]:
-    return [key for key, values in results.axes.items() if len(values) > 1]
+    return results.varied
 
 
 def labels(results: Results) -> list[str]:
-    """Each cell by what sets it apart."""
-    keys = varied(results) or results.axes
-    return [label({key: cell[key] for key in keys}) for cell in results.cells]
+    return results.names
 
 
 def at_full_size(results: Results) -> dict[str, Any]:
-    """The first cell, but with the largest training set. A size of None stands for all of it."""
-    cell = dict(results.cells[0])
+    """The baseline cell, but with the largest training set. A size of None stands for all of it."""
+    cell = dict(results.baseline)
     if sizes := results.axes.get("train_size"):
         cell["train_size"] = max(sizes, key=lambda size: size or float("inf"))
     return cell

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from glassnet.compute import Array
 from glassnet.report.axes import round_ticks, score_ticks
-from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
+from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet, page_width
 from glassnet.report.style import MUTED, Pen
 from glassnet.report.wording import fitted, short, widest
 from glassnet.studies.statistics import ACCURACY, Estimate, Measure
@@ -18,6 +18,8 @@ from glassnet.studies.statistics import ACCURACY, Estimate, Measure
 _MOST_BARS = 8  # A longer line gets a band.
 _LEFT, _TOP, _BELOW, _RIGHT = 46, 28, 42, 14  # Points.
 _ACROSS = {1: 1, 2: 2, 3: 3, 4: 2, 5: 3, 6: 3, 9: 3}  # For so many charts. Any other number goes in rows of four.
+_SMALL = 320  # Points across. A narrower chart has smaller marks.
+_NARROWEST, _NARROWEST_OF_MANY = 180, 135
 _ROW_HEIGHT = 15  # Of the legend, in points.
 
 
@@ -49,19 +51,21 @@ def are_numbers(values: Sequence[Any]) -> bool:
     return all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
 
 
-def sheet_of_charts(charts: Sequence[Chart], caption: str, same_scale: bool = False) -> Sheet:
+def sheet_of_charts(charts: Sequence[Chart], caption: str, same_scale: bool = False, across: int = 0) -> Sheet:
     """The charts in rows, above one key to all their lines. `sheet.axes[1:]` are theirs, in order."""
     if not any(np.isfinite(_values(line)[:, 0]).any() for chart in charts for line in chart.lines):
         raise NothingToDraw("There are no such results to draw.")
-    across = _ACROSS.get(len(charts), 4)
-    width, height = WIDTH / across, {1: 330.0, 2: 270, 3: 215, 4: 190}[across]
+    narrowest = _NARROWEST if len(charts) < 5 else _NARROWEST_OF_MANY
+    across = min(across or _ACROSS.get(len(charts), 4), max(1, int(page_width() // narrowest)))
+    width = page_width() / across
+    height = float(np.interp(width, [140, WIDTH / 4, WIDTH / 3, WIDTH / 2, WIDTH], [140, 190, 215, 270, 330]))
     bottom = height * math.ceil(len(charts) / across)
     pens = {line.label: line.pen for chart in charts for line in chart.lines if line.label}
-    sheet = Sheet(bottom + key_height(list(pens)), caption=caption)
+    sheet = Sheet(bottom + key_height(list(pens)), page_width(), caption)
     for place, chart in enumerate(charts):
         x, y = width * (place % across) + _LEFT, height * (place // across)
         sheet.heading(x, y + 12, fitted(chart.title, width - _LEFT, 10))
-        _draw(sheet.chart(x, y + _TOP, width - _LEFT - _RIGHT, height - _TOP - _BELOW), chart, across > 2)
+        _draw(sheet.chart(x, y + _TOP, width - _LEFT - _RIGHT, height - _TOP - _BELOW), chart, width)
     if same_scale:
         limits = np.array([axes.get_ylim() for axes in sheet.axes[1:] if np.isfinite(axes.dataLim.y0)])
         for axes in sheet.axes[1:]:
@@ -75,18 +79,18 @@ def _values(line: Line) -> Array:
     return values[:, None] if values.ndim == 1 else values
 
 
-def _draw(axes: Axes, chart: Chart, is_small: bool) -> None:
-    ticks = list(chart.ticks)
+def _draw(axes: Axes, chart: Chart, width: float) -> None:
+    ticks, is_small = list(chart.ticks), width < _SMALL
     is_scale = not ticks or are_numbers(ticks)
     if ticks:
-        _set_ticks(axes, ticks, is_scale, is_small)
+        _set_ticks(axes, ticks, is_scale, width - _LEFT - _RIGHT)
     else:
         axes.xaxis.set_major_locator(round_ticks(3 if is_small else 6, integer=chart.is_log))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     for number, line in enumerate(chart.lines):
         x = np.array(line.x if is_scale else [ticks.index(value) for value in line.x], float)
         if _values(line).shape[1] > 1 and 0 < len(x) <= _MOST_BARS:
-            x = _nudged(x, number - (len(chart.lines) - 1) / 2, axes.get_xscale() == "log", is_small)
+            x = _nudged(axes, x, number - (len(chart.lines) - 1) / 2, is_small)
         _draw_line(axes, x, line, is_small)
     if chart.is_log:
         _scale_sizes(axes)
@@ -118,15 +122,16 @@ def _scale_scores(axes: Axes, chart: Chart, is_small: bool) -> None:
     axes.yaxis.set_major_formatter(score_ticks(chart.measure, chart.differences))
 
 
-def _nudged(x: Array, places: float, is_log: bool, is_small: bool) -> Array:
+def _nudged(axes: Axes, x: Array, places: float, is_small: bool) -> Array:
     """A little to one side, as bars at the same place would hide each other."""
     if len(x) == 1:
         return x + 0.1 * places
-    step = places * (0.012 if is_small else 0.008)
-    return x * (x.max() / x.min()) ** step if is_log else x + np.ptp(x) * step
+    scale = axes.xaxis.get_transform()
+    along = scale.transform(x)
+    return scale.inverted().transform(along + np.ptp(along) * places * (0.012 if is_small else 0.008))
 
 
-def _set_ticks(axes: Axes, ticks: list[Any], is_scale: bool, is_small: bool) -> None:
+def _set_ticks(axes: Axes, ticks: list[Any], is_scale: bool, width: float) -> None:
     places = np.array(ticks if is_scale else range(len(ticks)), float)
     shares = places
     if len(ticks) == 1:
@@ -135,8 +140,12 @@ def _set_ticks(axes: Axes, ticks: list[Any], is_scale: bool, is_small: bool) -> 
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
         shares = np.log(places)
+    elif is_scale and places.min() == 0 and places.max() >= 50 * (least := places[places > 0].min(initial=np.inf)):
+        axes.set_xscale("symlog", linthresh=least, linscale=0.9)  # Such as weight decays of 0, 0.001, 0.01 and 0.1.
+        axes.xaxis.set_minor_locator(NullLocator())
+        shares = axes.xaxis.get_transform().transform(places)
     labels = [f"{tick:,.10g}" if is_scale else short(tick, 14) for tick in ticks]
-    shares, room = shares / (np.ptp(shares) or 1), widest(labels, 8) / (130 if is_small else 280)
+    shares, room = shares / (np.ptp(shares) or 1), (widest(labels, 8) + 2) / (0.9 * width)
     kept: list[int] = []
     for place in np.argsort(shares):
         if not kept or shares[place] - shares[kept[-1]] > room:
@@ -168,8 +177,9 @@ def _draw_line(axes: Axes, x: Array, line: Line, is_small: bool) -> None:
 
 def _layout(labels: Sequence[str]) -> tuple[float, int]:
     """An entry's width, and how many fit in a row."""
-    entry = min(widest(labels, 8.5) + 40, WIDTH - _LEFT)
-    return entry, int((WIDTH - _LEFT) / entry)
+    room = page_width() - _LEFT
+    entry = min(widest(labels, 8.5) + (40 if room > _SMALL else 26), room)
+    return entry, int(room / entry)
 
 
 def key_height(labels: Sequence[str]) -> float:
@@ -182,4 +192,4 @@ def draw_key(sheet: Sheet, top: float, entries: Sequence[tuple[str, Pen]]) -> No
         row, column = divmod(place, in_row)
         x, y = _LEFT + width * column, top + _ROW_HEIGHT * (row + 0.5)
         sheet.swatch(x, y, 18, pen)
-        sheet.write(x + 23, y, label, 8.5)
+        sheet.write(x + 23, y, fitted(label, page_width() - x - 23, 8), 8.5)

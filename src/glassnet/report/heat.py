@@ -7,9 +7,11 @@ from matplotlib.colors import to_rgba
 
 from glassnet.compute import Array
 from glassnet.report.mosaic import draw_scale
-from glassnet.report.sheet import MARGIN, WIDTH, Sheet
+from glassnet.report.sheet import MARGIN, WIDTH, Sheet, page_width
 from glassnet.report.style import BLUE, INK, ORANGE, RULE
 from glassnet.report.wording import widest
+
+_NARROWEST_CELL = 38  # Points. A narrower one's number would be too small for print.
 
 
 def tints(shares: Array) -> Array:
@@ -36,7 +38,9 @@ class HeatMap:
     ) -> None:
         size = min(9.0, 0.95 * (cell or 10))
         self._left = left = 32 + widest(rows, size)
-        self.across, self.down = cell or min(64, (WIDTH - MARGIN - left) / len(columns)), cell or 26
+        fitting, widest_fit = ((width - MARGIN - left) / len(columns) for width in (page_width(), WIDTH))
+        legible = min(_NARROWEST_CELL, widest_fit)
+        self.across, self.down = cell or min(64, max(fitting, legible)), cell or 26
         upright = widest(columns, size) < self.across
         self._top = top = 36 + (size if upright else widest(columns, size))
         width, height = self.across * len(columns), self.down * len(rows)

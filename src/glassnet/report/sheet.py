@@ -1,7 +1,11 @@
 """The figure that every plot is drawn on."""
 
 import io
+import re
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -9,6 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
 from glassnet.compute import Array
 from glassnet.errors import InputError
@@ -16,6 +22,42 @@ from glassnet.report.style import INK, MUTED, PAPER, Pen, styled
 
 WIDTH = 760  # Points.
 MARGIN = 8
+SMALLEST_TYPE = 6  # Points, in print. Journals ask for 5 to 7 at least.
+PRINT_SCALE = 0.85  # A figure for a column is drawn a little wider and shrunk, which turns 9-point type into 7.7.
+_POINTS = {"pt": 1, "in": 72, "cm": 72 / 2.54, "mm": 72 / 25.4}
+_page_width: ContextVar[float] = ContextVar("page_width", default=WIDTH)
+_pdf_width: ContextVar[str | None] = ContextVar("pdf_width", default=None)
+
+
+def page_width() -> float:
+    """The room across, in points, for a figure that can be laid out at any width."""
+    return _page_width.get()
+
+
+def in_points(width: str) -> float:
+    found = re.fullmatch(r"(\d+\.?\d*) ?(pt|in|cm|mm)", str(width))
+    points = float(found[1]) * _POINTS[found[2]] if found else 0
+    if not 2 * 72 <= points <= 20 * 72:
+        raise InputError(
+            f"A figure's width is from 2 to 20 inches, with its unit, such as 3.3in or 85mm, not {width!r}."
+        )
+    return points
+
+
+@contextmanager
+def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+def pdf_width(width: str | None) -> AbstractContextManager[None]:
+    """Within this, a report's PDF figures are made `at_width`."""
+    if width is not None:
+        in_points(width)
+    return _setting(_pdf_width, width)
 
 
 class NothingToDraw(InputError):
@@ -31,6 +73,8 @@ class Sheet(Figure):
 
     `caption` says what to look for in it.
     """
+
+    redraw: Callable[[], "Sheet"] | None = None  # `styled` sets it to the call that made the figure.
 
     def __init__(self, height: float, width: float = WIDTH, caption: str = "") -> None:
         super().__init__(figsize=(width / 72, height / 72), facecolor=PAPER)
@@ -81,6 +125,41 @@ class Sheet(Figure):
         return self.add_axes((x / across, 1 - (y + height) / down, width / across, height / down))
 
     @styled
+    def at_width(self, width: str) -> "Sheet":
+        """The figure for a column of a paper, such as "85mm" or "3.3in" wide, with type of at least 6 points.
+
+        Charts are laid out again for it. A figure that cannot be made so narrow stays wider, with a warning.
+        """
+        points = in_points(width)
+        if self.redraw is None:
+            raise InputError("Only a figure from gn.plots can be drawn again at another width.")
+        with _setting(_page_width, points / PRINT_SCALE):
+            sheet = self.redraw()
+        if sheet._points[0] >= WIDTH:  # Its layout is fixed, so its key should not have made way.
+            sheet = self.redraw()
+        texts = [text for text in sheet.findobj(Text) if text.get_visible() and text.get_text()]
+        smallest = min((float(text.get_fontsize()) for text in texts), default=9)
+        fitting = min(1, points / sheet._points[0])
+        scale = min(1, max(fitting, SMALLEST_TYPE / smallest))
+        if scale > fitting:
+            name = getattr(self.redraw, "func", self.redraw).__name__
+            needed = scale * sheet._points[0] / 72
+            warnings.warn(f"{name} is {needed:.1f}in wide, as any narrower its type would be too small.", stacklevel=2)
+        sheet._shrink(scale)
+        return sheet
+
+    def _shrink(self, scale: float) -> None:
+        """Places are shares of the figure, but type and markers are sized in points."""
+        self.set_size_inches(scale * self.get_size_inches())
+        sizes = {text: float(text.get_fontsize()) for text in self.findobj(Text)}
+        for axes in self.axes[1:]:
+            axes.tick_params(labelsize=scale * sizes[axes.xaxis.get_major_ticks(1)[0].label1], pad=3.5 * scale)
+        for text, size in sizes.items():
+            text.set_fontsize(scale * size)
+        for line in self.findobj(Line2D):
+            line.set(linewidth=scale * line.get_linewidth(), markersize=scale * line.get_markersize())
+
+    @styled
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         with warnings.catch_warnings():
             if kwargs.get("format") == "svg" or (args and str(args[0]).lower().endswith(".svg")):
@@ -94,8 +173,8 @@ class Sheet(Figure):
         return text.getvalue()
 
     def to_pdf(self) -> bytes:
-        content = io.BytesIO()
-        self.savefig(content, format="pdf", metadata={"CreationDate": None})
+        content, width = io.BytesIO(), _pdf_width.get()
+        (self.at_width(width) if width else self).savefig(content, format="pdf", metadata={"CreationDate": None})
         return content.getvalue()
 
     def _repr_svg_(self) -> str:

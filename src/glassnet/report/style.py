@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, NamedTuple, TypeVar, cast
 
 import matplotlib
@@ -81,11 +81,17 @@ _lock = threading.RLock()  # matplotlib's settings are global.
 
 
 def styled(function: Function) -> Function:
-    """Applies these settings in place of the user's while the function runs, and then puts theirs back."""
+    """Applies these settings in place of the user's while the function runs, and then puts theirs back.
+
+    A figure that it gives keeps the call, so that it can be drawn again at another width.
+    """
 
     @wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         with _lock, matplotlib.rc_context(_SETTINGS):
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
+        if hasattr(result, "redraw") and result.redraw is None:
+            result.redraw = partial(wrapper, *args, **kwargs)
+        return result
 
     return cast(Function, wrapper)

@@ -1,22 +1,17 @@
-"""What a study's numbers say, in words. Each finding rests on a paired difference that was fixed in advance."""
+"""What a study's numbers say, in words. Each finding rests on a paired difference, and says if that was picked out."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from glassnet.studies.compatibility import left_out_lines
 from glassnet.studies.conditions import CLEAN
 from glassnet.studies.denoising import AXIS, DENOISED, ON_NOISE
+from glassnet.studies.double_descent import highest_peak, interpolation_threshold
 from glassnet.studies.results import Cell, Results
-from glassnet.studies.statistics import Estimate, Measure, estimate
-
-
-def label(cell: Cell) -> str:
-    """A cell in a few words, such as "hidden 100, noise 10%"."""
-    patterns = {"variant": "{value}", AXIS: "{value}", "noise": "{key} {value}%"}
-    patterns["residual"] = "residual" if cell.get("residual") else "plain"
-    words = [patterns.get(key, "{key} {value}").format(key=key, value=value) for key, value in cell.items()]
-    return ", ".join(words) or "the recipe"
+from glassnet.studies.statistics import ACCURACY, LOSS, Estimate, Measure, estimate
+from glassnet.studies.study import label
 
 
 def in_words(measure: Measure, change: Estimate, more: str = "higher", less: str = "lower") -> str:
@@ -33,7 +28,7 @@ def in_words(measure: Measure, change: Estimate, more: str = "higher", less: str
     return f"{measure.number(abs(change.mean))}{measure.unit_of_size} {more if change.mean > 0 else less} ({spread})"
 
 
-def _slices(results: Results, *axes: str) -> Iterator[tuple[Cell, str]]:
+def slices(results: Results, *axes: str) -> Iterator[tuple[Cell, str]]:
     """Each combination of the other axes, and the words that name it."""
     seen = []
     for cell in results.cells:
@@ -48,7 +43,7 @@ def _noise(results: Results) -> Iterator[str]:
     measure, noun = results.measure, "rows" if results.is_table else "images"
     worst = max((test for test in results.tests if test.name == "noise"), default=CLEAN)
     has_denoiser = AXIS in results.axes
-    for rest, where in _slices(results, "noise", AXIS):
+    for rest, where in slices(results, "noise", AXIS):
         plain, noisy = (
             {**rest, "noise": level} | ({AXIS: ON_NOISE} if has_denoiser else {}) for level in (least, most)
         )
@@ -73,7 +68,7 @@ def _scarcity(results: Results) -> Iterator[str]:
     measure = results.measure
 
     def gains(size: int) -> np.ndarray:
-        cells = [{**rest, "train_size": size} for rest, _ in _slices(results, "train_size", "noise")]
+        cells = [{**rest, "train_size": size} for rest, _ in slices(results, "train_size", "noise")]
         cells = [cell for cell in cells if cell.get(AXIS) != DENOISED]
         each = [results.outcomes(cell | {"noise": most}) - results.outcomes(cell | {"noise": least}) for cell in cells]
         return np.mean(each, axis=0)
@@ -88,7 +83,7 @@ def _scarcity(results: Results) -> Iterator[str]:
 def _width(results: Results) -> Iterator[str]:
     first, last = results.axes["hidden"][0], results.axes["hidden"][-1]
     measure = results.measure
-    for rest, where in _slices(results, "hidden"):
+    for rest, where in slices(results, "hidden"):
         if rest.get("noise"):
             continue
         narrow, wide = ({**rest, "hidden": width} for width in (first, last))
@@ -106,9 +101,51 @@ def _width(results: Results) -> Iterator[str]:
             yield from _probes(results, wide)
 
 
+def _double_descent(results: Results) -> Iterator[str]:
+    widths = sorted(results.axes["hidden"], key=np.sum)
+    for rest, where in slices(results, "hidden"):
+        cells = [{**rest, "hidden": width} for width in widths]
+        yield where + _peak("error", ACCURACY, widths, [1 - results.outcomes(cell) for cell in cells])
+        fits = [results.measures(cell, "train_accuracy") for cell in cells]
+        if (threshold := interpolation_threshold(fits)) is None:
+            yield (
+                f"{where}No width fits every training label with every seed: the widest gets "
+                f"{estimate(fits[-1]).mean:.1%}. Train for longer, or on fewer samples, to pass that point."
+            )
+        else:
+            yield (
+                f"{where}The narrowest network that fits every training label, with every seed, has width "
+                f"{widths[threshold]}. That is the interpolation threshold."
+            )
+        yield where + _peak("loss", LOSS, widths, [results.measures(cell, "test_loss") for cell in cells])
+    yield "A peak is picked out by looking, so its intervals are widened to hold for every pair of widths at once."
+
+
+def _peak(name: str, measure: Measure, widths: list[Any], errors: list[np.ndarray]) -> str:
+    def at(place: int) -> str:
+        by_seed = errors[place].mean(axis=1)
+        if not len(by_seed := by_seed[~np.isnan(by_seed)]):
+            return f"unknown at width {widths[place]}, which diverged"
+        mean, least, most = (measure.text(each, 1) for each in (by_seed.mean(), by_seed.min(), by_seed.max()))
+        return f"{mean} at width {widths[place]}" + (f" (seeds from {least} to {most})" if len(by_seed) > 1 else "")
+
+    if (peak := highest_peak(errors)) is None:
+        return (
+            f"No peak in test {name} was seen: no width is above both a narrower and a wider one. "
+            f"It is {at(0)}, and {at(-1)}."
+        )
+    verdict = (
+        f"A peak in test {name} was seen"
+        if peak.is_clear
+        else f"No clear peak in test {name} was seen. The nearest to one is"
+    )
+    rise, fall = in_words(measure, peak.rise), in_words(measure, peak.fall)
+    return f"{verdict}: {at(peak.top)}. Against {at(peak.before)}: {rise}. Against {at(peak.after)}: {fall}."
+
+
 def _depth(results: Results) -> Iterator[str]:
     least, most, measure = min(results.axes["depth"]), max(results.axes["depth"]), results.measure
-    for rest, where in _slices(results, "depth", "residual"):
+    for rest, where in slices(results, "depth", "residual"):
         plain, residual = ({**rest, "depth": most, "residual": kind} for kind in (False, True))
         for name, deep in (("Plain", plain), ("Residual", residual)):
             shallow = deep | {"depth": least}
@@ -150,19 +187,20 @@ def overall(results: Results, cell: Cell, name: str) -> np.ndarray:
     return np.mean([results.outcomes(cell, test) for test in results.tests if test.name == name], axis=0)
 
 
-def _against_first(results: Results) -> Iterator[str]:
-    baseline, names = results.cells[0], list(dict.fromkeys(test.name for test in results.tests if test != CLEAN))
+def _against_baseline(results: Results) -> Iterator[str]:
+    baseline, names = results.baseline, list(dict.fromkeys(test.name for test in results.tests if test != CLEAN))
     measure, found = results.measure, results.score(baseline)
     if found.seeds:
         mean, low, high = map(measure.text, found[:3])
         yield f"{label(baseline)}, on clean samples: {measure.prefix}{mean} (95% interval {low} to {high})."
     if len(results.cells) > 2:
-        best = max(results.cells, key=lambda cell: np.nan_to_num(results.score(cell).mean, nan=-np.inf))
+        best = max(results.cells, key=lambda cell: np.nan_to_num(measure.sign * results.score(cell).mean, nan=-np.inf))
         yield (
-            f"The highest {measure.name} on clean samples is {measure.text(results.score(best).mean)}, for "
+            f"The {'lowest' if measure.is_loss else 'highest'} {measure.name} on clean samples is "
+            f"{measure.text(results.score(best).mean)}, for "
             f"{label(best)}. That is picked out on the test set, so it flatters the cell."
         )
-    for cell in results.cells[1:]:
+    for cell in (cell for cell in results.cells if cell is not baseline):
         clean = in_words(measure, results.difference(cell, baseline))
         text = f"{label(cell)} against {label(baseline)}, on clean samples: {clean}."
         changes = {name: estimate(overall(results, cell, name) - overall(results, baseline, name)) for name in names}
@@ -179,15 +217,19 @@ def _against_first(results: Results) -> Iterator[str]:
 
 
 def findings(results: Results) -> list[str]:
-    figures, varied = results.record["figures"], {key for key, values in results.axes.items() if len(values) > 1}
+    figures, varied = results.record["figures"], set(results.varied)
     if figures == "noise" and "noise" in varied:
         found = list(_noise(results))
     elif figures == "width" and "hidden" in varied:
         found = list(_width(results))
     elif figures == "depth" and {"depth", "residual"} <= varied:
         found = list(_depth(results))
+    elif figures == "double-descent" and "hidden" in varied and results.measure.is_share:
+        found = list(_double_descent(results))
     else:
-        found = list(_against_first(results))
+        found = []
+    if results.has_named_baseline or not found:
+        found += _against_baseline(results)
     if {"train_size", "noise"} <= varied:
         found += _scarcity(results)
     for wanted, had in results.shortfalls.items():

@@ -14,14 +14,14 @@ from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError, unknown
 from glassnet.model import folders, tensors
 from glassnet.model.registry import Plugins
-from glassnet.studies import statistics
+from glassnet.studies import statistics, tables
 from glassnet.studies.conditions import CLEAN, Test
 from glassnet.studies.scoring import DRAWS_METHOD
 from glassnet.studies.statistics import MEASURES, Estimate
-from glassnet.studies.study import cells_of
+from glassnet.studies.study import cells_of, label
 from glassnet.training.run import Run
 
-TABLE, TRIALS = "results.csv", "trials"
+TABLE, LATEX, TRIALS = "results.csv", "results.tex", "trials"
 _SHOWN_TESTS = 6
 _ONE_SEED = "With one seed, the spread between seeds is unknown. "
 _FOLDS = (
@@ -53,7 +53,7 @@ class _Scored(NamedTuple):
 class Results:
     """`axes` has each varied key's values, `cells` every combination of them, and `tests` the conditions.
 
-    `measure` is accuracy, or for regression R².
+    `measure` is accuracy, R² for regression, or the loss for text. The findings compare each cell with `baseline`.
     """
 
     def __init__(self, folder: str | Path, plugins: Plugins = (), dataset: Dataset | None = None) -> None:
@@ -67,6 +67,8 @@ class Results:
         self.tests = [Test(*test) for test in self.record["tests"]]
         self.measure = MEASURES[self.record["measure"]]
         self.is_table = self.record["is_table"]
+        self.has_named_baseline = self.record.get("baseline") is not None
+        self.baseline = self.cells[self.record.get("baseline") or 0]
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r}: {len(self.record['trials'])} trials, {len(self.tests)} test conditions)"
@@ -93,12 +95,20 @@ class Results:
         text = f"Means over {repeats} seeds. " if repeats > 1 else _ONE_SEED
         if folds > 1:
             text += _FOLDS.format(folds)
-        text += statistics.METHOD
-        if not self.measure.is_share:
-            text += statistics.R2_METHOD
+        text += statistics.METHOD + self.measure.note
         if self.is_table and len(self.tests) > 1:
             text += DRAWS_METHOD
         return text
+
+    @property
+    def varied(self) -> list[str]:
+        return [key for key, values in self.axes.items() if len(values) > 1]
+
+    @property
+    def names(self) -> list[str]:
+        """Each cell by what sets it apart."""
+        keys, mark = self.varied or self.axes, " (baseline)" if self.has_named_baseline else ""
+        return [label({key: cell[key] for key in keys}) + mark * (cell is self.baseline) for cell in self.cells]
 
     @cached_property
     def _trials(self) -> list[_Scored]:
@@ -140,8 +150,8 @@ class Results:
     def outcomes(self, cell: Cell, test: tuple[str, float] = CLEAN) -> Array:
         """(seeds, test samples), with any folds side by side. NaN if a trial diverged.
 
-        Each is 1 for right and 0 for wrong, or for regression 1 − error² / variance. A table's row under noise has
-        the mean of that over some draws.
+        Each is 1 for right and 0 for wrong, for regression 1 − error² / variance, and for text a token's loss. A
+        table's row under noise has the mean of that over some draws.
         """
         if test not in self.tests:
             raise unknown("test", str(Test(*test)), map(str, self.tests))
@@ -155,7 +165,7 @@ class Results:
         return np.array(by_seed, np.float32)
 
     def measures(self, cell: Cell, name: str) -> Array:
-        """(seeds, 1) of `train_accuracy` or `train_r2`, or of a probe: `dead_share`, `linear_on_hidden` and so on."""
+        """(seeds, 1) of a column of results.csv, such as `train_accuracy`, `test_loss` or `ece`. NaN if not known."""
         values = np.array([trial.measures.get(name, np.nan) for trial in self._of(cell)])
         return values.reshape(-1, self.record["folds"]).mean(axis=1, keepdims=True)
 
@@ -190,6 +200,17 @@ class Results:
                     | {"status": "diverged" if trial.diverged else "ok", "run": f"{TRIALS}/{trial.folder}"}
                 )
         return rows
+
+    def summary(self) -> tables.Summary:
+        """The page's table of scores."""
+        count, measure = len(self.cells), self.measure
+        return tables.summary(self.tests, count, lambda row, test: self.outcomes(self.cells[row], test), measure)
+
+    def to_latex(self) -> str:
+        """That table, and if the study names a baseline, each cell's change from it."""
+        cells, blank = self.cells if self.has_named_baseline else [], Estimate(math.nan, math.nan, math.nan, 0)
+        changes = [blank if cell is self.baseline else self.difference(cell, self.baseline) for cell in cells]
+        return tables.latex(self.names, self.summary(), self.measure, self.method, changes)
 
     def to_csv(self) -> str:
         rows = self.rows()

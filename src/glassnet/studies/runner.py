@@ -26,7 +26,7 @@ from glassnet.model.registry import Plugins, describe, is_built_in
 from glassnet.studies import scoring
 from glassnet.studies.compatibility import adapted
 from glassnet.studies.conditions import Conditions, compatible, conditions
-from glassnet.studies.results import TABLE, TRIALS, Results
+from glassnet.studies.results import LATEX, TABLE, TRIALS, Results
 from glassnet.studies.study import Study, Trial, load_study
 from glassnet.studies.trials import TrialSpec, run_trial
 from glassnet.training.own_code import fingerprint, own_modules
@@ -52,6 +52,7 @@ def run_study(
     dataset = study.dataset(data, plugins)
     study, untrained = adapted(study, dataset, plugins)
     trials, base = study.trials(plugins), study.base(plugins).for_task(dataset.fitted_task)
+    baseline = study.baseline_cell()
     trials[0].recipe.splits_of(dataset).require_test("A study without folds")
     encoded, task = base.encoded(dataset), dataset.fitted_task.for_loss(base.loss)
     tests, untested = compatible(conditions(study.test, plugins), encoded, task)
@@ -67,6 +68,7 @@ def run_study(
             _save(folder / TRIALS / name, contents)
             progress(folder, done := done + 1, len(specs))
         record = _record(study, trials, specs, encoded) | {"tests": list(tests), "left_out": untested | untrained}
+        record["baseline"] = baseline
         is_repeat = _finished_trials(folder) == {each.folder for each in specs}
         earlier_report = [] if is_repeat else folders.report_files(folder)
         folders.write_record(folder, "study", record, indent=1, default=_as_json)
@@ -74,6 +76,7 @@ def run_study(
             files.remove(path)
         results = Results(folder, [*plugins, *specs[0].own_classes], dataset)
         files.replace_table(folder / TABLE, results.to_csv())
+        files.replace(folder / LATEX, results.to_latex())
     return results
 
 
@@ -85,7 +88,7 @@ def _finished_trials(folder: Path) -> set[str]:
 
 def _check_free(folder: Path, specs: list[TrialSpec], overwrite: bool) -> None:
     """A study may add to the results that are there. Only with `overwrite` may it drop any."""
-    folders.check_folder(folder, "study", [TABLE])
+    folders.check_folder(folder, "study", [TABLE, LATEX])
     if not overwrite and not _finished_trials(folder) <= {each.folder for each in specs}:
         raise InputError(
             f"{folder} holds the results of another study, or of other data, code or versions. "
@@ -110,7 +113,7 @@ def _in_a_notebook() -> Callable[[Path, int, int], None]:
 
 def _record(study: Study, trials: list[Trial], specs: list[TrialSpec], dataset: Dataset) -> dict[str, Any]:
     return {
-        "files": [TABLE],
+        "files": [TABLE, LATEX],
         **{key: getattr(study, key) for key in ("name", "figures", "repeats", "folds")},
         "axes": {key: list(values) for key, values in study.axes.items()},
         "data": dataset.source,
@@ -118,7 +121,7 @@ def _record(study: Study, trials: list[Trial], specs: list[TrialSpec], dataset: 
         "data_summary": dataset.summary(),
         "overlap": dataset.overlap,
         "is_table": dataset.encoder.has_columns,
-        "measure": dataset.fitted_task.measure.key,
+        "measure": dataset.fitted_task.ranking_measure.key,
         "versions": _versions(),
         "trials": [
             {"cell": trial.cell, "seed": trial.seed, "fold": trial.fold, "folder": spec.folder}
@@ -141,7 +144,8 @@ def _trial_specs(study: Study, trials: list[Trial], tests: Conditions, dataset: 
     specs, has_gradients = [], study.figures == "depth"
     for trial, recipe in zip(trials, recipes, strict=True):
         extras = {"is_denoised": trial.is_denoised, "has_gradients": has_gradients}
-        name = _digest(recipe.to_toml(), shared, *(key for key, is_on in extras.items() if is_on))
+        marks = extras | {"is_ranked_by_loss": dataset.fitted_task.is_ranked_by_loss}
+        name = _digest(recipe.to_toml(), shared, *(key for key, is_on in marks.items() if is_on))
         specs.append(TrialSpec(f"seed{recipe.seed}-{name}", recipe, tests, study.probe, own, shared, **extras))
     return specs
 

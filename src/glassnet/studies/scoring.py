@@ -8,6 +8,7 @@ import numpy as np
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
+from glassnet.model.language import LanguageModel
 from glassnet.model.model import Model
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption
@@ -33,7 +34,12 @@ _cache = _CorruptionCache()
 def outcomes(
     model: Model, dataset: Dataset, conditions: Conditions, cache_key: str, denoiser: Model | None = None
 ) -> Array:
-    """(conditions, samples) of `sample_scores`. Calls with one `cache_key` must have the same tests and split."""
+    """(conditions, samples) of scores by the task's `ranking_measure`.
+
+    Calls with one `cache_key` must have the same tests and split.
+    """
+    if isinstance(model, LanguageModel):  # No test but the clean one suits a text.
+        return model.surprisal(str(dataset.test))[None]
     if _cache.key != cache_key:
         _cache.key, _cache.splits = cache_key, {}
     found = []

@@ -8,12 +8,16 @@ import numpy as np
 
 from glassnet import tasks
 from glassnet.compute import Array
+from glassnet.tasks import task
 
 METHOD = (
     "Intervals are 95%. Their variance is that of the mean over seeds plus that of the mean over test samples, "
     "with Student's t at Welch–Satterthwaite degrees of freedom. Differences are paired by seed and by test sample."
 )
-R2_METHOD = " R² is the mean of each sample's 1 − error² / variance, with the test values' variance taken as known."
+_NOTES = {
+    "r2": " R² is the mean of each sample's 1 − error² / variance, with the test values' variance taken as known.",
+    "loss": " The loss is in nats for each token, and lower is better. The intervals take the tokens as independent.",
+}
 
 
 class Estimate(NamedTuple):
@@ -28,10 +32,11 @@ class Estimate(NamedTuple):
         return self.seeds > 1 and (self.low > 0 or self.high < 0)
 
 
-def estimate(values: Array) -> Estimate:
+def estimate(values: Array, comparisons: int = 1) -> Estimate:
     """From (seeds, samples) values. A seed with any NaN, from a trial that diverged, is left out.
 
     Give one column for a measure that has no test samples. With one seed, only the samples' variance is known.
+    If this is one picked from several `comparisons`, the interval is widened to hold for them all (Bonferroni).
     """
     from scipy.special import stdtrit
 
@@ -43,7 +48,7 @@ def estimate(values: Array) -> Estimate:
     mean, half = float(values.mean()), 0.0
     if sum(variances):
         freedom = sum(variances) ** 2 / sum(v**2 / (len(each) - 1) for v, each in zip(variances, means, strict=True))
-        half = float(stdtrit(freedom, 0.975)) * math.sqrt(sum(variances))
+        half = float(stdtrit(freedom, 1 - 0.025 / comparisons)) * math.sqrt(sum(variances))
     return Estimate(mean, mean - half, mean + half, len(values))
 
 
@@ -56,12 +61,17 @@ def share(outcomes: Array) -> Estimate:
 
 
 class Measure(tasks.Measure):
+    @property
+    def note(self) -> str:
+        """What a caption says of it, after the method."""
+        return _NOTES.get(self.key, "")
+
     def mean(self, outcomes: Array) -> Estimate:
-        """From (seeds, samples) scores. R² is at most 1, but has no floor."""
+        """From (seeds, samples) scores. R² is at most 1, but has no floor, and a loss is at least 0."""
         if self.is_share:
             return share(outcomes)
         found = estimate(outcomes)
-        return found._replace(high=min(found.high, 1.0))
+        return found._replace(low=max(found.low, 0.0)) if self.is_loss else found._replace(high=min(found.high, 1.0))
 
     def difference(self, changes: Array, order: int = 1) -> Estimate:
         """From (seeds, samples) differences of scores, or with `order` 2, differences of such differences.
@@ -74,5 +84,5 @@ class Measure(tasks.Measure):
         return found._replace(low=max(found.low, -float(order)), high=min(found.high, float(order)))
 
 
-MEASURES = {task.measure.key: Measure(*astuple(task.measure)) for task in tasks.TASKS.values()}
-ACCURACY = MEASURES["accuracy"]
+MEASURES = {each.key: Measure(*astuple(each)) for each in (task.LOSS, *(kind.measure for kind in tasks.TASKS.values()))}
+ACCURACY, LOSS = MEASURES["accuracy"], MEASURES["loss"]

@@ -34,11 +34,25 @@ def cells_of(axes: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
+def label(cell: Mapping[str, Any]) -> str:
+    """A cell in a few words, such as "hidden 100, noise 10%"."""
+    patterns = {"variant": "{value}", denoising.AXIS: "{value}"}
+    patterns |= dict.fromkeys(("noise", "label_noise"), "{key} {value}%")
+    patterns["residual"] = "residual" if cell.get("residual") else "plain"
+    words = [patterns.get(key, "{key} {value}").format(key=key, value=value) for key, value in cell.items()]
+    return ", ".join(words) or "the recipe"
+
+
 def with_cell(base: Recipe, keys: Mapping[str, Any], plugins: Plugins = ()) -> Recipe:
     """The recipe with a cell's keys, of which `depth` and `residual` stand for layers."""
     shape = {key: keys[key] for key in depth.KEYS if key in keys}
     recipe = base.with_keys({key: value for key, value in keys.items() if key not in shape}, plugins)
     return recipe.with_keys({"layers": depth.deep_layers(recipe, **shape)}) if shape else recipe
+
+
+def _as_list(value: Any) -> list[Any]:
+    """So that the widths 100, [100] and (100,) are equal."""
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 class Trial(NamedTuple):
@@ -65,9 +79,10 @@ class Study:
     name: str = "study"
     figures: str = ""  # A built-in study's name, to draw its figures and state its findings.
     for_tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # More `variants` and `test`.
+    baseline: Mapping[str, Any] = field(default_factory=dict)  # An axis that it leaves out has its first value.
 
     def __post_init__(self) -> None:
-        for key in ("grid", "set", "variants", "test", "for_tables"):
+        for key in ("grid", "set", "variants", "test", "for_tables", "baseline"):
             if not isinstance(getattr(self, key), Mapping):
                 raise InputError(f"{key} must be a table, such as [{key}].")
         for key, values in self.grid.items():
@@ -113,6 +128,20 @@ class Study:
     @property
     def cells(self) -> list[dict[str, Any]]:
         return cells_of(self.axes)
+
+    def baseline_cell(self) -> int | None:
+        """The place among `cells` of the one that the others are compared with, if the study names one."""
+        if not self.baseline:
+            return None
+        if strangers := [key for key in self.baseline if key not in self.axes]:
+            raise unknown("axis for the baseline", strangers[0], self.axes)
+        places = []
+        for key, values in self.axes.items():
+            known, wanted = list(map(_as_list, values)), self.baseline.get(key, values[0])
+            if _as_list(wanted) not in known:
+                raise InputError(f"The baseline's {key} is {wanted!r}, and must be one of {list(values)}.")
+            places.append(known.index(_as_list(wanted)))
+        return int(np.ravel_multi_index(places, [len(values) for values in self.axes.values()]))
 
     def changed(self, set: Mapping[str, Any] | None = None, **fields: Any) -> "Study":
         """With more recipe keys set, and with any fields that are not None replaced."""

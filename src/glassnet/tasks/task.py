@@ -14,17 +14,32 @@ from glassnet.nn.binding import BoundNetwork
 from glassnet.nn.losses import Loss
 
 # The report's sections that suit any task. `report/sections.py` has the titles and the order of them all.
-COMMON_SECTIONS = ("curves", "signals", "weights", "filters", "feature_maps", "top_images", "deeper_units")
+COMMON_SECTIONS = (
+    "curves",
+    "signals",
+    "weights",
+    "filters",
+    "feature_maps",
+    "top_images",
+    "deeper_units",
+    "preferred_inputs",
+)
 
 
 @dataclass(frozen=True)
 class Measure:
-    """The score by which a task's models are compared, and how it is written. Higher is better."""
+    """The score by which a task's models are compared, and how it is written."""
 
     key: str  # As in results, histories and files.
     name: str
     is_share: bool  # A share is written in percent, and a change of it in points.
     wide_gap: float  # A train score that exceeds the test score by this much is overfitting.
+    is_loss: bool = False  # Then lower is better, and the best is 0. Otherwise the best is 1.
+
+    @property
+    def sign(self) -> int:
+        """That of a change for the better."""
+        return -1 if self.is_loss else 1
 
     @property
     def title(self) -> str:
@@ -54,6 +69,7 @@ class Measure:
 
 
 ACCURACY = Measure("accuracy", "accuracy", is_share=True, wide_gap=0.08)
+LOSS = Measure("loss", "loss", is_share=False, wide_gap=0.3, is_loss=True)
 
 
 class Breakdown(NamedTuple):
@@ -135,6 +151,7 @@ class Task(ABC):
 
     name: ClassVar[str]  # As --task takes it.
     measure: ClassVar[Measure]
+    is_ranked_by_loss: ClassVar[bool] = False  # Studies and comparisons then go by the loss, and not by `measure`.
     default_loss: ClassVar[Loss]
     has_classes: ClassVar[bool] = False  # Each sample is of one class, so splits are stratified and classes weighted.
     has_class_logits: ClassVar[bool] = False  # Each class has an output of its own, as attacks need.
@@ -207,6 +224,10 @@ class Task(ABC):
         """Whether training ended clearly better than guessing. `score` is the measure on training samples."""
 
     # Metrics. A query is plain NumPy, which is compiled together with the network.
+
+    @property
+    def ranking_measure(self) -> Measure:
+        return LOSS if self.is_ranked_by_loss else self.measure
 
     @staticmethod
     def metrics_query(network: BoundNetwork, samples: Samples) -> list[Any]:

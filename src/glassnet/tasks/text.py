@@ -57,6 +57,7 @@ class NextToken(Task):
 
     name = "text"
     measure = ACCURACY
+    is_ranked_by_loss = True
     default_loss: ClassVar[Loss] = CrossEntropy()
     has_context = True
     has_probabilities = True

@@ -41,12 +41,11 @@ def audit(data: str, recipe: str, settings: tuple[str, ...], out: Path | None, a
     DATA is as for `glassnet train`. With --test none, no samples are held out, so all are audited.
     """
     from glassnet import compute
-    from glassnet.report.audit_page import TABLE, write_audit
-    from glassnet.report.outputs import claim
+    from glassnet.report.audit_page import TABLE, claimed, write_audit
     from glassnet.studies import audit as auditing
 
     if out:
-        claim(out, "audit", [TABLE])  # Before the training, which a refusal would waste.
+        claimed(out)  # Before the training, which a refusal would waste.
     keys = recipe_keys(settings) | take_data_keys(options)
     with compute.threads(options["threads"]):
         found = auditing.audit(data, recipe, plugins=options["plugins"], progress=_progress, **keys)

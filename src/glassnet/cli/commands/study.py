@@ -9,6 +9,7 @@ import click
 
 from glassnet.cli.common import draw_safely, json_option, pdf_option, plugin_option, recipe_keys, say, set_option
 from glassnet.cli.data import data_options, take_data_keys
+from glassnet.cli.paper import figures_at, pdf_width_option
 
 
 def _progress(folder: Path, done: int, total: int) -> None:
@@ -30,7 +31,7 @@ def _numbers(results: Any) -> dict[str, Any]:
 
 
 @click.command()
-@click.argument("name", type=click.Path(), metavar="noise|width|depth|robustness|FILE.toml")
+@click.argument("name", type=click.Path(), metavar="noise|width|depth|double-descent|robustness|FILE.toml")
 @click.argument("data", type=click.Path(), required=False)
 @click.option(
     "--recipe",
@@ -38,10 +39,13 @@ def _numbers(results: Any) -> dict[str, Any]:
     metavar="NAME|FILE.toml",
     help="By default the study's own, or else relu-100 on mnist and auto on other data.",
 )
-@click.option("--repeats", type=int, metavar="N", help="Seeds for each setting (3).")
+@click.option("--repeats", type=int, metavar="N", help="Seeds for each setting. Most studies have 3.")
 @click.option("--folds", type=int, metavar="K", help="Repeat it over K stratified splits of all the data.")
 @click.option("--train-sizes", is_flag=True, help="Also vary the training set's size, with and without noise.")
 @click.option("--denoise", is_flag=True, help="Also try an autoencoder that cleans the noise away first.")
+@click.option(
+    "--baseline", multiple=True, metavar="KEY=VALUE", help="The cell to compare the others with. By default, the first."
+)
 @data_options()
 @set_option
 @click.option("--jobs", type=int, metavar="N", help="Trials at a time. By default, one for each core.")
@@ -50,6 +54,7 @@ def _numbers(results: Any) -> dict[str, Any]:
 @click.option("--overwrite", is_flag=True, help="Replace the results of another study in --out.")
 @click.option("--no-report", is_flag=True, help="Draw no report.")
 @pdf_option
+@pdf_width_option
 @plugin_option
 @json_option
 def study(name: str, data: str | None, settings: tuple[str, ...], as_json: bool, **options: Any) -> None:
@@ -64,7 +69,7 @@ def study(name: str, data: str | None, settings: tuple[str, ...], as_json: bool,
     chosen = load_study(name).changed(
         recipe_keys(settings) | take_data_keys(options), **{key: options[key] for key in ("recipe", "repeats", "folds")}
     )
-    chosen = chosen.changed(denoise=options["denoise"] or None)
+    chosen = chosen.changed(denoise=options["denoise"] or None, baseline=recipe_keys(options["baseline"]) or None)
     dataset = chosen.dataset(data, options["plugins"])
     if options["train_sizes"]:
         chosen = with_scarce_data(chosen, len(dataset.train))
@@ -82,6 +87,9 @@ def study(name: str, data: str | None, settings: tuple[str, ...], as_json: bool,
         print(json.dumps(_numbers(results) | {"findings": findings(results), "study": str(results.folder)}), flush=True)
     else:
         print(*findings(results), f"Results: {results.folder / 'results.csv'}", sep="\n", flush=True)
-    page = None if options["no_report"] else draw_safely(results, options["pdf"])
+    if options["no_report"]:
+        return
+    with figures_at(options["pdf_width"]):
+        page = draw_safely(results, options["pdf"] or bool(options["pdf_width"]))
     if page and not as_json:
         print(f"Report: {page}")

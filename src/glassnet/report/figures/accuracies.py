@@ -9,17 +9,18 @@ from glassnet.report.cells import along, require, varied
 from glassnet.report.charts import Chart, Line, sheet_of_charts
 from glassnet.report.needs import spaced
 from glassnet.report.score_table import ScoreTable
-from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
+from glassnet.report.sheet import NothingToDraw, Sheet, page_width
 from glassnet.report.style import BLUE, MOST_PENS, pens, styled
 from glassnet.report.wording import distinct, first_of, in_points, widest
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.conditions import CLEAN, WHOLE_BATTERY, conditions
 from glassnet.studies.denoising import AXIS, DENOISED, ON_NOISE
-from glassnet.studies.findings import label
 from glassnet.studies.results import Results
+from glassnet.studies.study import label
 
 MOST_ROWS = 400
 _ONE_COLUMN = 30  # Rows.
+_NARROWEST = 130  # Points, for the bars.
 
 
 @styled
@@ -31,10 +32,11 @@ def cell_accuracies(subject: Results | Comparison) -> Sheet:
     if len(names) < 2 or np.isnan(values).all():
         raise NothingToDraw(f"This figure needs two {table.noun}s or more, and one that did not diverge.")
     across, size, pitch = (1, 9, 20) if len(names) <= _ONE_COLUMN else (2, 7, 11)
-    down, width, indent = math.ceil(len(names) / across), WIDTH / across, widest(names, size) + 14
+    down, width, indent = math.ceil(len(names) / across), page_width() / across, widest(names, size) + 14
+    width = max(width, indent + _NARROWEST)
     low, high = np.nanmin(values), np.nanmax(values)
     room = max(0.04 * (high - low), 0.001)
-    sheet = Sheet(down * pitch + 50)
+    sheet = Sheet(down * pitch + 50, across * width)
     for column in range(across):
         part, left = values[column * down :][:down], column * width + indent
         axes, rows = sheet.chart(left, 8, width - indent - 18, down * pitch), np.arange(len(part))
@@ -42,7 +44,7 @@ def cell_accuracies(subject: Results | Comparison) -> Sheet:
         axes.plot(part[:, 0], rows, "o", color=BLUE, markersize=size / 2)
         axes.set(xlim=(low - room, high + room), ylim=(down - 0.5, -0.5), yticks=[])
         axes.set_xlabel(f"clean test {table.measure.name}")
-        axes.xaxis.set_major_locator(round_ticks(8 // across))
+        axes.xaxis.set_major_locator(round_ticks(min(8 // across, int((width - indent) // 40))))
         axes.xaxis.set_major_formatter(score_ticks(table.measure))
         axes.grid(axis="x")
         axes.set_axisbelow(True)

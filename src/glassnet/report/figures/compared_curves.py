@@ -8,6 +8,7 @@ from glassnet.report.score_table import ScoreTable
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MOST_PENS, Pen, pens, styled
 from glassnet.studies.comparison import Comparison
+from glassnet.studies.statistics import MEASURES
 
 
 def _line(name: str, pen: Pen, history: History, split: str, score: str) -> Line:
@@ -29,7 +30,7 @@ def compared_curves(comparison: Comparison) -> Sheet:
         raise NothingToDraw("None of these runs has a training history.")
     histories = [comparison.runs[row].model.history for row in rows]
     drawn = list(zip([table.names[row] for row in rows], pens(len(rows)), histories, strict=True))
-    measure = comparison.measure
+    measure = MEASURES[histories[0].measure]
     titles = {
         (split, score): f"{title} on the {where}"
         for split, where in (("train", "training batches"), ("test", "test set"))

@@ -12,10 +12,10 @@ from glassnet.report.needs import spaced
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import INK, MOST_PENS, MUTED, PURPLE, Pen, pens, styled
 from glassnet.report.wording import in_points, short
-from glassnet.studies.findings import label
 from glassnet.studies.probes import MOST_SAMPLES
 from glassnet.studies.results import Cell, Results
 from glassnet.studies.statistics import ACCURACY, Estimate, Measure
+from glassnet.studies.study import label
 
 _MOST_CHARTS = 12
 _SEEDS_ALONE = "In this figure, the intervals leave out the part due to the test samples."
