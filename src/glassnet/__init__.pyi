@@ -1,4 +1,6 @@
 from . import interop as interop
+from .analysis.maximisation import maximising_inputs as maximising_inputs
+from .analysis.unit_gradients import unit_gradients as unit_gradients
 from .compute import compiled as compiled
 from .compute import eager as eager
 from .compute import scatter_add as scatter_add

@@ -7,6 +7,7 @@ from glassnet.display import counted
 from glassnet.report.cells import labels
 from glassnet.report.score_table import ScoreTable
 from glassnet.studies.comparison import Comparison
+from glassnet.studies.comparison_findings import comparison_findings
 from glassnet.studies.compatibility import left_out_lines
 from glassnet.studies.findings import findings
 from glassnet.studies.results import Results
@@ -46,6 +47,7 @@ def of_comparison(comparison: Comparison) -> dict[str, Any]:
         "lead": f"{counted(len(names), 'saved run')}, scored on the same {comparison.outcomes.shape[2]:,} test samples "
         f"under {counted(len(comparison.tests), 'test condition')}.",
         "names": names,
+        "findings": comparison_findings(comparison),
         "differences": comparison.differences,
         "left_out": left_out_lines(comparison.left_out),
     }

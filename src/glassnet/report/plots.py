@@ -13,17 +13,20 @@ from glassnet.report.figures.dependence import partial_dependence
 from glassnet.report.figures.depths import depth_gradients, depth_scores, signals
 from glassnet.report.figures.filters import filters
 from glassnet.report.figures.first_layer import weights
+from glassnet.report.figures.grids import double_descent, grid_curves
 from glassnet.report.figures.heat_maps import noise_map, transfer_map
 from glassnet.report.figures.labels import label_outcomes
 from glassnet.report.figures.last_layer import class_units
 from glassnet.report.figures.layer_maps import layer_maps
 from glassnet.report.figures.maps import feature_maps
+from glassnet.report.figures.maximisation import preferred_inputs
 from glassnet.report.figures.mistakes import mistakes
 from glassnet.report.figures.overview import data_overview
 from glassnet.report.figures.ranking import precision_recall
 from glassnet.report.figures.reliability import reliability_diagram
 from glassnet.report.figures.residuals import predicted_against_true
 from glassnet.report.figures.samples import corrupted_samples, noisy_samples
+from glassnet.report.figures.similarity import layer_similarity
 from glassnet.report.figures.text import baselines, surprisal, text_samples
 from glassnet.report.figures.top_images import top_images
 from glassnet.report.figures.transformer import attention, embeddings
@@ -47,12 +50,15 @@ __all__ = [
     "denoising",
     "depth_gradients",
     "depth_scores",
+    "double_descent",
     "embeddings",
     "feature_maps",
     "filters",
     "gap_by_size",
+    "grid_curves",
     "label_outcomes",
     "layer_maps",
+    "layer_similarity",
     "mistakes",
     "noise_by_size",
     "noise_map",
@@ -61,6 +67,7 @@ __all__ = [
     "partial_dependence",
     "precision_recall",
     "predicted_against_true",
+    "preferred_inputs",
     "reconstructions",
     "reliability_diagram",
     "signals",

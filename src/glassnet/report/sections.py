@@ -85,6 +85,7 @@ RUN_SECTIONS = (
     ),
     Section("top_images", "The images that activate each unit most", lambda run: plots.top_images(run.model, run.test)),
     Section("deeper_units", "What excites the deeper units", lambda run: plots.deeper_units(run.model, run.test)),
+    Section("preferred_inputs", "What the deep layers look for", lambda run: plots.preferred_inputs(run.model)),
     Section("class_units", "How each class decides", lambda run: plots.class_units(run.model, run.test)),
     Section("layer_maps", "The {split} set, layer by layer", lambda run: plots.layer_maps(run.model, run.test)),
 )
@@ -100,6 +101,7 @@ def _sections(*titled: tuple[Callable[[Any], Sheet], str]) -> tuple[Section, ...
 
 
 _ACCURACIES = (plots.cell_accuracies, "The score on clean samples")
+_CURVES = (plots.grid_curves, "The score along each axis")
 _STRESS = (plots.stress_curves, "The score under each test")
 _TRANSFER = (plots.transfer_map, "What carries over")
 _SAMPLES = (plots.corrupted_samples, "What the tests do to an image")
@@ -128,14 +130,17 @@ STUDY_SECTIONS = {
         (plots.depth_gradients, "The gradient, layer by layer"),
         _STRESS,
     ),
-    "robustness": _sections(_TRANSFER, _STRESS, _NOISE_MAP, _SAMPLES, _SCARCITY),
-    "": _sections(_ACCURACIES, _STRESS, _TRANSFER, _SAMPLES, _SCARCITY),
+    "double-descent": _sections((plots.double_descent, "Error and loss against width"), _STRESS),
+    "robustness": _sections(_CURVES, _TRANSFER, _STRESS, _NOISE_MAP, _SAMPLES, _SCARCITY),
+    "": _sections(_ACCURACIES, _CURVES, _STRESS, _TRANSFER, _SAMPLES, _SCARCITY),
 }
-COMPARISON_SECTIONS = _sections((plots.compared_curves, "How they learnt"), _STRESS)
+COMPARISON_SECTIONS = _sections(
+    (plots.compared_curves, "How they learnt"), _STRESS, (plots.layer_similarity, "How alike their layers are")
+)
 
 
 def study_sections(results: Results) -> tuple[Section, ...]:
     """A built-in study that no longer varies its own axis is drawn as any other grid."""
     name = results.record["figures"]
-    axes = {"noise": {"noise"}, "width": {"hidden"}, "depth": {"depth", "residual"}}.get(name, set())
-    return STUDY_SECTIONS[name if axes <= set(varied(results)) else ""]
+    axes = {"noise": {"noise"}, "width": {"hidden"}, "double-descent": {"hidden"}, "depth": {"depth", "residual"}}
+    return STUDY_SECTIONS[name if axes.get(name, set()) <= set(varied(results)) else ""]

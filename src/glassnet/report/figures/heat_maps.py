@@ -52,12 +52,13 @@ def noise_map(results: Results) -> Sheet:
 
 @styled
 def transfer_map(results: Results) -> Sheet:
-    """Each cell's change in accuracy from the first cell's, under each kind of test."""
+    """Each cell's change in accuracy from the baseline cell's, under each kind of test."""
     table = ScoreTable(results)
-    kinds, rows = [CLEAN.name, *table.kinds], range(1, min(len(table.names), MOST_ROWS))
-    if not rows or len(kinds) < 3 or not table.score(0).seeds:
-        raise NothingToDraw("This figure needs two kinds of test, two cells, and a result for the first of them.")
-    baselines = {kind: table.overall(0, kind) for kind in kinds}
+    kinds, first = [CLEAN.name, *table.kinds], results.cells.index(results.baseline)
+    rows = [row for row in range(len(table.names)) if row != first][: MOST_ROWS - 1]
+    if not rows or len(kinds) < 3 or not table.score(first).seeds:
+        raise NothingToDraw("This figure needs two kinds of test, two cells, and a result for the baseline.")
+    baselines = {kind: table.overall(first, kind) for kind in kinds}
     measure = table.measure
     changes = [[measure.difference(table.overall(row, kind) - baselines[kind]) for kind in kinds] for row in rows]
     means = np.array([[change.mean for change in row] for row in changes])
@@ -69,7 +70,7 @@ def transfer_map(results: Results) -> Sheet:
     shares = np.where(coloured, -np.sign(means) * np.sqrt(np.abs(means) / limit), 0)
     heat = HeatMap(
         np.vstack([np.zeros(len(kinds)), shares]),
-        [table.names[row] for row in (0, *rows)],
+        [table.names[row] for row in (first, *rows)],
         [short(kind) for kind in kinds],
         ("Trained", "Tested"),
     )
@@ -92,7 +93,7 @@ def transfer_map(results: Results) -> Sheet:
         else "A number in brackets, with no colour, is no clear difference"
     )
     heat.sheet.caption = (
-        f"The top row is the first cell's {measure.name}, averaged over each test's levels. The others are changes "
+        f"The top row is the baseline's {measure.name}, averaged over each test's levels. The others are changes "
         f"from it{in_points(measure)}: blue is better and orange worse. {unclear}.{chosen}"
         f"{_on_dashes(means)} {table.method}"
     )
