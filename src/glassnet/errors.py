@@ -23,7 +23,7 @@ class Keyword(NamedTuple):
 
 KEYWORDS = {
     "--activation": Keyword("activation=", "relu|leaky-relu|sigmoid|tanh|gelu"),
-    "--backbone": Keyword("backbone="),
+    "--backbone": Keyword("backbone=", "none"),
     "--batch-size": Keyword("batch_size"),
     "--class-weights": Keyword("class_weights=", "balanced|none"),
     "--column": Keyword("columns=", brackets="{{{}}}"),

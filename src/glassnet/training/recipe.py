@@ -47,6 +47,7 @@ _RARE_KEYS = (
     "adversarial_steps",
     "fold",
     "backbone",
+    "unfreeze",
     "ensemble",
     "piecewise",
     "average",
@@ -126,6 +127,7 @@ class Recipe:
     changes: tuple[Change, ...] = ()
     context: int | None = None
     backbone: str = ""
+    unfreeze: int = 0
 
     def __post_init__(self) -> None:
         vars(self).update(_parsed(vars(self), ()), optimizer=parse(self.optimizer, Optimizer))
@@ -147,6 +149,7 @@ class Recipe:
             check_number(key, getattr(self, key))
         for key, least in (("batch_size", 1), ("warmup", 0), ("ensemble", 0), ("patience", 0), ("seed", 0)):
             check_count(key, getattr(self, key), least)
+        check_count("unfreeze", self.unfreeze, least=0)
         for key in ("calibrate", "fresh_noise", "piecewise"):
             if not isinstance(getattr(self, key), bool):
                 raise InputError(f"{key} must be true or false, not {getattr(self, key)!r}.")
@@ -261,7 +264,7 @@ class Recipe:
         found: dict[str, Any] = {}
         for each in dataclasses.fields(self):
             key, value = each.name, getattr(self, each.name)
-            if value is None or key in (_DENSE_KEYS if self.layers or self.backbone else ("layers",)):
+            if value is None or key in (_DENSE_KEYS if self.layers or self.context else ("layers",)):
                 continue
             if key in _RARE_KEYS and value == each.default:
                 continue
