@@ -17,6 +17,7 @@ from glassnet.compute.thread_pool import thread_count
 CACHED_NUMBERS = 300_000  # A thread takes as many rows at a time as keep all that they give in its cache,
 USUAL_ROWS = (48, 288)  # within these bounds, which make reading the matrices worth while,
 MOST_NUMBERS = 4_000_000  # and never more than this.
+FEWEST_ROWS = 32  # Where the weights outgrow the cache.
 MOST_NUMBERS_IN_CHUNKS = 400_000_000  # Chunks of images share their memory, so few of these are ever held at once.
 TILE_ROWS = 24  # A multiple of every tile's height.
 
@@ -41,10 +42,12 @@ def rows_per_thread(numbers_per_row: int, matrix_numbers: int) -> int:
 
 
 def _rows_at_once(owner: Mappable) -> int:
-    """Huge weights are fetched from memory, and perhaps transformed, for each batch. That needs enough rows to pay."""
-    if owner.parameters.layout.size <= MOST_NUMBERS:
+    """Large weights are fetched from memory, and perhaps transformed, for each batch. That needs enough rows to pay."""
+    weights = owner.parameters.layout.size
+    if owner.rows_per_thread >= FEWEST_ROWS or weights <= CACHED_NUMBERS:
         return owner.rows_per_thread
-    return max(owner.rows_per_thread, min(TILE_ROWS, MOST_NUMBERS_IN_CHUNKS // sum(map(math.prod, owner.shapes))))
+    room = min(FEWEST_ROWS * weights, MOST_NUMBERS_IN_CHUNKS)
+    return max(owner.rows_per_thread, min(FEWEST_ROWS, room // sum(map(math.prod, owner.shapes))))
 
 
 @lru_cache(maxsize=1024)

@@ -15,7 +15,8 @@ from glassnet.compute.compilation import Executable, Function
 from glassnet.compute.thread_pool import thread_count
 
 MOST_PROGRAMS = 64
-CACHE_BYTES = 64 << 20  # Beside room for three programs as large as the largest, such as a step and its scoring.
+CACHE_BYTES = 64 << 20  # Beside room for three programs as large as the largest in use, such as a step and its scoring.
+IN_USE = 6  # So many of the latest programs count as in use.
 
 _is_eager = ContextVar("eager", default=False)
 _clock = count()
@@ -44,7 +45,7 @@ def clear_cache() -> None:
 def _evict() -> None:
     """Drops the least recently used programs that pass the cache's limits."""
     programs = sorted((each for some in list(_cache.values()) for each in some), key=lambda each: -each.last_use)
-    room = CACHE_BYTES + 3 * max(each.program.nbytes for each in programs)
+    room = CACHE_BYTES + 3 * max(each.program.nbytes for each in programs[:IN_USE])
     sizes = np.cumsum([each.program.nbytes for each in programs[:MOST_PROGRAMS]])
     kept = set(programs[: np.count_nonzero(sizes <= room)])
     for function, some in list(_cache.items()):
