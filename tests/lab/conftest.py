@@ -107,19 +107,14 @@ def outputs_run(request, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def playwright():
+def browser():
+    if not CHROMIUM:
+        pytest.skip(NO_BROWSER)
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=45_000)  # The first answers may have to compile.
     with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="session")
-def browser(request):
-    if not CHROMIUM:
-        pytest.skip(NO_BROWSER)
-    return request.getfixturevalue("playwright").chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -17,17 +18,32 @@ expect = pytest.importorskip("playwright.sync_api").expect
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 
 
-@pytest.mark.skipif(not FIREFOX, reason="It needs firefox-esr or firefox on PATH.")
-def test_every_view_opens_in_firefox(serve, playwright, visit_every_view, dense_run, table_run):
-    # This channel drives an ordinary Firefox, through WebDriver BiDi.
-    with playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX) as firefox:
-        page, faults = firefox.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error.message))
-        for run in (dense_run, table_run):
-            lab = serve(run)
-            page.goto(lab.url)
-            assert visit_every_view(page) == lab("runs")["runs"][0]["views"]
-    assert faults == []
+@pytest.fixture
+def firefox(tmp_path):
+    """Playwright drives only its own build of Firefox, so this is Mozilla's driver."""
+    driver = pytest.importorskip("marionette_driver.marionette")
+    if not FIREFOX:
+        pytest.skip("It needs firefox-esr or firefox on PATH.")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    firefox = driver.Marionette(bin=FIREFOX, port=port, headless=True, gecko_log=str(tmp_path / "firefox.log"))
+    try:
+        firefox.start_session()
+        firefox.timeout.implicit = 60  # Seconds for which it waits for an element.
+        yield firefox
+    finally:
+        firefox.cleanup()
+
+
+def test_every_view_opens_in_firefox(serve, firefox, dense_run, table_run):
+    for run in (dense_run, table_run):
+        lab = serve(run)
+        firefox.navigate(lab.url)
+        for name in lab("runs")["runs"][0]["views"]:
+            firefox.find_element("css selector", f"nav a[data-key='{name}']").click()
+            firefox.find_element("css selector", f"main.{name}:has(canvas, .bar, input, textarea)")
+            firefox.find_element("css selector", "main:not(:has([aria-busy=true]))")
+            assert firefox.find_element("css selector", "#trouble").get_property("textContent") == "", name
 
 
 @pytest.fixture
@@ -59,7 +75,7 @@ def test_every_view_opens_in_a_cell_of_jupyterlab(jupyterlab, browser, visit_eve
     with browser.new_context(viewport={"width": 1500, "height": 1100}) as context:
         page = context.new_page()
         page.goto(jupyterlab.format("lab.ipynb"))
-        expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_visible(timeout=120_000)
+        expect(page.get_by_text("| Idle")).to_be_visible(timeout=120_000)
         page.locator(".jp-Cell .cm-content").first.press("Control+Enter")
         assert len(visit_every_view(page.frame_locator(".jp-OutputArea iframe"))) >= 6
 

@@ -130,6 +130,7 @@ def outcome(context: RunContext, result: Metrics, among: Array | slice = slice(N
         return found | {"kind": "none"}
     spread = slice(None, None, math.ceil(result.count / MOST_DOTS))  # The samples may be sorted.
     dots = {"kind": "dots", "true": result.true[spread], "predicted": result.predicted[spread]}
+    dots["otherScores"] = {"RMSE": context.answer_text(result.scores["rmse"])}  # In the answers' own unit.
     return found | dots | _part("These are {} of the {}.", len(dots["true"]), result.count)
 
 

@@ -61,7 +61,10 @@ export function readAddress() {
   return notices;
 }
 
-export function writeAddress() {
+// It waits for the present changes, such as of the run and then the sample, to be complete.
+export const writeAddress = () => queueMicrotask(write);
+
+function write() {
   if (timer) return;
   const address = addressOf(state.view ?? "");
   if (location.hash !== known || address === known) return; // If it differs, a link was followed and is not yet read.
@@ -69,6 +72,6 @@ export function writeAddress() {
   known = location.hash;
   timer = setTimeout(() => {
     timer = null;
-    writeAddress();
+    write();
   }, PAUSE);
 }

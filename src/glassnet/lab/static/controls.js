@@ -63,7 +63,7 @@ export function samplePicker(signal) {
   const show = () => {
     const { test, values, photo } = state.sample;
     input.value = test ?? "";
-    input.placeholder = photo ? "your photo" : "your drawing";
+    input.placeholder = photo ? "a photo" : "drawn";
     title.textContent = `${splitTitle()} sample${values && !photo ? ", edited" : ""}`;
   };
   input.onchange = () =>

@@ -22,7 +22,12 @@ async function loadView(name) {
 function dataSummary({ dataSummary: [aim, ...lines] }) {
   const ontoggle = ({ target }) => (showsData = target.open);
   const items = lines.map((line) => h("li", line));
-  return h("details.data", { open: showsData, ontoggle }, h("summary", `${aim} How the data was read`), h("ul", items));
+  return h(
+    "details.data",
+    { open: showsData, ontoggle },
+    h("summary", `${aim} See how the data was read.`),
+    h("ul", items),
+  );
 }
 
 function open(notices = []) {

@@ -3,6 +3,9 @@
 import { shade } from "./colours.js";
 import { h, note } from "./dom.js";
 import { figure } from "./format.js";
+import { shortLabel } from "./state.js";
+
+const LONG_NAME = 20; // A longer one gets a line of its own.
 
 function decoded(picture) {
   if (!picture.numbers) {
@@ -95,8 +98,16 @@ export function bars({ values, names, places, note: part }, { picked, onPick, fo
       h("span.value", format(value)),
     );
   };
-  return h(".bars", values.map(row), part && note(part));
+  return h(
+    names.some((name) => name.length > LONG_NAME) ? ".bars.wordy" : ".bars",
+    values.map(row),
+    part && note(part),
+  );
 }
+
+// An answer, in letters that get smaller as it gets longer.
+export const answer = (text) =>
+  h("strong", { class: text.length > LONG_NAME ? "long" : text.length > 3 && "word" }, text);
 
 // Samples of a table. One alone is a list, and several are rows under their columns' names.
 export function rows({ names, rows, note: part }, labels, onPick) {
@@ -107,7 +118,7 @@ export function rows({ names, rows, note: part }, labels, onPick) {
       part && note(part),
     );
   const label = (number) =>
-    onPick ? h("button.link", { "data-key": `row ${number}` }, labels[number]) : labels[number];
+    onPick ? h("button.link", { "data-key": `row ${number}` }, shortLabel(labels[number])) : shortLabel(labels[number]);
   const row = (cells, number) =>
     h(
       "tr",

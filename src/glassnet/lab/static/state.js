@@ -13,6 +13,8 @@ export const state = {
 export const split = () => state.run.split;
 export const splitTitle = () => split()[0].toUpperCase() + split().slice(1);
 
+export const shortLabel = (label) => state.run.shortClasses[state.run.classes.indexOf(label)] ?? label;
+
 // Its events are "runs", "sample" and "choices", after those change, and "open", which draws the view afresh.
 export const changes = new EventTarget();
 export const announce = (name) => changes.dispatchEvent(new Event(name));

@@ -9,7 +9,9 @@ import numpy as np
 from glassnet.analysis.tracing import LayerValues
 from glassnet.analysis.units import weighted_layers
 from glassnet.compute import Array
+from glassnet.display import shortened
 from glassnet.lab import equations, pictures
+from glassnet.lab.context import LONGEST_NAME
 from glassnet.lab.equations import difference, figure
 from glassnet.lab.query import Query
 from glassnet.lab.session import LabSession
@@ -66,7 +68,7 @@ def _input(followed: TracedSample) -> Step:
 
 
 def _worked(symbol: str, values: Array, place: tuple[int, ...], lines: list[str], names: Any = ()) -> Step:
-    where = names[place[0]] if names else ", ".join(map(str, place))
+    where = shortened(names, LONGEST_NAME)[place[0]] if names else ", ".join(map(str, place))
     return {"unknown": [symbol, where], "lines": [*lines, f"= {figure(values[place])}"]}
 
 

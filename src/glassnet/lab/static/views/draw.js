@@ -2,9 +2,9 @@ import { keptPhoto } from "../address.js";
 import { button, field, samplePicker, select } from "../controls.js";
 import { block, fill, h, note } from "../dom.js";
 import { percent, unitScale, withUnit } from "../format.js";
-import { bars, rows, scale, showIn, tile } from "../pictures.js";
+import { answer, bars, rows, scale, showIn, tile } from "../pictures.js";
 import { base64, complain, every, latest } from "../server.js";
-import { changes, choices, chooseSample, split, splitTitle, state } from "../state.js";
+import { changes, choices, chooseSample, shortLabel, split, splitTitle, state } from "../state.js";
 import { pad } from "./pad.js";
 
 const DAY = 86_400_000;
@@ -61,7 +61,7 @@ export function open({ run, ask, signal }) {
       verdict,
       h(
         found.isBlank ? "p.said.blank" : "p.said",
-        h("strong", { "data-length": Math.min(4, found.said.length) }, found.said),
+        answer(found.said),
         h("span", sure ?? run.outputs[0], h("br"), truth),
       ),
       found.chances && bars(found.chances, { format: percent, most: 1, strong: found.said }),
@@ -81,6 +81,7 @@ export function open({ run, ask, signal }) {
           words.map((word, place) => [place, word || "(empty)"]),
           value,
           (place) => setCell(column, place),
+          { class: words.some((word) => word.length > 12) && "wide" },
         );
       const factor = isDate ? DAY : unitScale(unit); // A date's cell is in days, and its field in milliseconds.
       const written = () =>
@@ -117,7 +118,7 @@ export function open({ run, ask, signal }) {
         "button.sample",
         { onclick: () => pick(at), "aria-label": `${splitTitle()} image ${number}, labelled ${labels[at]}` },
         tile(picture, at),
-        h("span", run.shortClasses[run.classes.indexOf(labels[at])] ?? labels[at]),
+        h("span", shortLabel(labels[at])),
       );
     fill(strip, run.hasImages ? h(".strip", numbers.map(one)) : rows(picture, labels, pick));
   });

@@ -100,7 +100,7 @@ export function open({ run, ask, signal }) {
           onchange,
         })
       : select(
-          run.classes.map((name, place) => [place, name]),
+          run.shortClasses.map((name, place) => [place, name]),
           target,
           (place) => change({ target: place, picks: {} }),
           { "data-key": "target" },
@@ -198,5 +198,8 @@ export function open({ run, ask, signal }) {
   addEventListener("keydown", onKey, { signal });
   changes.addEventListener("sample", load, { signal });
   load();
-  return [h(".journey", aim, samplePicker(signal), route), h(".step", equation, panels), weight];
+  const members =
+    run.hidden.some((layer) => !layer.isShown) &&
+    note("The steps go through the ensemble's first member. The others have the same layers.");
+  return [h(".journey", aim, samplePicker(signal), route), members, h(".step", equation, panels), weight];
 }

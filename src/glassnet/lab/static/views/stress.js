@@ -3,7 +3,7 @@ import { button, samplePicker, select, slider } from "../controls.js";
 import { fill, h, note } from "../dom.js";
 import { figure, percent, whole } from "../format.js";
 import { scorer, scoreStat } from "../outcome.js";
-import { bars, show } from "../pictures.js";
+import { answer, bars, show } from "../pictures.js";
 import { every, latest } from "../server.js";
 import { changes, choices, chooseSample, loadRuns, split, splitTitle, state } from "../state.js";
 
@@ -32,11 +32,10 @@ export function open({ run, ask, signal }) {
       runs.forEach(({ picture, said, saidBefore, confidence, chances }, side) => {
         const sure = chances && `${label !== null && said !== label ? "Wrong, and " : ""}${percent(confidence)} sure`;
         const truth = label === null ? `Undamaged, its answer is ${saidBefore}.` : `The label is ${label}.`;
-        const answer = h("strong", { "data-length": Math.min(4, said.length) }, said);
         fill(
           sides[side].sample,
           show(picture, "The sample as this run gets it"),
-          h("div", h("p.said", answer, sure && h("span", sure), h("span", truth))),
+          h("div", h("p.said", answer(said), sure && h("span", sure), h("span", truth))),
           chances && bars(chances, { format: percent, most: 1, strong: said }),
         );
       });
