@@ -19,7 +19,8 @@ _MOST_BARS = 8  # A longer line gets a band.
 _LEFT, _TOP, _BELOW, _RIGHT = 46, 28, 42, 14  # Points.
 _ACROSS = {1: 1, 2: 2, 3: 3, 4: 2, 5: 3, 6: 3, 9: 3}  # For so many charts. Any other number goes in rows of four.
 _SMALL = 320  # Points across. A narrower chart has smaller marks.
-_NARROWEST, _NARROWEST_OF_MANY = 180, 135
+_NARROWEST_OF_TWO, _NARROWEST, _NARROWEST_OF_MANY = 250, 180, 135
+_LOWEST, _PAGE_HEIGHT = 125, 600  # Of a chart, and of all those in a column of a paper.
 _ROW_HEIGHT = 15  # Of the legend, in points.
 
 
@@ -59,7 +60,10 @@ def sheet_of_charts(charts: Sequence[Chart], caption: str, same_scale: bool = Fa
     across = min(across or _ACROSS.get(len(charts), 4), max(1, int(page_width() // narrowest)))
     width = page_width() / across
     height = float(np.interp(width, [140, WIDTH / 4, WIDTH / 3, WIDTH / 2, WIDTH], [140, 190, 215, 270, 330]))
-    bottom = height * math.ceil(len(charts) / across)
+    rows = math.ceil(len(charts) / across)
+    if page_width() < WIDTH:
+        height = min(height, max(_LOWEST, _PAGE_HEIGHT / rows))
+    bottom = height * rows
     pens = {line.label: line.pen for chart in charts for line in chart.lines if line.label}
     sheet = Sheet(bottom + key_height(list(pens)), page_width(), caption)
     for place, chart in enumerate(charts):
@@ -72,6 +76,16 @@ def sheet_of_charts(charts: Sequence[Chart], caption: str, same_scale: bool = Fa
             axes.set_ylim(limits.min(), limits.max())
     draw_key(sheet, bottom, list(pens.items()))
     return sheet
+
+
+def pair_of_charts(height: float, left: float = _LEFT, below: float = 0) -> tuple[Sheet, Axes, Axes]:
+    """Two empty charts, side by side or in a narrow column one above the other, with room `below` for a key."""
+    across = 2 if page_width() >= 2 * _NARROWEST_OF_TWO else 1
+    width, height = page_width() / across, min(height, 0.72 * page_width())
+    sheet = Sheet(height * 2 / across + below, page_width())
+    corners = [(left, _TOP), (left + width, _TOP) if across == 2 else (left, _TOP + height)]
+    first, second = (sheet.chart(x, y, width - left - _RIGHT, height - _TOP - _BELOW) for x, y in corners)
+    return sheet, first, second
 
 
 def _values(line: Line) -> Array:

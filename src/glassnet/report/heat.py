@@ -11,7 +11,7 @@ from glassnet.report.sheet import MARGIN, WIDTH, Sheet, page_width
 from glassnet.report.style import BLUE, INK, ORANGE, RULE
 from glassnet.report.wording import widest
 
-_NARROWEST_CELL = 38  # Points. A narrower one's number would be too small for print.
+_NARROWEST_CELL = 29  # Points. A narrower one's number would be too small for print.
 
 
 def tints(shares: Array) -> Array:

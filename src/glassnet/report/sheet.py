@@ -23,7 +23,7 @@ from glassnet.report.style import INK, MUTED, PAPER, Pen, styled
 WIDTH = 760  # Points.
 MARGIN = 8
 SMALLEST_TYPE = 6  # Points, in print. Journals ask for 5 to 7 at least.
-PRINT_SCALE = 0.85  # A figure for a column is drawn a little wider and shrunk, which turns 9-point type into 7.7.
+PRINT_SCALE = 0.86  # A figure for a column is drawn a little wider and shrunk, which turns 7-point type into 6.
 _POINTS = {"pt": 1, "in": 72, "cm": 72 / 2.54, "mm": 72 / 25.4}
 _page_width: ContextVar[float] = ContextVar("page_width", default=WIDTH)
 _pdf_width: ContextVar[str | None] = ContextVar("pdf_width", default=None)
@@ -92,6 +92,10 @@ class Sheet(Figure):
 
     def heading(self, x: float, y: float, text: str, **more: Any) -> None:
         self.write(x, y, text, 10, weight="bold", **more)
+
+    def heading_over(self, axes: Axes, text: str) -> None:
+        box, (across, down) = axes.get_position(), self._points
+        self.heading(box.x0 * across, (1 - box.y1) * down - 16, text)
 
     def paste(self, x: float, y: float, width: float, height: float, pixels: Array) -> None:
         """An image of (rows, columns, RGBA) bytes, which an SVG holds pixel for pixel."""

@@ -80,11 +80,12 @@ def latex(names: Sequence[str], table: Summary, measure: Measure, method: str, c
     unit = " in percent" if measure.is_share else ""
     caption = escaped(f"Test {measure.name}{unit}, with its interval. {table.note} {method}")
     lines = [PREAMBLE]
-    for left in range(0, len(columns), _MOST_LATEX_COLUMNS):
-        shown = columns[left : left + _MOST_LATEX_COLUMNS]
+    across = math.ceil(len(columns) / math.ceil(len(columns) / _MOST_LATEX_COLUMNS))
+    for left in range(0, len(columns), across):
+        shown = columns[left : left + across]
         header, *rows = (" & ".join(row) + r" \\" for row in zip(labels, *shown, strict=True))
         for top in range(0, len(rows), _MOST_LATEX_ROWS):
-            lines += [r"\begin{table*}", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
+            lines += [r"\begin{table*}", r"\centering\footnotesize\setlength{\belowcaptionskip}{6pt}"]
             lines.append(rf"\caption{{{'Continued.' if left or top else caption}}}")
             lines += [rf"\begin{{tabular}}{{l{'r' * len(shown)}}}", r"\toprule", header, r"\midrule"]
             lines += [*rows[top : top + _MOST_LATEX_ROWS], r"\bottomrule", r"\end{tabular}", r"\end{table*}"]

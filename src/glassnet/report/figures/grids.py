@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle, islice
 
 from glassnet.report.cells import along, varied
 from glassnet.report.charts import Chart, Line, are_numbers, sheet_of_charts
@@ -30,15 +31,18 @@ def grid_curves(results: Results) -> Sheet:
         "Test": results.score,
         "Train": lambda cell: measure.mean(results.measures(cell, f"train_{measure.key}")),
     }
+    settings = {key: [rest for rest, _ in slices(results, key)] for key in keys[:MOST_AXES]}
     charts, notes = [], ""
-    for key in keys[:MOST_AXES]:
-        values, others = sorted(results.axes[key]), [rest for rest, _ in slices(results, key)]
+    next_pens = cycle(pens(min(MOST_PENS, sum(map(len, settings.values())))))  # The charts share one key.
+    for key, others in settings.items():
+        values = sorted(results.axes[key])
         shown, named = spaced(others, MOST_PENS), [other for other in varied(results) if other != key]
         names = distinct([label({other: rest[other] for other in named}) if named else "" for rest in shown])
+        own_pens = list(islice(next_pens, len(shown)))
         for split, score in scores.items():
             lines = [
                 Line(name, pen, values, [score({**rest, key: value}) for value in values])
-                for name, pen, rest in zip(names, pens(len(shown)), shown, strict=True)
+                for name, pen, rest in zip(names, own_pens, shown, strict=True)
             ]
             charts.append(Chart(f"{split} {measure.name}", key, lines, values, measure=measure))
         if len(shown) < len(others):
