@@ -7,7 +7,8 @@ from glassnet.model.history import History
 from glassnet.model.model import Model
 from glassnet.nn.dropout import Dropout
 from glassnet.report.axes import OFF_THE_CHARTS, is_cut, round_ticks, scale_loss, scale_score
-from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.charts import pair_of_charts
+from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet, page_width
 from glassnet.report.style import BLUE, GREEN, INK, ORANGE, Pen, styled
 from glassnet.studies.statistics import MEASURES
 
@@ -26,16 +27,17 @@ def curves(model: Model, kept_step: int | None = None) -> Sheet:
             "Use the model that gn.fit returns, or gn.Run(folder).model."
         )
     kept_step = None if kept_step == len(history) else kept_step
-    sheet, measure = Sheet(300), MEASURES[history.measure]
-    loss, measured = sheet.chart(44, 28, 322, 208), sheet.chart(430, 28, 314, 208)
+    measure, is_narrow = MEASURES[history.measure], page_width() < WIDTH
+    sheet, loss, measured = pair_of_charts(278, below=56 if is_narrow else 22)
     for axes, score in ((loss, "loss"), (measured, measure.key)):
         _draw_score(axes, history, score, kept_step)
     scale_loss(loss, len(history))
     scale_score(measured, len(history), measure)
-    sheet.heading(44, 12, "Loss, on a logarithmic scale" if loss.get_yscale() == "log" else "Loss")
-    sheet.heading(430, 12, measure.title)
+    sheet.heading_over(loss, "Loss, on a logarithmic scale" if loss.get_yscale() == "log" else "Loss")
+    sheet.heading_over(measured, measure.title)
     handles, labels = loss.get_legend_handles_labels()
-    sheet.legend(handles, labels, loc="lower center", ncols=len(labels), borderaxespad=0.2, columnspacing=1.6)
+    columns = 1 if is_narrow else len(labels)
+    sheet.legend(handles, labels, loc="lower center", ncols=columns, borderaxespad=0.2, columnspacing=1.6)
     sheet.caption = _caption(model, kept_step)
     if is_cut(loss) or is_cut(measured):
         sheet.caption += OFF_THE_CHARTS

@@ -6,7 +6,7 @@ from glassnet.compute import Array
 from glassnet.report.heat import HeatMap
 from glassnet.report.needs import spaced
 from glassnet.report.score_table import ScoreTable
-from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet, page_width
 from glassnet.report.style import INK, MUTED, styled
 from glassnet.report.wording import first_of, in_points, short, with_minus
 from glassnet.studies.conditions import CLEAN
@@ -14,6 +14,7 @@ from glassnet.studies.results import Results
 from glassnet.studies.statistics import estimate
 
 MOST_ROWS, MOST_COLUMNS = 24, 26
+_COLUMNS_IN_PRINT = 6
 _NO_RESULT = "–"
 
 
@@ -25,7 +26,8 @@ def _on_dashes(means: Array) -> str:
 def noise_map(results: Results) -> Sheet:
     """Each cell's mean accuracy at each level of test noise."""
     table = ScoreTable(results)
-    tests, (rows, chosen) = spaced(table.kinds.get("noise", ()), MOST_COLUMNS), table.shown(MOST_ROWS)
+    most = MOST_COLUMNS if page_width() >= WIDTH else _COLUMNS_IN_PRINT
+    tests, (rows, chosen) = spaced(table.kinds.get("noise", ()), most), table.shown(MOST_ROWS)
     measure = table.measure
     means = np.array([[table.score(row, test).mean for test in tests] for row in rows])
     if min(len(rows), len(tests)) < 2 or np.isnan(means).all():

@@ -8,6 +8,7 @@ from glassnet.analysis.calibration import BINS, Reliability, reliability
 from glassnet.analysis.responses import confidences
 from glassnet.data.split import Split
 from glassnet.model.model import Model
+from glassnet.report.charts import pair_of_charts
 from glassnet.report.needs import check_section
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import BLUE, MUTED, ORANGE, PAPER, styled
@@ -21,10 +22,9 @@ def reliability_diagram(model: Model, samples: Split) -> Sheet:
     check_section(model, "reliability_diagram", "It needs the probability of one class for each sample.")
     evaluation, sureness = model.evaluate(samples), confidences(model, samples.inputs)
     found = reliability(sureness, evaluation.sample_scores)
-    sheet = Sheet(306)
-    sheet.heading(58, 12, f"Reliability: the calibration error is {found.ece:.2%}")
-    sheet.heading(444, 12, "Samples at each confidence")
-    diagram, counts = sheet.chart(58, 28, 298, 238), sheet.chart(444, 28, 298, 238)
+    sheet, diagram, counts = pair_of_charts(306, left=58)
+    sheet.heading_over(diagram, f"The calibration error is {found.ece:.2%}")
+    sheet.heading_over(counts, "Samples at each confidence")
     _draw_accuracies(diagram, found)
     _draw_counts(counts, found)
     for axes in (diagram, counts):
