@@ -234,3 +234,18 @@ def test_scikit_learns_own_tests(python, tmp_path):
     done = python("-m", "pytest", "-q", "-p", "swap", "--pyargs", "sklearn.neural_network.tests.test_mlp")
     assert set(re.findall(r"^(?:FAILED|ERROR) \S*::(\w+)", done.stdout, re.MULTILINE)) == set(EXPECTED_FAILURES)
     assert int(re.search(r"(\d+) passed", done.stdout)[1]) > 50
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.uint8])
+def test_many_rows_get_the_answers_and_the_checks_of_a_few(dtype):
+    X = np.random.default_rng(0).integers(3, size=(4000, 300)).astype(dtype)
+    mlp = MLPClassifier((256,), max_iter=1, random_state=0).fit(X[:30], np.arange(30) % 3)
+    mlp.coefs_[1] *= 2
+    many, few = mlp.predict_proba(X), mlp.predict_proba(X[:50])
+    assert many.dtype == few.dtype
+    np.testing.assert_allclose(many[:50], few, atol=1e-5)
+    with pytest.raises(ValueError, match="features"):
+        mlp.predict(np.hstack([X, X]))
+    with pytest.raises(ValueError, match="NaN"):
+        mlp.predict(np.vstack([X, np.full(300, np.nan)]))

@@ -9,14 +9,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from glassnet.compute import Array
+from glassnet.compute import Array, Rows, map_rows
 from glassnet.errors import DivergedError, InputError
 from glassnet.interop.runs import save_run
 from glassnet.interop.scikit import ACTIVATIONS, dataset_for, from_sklearn, weights_of
 from glassnet.model.history import History
 from glassnet.model.model import Model
+from glassnet.nn import inference
 from glassnet.nn.dense import Dense
 from glassnet.sklearn import inputs, lbfgs
 from glassnet.sklearn.epochs import Epochs
@@ -33,6 +34,12 @@ NOT_FINITE = (
     "preprocessed. Or lower learning_rate_init."
 )
 _DENSE = Dense()
+MANY_ROWS, MANY_MULTIPLICATIONS = 2000, 3e8
+
+
+def _is_worth_compiling(X: Any, matrices: list[Array]) -> bool:
+    is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiu" and X.flags.c_contiguous
+    return is_plain and len(X) >= max(MANY_ROWS, MANY_MULTIPLICATIONS / sum(W.size for W in matrices))
 
 
 def is_stochastic(mlp: "BaseMLP") -> bool:
@@ -156,17 +163,22 @@ class BaseMLP(Parameters, BaseEstimator, ABC):
     def _weights(self) -> list[Array]:
         return list(weights_of(self).values())
 
-    def _architecture(self, samples: Samples) -> Architecture:
-        values, weights = samples.source.values, self._weights()
+    def _architecture(self, values: Any) -> Architecture:
+        weights = self._weights()
         widths = (values.shape[1], *(len(b) for b in weights[1::2]))
         dtype = np.result_type(values.dtype, *weights)
         activation, loss = ACTIVATIONS[self.activation], LOSSES[self.out_activation_]
         return Architecture(widths, activation, self.dropout, loss, dtype)
 
     def _logits(self, X: Any) -> Array:
-        """The layers' own equations as plain NumPy, which reads `coefs_` as they are now and compiles nothing."""
+        """From `coefs_` as they are now. Unless the work is large, the equations run as NumPy and compile nothing."""
         if not hasattr(self, "coefs_"):
             check_is_fitted(self, "coefs_")
+        if _is_worth_compiling(X, self.coefs_):
+            validate_data(self, X, reset=False, ensure_all_finite=False)  # Loading the rows checks that for free.
+            mapped = map_rows(inference.output(-1), self._architecture(X).network(self._weights()), Rows(X))
+            if mapped.seems_finite and mapped.largest_input < math.inf:
+                return mapped.results[0]
         X = _DENSE.forward(inputs.for_predicting(self, X), self.coefs_[0], self.intercepts_[0])
         activation = ACTIVATIONS[self.activation]
         for W, b in zip(self.coefs_[1:], self.intercepts_[1:], strict=True):

@@ -46,7 +46,7 @@ class Epochs:
     def run(self, only_one: bool) -> list[Array]:
         """Gives the weights to keep."""
         mlp = self.mlp
-        state = mlp._optimizer.resume(mlp._architecture(self.samples), self.best)
+        state = mlp._optimizer.resume(mlp._architecture(self.samples.source.values), self.best)
         if mlp.dropout:
             state.first_key = int(self.rng.randint(2**47, dtype=np.int64))
         try:

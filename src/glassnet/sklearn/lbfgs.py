@@ -47,7 +47,7 @@ def _loss_and_gradient(vector: Array, state: TrainState, chunks: list[tuple[Batc
 
 def minimise(mlp: "BaseMLP", samples: Samples) -> list[Array]:
     """Gives the weights, which SciPy keeps in float64."""
-    architecture, start, count = mlp._architecture(samples), mlp._weights(), len(samples.targets)
+    architecture, start, count = mlp._architecture(samples.source.values), mlp._weights(), len(samples.targets)
     is_very_sparse = isinstance(samples.source, SparseRows) and samples.source.is_very_sparse
     size = SPARSE_ROWS if is_very_sparse else max(FEWEST_ROWS, CHUNK_NUMBERS // sum(architecture.widths))
     size = math.ceil(count / math.ceil(count / size))  # Equal chunks leave the least to fill up.
