@@ -118,6 +118,26 @@ def test_a_page_that_leaves_in_mid_request_does_no_harm(serve, table_run, caplog
     assert lab("runs")["runs"] and not caplog.records
 
 
+def test_a_score_that_nobody_awaits_is_dropped(serve, table_run, monkeypatch):
+    lab, begun, release, asked = serve(table_run), threading.Event(), threading.Event(), []
+
+    def slow_score(context, query, test):
+        asked.append(query.whole("prune", 0, 100))
+        begun.set()
+        release.wait(60)
+        return {}
+
+    monkeypatch.setattr("glassnet.lab.views.units._score", slow_score)
+    for prune in (1, 2):
+        with pytest.raises(httpx.ReadTimeout):
+            lab.http.post("api/units/score", json={"run": 1, "prune": prune}, timeout=httpx.Timeout(60, read=0.05))
+        assert begun.wait(60)
+    lab("runs")  # By now, the server has seen both leave.
+    release.set()
+    lab("units/score", prune=3)
+    assert asked == [1, 3]
+
+
 @pytest.fixture
 def notebook(monkeypatch):
     """Stands in for IPython in a kernel, and gives the frames that are displayed."""

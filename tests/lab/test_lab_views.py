@@ -99,6 +99,7 @@ def test_imported_weights_are_offered_a_twin_whatever_their_classes_order(serve,
 def test_a_clean_run_gets_the_twin_that_train_gives_and_not_an_unlike_run(serve, dense_run, digits):
     unlike = gn.train(digits, dense_run.recipe, out="unlike", noise=20, hidden=[24], steps=2)
     lab = serve(dense_run, unlike)
+    assert lab("stress/pair", chosen="unlike")["twin"] == "offered"
     pair = lab.until(lambda found: found["other"], "stress/pair")
     assert pair["other"] == 3 and pair["differences"] == {"2": ["hidden", "steps"], "3": []}
     clean, noisy = lab("stress/score", other=3, noise=35)["scores"]

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from starlette.applications import Starlette
@@ -18,7 +18,7 @@ from glassnet.lab import frame
 from glassnet.lab.guard import Guard
 from glassnet.lab.query import Query, plain
 from glassnet.lab.session import LabSession
-from glassnet.lab.view import Answer, Queue
+from glassnet.lab.view import CANCELLABLE, Answer, Queue
 from glassnet.lab.views import VIEWS
 
 MOST_BYTES = 28 << 20  # Of a request. In base 64, that is a photo of 20 MB.
@@ -34,10 +34,12 @@ _FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("
 
 def application(session: LabSession, token: str = "") -> ASGIApp:
     threads = {queue: ThreadPoolExecutor(1, f"glassnet lab {queue}") for queue in get_args(Queue)}
-    routes = [_route("/api/runs", session, frame.runs, threads["training"])]
+    routes = [_route("/api/runs", session, frame.runs, threads["training"], can_cancel=False)]
     for view in VIEWS:
         for queue, answers in view.routes.items():
-            routes += [_route(f"/api/{view.name}/{each.__name__}", session, each, threads[queue]) for each in answers]
+            for answer in answers:
+                path = f"/api/{view.name}/{answer.__name__}"
+                routes.append(_route(path, session, answer, threads[queue], can_cancel=queue in CANCELLABLE))
     routes.append(Route("/{name:path}", _file))
     return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)] if token else routes), token)
 
@@ -47,7 +49,7 @@ async def _file(request: Request) -> Response:
     return FileResponse(path, media_type=_TYPES[path.suffix]) if path else Response("Not found", 404)
 
 
-def _route(path: str, session: LabSession, answer: Answer, thread: ThreadPoolExecutor) -> Route:
+def _route(path: str, session: LabSession, answer: Answer, thread: ThreadPoolExecutor, can_cancel: bool) -> Route:
     async def endpoint(request: Request) -> Response:
         body = bytearray()
         try:
@@ -57,7 +59,14 @@ def _route(path: str, session: LabSession, answer: Answer, thread: ThreadPoolExe
                     return JSONResponse({"error": "That is over the lab's limit of 20 MB for an upload."}, 413)
         except ClientDisconnect:
             return Response(status_code=400)
-        return await asyncio.wrap_future(thread.submit(_respond, session, answer, bytes(body)))
+        response = asyncio.wrap_future(thread.submit(_respond, session, answer, bytes(body)))
+        if not can_cancel:
+            return await response
+        disconnect: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
+        _, pending = await asyncio.wait([response, disconnect], return_when=asyncio.FIRST_COMPLETED)
+        for each in pending:
+            each.cancel()
+        return Response(status_code=400) if response.cancelled() else response.result()
 
     return Route(path, endpoint, methods=["POST"])
 

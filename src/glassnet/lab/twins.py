@@ -58,8 +58,11 @@ def other_differences(one: RunContext, other: RunContext) -> list[str]:
     return [key for key in first | second if key not in _DAMAGE | _INCIDENTAL and first.get(key) != second.get(key)]
 
 
-def pairing(session: LabSession, number: int, is_asked_for: bool) -> dict[str, Any]:
-    """The run to set beside this one: one that differs only in its damage, or else a twin that is trained so."""
+def pairing(session: LabSession, number: int, is_asked_for: bool, chosen: str) -> dict[str, Any]:
+    """The run to set beside this one: one that differs only in its damage, or else a twin that is trained so.
+
+    No twin is begun while the page shows a run that it has `chosen` by name.
+    """
     contexts = session.contexts()
     context = contexts[number]
     peers = {key: each for key, each in contexts.items() if are_comparable(context, each)}
@@ -81,7 +84,8 @@ def pairing(session: LabSession, number: int, is_asked_for: bool) -> dict[str, A
     if session.runs[number].state not in ENDED:
         return found | {"twin": "later"}
     if session.twins.get(number) not in session.runs:
-        if not is_asked_for and (context.seconds > QUICK_SECONDS or not context.has_own_recipe):
+        must_ask = context.seconds > QUICK_SECONDS or not context.has_own_recipe
+        if (must_ask and not is_asked_for) or chosen in [peers[key].name for key in others]:
             return found | {"twin": "offered"}
         session.twins[number] = session.add(_twin(session, context))
     twin = session.training(session.twins[number])

@@ -10,7 +10,8 @@ from glassnet.lab.session import LabSession
 Answer = Callable[[LabSession, Query], dict[str, Any]]
 
 # Each queue has one thread, which keeps its compiled programs warm. So one sample never waits behind a test set.
-Queue = Literal["strokes", "training", "sample", "scores", "whole scores", "background"]
+Queue = Literal["strokes", "training", "sample", "scores", "whole scores", "background", "saving"]
+CANCELLABLE = ("scores", "whole scores", "background")  # These only look, so work that nobody awaits is dropped.
 Routes = dict[Queue, list[Answer]]
 
 

@@ -16,7 +16,7 @@ from glassnet.lab.view import View
 
 
 def pair(session: LabSession, query: Query) -> dict[str, Any]:
-    return twins.pairing(session, session.number(query), is_asked_for=query.flag("train"))
+    return twins.pairing(session, session.number(query), query.flag("train"), query.text("chosen", 10_000))
 
 
 def _contexts(session: LabSession, query: Query) -> list[RunContext]:

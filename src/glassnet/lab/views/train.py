@@ -190,5 +190,5 @@ def save(session: LabSession, query: Query) -> dict[str, Any]:
 VIEW = View(
     "train",
     lambda context: context.predicts_labels,
-    {"training": [start, steer, watch], "background": [diagnoses, save]},
+    {"training": [start, steer, watch], "background": [diagnoses], "saving": [save]},
 )

@@ -137,7 +137,7 @@ export function open({ run, ask, signal }) {
 
   let train = false;
   const loadPair = latest(async () => {
-    const pair = await ask("stress/pair", { train });
+    const pair = await ask("stress/pair", { train, chosen: own.other });
     const wasWaiting = isWaiting;
     if (pair.others.length) await loadRuns();
     const names = new Map(state.lab.runs.map(({ id, name }) => [id, name]));
