@@ -56,10 +56,10 @@ def shortened(names: Sequence[str], longest: int) -> list[str]:
 
 
 def _told_apart(names: list[str], longest: int) -> dict[str, str]:
-    """Each from just before their first difference, and numbered if that still leaves two alike."""
+    """Each from the word before their first difference, and numbered if that still leaves two alike."""
     shared = next(at for at in range(len(names[0]) + 1) if len({name[at : at + 1] for name in names}) > 1)
-    start = max(0, shared - longest // 3)
-    start = names[0].find(" ", max(0, start - 1), shared) + 1 or start  # At a word, if one begins in between.
+    word = names[0].rfind(" ", 0, max(0, shared - 1)) + 1
+    start = max(word, shared - longest // 2)
     texts = [f"…{name[start : start + longest - 2]}…" for name in names]
     if len(set(texts)) < len(texts):
         texts = [f"{text[:-4]}… {number}" for number, text in enumerate(texts, 1)]

@@ -60,7 +60,7 @@ def figures(run):
         pytest.param(
             {"shape": (5, 9, 3)},
             {"hidden": [8, 6, 1], "dropout": 0.1, "input_dropout": 0.1, "activation": "tanh"},
-            SHALLOW | {"deeper_units"},
+            SHALLOW | {"deeper_units", "preferred_inputs"},
             id="deep, on colour",
         ),
         pytest.param(
@@ -76,14 +76,14 @@ def figures(run):
         pytest.param(
             {"shape": (6, 9, 3)},
             {"layers": [gn.Conv(4), gn.BatchNorm(), gn.ReLU(), gn.Conv(4, 1), gn.GlobalAvgPool(), gn.Dense()]},
-            CONVOLUTIONAL,
+            CONVOLUTIONAL | {"preferred_inputs"},
             id="pooled maps, on colour",
         ),
         pytest.param({}, {"layers": [gn.Conv(1, padding="same"), gn.Dense()]}, CONVOLUTIONAL, id="flattened maps"),
         pytest.param(
             {},
             {"layers": [gn.Conv(2), gn.MaxPool(), gn.Dense(4), gn.ReLU(), gn.Dense()]},
-            CONVOLUTIONAL | {"deeper_units"},
+            CONVOLUTIONAL | {"deeper_units", "preferred_inputs"},
             id="maps, then units",
         ),
         pytest.param(
