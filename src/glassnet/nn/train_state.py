@@ -1,6 +1,6 @@
 """A network under training: all that changes from step to step, and the call of the compiled `train_step`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,9 @@ from glassnet.seeds import stream
 
 PRECISIONS = "float32", "bfloat16"
 
-_train_steps = {precision: jit(train_step, trains=True, bfloat16=precision == "bfloat16") for precision in PRECISIONS}
+
+def compiled_steps(step: Callable[..., Any]) -> dict[str, jit]:
+    return {precision: jit(step, trains=True, bfloat16=precision == "bfloat16") for precision in PRECISIONS}
 
 
 @partial(jit, trains=True)
@@ -35,6 +37,8 @@ class TrainState(Stateful):
     `freeze` names the parameters that are to stay as they are, such as ["W1", "b1"]. With the `precision`
     "bfloat16", a step's large products round their factors to that type, on a CPU where that is quicker.
     """
+
+    by_precision = compiled_steps(train_step)
 
     def __init__(
         self,
@@ -75,7 +79,7 @@ class TrainState(Stateful):
         """
         hyperparameters["lr"] = self._optimizer.lr if lr is None else lr
         hyperparameters["t"] = t = self.steps + 1
-        results = _train_steps[self.precision](self, batch, self.first_key + t, hyperparameters)
+        results = self.by_precision[self.precision](self, batch, self.first_key + t, hyperparameters)
         self.steps = t
         return results
 

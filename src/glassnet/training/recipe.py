@@ -45,6 +45,7 @@ _RARE_KEYS = (
     "label_noise",
     "adversarial",
     "adversarial_steps",
+    "certified",
     "fold",
     "backbone",
     "unfreeze",
@@ -112,6 +113,7 @@ class Recipe:
     label_noise: float = 0
     adversarial: float = 0.0
     adversarial_steps: int = 7
+    certified: float = 0.0
     train_size: int | None = None
     fold: tuple[int, ...] = ()
     steps: int | None = None
@@ -164,8 +166,8 @@ class Recipe:
         check_choice("sampling", self.sampling, ("shuffle", "replacement"))
         for split in self.eval_on:
             check_choice("split in eval_on", split, ("train", "test"))
-        if self.gradients == "numerical" and (self.clip or self.l1):
-            raise InputError('clip and l1 need gradients = "backpropagation".')
+        if self.gradients == "numerical" and (self.clip or self.l1 or self.certified):
+            raise InputError('clip, l1 and certified need gradients = "backpropagation".')
         if self.ensemble == 1:
             raise InputError("An ensemble has at least 2 members. For one network, set ensemble=0.")
         if self.patience and not (self.validates_out_of_fold or (self.validation and self.eval_every)):
@@ -176,6 +178,7 @@ class Recipe:
         Noise(self.noise)  # These check their own settings.
         PGD(self.adversarial, self.adversarial_steps)
         check_number("label_noise, a percentage,", self.label_noise, below=100)
+        check_number("certified", self.certified, below=1)
         if not self.fresh_noise and any("noise" in change for change in self.changes):
             raise InputError("The noise can change part-way only if it is drawn for each batch. Set fresh_noise=true.")
         if self.train_size is not None:

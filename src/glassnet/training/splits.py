@@ -1,11 +1,14 @@
 """The splits that a recipe trains on and scores."""
 
+from glassnet.compute import Shape
 from glassnet.data.dataset import Dataset
+from glassnet.data.encoder import Encoder
 from glassnet.data.split import Split
 from glassnet.errors import InputError
 from glassnet.perturb.attacks import PGD
 from glassnet.perturb.compatibility import check_compatible, corrupt
 from glassnet.perturb.corruptions import Noise
+from glassnet.tasks import Task
 from glassnet.training.calibrating import with_held_out
 from glassnet.training.label_noise import with_label_noise
 from glassnet.training.recipe import Recipe
@@ -17,10 +20,15 @@ def check_stresses(recipe: Recipe, dataset: Dataset) -> None:
     later = [Noise(change["noise"]) for change in recipe.changes if change.get("noise")]
     for corruption in (*recipe.corruptions, *later):
         check_compatible(corruption, *data)
-    if recipe.adversarial:
-        check_compatible(PGD(0), *data, "Adversarial training")
+    check_robust_training(recipe, *data)
     if recipe.label_noise and not dataset.fitted_task.has_classes:
         raise InputError(f"label_noise needs samples that are each of one class, and the task is {dataset.task}.")
+
+
+def check_robust_training(recipe: Recipe, encoder: Encoder, shape: Shape, task: Task) -> None:
+    if recipe.adversarial or recipe.certified:
+        name = "Adversarial training" if recipe.adversarial else "Training on bounds"
+        check_compatible(PGD(0), encoder, shape, task, name)
 
 
 def clean_splits(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
