@@ -117,6 +117,8 @@ def test_train_and_evaluate_use_the_same_noise(python, idx_folder):
     assert glassnet("evaluate", "r", "--noise", 20)["accuracy"] == trained["noisy_test_accuracy"]
     assert glassnet("evaluate", "r", "--corruption", "inversion:5")["accuracy"] < 0.2
     assert glassnet("evaluate", "r", "--attack", "pgd", "--epsilon", 0.3, "--restarts", 2)["accuracy"] < 0.05
+    both = glassnet("evaluate", "r", "--attack", "fgsm", "--certify", "--epsilon", 0.002)
+    assert 0 < both["certified_accuracy"] < both["accuracy"] < trained["test_accuracy"]
 
 
 def test_noise_matches_the_published_table(mnist):

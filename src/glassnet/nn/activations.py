@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet.compute import Array
+from glassnet.nn.intervals import increasing
 from glassnet.nn.layer import Layer
 
 
@@ -21,6 +22,8 @@ class ReLU(Activation):
     def forward(self, X: Array) -> Array:
         return np.maximum(X, 0)
 
+    bounds = increasing
+
     def backward(self, Y: Array, dY: Array) -> Array:
         """A unit that was silent passes no gradient back."""
         return np.where(Y > 0, dY, 0)
@@ -36,6 +39,8 @@ class Sigmoid(Activation):
         with np.errstate(over="ignore"):  # 1 / ∞ is rightly 0.
             return 1 / (1 + np.exp(-X))
 
+    bounds = increasing
+
     def backward(self, Y: Array, dY: Array) -> Array:
         """At most a quarter of the gradient gets through."""
         return dY * Y * (1 - Y)
@@ -49,6 +54,8 @@ class Tanh(Activation):
 
     def forward(self, X: Array) -> Array:
         return np.tanh(X)
+
+    bounds = increasing
 
     def backward(self, Y: Array, dY: Array) -> Array:
         """A unit near −1 or 1 passes almost no gradient back."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.compute import Array, uniform
+from glassnet.compute import Array, Shape, uniform
 from glassnet.nn import user_code
 from glassnet.nn.layer import BoundLayer, arguments_of
 
@@ -24,8 +24,7 @@ class Tape:
     """The record of one batch's pass. With no `key` it is a prediction. `wanted` names the gradients to find."""
 
     def __init__(self, network: Any, key: int | None = None, wanted: Collection[str] = ()) -> None:
-        self.arrays, self.dtype = {**network.parameters, **network.statistics}, network.dtype
-        self.key, self.wanted, self.streams = key, wanted, count()
+        self.network, self.key, self.wanted, self.streams = network, key, wanted, count()
         self.needs_dX = "X" in wanted  # No gradient need go further back than the first thing that is wanted.
         self.scopes: dict[BoundLayer, dict[str, Any]] = {}  # Each layer's X, Y, W and so on.
         self.gradients: dict[str, Array] = {}
@@ -34,12 +33,18 @@ class Tape:
         """A sequence starts at position 0, with nothing before it. Only `generation.py` goes on from earlier ones."""
         return {"positions": np.arange(bound.input_shape[0]), "remember": lambda A: A}
 
+    def add_gradients(self, found: Mapping[str, Array]) -> None:
+        """A parameter that is used twice gets the sum of both gradients."""
+        for name, dW in found.items():
+            if name in self.wanted:
+                self.gradients[name] = self.gradients[name] + dW if name in self.gradients else dW
+
     def statistics(self, t: Any) -> dict[str, Array]:
         """The running statistics' new values, after the batch numbered t."""
         found: dict[str, Array] = {}
         for bound, scope in self.scopes.items():
             if bound.statistics:
-                found |= _for_each(bound.layer, "statistics", scope | {"t": t}, bound.statistics)
+                found |= for_each_array(bound.layer, "statistics", scope | {"t": t}, bound.statistics)
         return found
 
 
@@ -48,17 +53,13 @@ class LayerContext:
 
     def __init__(self, bound: BoundLayer, tape: Tape) -> None:
         self.bound, self.tape = bound, tape
-        self.children = bound.map_children(lambda child: LayerContext(child, tape))
+        self.children = bound.map_children(lambda child: type(self)(child, tape))
         self._calls: list[tuple[dict[str, Any], bool]] = []  # A container may call a child more than once.
 
     def forward(self, X: Array) -> Array:
         bound, tape = self.bound, self.tape
         self.X = bound.as_taken(X)
-        # The layer's equations use its own names for its arrays: W, where the network says W2.
-        scope = {own: tape.arrays[name] for own, name in (bound.parameters | bound.statistics).items()}
-        scope |= {"X": self.X, "training": tape.key is not None, **tape.sequence_arguments(bound)}
-        if bound.is_random:
-            scope["random"] = self._random(self.X.shape)
+        scope = self.arguments(self.X.shape) | {"X": self.X}
         self._calls.append((scope, tape.needs_dX))
         tape.needs_dX |= any(name in tape.wanted for name in bound.parameters.values())
         self.Y = scope["Y"] = apply(bound.layer, "forward", scope | self.children, (len(X), *bound.output_shape))
@@ -66,27 +67,29 @@ class LayerContext:
         return self.Y
 
     def backward(self, dY: Array) -> Array:
-        bound, gradients = self.bound, self.tape.gradients
+        bound, tape = self.bound, self.tape
         scope, needs_dX = self._calls.pop()
         scope["dY"] = dY.reshape(scope["Y"].shape)
         if needs_dX or self.children:
             scope["dX"] = apply(bound.layer, "backward", scope | self.children, scope["X"].shape)
-        if any(name in self.tape.wanted for name in bound.parameters.values()):
-            for name, dW in _for_each(bound.layer, "gradients", scope | self.children, bound.parameters).items():
-                if name in self.tape.wanted:  # A parameter that is used twice gets the sum of both gradients.
-                    gradients[name] = gradients[name] + dW if name in gradients else dW
+        if any(name in tape.wanted for name in bound.parameters.values()):
+            tape.add_gradients(for_each_array(bound.layer, "gradients", scope | self.children, bound.parameters))
         return scope.get("dX", np.zeros_like(scope["X"])).reshape(-1, *bound.given_shape)
 
-    def _random(self, shape: tuple[int, ...]) -> Array:
+    def arguments(self, shape: Shape) -> dict[str, Any]:
+        """What an equation may ask for beside an X of this shape, such as W and b."""
+        bound, tape = self.bound, self.tape
+        found = {**bound.own_arrays(tape.network), "training": tape.key is not None, **tape.sequence_arguments(bound)}
+        return found | {"random": self._random(shape)} if bound.is_random else found
+
+    def _random(self, shape: Shape) -> Array:
         tape = self.tape
-        return (
-            np.broadcast_to(0.5, shape)
-            if tape.key is None
-            else uniform(tape.key, next(tape.streams), shape, tape.dtype)
-        )
+        if tape.key is None:
+            return np.broadcast_to(0.5, shape)
+        return uniform(tape.key, next(tape.streams), shape, tape.network.dtype)
 
 
-def _for_each(layer: Any, equation: str, scope: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Array]:
+def for_each_array(layer: Any, equation: str, scope: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Array]:
     """An equation that gives a value for each of a layer's arrays. They come back under the network's names."""
     values = apply(layer, equation, scope, {own: scope[own].shape for own in names})
     return {name: values[own] for own, name in names.items()}

@@ -27,6 +27,8 @@ class Sequential(Layer):
             X = layer.forward(X)  # Its Y is the X of the next layer.
         return X
 
+    bounds = forward  # Given an interval, each layer gives an interval.
+
     def backward(self, dY: Array, layers: Any) -> Array:
         for layer in reversed(layers):
             dY = layer.backward(dY)  # Its dX is the dY of the layer before.
@@ -54,6 +56,8 @@ class Residual(Layer):
 
     def forward(self, X: Array, body: Any, shortcut: Any = None) -> Array:
         return body.forward(X) + (shortcut.forward(X) if shortcut else X)
+
+    bounds = forward  # Intervals add end to end.
 
     def backward(self, dY: Array, body: Any, shortcut: Any = None) -> Array:
         """The gradient passes along the shortcut, however little gets through the layers."""

@@ -9,6 +9,7 @@ from glassnet.compute import Array, Shape, Windows
 from glassnet.errors import InputError
 from glassnet.nn.images import Pair, pair, rows, windows_in
 from glassnet.nn.initialisation import check_init, initial_weights
+from glassnet.nn.intervals import Interval
 from glassnet.nn.layer import Layer
 
 
@@ -55,6 +56,9 @@ class Conv(Layer):
 
     def forward(self, X: Array, W: Array, b: Array | int = 0) -> Array:
         return self.windows.unfold(X) @ rows(W) + b
+
+    def bounds(self, X: Interval, W: Array, b: Array | int = 0) -> Interval:
+        return Interval.around(self.forward(X.centre, W, b), self.forward(X.radius, np.abs(W)))
 
     def backward(self, X: Array, dY: Array, W: Array) -> Array:
         """Each pixel gathers gradient from every window that it was in."""

@@ -9,6 +9,7 @@ from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
 from glassnet.nn.images import rows
 from glassnet.nn.initialisation import check_init, initial_weights
+from glassnet.nn.intervals import Interval
 from glassnet.nn.layer import Layer
 
 
@@ -40,6 +41,10 @@ class Dense(Layer):
 
     def forward(self, X: Array, W: Array, b: Array) -> Array:
         return X @ W + b
+
+    def bounds(self, X: Interval, W: Array, b: Array) -> Interval:
+        """The centre goes through as usual. At worst, every input strays in the direction of its weight's sign."""
+        return Interval.around(self.forward(X.centre, W, b), X.radius @ np.abs(W))
 
     def backward(self, dY: Array, W: Array) -> Array:
         """The gradient flows back through the same weights."""

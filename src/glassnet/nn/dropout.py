@@ -6,6 +6,7 @@ import numpy as np
 
 from glassnet.checks import check_number
 from glassnet.compute import Array
+from glassnet.nn.intervals import increasing
 from glassnet.nn.layer import Layer
 
 
@@ -23,6 +24,8 @@ class Dropout(Layer):
 
     def forward(self, X: Array, random: Array, training: bool) -> Array:
         return np.where(random >= self.rate, X / (1 - self.rate), 0) if training else X
+
+    bounds = increasing
 
     def backward(self, dY: Array, random: Array, training: bool) -> Array:
         """The gradient passes through the same gates as the signal did."""

@@ -10,6 +10,7 @@ from glassnet.checks import check_count
 from glassnet.compute import Array
 from glassnet.errors import InputError
 from glassnet.nn.containers import Sequential
+from glassnet.nn.intervals import Interval
 from glassnet.nn.layer import Layer
 
 MOST_MEMBERS = 100
@@ -44,6 +45,9 @@ class Ensemble(Layer):
         if training:
             return np.concatenate([members[k].forward(part) for k, part in enumerate(self.parts(X))])
         return reduce(np.add, [member.forward(X) for member in members]) / self.size
+
+    def bounds(self, X: Interval, members: Any) -> Interval:
+        return reduce(Interval.__add__, [member.forward(X) for member in members]).map(lambda end: end / self.size)
 
     def backward(self, dY: Array, members: Any, training: bool) -> Array:
         if training:

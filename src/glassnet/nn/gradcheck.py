@@ -1,15 +1,17 @@
 """The gradient check: backpropagation against central differences, in float64, through the same layer code."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, is_dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.compute import Array, Batch, Shape
+from glassnet.compute import Array, Batch, Samples, Shape
 from glassnet.errors import InputError
 from glassnet.nn import inference
 from glassnet.nn.binding import input_kind
+from glassnet.nn.bounds_training import WorstCasePass, check_trains_on_bounds
 from glassnet.nn.layer import Layer, children_of
 from glassnet.nn.losses import Loss, row_sum
 from glassnet.nn.more_activations import Identity
@@ -149,6 +151,23 @@ def check_gradients(
     if not children_of(subject):  # Then W1 is simply W.
         own_names = {name: own for own, name in network.bound_layers[0].parameters.items()}
     return _check(_title(subject), network, batch, 0.1, ({} if takes == "tokens" else {"X": "X"}) | own_names)
+
+
+def check_gradients_on_bounds(layers: Sequence[Layer], input_shape: Shape = SHAPES["images"]) -> GradientCheck:
+    """Checks the gradient that training on bounds descends, for a network of these layers."""
+    rng, network = stream(0, "samples"), Network(layers, input_shape, dtype=np.float64)
+    check_trains_on_bounds(network)
+    for array in network.parameters.values():
+        array += 0.1 * rng.standard_normal(array.shape)
+    samples = Samples(rng.random((SAMPLES, network.input_size)), rng.integers(network.output_size, size=SAMPLES), 1)
+    worst_case = partial(WorstCasePass, network, samples, {"epsilon": 0.02, "black": 0.0, "white": 1.0}, key=1)
+    found = worst_case(wanted=network.parameters)
+    found.backward()
+    errors = {
+        name: relative_error(found.tape.gradients[name], *slopes(lambda: float(worst_case().mean_loss()), array))
+        for name, array in network.parameters.items()
+    }
+    return GradientCheck("training on bounds", errors)
 
 
 def _hint_for_error(error: ValueError) -> str:

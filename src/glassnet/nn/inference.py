@@ -52,11 +52,21 @@ class Pass:
         """A row for each sample, with its loss, or its loss at each position."""
         return self._loss("forward", (*self.Z.shape[:-1], 1)).reshape(len(self.Z), -1)
 
+    def mean_loss(self) -> Array:
+        return (self.samples.weights * self.losses()).sum() / self.count
+
+    def loss_gradient(self) -> Array:
+        """dZ, for the mean loss."""
+        return self.samples.weights * self._loss("backward", self.Z.shape) / self.count
+
+    def statistics(self) -> list[Array]:
+        """The network's running statistics, as this batch alone would set them."""
+        found = self.tape.statistics(t=1)
+        return [found.get(name, value) for name, value in self.network.statistics.items()]
+
     def backward(self, dZ: Array | None = None) -> Array:
         """The gradient for the input: of the batch's mean loss, unless another `dZ` is given."""
-        if dZ is None:
-            dZ = self.samples.weights * self._loss("backward", self.Z.shape) / self.count
-        return self.layers.backward(dZ)
+        return self.layers.backward(self.loss_gradient() if dZ is None else dZ)
 
 
 def outputs(network: BoundNetwork, samples: Samples, key: int | None = None) -> list[Any]:
@@ -84,8 +94,7 @@ def losses_and_logits(network: BoundNetwork, samples: Samples) -> list[Any]:
 
 
 def mean_loss(network: BoundNetwork, samples: Samples, key: int | None) -> list[Any]:
-    forward = Pass(network, samples, key)
-    return [(samples.weights * forward.losses()).sum() / forward.count]
+    return [Pass(network, samples, key).mean_loss()]
 
 
 def gradients(network: BoundNetwork, samples: Samples, key: int | None) -> list[Any]:
@@ -99,8 +108,7 @@ def input_gradient(network: BoundNetwork, samples: Samples, key: int | None) -> 
 
 
 def _statistics(network: BoundNetwork, samples: Samples, key: int) -> list[Any]:
-    found = Pass(network, samples, key).tape.statistics(t=1)
-    return [found.get(name, value) for name, value in network.statistics.items()]
+    return Pass(network, samples, key).statistics()
 
 
 def _query(query: Query, network: BoundNetwork, samples: Samples, key: int | None) -> list[Any]:
@@ -146,7 +154,11 @@ def check_parameters(network: BoundNetwork) -> None:
         raise InputError(f"The parameter {name} holds a NaN or an infinity. If training did that, lower its rate.")
 
 
-def settle(network: BoundNetwork, source: Rows) -> None:
+def _measure_statistics(network: BoundNetwork, batch: Batch, key: int) -> list[Any]:
+    return run(network, _statistics, batch, key)
+
+
+def settle(network: BoundNetwork, source: Rows, measure: Callable[..., list[Any]] = _measure_statistics) -> None:
     """Sets the statistics to their mean over some random batches, each run as a first training step with no update."""
     if not network.statistics:
         return
@@ -154,7 +166,7 @@ def settle(network: BoundNetwork, source: Rows) -> None:
     size = min(len(source), SETTLING_BATCH_OF_IMAGES if image_numbers > 10_000 else SETTLING_BATCH)
     count = min(len(source), SETTLING_SAMPLES) // size
     batches = stream(0, "settling").choice(len(source), (count, size), replace=False)
-    found = [run(network, _statistics, Batch(source, chosen), key) for key, chosen in enumerate(batches)]
+    found = [measure(network, Batch(source, chosen), key) for key, chosen in enumerate(batches)]
     network.statistics.update(
         {name: np.mean(each, axis=0) for name, *each in zip(network.statistics, *found, strict=True)}
     )

@@ -35,6 +35,7 @@ class Layer:
         backward    dX from dY
         gradients   each parameter's gradient, as a dict by name
         statistics  new values for any running statistics, which have no gradient, as a dict by name
+        bounds      optional: the `Interval` that Y lies in, when X is an `Interval`
 
     An equation lists what it needs as its arguments, by these names:
 
@@ -45,6 +46,7 @@ class Layer:
         positions   for a sequence, the number of each of its positions
         remember    for attention while text is generated: a function that adds the earlier keys and values
         t           the step's number, from 1 (only for `statistics`)
+        forward     the layer's own `forward`, as a function of X alone (only for `bounds`)
         body, ...   a field that holds a layer or a tuple of them. Each has `forward(X)` and `backward(dY)`, and after
                     its forward pass, `X` and `Y`
     """
@@ -53,6 +55,7 @@ class Layer:
     backward: Callable[..., Any]
     gradients: Callable[..., Any]
     statistics: Callable[..., Any]
+    bounds: Callable[..., Any]
 
     # A sample is flattened for a layer that takes rows. Images are (height, width, channels). Tokens are whole numbers.
     # A network whose first layer takes tokens or sequences gets its samples unscaled, and in their own shape.
@@ -96,8 +99,13 @@ def _argument_names(function: Callable[..., Any]) -> tuple[str, ...]:
 
 def equation_of(part: Any, method: Literal["forward", "backward"]) -> str:
     """From a layer's or loss's `equations`. It is "" if a subclass has replaced the method that they describe."""
-    owner = next(each for each in type(part).__mro__ if {"equations", method} & vars(each).keys())
-    return part.equations[method == "backward"] if "equations" in vars(owner) else ""
+    return part.equations[method == "backward"] if describes(part, "equations", method) else ""
+
+
+def describes(part: Any, attribute: str, method: str) -> bool:
+    """Whether the part has this attribute, and no subclass has since replaced the method that it was written for."""
+    owner = next((each for each in type(part).__mro__ if {attribute, method} & vars(each).keys()), object)
+    return attribute in vars(owner)
 
 
 def asks_for(layer: Layer, argument: str) -> bool:
@@ -170,8 +178,8 @@ class BoundLayer:
 
     def own_arrays(self, network: Any) -> dict[str, Array]:
         """Its parameters and statistics in this network, by its own names for them: W, and not W2."""
-        arrays = {**network.parameters, **network.statistics}
-        return {own: arrays[name] for own, name in (self.parameters | self.statistics).items()}
+        parameters = {own: network.parameters[name] for own, name in self.parameters.items()}
+        return parameters | {own: network.statistics[name] for own, name in self.statistics.items()}
 
     def map_children(self, change: Callable[["BoundLayer"], Any]) -> dict[str, Any]:
         return map_each(self.children, change)

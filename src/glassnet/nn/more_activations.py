@@ -8,6 +8,7 @@ import numpy as np
 from glassnet.checks import check_number
 from glassnet.compute import Array
 from glassnet.nn.activations import Activation, Sigmoid
+from glassnet.nn.intervals import increasing, one_valley
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class LeakyReLU(Activation):
     def forward(self, X: Array) -> Array:
         return np.where(X > 0, X, self.slope * X)
 
+    bounds = increasing
+
     def backward(self, Y: Array, dY: Array) -> Array:
         """A negative unit passes only a little gradient back."""
         return np.where(Y > 0, dY, self.slope * dY)
@@ -38,6 +41,8 @@ class ELU(Activation):
     def forward(self, X: Array) -> Array:
         return np.where(X > 0, X, np.exp(np.minimum(X, 0)) - 1)
 
+    bounds = increasing
+
     def backward(self, Y: Array, dY: Array) -> Array:
         return np.where(Y > 0, dY, dY * (Y + 1))
 
@@ -51,6 +56,8 @@ class Softplus(Activation):
     def forward(self, X: Array) -> Array:
         return np.maximum(X, 0) + np.log(1 + np.exp(-np.abs(X)))  # The same, with no overflow.
 
+    bounds = increasing
+
     def backward(self, X: Array, dY: Array) -> Array:
         return dY * Sigmoid().forward(X)
 
@@ -63,6 +70,8 @@ class SiLU(Activation):
 
     def forward(self, X: Array) -> Array:
         return X * Sigmoid().forward(X)
+
+    bounds, lowest_at = one_valley, -1.278464543
 
     def backward(self, X: Array, Y: Array, dY: Array) -> Array:
         return dY * (Y + Sigmoid().forward(X) * (1 - Y))
@@ -83,9 +92,38 @@ class GELU(Activation):
     def forward(self, X: Array) -> Array:
         return X * self.gate(X)
 
+    bounds, lowest_at = one_valley, -0.752461422
+
     def backward(self, X: Array, Y: Array, dY: Array) -> Array:
         gate = self.gate(X)
         return dY * (gate + Y * (1 - gate) * (self.a + 3 * self.b * X**2))
+
+
+@dataclass(frozen=True)
+class SoftStep(Activation):
+    """A steep sigmoid round the threshold `at`. As a first layer, it makes nearly every pixel black or white.
+
+    An attack then gains nothing from pixels that it cannot move near the threshold, and their bounds stay tight.
+    """
+
+    at: float = 0.5
+    steepness: float = 40.0
+
+    equations = "y = sigmoid(steepness · (x − at))", "dx = dy · steepness · y · (1 − y)"
+
+    def __post_init__(self) -> None:
+        check_number("The threshold (at)", self.at)
+        check_number("steepness", self.steepness, zero=False)
+
+    def forward(self, X: Array) -> Array:
+        return Sigmoid().forward(self.steepness * (X - self.at))
+
+    bounds = increasing
+
+    def backward(self, X: Array, dY: Array) -> Array:
+        """With y · (1 − y) as it stands, a white pixel's gradient would round to 0, and hide from an attack."""
+        E = np.exp(-self.steepness * np.abs(X - self.at))
+        return dY * self.steepness * E / (1 + E) ** 2
 
 
 @dataclass(frozen=True)
@@ -96,6 +134,8 @@ class Exp(Activation):
 
     def forward(self, X: Array) -> Array:
         return np.exp(X)
+
+    bounds = increasing
 
     def backward(self, Y: Array, dY: Array) -> Array:
         return dY * Y
@@ -109,6 +149,8 @@ class Identity(Activation):
 
     def forward(self, X: Array) -> Array:
         return X
+
+    bounds = increasing
 
     def backward(self, dY: Array) -> Array:
         return dY

@@ -7,6 +7,7 @@ import numpy as np
 from glassnet.checks import check_number
 from glassnet.compute import Array, Shape
 from glassnet.nn.images import rows
+from glassnet.nn.intervals import Interval
 from glassnet.nn.layer import Layer
 
 
@@ -54,6 +55,11 @@ class BatchNorm(Layer):
     def forward(self, X: Array, gamma: Array, beta: Array, mean: Array, variance: Array, training: bool) -> Array:
         X_hat, _ = self.normalised(X, mean, variance, training)
         return gamma * X_hat + beta
+
+    def bounds(self, X: Interval, gamma: Array, beta: Array, mean: Array, variance: Array, training: bool) -> Interval:
+        """It only scales and shifts each unit. In training, μ and σ are those of the batch's centres."""
+        X_hat, sigma = self.normalised(X.centre, mean, variance, training)
+        return Interval.around(gamma * X_hat + beta, np.abs(gamma) / sigma * X.radius)
 
     def backward(self, X: Array, dY: Array, gamma: Array, mean: Array, variance: Array, training: bool) -> Array:
         """The gradient is scaled as the signal was."""

@@ -8,6 +8,7 @@ import numpy as np
 from glassnet.compute import Array, Shape, Windows
 from glassnet.errors import InputError
 from glassnet.nn.images import Pair, pair, windows_in
+from glassnet.nn.intervals import increasing
 from glassnet.nn.layer import Layer
 
 MOST_CELLS = 144
@@ -54,6 +55,8 @@ class MaxPool(Pool):
     def forward(self, X: Array) -> Array:
         return reduce(np.maximum, self.windows.cells(X, -np.inf))
 
+    bounds = increasing
+
     def backward(self, X: Array, Y: Array, dY: Array) -> Array:
         """Only the largest pixel had any effect, so it gets all the gradient. In a tie, the first one does."""
         winner: Array | int = 0
@@ -69,6 +72,8 @@ class AvgPool(Pool):
 
     def forward(self, X: Array) -> Array:
         return reduce(np.add, self.windows.cells(X)) / self.cell_count
+
+    bounds = increasing
 
     def backward(self, X: Array, dY: Array) -> Array:
         """A window's gradient is shared equally."""
@@ -88,6 +93,8 @@ class GlobalAvgPool(Layer):
 
     def forward(self, X: Array) -> Array:
         return X.mean(axis=1).mean(axis=1)
+
+    bounds = increasing
 
     def backward(self, X: Array, dY: Array) -> Array:
         """A map's gradient is shared equally."""
@@ -119,6 +126,8 @@ class Upsample(Layer):
 
     def forward(self, X: Array) -> Array:
         return self.pool.windows.place([X] * self.pool.cell_count, (len(X), *self.output_shape(X.shape[1:])))
+
+    bounds = increasing
 
     def backward(self, dY: Array) -> Array:
         """A pixel gathers the gradient from all its copies."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
+from glassnet.nn.intervals import increasing
 from glassnet.nn.layer import Layer
 
 
@@ -22,6 +23,8 @@ class Flatten(Layer):
 
     def forward(self, X: Array) -> Array:
         return X.reshape(len(X), -1)
+
+    bounds = increasing
 
     def backward(self, X: Array, dY: Array) -> Array:
         return dY.reshape(X.shape)
@@ -46,3 +49,5 @@ class Reshape(Flatten):
 
     def forward(self, X: Array) -> Array:
         return X.reshape(len(X), *self.shape)
+
+    bounds = increasing

@@ -35,6 +35,11 @@ def fading(done: float) -> float:
     return (1 - done) ** 4
 
 
+def ramp(done: float) -> float:
+    """For ε: a straight rise from 0 over the first 30%. At full strength from the start, a network may never learn."""
+    return min(1, done / 0.3)
+
+
 SCHEDULES: dict[str, Schedule] = {
     "constant": constant,
     "step": step,

@@ -1,50 +1,68 @@
-"""Attacks that move every pixel by at most ε, in whichever direction makes the true class least likely."""
+"""Attacks that move an image by at most ε, in whichever direction makes the true class least likely."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import ClassVar
 
 import numpy as np
 
-from glassnet.checks import check_count, check_number
-from glassnet.compute import Array, Batch, Layout, NamedArrays, Rows, Samples, jit, thread_count, uniform
-from glassnet.data.scaling import bounds_of
+from glassnet.checks import check_choice, check_count, check_number
+from glassnet.compute import Array, Rows, thread_count
 from glassnet.errors import InputError
 from glassnet.nn import inference
-from glassnet.nn.inference import Pass
-from glassnet.nn.losses import Loss, log_softmax, one_hot, row_sum, softmax
 from glassnet.nn.network import Network
+from glassnet.perturb.attacker import NORMS, Attacker
+from glassnet.perturb.gradient_search import apgd, pgd
+from glassnet.perturb.square_search import square
 from glassnet.seeds import stream
+
+Stage = Callable[[Attacker, int], None]  # A search, which is given a batch and a key for its random numbers.
+
+MOST_ROWS_PER_THREAD = 96
+RIVALS, QUERIES = 9, 5000  # AutoAttack's, as in its paper.
+QUERIES_PER_STAGE = 100
+
+
+def check_epsilon(epsilon: float, norm: str = "linf") -> None:
+    check_number("epsilon", epsilon)
+    if epsilon > 1 and norm == "linf":
+        raise InputError(f"epsilon is a fraction of the pixel range, from 0 to 1, such as 0.1, not {epsilon}.")
 
 
 @dataclass(frozen=True)
 class Attack:
-    """ε is a fraction of the pixels' range, and images stay within that range."""
+    """ε is measured with the pixels' range as 1, and images stay within that range.
+
+    In the norm "linf", each pixel may move by ε. In "l2", the root of the sum of all the squared moves is at most ε.
+    """
 
     epsilon: float
+    norm: str = field(default="linf", kw_only=True)
+
+    is_long: ClassVar[bool] = False  # Then it pays to compile for smaller batches, as the images fall.
 
     def __post_init__(self) -> None:
-        check_number("epsilon", self.epsilon)
-        if self.epsilon > 1:
-            raise InputError(f"epsilon is a fraction of the pixel range, from 0 to 1, such as 0.1, not {self.epsilon}.")
+        check_choice("norm", self.norm, NORMS)
+        check_epsilon(self.epsilon, self.norm)
 
-    def plan(self) -> tuple[int, float, int]:
-        """The number of steps, their size, and the number of random starts. With none, it starts at the image."""
+    def stages(self, classes: int) -> list[Stage]:
+        """Each stage attacks only the images that the earlier ones left rightly classified."""
         raise NotImplementedError
 
 
 class FGSM(Attack):
-    """One step of ε along the gradient's sign (Goodfellow and others, 2015)."""
+    """One step of ε along the gradient's sign, or in L2 along the gradient (Goodfellow and others, 2015)."""
 
-    def plan(self) -> tuple[int, float, int]:
-        return 1, self.epsilon, 0
+    def stages(self, classes: int) -> list[Stage]:
+        return [lambda attacker, key: pgd(attacker, None, 1, self.epsilon)]
 
 
 @dataclass(frozen=True)
 class PGD(Attack):
     """Small steps from random starts, always within ε of the image (Madry and others, 2018).
 
-    The step size is 2.5 ε / steps unless it is given: enough to cross the whole box.
+    The step size is 2.5 ε / steps unless it is given: enough to cross the whole ball.
     """
 
     steps: int = 40
@@ -57,97 +75,62 @@ class PGD(Attack):
         check_count("restarts", self.restarts)
         check_number("step_size", self.step_size or 0)
 
-    def plan(self) -> tuple[int, float, int]:
-        return self.steps, self.step_size or 2.5 * self.epsilon / self.steps, self.restarts
+    def search(self, attacker: Attacker, key: int) -> None:
+        pgd(attacker, key, self.steps, self.step_size or 2.5 * self.epsilon / self.steps)
+
+    def stages(self, classes: int) -> list[Stage]:
+        return [self.search] * self.restarts
 
 
-@dataclass(frozen=True)
-class Margin(Loss):
-    """What an attack raises: log Σ exp(the other classes' logits) − the true class's logit.
+class AutoAttack(Attack):
+    """APGD on cross-entropy, APGD towards each of nine other classes, and Square (Croce and Hein, 2020).
 
-    Cross-entropy's gradient is this one's times 1 − Y(true class). So they point the same way, but that factor rounds
-    to 0 when the network is confident, and an attack on cross-entropy would then not move at all.
+    It has nothing to tune. The paper's fourth attack, FAB, is left out.
     """
 
-    def rivals(self, Z: Array, T: Array) -> Array:
-        return np.where(T > 0, -1e30, Z)
+    is_long = True
 
-    def forward(self, Z: Array, T: Array) -> Array:
-        rivals = self.rivals(Z, T)
-        return rivals.max(axis=-1, keepdims=True) - log_softmax(rivals).max(axis=-1, keepdims=True) - row_sum(T * Z)
-
-    def backward(self, Z: Array, T: Array) -> Array:
-        return softmax(self.rivals(Z, T)) - T
+    def stages(self, classes: int) -> list[Stage]:
+        targeted = [partial(apgd, rival=rival) for rival in range(min(RIVALS, classes - 1))]
+        starts = range(0, QUERIES, QUERIES_PER_STAGE)
+        return [apgd, *targeted, *(partial(square, queries=range(at, at + QUERIES_PER_STAGE)) for at in starts)]
 
 
-def _project(images: Array, clean: Array, settings: Mapping[str, float]) -> Array:
-    """Clips to within ε of the clean images, and to the pixels' range. A pixel outside it goes no further out."""
-    lowest = np.maximum(clean - settings["epsilon"], np.minimum(clean, settings["black"]))
-    highest = np.minimum(clean + settings["epsilon"], np.maximum(clean, settings["white"]))
-    return np.clip(images, lowest, highest)
-
-
-@jit
-def _random_start(images: Any, samples: Samples, key: int, settings: Mapping[str, float]) -> tuple[()]:
-    clean = images["clean"] = samples.X
-    noise = 2 * uniform(key, 0, clean.shape, clean.dtype) - 1
-    images["adversarial"] = _project(clean + settings["radius"] * noise, clean, settings)
-    return ()
-
-
-@jit
-def _pgd_step(network: Network, images: Any, classes: Array, settings: Mapping[str, float], stops: bool) -> tuple[()]:
-    """It takes the prediction path, and changes nothing in the network."""
-    X = images["adversarial"]
-    forward = Pass(network, Samples(X, classes, 1), wanted=["X"])
-    dX = forward.backward(Margin().backward(forward.Z, one_hot(classes, forward.Z))).reshape(X.shape)
-    is_moving = forward.Z.argmax(axis=-1, keepdims=True) == classes[:, None] if stops else 1
-    sign = np.where(dX > 0, 1.0, np.where(dX < 0, -1.0, 0.0))  # np.sign would pass a NaN on to the image.
-    images["adversarial"] = _project(X + settings["step_size"] * is_moving * sign, images["clean"], settings)
-    return ()
-
-
-class Attacker:
-    """Runs attacks on batches of one size, against the network's present parameters."""
-
-    def __init__(self, network: Network, count: int) -> None:
-        shape = count, network.input_size
-        self._network = network
-        self._images = NamedArrays(Layout({"clean": shape, "adversarial": shape}, network.dtype))
-
-    def run(self, attack: Attack, batch: Batch, key: int, stops: bool) -> Rows:
-        """The scaled adversarial images from one start, which the next call writes over.
-
-        With `stops`, an image stays at the first point that fools the network.
-        """
-        (steps, step_size, starts), (black, white) = attack.plan(), map(float, bounds_of(batch.source))
-        epsilon, step_size = float(attack.epsilon * (white - black)), float(step_size * (white - black))
-        settings = {"epsilon": epsilon, "black": black, "white": white}
-        radius = epsilon if starts else 0.0
-        _random_start(self._images, Batch(batch.source, batch.indices), key, settings | {"radius": radius})
-        settings["step_size"] = step_size
-        for _ in range(steps):
-            _pgd_step(self._network, self._images, batch.targets, settings, stops)
-        return Rows(self._images["adversarial"])
+ATTACKS: dict[str, type[Attack]] = {"fgsm": FGSM, "pgd": PGD, "auto": AutoAttack}
 
 
 def adversarial_images(network: Network, attack: Attack, source: Rows, true: Array, seed: int, transfer: bool) -> Array:
-    """Flat, scaled adversarial images. Each restart attacks only those that are still classified rightly.
+    """Flat, scaled adversarial images. One that is classified wrongly as it is stays as it is.
 
     For `transfer` to another model, every image goes the whole way, as one that barely fools this model fools no other.
     """
     result = np.multiply(source.values.reshape(len(source), -1), source.scale, dtype=np.float32)
-    size = min(len(source), thread_count() * min(96, network.rows_per_thread))
-    attacker, rng = Attacker(network, size), stream(seed, "attack")
     remaining = np.arange(len(source))
-    _, _, restarts = attack.plan()
-    for number in range(max(1, restarts)):
-        if number or not transfer:
-            (_, predicted) = inference.predict(network, inference.losses_and_classes, Rows(result), true).results
-            remaining = remaining[predicted[remaining, 0] == true[remaining]]
-        for start in range(0, len(remaining), size):
-            chosen = remaining[start : start + size]
-            padded = np.resize(chosen, size)
-            images = attacker.run(attack, Batch(source, padded, true[padded]), int(rng.integers(2**47)), not transfer)
-            result[chosen] = images.values[: len(chosen)]
+    if not transfer:
+        (_, predicted) = inference.predict(network, inference.losses_and_classes, source, true).results
+        remaining = remaining[predicted[:, 0] == true]
+    most = min(len(source), thread_count() * min(MOST_ROWS_PER_THREAD, network.rows_per_thread))
+    attacker_for, rng = cache(partial(Attacker, network, attack.norm, not transfer)), stream(seed, "attack")
+    stages = attack.stages(network.output_size) if attack.epsilon else []
+    for number, stage in enumerate(stages, 1):
+        key, is_standing = int(rng.integers(2**47)), np.zeros(len(source), bool)
+        for chosen, padded in _batches(remaining, most, attack.is_long):
+            attacker = attacker_for(len(padded))
+            attacker.load(source, padded, true[padded], attack.epsilon)
+            if number > 1:
+                attacker.images["adversarial"] = result[padded]
+            stage(attacker, key)
+            result[chosen] = attacker.images["adversarial"][: len(chosen)]
+            if number < len(stages):
+                is_standing[chosen] = attacker.still_right()[: len(chosen)]
+        remaining = np.flatnonzero(is_standing)
     return result
+
+
+def _batches(indices: Array, most: int, may_shrink: bool) -> Iterator[tuple[Array, Array]]:
+    """Each batch, and the same filled up to one of a few sizes, as every size needs its own program."""
+    for start in range(0, len(indices), most):
+        chosen, size = indices[start : start + most], most
+        while may_shrink and size // 2 >= max(4, len(chosen)):
+            size //= 2
+        yield chosen, np.resize(chosen, size)

@@ -16,7 +16,9 @@ from glassnet.data.encoder import Encoder
 from glassnet.data.scaling import BoundedRows, bounds_of
 from glassnet.errors import InputError, unknown
 from glassnet.nn.network import Network
-from glassnet.perturb.attacks import PGD, Attacker
+from glassnet.nn.schedules import ramp
+from glassnet.perturb.attacker import Attacker
+from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.perturb.compatibility import corrupt
 from glassnet.perturb.corruptions import Corruption
@@ -24,7 +26,6 @@ from glassnet.seeds import stream
 from glassnet.tasks.classification import class_numbers
 
 Corruptions = Callable[[], Sequence[Corruption]]  # Those in force for the next batch.
-RAMP = 0.3  # ε grows from 0 over this share of the run. At full strength from the start, a network may never learn.
 
 
 def steps_per_epoch(samples: int, batch_size: int) -> int:
@@ -110,10 +111,13 @@ def attacked(
 ) -> Iterator[Batch]:
     """Adversarial training: each batch is first attacked, with the network as it is at that step."""
     first_key = int(stream(seed, "adversary").integers(2**47))
-    attacker_for = cache(partial(Attacker, network))
+    attacker_for = cache(partial(Attacker, network, final.norm, False))
     for step, batch in enumerate(drawn, start):
-        attack = PGD(final.epsilon * min(1, (step + 1) / (RAMP * total)), final.steps)
-        images = attacker_for(len(batch.indices)).run(attack, batch, first_key + step, stops=False)
+        attack = PGD(final.epsilon * ramp((step + 1) / total), final.steps)
+        attacker = attacker_for(len(batch.indices))
+        attacker.load(batch.source, batch.indices, batch.targets, attack.epsilon)
+        attack.search(attacker, first_key + step)
+        images = Rows(attacker.images["adversarial"])
         yield batch._replace(source=images, indices=range(len(images)))
 
 

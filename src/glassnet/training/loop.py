@@ -26,14 +26,12 @@ def training_loop(
     state: TrainState,
     batches: Iterable[Batch],
     factor: Callable[[int], float],
-    hyperparameters: Callable[[int], dict[str, float]] | None = None,
+    hyperparameters: Callable[[int], dict[str, float]] = lambda done: {},
 ) -> Iterator[Step]:
     """From the number of steps done, `factor` gives the factor on the rate, and `hyperparameters` such as `clip`."""
     for batch in batches:
         lr = state.optimizer.lr * factor(state.steps)
-        loss, accuracy = (
-            state.step(batch, lr, **hyperparameters(state.steps)) if hyperparameters else state.step(batch, lr)
-        )
+        loss, accuracy = state.step(batch, lr, **hyperparameters(state.steps))
         if not math.isfinite(loss):
             raise diverged(state.steps, "the loss is not finite", state.optimizer.lr)
         yield Step(state.steps, lr, loss, accuracy)

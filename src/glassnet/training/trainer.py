@@ -3,13 +3,10 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from glassnet.analysis.calibration import fit_temperature
 from glassnet.compute import Batch, has_fast_bfloat16
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError
@@ -18,29 +15,24 @@ from glassnet.model.model import Model
 from glassnet.nn import inference
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm
-from glassnet.nn.schedules import SCHEDULES, fading
-from glassnet.nn.train_state import NumericalTrainState, TrainState
+from glassnet.nn.train_state import TrainState
 from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.perturb.battery import Inversion
-from glassnet.perturb.compatibility import check_compatible
 from glassnet.tasks.task import ACCURACY, Task
 from glassnet.training import calibrating, language
 from glassnet.training.averaging import update_average
 from glassnet.training.batches import (
     attacked,
     augmented,
-    batches,
     corrupted,
     corrupted_cells,
-    sample_weights,
-    steps_per_epoch,
 )
-from glassnet.training.folds import OutOfFold, is_scored, member_folds
+from glassnet.training.examples import examples_for
 from glassnet.training.loop import Step, diverged, training_loop
 from glassnet.training.recipe import Recipe
-from glassnet.training.splits import check_stresses, prepared
-from glassnet.training.stopping import EarlyStopping, GrowingPatience
+from glassnet.training.splits import check_robust_training, check_stresses
+from glassnet.training.stepping import stepping_for
 
 RUNAWAY = 10_000  # Times the first loss. Once every ReLU is dead, a ruined network's loss can stay finite for ever.
 MOST_STEPS = 100_000_000
@@ -71,41 +63,23 @@ class Trainer:
             earlier, network = network, network.network
         if network and recipe.ensemble:
             raise InputError("ensemble makes new networks, so it cannot train one further. Set ensemble=0.")
-        if recipe.ensemble and dataset.fitted_task.has_context:
-            raise InputError("An ensemble deals samples into folds, and a text is one piece. Set ensemble=0.")
         self.recipe = recipe = recipe.for_task(dataset.fitted_task)
         dataset = recipe.splits_of(dataset)
         self.dataset = dataset = dataset.for_layer(network.takes) if network else dataset
         task = dataset.fitted_task.for_loss(network.loss_function if network else recipe.loss)
         network = network or Network(recipe.layers_for(task.output_size), dataset.input_shape, recipe.loss, recipe.seed)
         self.model = model = _new_model(network, task, recipe, dataset, earlier)
-        if recipe.adversarial:  # The loss may have changed the outputs, which the data alone does not show.
-            check_compatible(PGD(0), model.encoder, model.sample_shape, task, "Adversarial training")
-        splits = prepared(recipe, dataset)
-        self._splits = self._excerpts = {name: model.examples(split, name == "train") for name, split in splits.items()}
-        if task.excerpt_size:
-            self._excerpts = {name: model.examples(split.some(task.excerpt_size)) for name, split in splits.items()}
-        self._stored = splits["train"].inputs
-        self._weights = sample_weights(recipe.class_weights, dataset.classes, splits["train"].labels)
-        self.sizes = {name: len(split) for name, split in splits.items()}
-        positions = math.prod(network.logits_shape[:-1]) if task.has_context else 1  # An epoch is one pass of a text.
-        left_out = member_folds(splits["train"], recipe.ensemble, recipe.seed) if recipe.ensemble else []
-        self._members = [np.flatnonzero(~each) for each in left_out]  # The samples that each one learns from.
-        self._out_of_fold = None
-        if recipe.validates_out_of_fold:
-            self._out_of_fold = OutOfFold(model, splits["train"], left_out, self._weights)
-        self._scored = [*splits, "validation"] if self._out_of_fold else list(splits)
-        per_epoch = max(map(len, self._members), default=len(self._splits["train"][0]))
-        self._batch_size = min(recipe.batch_size, per_epoch) if recipe.ensemble else recipe.batch_size
-        self.steps_per_epoch = steps_per_epoch(per_epoch, self._batch_size * positions)
+        check_robust_training(recipe, model.encoder, model.sample_shape, task)  # The loss may have changed the outputs.
+        self._examples = examples = examples_for(recipe, dataset, model)
+        self.sizes, self.steps_per_epoch = examples.sizes, examples.steps_per_epoch
         self.total_steps = recipe.steps or math.ceil(min((recipe.epochs or 0) * self.steps_per_epoch, 1e18))
         self._check_limits()
         if recipe.precision == "bfloat16" and not has_fast_bfloat16():
             logging.getLogger("glassnet").warning("This CPU would gain nothing from bfloat16, so the run uses float32.")
-        kind = NumericalTrainState if recipe.gradients == "numerical" else TrainState
+        self._stepping = stepping_for(recipe, self.total_steps, examples.source)
         self._stepped = network.copy() if recipe.average else network  # The model then holds the average.
-        self.state = kind(self._stepped, recipe.optimizer, recipe.seed, recipe.freeze, recipe.precision)
-        self.stopping = self._early_stopping()
+        self.state = self._stepping.new_state(self._stepped)
+        self.stopping = examples.early_stopping(model.parameters, self.total_steps)
         augmentation = recipe.augmentation
         self._augmenter = Augmenter(augmentation, dataset.sample_shape, recipe.seed) if augmentation else None
         self.seconds = 0.0  # Spent on steps and scoring, without compiling.
@@ -113,13 +87,6 @@ class Trainer:
         self.temperature: float | None = None  # Set by `finish`, if it calibrates.
         self.latest: dict[str, Any] = {}
         self._follow_changes()
-
-    def _early_stopping(self) -> EarlyStopping | None:
-        if self.recipe.patience:
-            return EarlyStopping(self.recipe.patience, self.model.parameters.copy())
-        if self._out_of_fold:
-            return GrowingPatience(8 * self.steps_per_epoch, self.model.parameters.copy(), least=self.total_steps // 4)
-        return None
 
     def _check_limits(self) -> None:
         count = self.model.parameters.count
@@ -153,16 +120,11 @@ class Trainer:
 
     def __iter__(self) -> Iterator[Step]:
         recipe, history, total = self.recipe, self.model.history, self.total_steps
-        every = self.steps_per_epoch if recipe.eval_every == "epoch" else int(recipe.eval_every)
-        watched = [name for name in self._scored if name in recipe.eval_on or name == "validation"]
-        if self._out_of_fold and not every:  # Its early stopping cannot do without.
-            every, watched = self.steps_per_epoch, ["validation"]
-        thins = recipe.ensemble and recipe.eval_every in ("epoch", 0)
+        every, watched = self._examples.watching()
         if every and self.state.steps == 0:
             self._watch(watched)
         self._follow_changes()  # A checkpoint may have been restored.
-        hyperparameters = self._hyperparameters if recipe.clip or recipe.l1 else None
-        steps = training_loop(self.state, self._batches(), self._rate_factor(), hyperparameters)
+        steps = training_loop(self.state, self._batches(), self._stepping.rate_factor, self._stepping.hyperparameters)
         began, has_accuracy = None, self.model.task.measure == ACCURACY
         while not (self.stopping and self.stopping.should_stop(self.state.steps)) and (step := next(steps, None)):
             accuracy = step.accuracy if has_accuracy else math.nan
@@ -171,7 +133,7 @@ class Trainer:
                 raise diverged(step.number, f"the loss has grown to {step.loss:.3g}", self.state.optimizer.lr)
             if recipe.average:
                 update_average(self.model.parameters, self.state.network.parameters, step.number, total, recipe.average)
-            is_due = every and step.number % every == 0 and (not thins or is_scored(step.number // every))
+            is_due = every and step.number % every == 0 and self._examples.is_due(step.number // every)
             if is_due or (every and step.number == total):
                 self._watch(watched)
             if step.number in self._change_steps:
@@ -181,27 +143,14 @@ class Trainer:
             self.seconds = time.perf_counter() - began
             yield step
 
-    def _rate_factor(self) -> Callable[[int], float]:
-        schedule, warmup, total = SCHEDULES[self.recipe.schedule], self.recipe.warmup, self.total_steps
-        if warmup:
-            return lambda done: min(1, (done + 1) / warmup) * schedule(done / total)
-        return lambda done: schedule(done / total)
-
-    def _hyperparameters(self, done: int) -> dict[str, float]:
-        found = {"clip": self.recipe.clip} if self.recipe.clip else {}
-        if self.recipe.l1:
-            found["l1"] = self.recipe.l1 * fading(done / self.total_steps)
-        return found
-
     def _batches(self) -> Iterator[Batch]:
         recipe, start, stop = self.recipe, self.state.steps, self.total_steps
-        size, weights = self._batch_size, self._weights
-        drawn = batches(*self._splits["train"], size, recipe.sampling, recipe.seed, start, stop, weights, self._members)
+        drawn = self._examples.batches(start, stop)
         if self._augmenter:
             drawn = augmented(drawn, self._augmenter, start, self.model.task.labels_are_inputs)
         if recipe.fresh_noise and self.model.encoder.has_columns:
-            encoder = self.model.encoder
-            drawn = corrupted_cells(drawn, lambda: self._corruptions, self._stored, encoder, recipe.seed, start)
+            table, encoder = self._examples.stored, self.model.encoder
+            drawn = corrupted_cells(drawn, lambda: self._corruptions, table, encoder, recipe.seed, start)
         elif recipe.fresh_noise:
             drawn = corrupted(drawn, lambda: self._corruptions, self.dataset.sample_shape, recipe.seed, start)
         if recipe.adversarial:
@@ -214,39 +163,31 @@ class Trainer:
 
         A calibrated model is a copy, so `self.model` and the history stay as training left them.
         """
-        self._watch(self._scored, is_last=True)
+        self._watch(self._examples.scored, is_last=True)
         if self.stopping and self.state.steps and self.stopping.best_step != self.state.steps:
             self.model.parameters.vector[:] = self.stopping.best.vector
-            self._score(self._scored, is_last=True)
+            self._score(self._examples.scored, is_last=True)
         return self._calibrated() if self._calibrates() else self.model
 
     def _calibrates(self) -> bool:
         network = self.model.network
         if not (self.recipe.calibrate and calibrating.can_calibrate(network.layers, network.loss_function)):
             return False
-        # Each sample counts the same for a temperature, which would then stop an ensemble as if there were no weights.
-        count = self.sizes["train"] if self._out_of_fold and self._weights is None else self.sizes.get("validation", 0)
-        return count >= calibrating.FEWEST_SAMPLES and calibrating.last_parameters(network.root) <= set(
-            self.state.trainable
-        )
+        is_trained = calibrating.last_parameters(network.root) <= set(self.state.trainable)
+        return is_trained and self._examples.calibration_size >= calibrating.FEWEST_SAMPLES
 
     def _calibrated(self) -> Model:
-        if self._out_of_fold:
-            found = fit_temperature(self._out_of_fold.logits, self._out_of_fold.targets)
-            self.temperature = float(np.clip(found, *calibrating.ENSEMBLE_TEMPERATURES))
-        else:
-            rows, true = self._splits["validation"]
-            (logits,) = inference.predict(self.model.network, inference.output(-1), rows).results
-            self.temperature = fit_temperature(logits, true)
+        self.temperature = self._examples.temperature()
         model = calibrating.with_temperature(self.model, self.temperature)
         # The answers are the same, so the largest split is not scored again for a loss that no result holds.
-        self.latest |= {name: model.score(*split) for name, split in self._splits.items() if name != "train"}
+        splits = self._examples.splits
+        self.latest |= {name: model.score(*split) for name, split in splits.items() if name != "train"}
         return model
 
     def dry_run(self) -> None:
         """Takes a step on a copy, so that a fault in the user's own code shows before anything is written."""
-        source, targets = self._splits["train"]
-        TrainState(self.model.network.copy(), self.recipe.optimizer).step(Batch(source, range(1), targets[:1]), 0.0)
+        state = TrainState(self.model.network.copy(), self.recipe.optimizer)
+        state.step(self._examples.smallest_batch(), 0.0)
 
     def check_parameters(self) -> None:
         if name := inference.non_finite(self.state.network):
@@ -262,16 +203,10 @@ class Trainer:
 
     def _score(self, names: Iterable[str], is_last: bool = False) -> dict[str, float]:
         self.check_parameters()
-        inference.settle(self.model.network, self._splits["train"][0])
+        self._stepping.settle(self.model.network, self.state.steps)
         scores: dict[str, float] = {}
         for name in names:
-            if name == "validation" and self._out_of_fold:
-                result = self._out_of_fold.score(self._calibrates())
-            else:
-                # Early stopping compares validation losses, so they must all be of the same samples.
-                is_whole = is_last and name == "test"
-                result = self.model.score(*(self._splits if is_whole else self._excerpts)[name])
-            self.latest[name] = result
+            result = self.latest[name] = self._examples.score(name, is_last, self._calibrates())
             if not math.isfinite(result.loss):
                 raise diverged(self.state.steps, f"the {name} loss is not finite", self.state.optimizer.lr)
             scores |= {f"{name}_loss": result.loss, f"{name}_{result.measure}": result.scores[result.measure]}

@@ -14,26 +14,33 @@ if TYPE_CHECKING:
     from glassnet.tasks.task import Breakdown
 
 
-def _stresses(
-    plugins: tuple[str, ...], noise: float | None, corruption: str | None, attack: str | None, **settings: Any
-) -> list[Any]:
+def _corruptions(plugins: tuple[str, ...], noise: float | None, corruption: str | None) -> list[Any]:
     from glassnet.model.registry import parse
-    from glassnet.perturb.attacks import FGSM, PGD
     from glassnet.perturb.corruptions import Corruption, Noise
 
-    settings = {name: value for name, value in settings.items() if value is not None}
-    if bool(attack) != ("epsilon" in settings):
-        raise InputError("--attack and --epsilon go together, such as --attack pgd --epsilon 0.1.")
-    if attack != "pgd" and settings.keys() - {"epsilon"}:
-        raise InputError("--attack-steps and --restarts need --attack pgd.")
     found: list[Any] = []
     if corruption:
         found.append(parse(corruption, Corruption, plugins))
     if noise:
         found.append(Noise(noise))
-    if attack:
-        found.append(PGD(**settings) if attack == "pgd" else FGSM(**settings))
     return found
+
+
+def _attack(attack: str | None, certify: bool, **settings: Any) -> Any:
+    from glassnet.perturb.attacks import ATTACKS
+
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if certify and "epsilon" not in settings:
+        raise InputError("--certify needs --epsilon, such as --certify --epsilon 0.1.")
+    if certify and settings.get("norm") == "l2":
+        raise InputError("--certify bounds each pixel's move, so it works only with --norm linf.")
+    if bool(attack or certify) != ("epsilon" in settings):
+        raise InputError("--attack and --epsilon go together, such as --attack auto --epsilon 0.1.")
+    if attack != "pgd" and settings.keys() & {"steps", "restarts"}:
+        raise InputError("--attack-steps and --restarts need --attack pgd.")
+    if "norm" in settings and not (attack or certify):
+        raise InputError("--norm needs --attack, such as --attack auto --norm l2 --epsilon 2.")
+    return ATTACKS[attack](**settings) if attack else None
 
 
 @click.command()
@@ -43,8 +50,18 @@ def _stresses(
     "--noise", type=float, metavar="PERCENT", help="Replace this share of each sample's pixels or cells with noise."
 )
 @click.option("--corruption", metavar="NAME:SEVERITY", help="Such as blur:3. Severities run from 1 to 5.")
-@click.option("--attack", type=click.Choice(["fgsm", "pgd"], case_sensitive=False), help="Attack each image.")
-@click.option("--epsilon", type=float, metavar="X", help="How far an attack may move a pixel, as a share of its range.")
+@click.option(
+    "--attack",
+    type=click.Choice(["fgsm", "pgd", "auto"], case_sensitive=False),
+    help="Attack each image. auto is the strongest, and the slowest.",
+)
+@click.option("--certify", is_flag=True, help="Find the share of images that no attack within --epsilon can flip.")
+@click.option("--epsilon", type=float, metavar="X", help="How far an attack may go, with the pixels' range as 1.")
+@click.option(
+    "--norm",
+    type=click.Choice(["linf", "l2"], case_sensitive=False),
+    help="Whether --epsilon limits each pixel's move (linf, the default), or the length of all the moves.",
+)
 @click.option("--attack-steps", "--steps", "steps", type=int, metavar="N", help="PGD's steps (40).")
 @click.option("--restarts", type=int, metavar="N", help="PGD's random starts (1).")
 @click.option("--source", type=click.Path(path_type=Path), metavar="RUN", help="Attack that model, and score this one.")
@@ -55,6 +72,8 @@ def _stresses(
 def evaluate(
     run: Path,
     data: str | None,
+    noise: float | None,
+    corruption: str | None,
     source: Path | None,
     threads: int | None,
     plugins: tuple[str, ...],
@@ -67,33 +86,41 @@ def evaluate(
     or if there is none, all of it.
     """
     from glassnet import compute
+    from glassnet.analysis.certification import certify
     from glassnet.model.loading import load
     from glassnet.training.run import Run
     from glassnet.training.testing import test_set
 
     reading = take_data_keys(stress)
-    stresses = _stresses(plugins, **stress)
-    if source and not stress["attack"]:
+    corruptions, attack = _corruptions(plugins, noise, corruption), _attack(**stress)
+    if source and not attack:
         raise InputError("--source needs --attack.")
     model = load(run, plugins)
     with compute.threads(threads):
         samples, name, overlap, notes = test_set(Run(run, plugins), model, data, **reading)
         target = load(source, plugins) if source else model
-        for each in stresses:
-            samples = target.stressed(samples, each, transfer=source is not None)
+        for each in corruptions:
+            samples = target.stressed(samples, each)
+        proved = {"certified_accuracy": certify(model, samples, stress["epsilon"]).mean()} if stress["certify"] else {}
+        if attack:
+            samples = target.stressed(samples, attack, transfer=source is not None)
         result = model.evaluate(samples)
     for note in notes:
         say(note)
     if as_json:
-        found = result.scores | {"loss": result.loss, "count": result.count, "overlap": overlap}
+        found = result.scores | proved | {"loss": result.loss, "count": result.count, "overlap": overlap}
         print(json.dumps(found | result.baseline_scores | result.details))
         return
-    under = "".join(f", under {each}" for each in stresses) + (f" against {source}" if source else "")
+    under = "".join(f", under {each}" for each in (*corruptions, attack) if each)
+    under += f" against {source}" if source else ""
     title = model.task.score_name
     score = f"{title[0].upper()}{title[1:]}: {model.task.score_text(result.scores)}"
     doubt = overlap_note(overlap, result.count)
     loss = "" if title == "loss" else f" (loss {result.loss:.4f})"
     print(f"{score} on {result.count:,} test {model.task.sample_noun}s of {name}{under}{loss}{doubt}")
+    if proved:
+        share, epsilon = proved["certified_accuracy"], stress["epsilon"]
+        print(f"Certified accuracy: {share:.2%} stay right, however each pixel moves by up to {epsilon:g}")
     if baseline := model.task.baseline_text(result.baseline_scores):
         print(baseline)
     if result.breakdown:

@@ -31,6 +31,14 @@ def _subjects(target: str | None) -> list[Any]:
     return [parse(each, classes[each.partition("(")[0]], classes.values()) for each in texts]
 
 
+def _check_on_bounds() -> Any:
+    """With a layer for each way in which a gradient goes back through bounds."""
+    from glassnet import BatchNorm, Conv, Dense, Tanh
+    from glassnet.nn.gradcheck import check_gradients_on_bounds
+
+    return check_gradients_on_bounds([Conv(2, stride=2), BatchNorm(), Tanh(), Dense(3)])
+
+
 @click.command()
 @click.argument("target", metavar="[FILE.py:Name]", required=False)
 @click.option("--shape", metavar="8,8,3", help="The shape of one input sample.")
@@ -38,7 +46,8 @@ def _subjects(target: str | None) -> list[Any]:
 def gradcheck(target: str | None, shape: str | None, as_json: bool) -> None:
     """Check hand-derived gradients against numerical ones.
 
-    It checks every built-in layer and loss, or your own. Give any settings as "FILE.py:Name(3)".
+    It checks every built-in layer and loss and training on bounds, or your own.
+    Give any settings as "FILE.py:Name(3)".
     """
     from glassnet.nn.gradcheck import TOLERANCE, check_gradients
 
@@ -46,6 +55,8 @@ def gradcheck(target: str | None, shape: str | None, as_json: bool) -> None:
         raise InputError(f"--shape takes whole numbers, such as 7 or 8,8,3, not {shape!r}.")
     input_shape = tuple(map(int, shape.split(","))) if shape else None
     checks = [check_gradients(subject, input_shape=input_shape) for subject in _subjects(target)]
+    if target is None:
+        checks.append(_check_on_bounds())
     failed = [check.name for check in checks if not check.passed]
     if as_json:
         errors = {
