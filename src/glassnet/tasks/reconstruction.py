@@ -114,7 +114,6 @@ class Reconstruction(Task):
     default_loss = BinaryCrossEntropy()
     labels_are_inputs = True
     report_sections = (*COMMON_SECTIONS, "reconstructions", "code_map", "code_walk")
-    lab_views = ("units",)
     loss_note = "The loss is summed over an image's pixels. Always answering with the mean image has an R² of 0."
 
     def __post_init__(self) -> None:

@@ -160,7 +160,6 @@ class Task(ABC):
     excerpt_size: ClassVar[int] = 0  # If set, training scores so many samples of a split, but for its last test score.
     labels_are_inputs: ClassVar[bool] = False  # A sample's label is its own clean image, so the data needs no labels.
     report_sections: ClassVar[tuple[str, ...]] = COMMON_SECTIONS
-    lab_views: ClassVar[tuple[str, ...]] = ("draw", "follow", "units", "stress", "mistakes", "train")
     baseline_name: ClassVar[str] = ""  # As in "always answering …".
     loss_note: ClassVar[str] = ""  # How to read its loss curve.
 

@@ -71,7 +71,6 @@ class NextToken(Task):
         "attention",
         "embeddings",
     )
-    lab_views: ClassVar[tuple[str, ...]] = ()
     loss_note = "All scores but the last on the test set are those of an excerpt."
 
     def __str__(self) -> str:
