@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from glassnet.compute import Array
-from glassnet.display import counted
+from glassnet.display import counted, figure, shortened
 from glassnet.tasks import Measure
 
 LONGEST_NAME = 22
@@ -23,7 +23,7 @@ def fitted(text: str, width: float, size: float) -> str:
 
 
 def class_names(classes: Array) -> list[str]:
-    return [short(label) for label in classes.tolist()]
+    return [short(name) for name in shortened([str(label) for label in classes.tolist()], LONGEST_NAME)]
 
 
 def answer(label: object) -> str:
@@ -31,7 +31,7 @@ def answer(label: object) -> str:
     if isinstance(label, list):
         return short(" ".join(map(answer, label)))
     if isinstance(label, float):
-        return f"{label:,.0f}" if 1000 <= abs(label) < 1e9 else f"{label:.4g}"
+        return figure(label)
     return short(label)
 
 

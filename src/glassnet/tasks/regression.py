@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from glassnet.compute import Array, Samples
-from glassnet.display import listed
+from glassnet.display import figure, listed
 from glassnet.errors import InputError
 from glassnet.nn import inference
 from glassnet.nn.binding import BoundNetwork
@@ -32,7 +32,7 @@ class Residuals(Metrics):
     measure = R2.key
 
     def __repr__(self) -> str:
-        return f"Residuals(RMSE {self.rmse:.4g}, R² {self.r2:.4f}, {self.count:,} samples)"
+        return f"Residuals(RMSE {figure(self.rmse)}, R² {self.r2:.4f}, {self.count:,} samples)"
 
     @property
     def errors(self) -> Array:
@@ -95,7 +95,7 @@ class Residuals(Metrics):
     def breakdown(self) -> Breakdown | None:
         if self.true.ndim == 1:
             return None
-        columns = {"R²": [f"{each:.3f}" for each in self.r2_each], "RMSE": [f"{each:.4g}" for each in self.rmse_each]}
+        columns = {"R²": [f"{each:.3f}" for each in self.r2_each], "RMSE": [figure(each) for each in self.rmse_each]}
         return Breakdown(list(self.names), columns, self.r2_each)
 
     @property
@@ -209,11 +209,11 @@ class Regression(Task):
     def summary(self, labels: Array) -> str:
         if labels.ndim > 1:
             columns = zip(self.output_names, labels.T, strict=True)
-            ranges = listed(f"{name} ({values.min():.6g} to {values.max():.6g})" for name, values in columns)
+            ranges = listed(f"{name} ({figure(each.min(), 6)} to {figure(each.max(), 6)})" for name, each in columns)
             return f"Regression on {self}: {ranges}."
         doubt = " If these are classes, give --task classification."
         task = f"Regression on {self}" if self.names else "Regression"
-        return f"{task}, from {labels.min():.6g} to {labels.max():.6g}.{doubt}"
+        return f"{task}, from {figure(labels.min(), 6)} to {figure(labels.max(), 6)}.{doubt}"
 
     @property
     def score_name(self) -> str:
@@ -222,13 +222,10 @@ class Regression(Task):
 
     def score_text(self, scores: Mapping[str, Any], prefix: str = "") -> str:
         r2 = f"{scores[f'{prefix}r2']:z.3f}"
-        return f"{scores[f'{prefix}rmse']:.4g}, R² {r2}" if self.output_size == 1 else r2
+        return f"{figure(scores[f'{prefix}rmse'])}, R² {r2}" if self.output_size == 1 else r2
 
     def other_scores(self, scores: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-        return {"RMSE": f"{scores[f'{prefix}rmse']:.4g}"} if self.output_size == 1 else {}
+        return {"RMSE": figure(scores[f"{prefix}rmse"])} if self.output_size == 1 else {}
 
     def answer_text(self, answer: Any, digits: int = 4) -> str:
-        def text(value: float) -> str:
-            return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:,.{digits}g}"
-
-        return "; ".join(map(text, np.ravel(answer).tolist()))
+        return "; ".join(figure(value, digits) for value in np.ravel(answer).tolist())

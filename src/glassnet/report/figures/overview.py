@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from glassnet.analysis.images import is_image, mean_images
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
+from glassnet.display import figure
 from glassnet.report.bars import sheet_of_bars
 from glassnet.report.mosaic import draw_strip
 from glassnet.report.needs import spaced
@@ -84,7 +85,8 @@ def _histograms(dataset: Dataset) -> Sheet:
         axes.grid(axis="y")
     if count == 1:
         sheet.caption = (
-            f"The values to learn have a mean of {values.mean():.4g} and a standard deviation of {values.std():.4g}, "
+            f"The values to learn have a mean of {figure(values.mean())} and a standard deviation of "
+            f"{figure(values.std())}, "
             "which is the RMSE of always answering with the mean."
         )
     else:
