@@ -1,4 +1,5 @@
 from . import interop as interop
+from .analysis.certification import certify as certify
 from .analysis.maximisation import maximising_inputs as maximising_inputs
 from .analysis.unit_gradients import unit_gradients as unit_gradients
 from .compute import compiled as compiled
@@ -42,6 +43,8 @@ from .nn.functions import sigmoid as sigmoid
 from .nn.functions import softmax as softmax
 from .nn.functions import squared_error as squared_error
 from .nn.gradcheck import check_gradients as check_gradients
+from .nn.intervals import Interval as Interval
+from .nn.intervals import increasing as increasing
 from .nn.layer import Layer as Layer
 from .nn.losses import CrossEntropy as CrossEntropy
 from .nn.losses import Loss as Loss
@@ -52,6 +55,7 @@ from .nn.more_activations import Identity as Identity
 from .nn.more_activations import LeakyReLU as LeakyReLU
 from .nn.more_activations import SiLU as SiLU
 from .nn.more_activations import Softplus as Softplus
+from .nn.more_activations import SoftStep as SoftStep
 from .nn.more_losses import BinaryCrossEntropy as BinaryCrossEntropy
 from .nn.more_losses import MeanSquaredError as MeanSquaredError
 from .nn.more_losses import SquaredError as SquaredError
@@ -81,6 +85,7 @@ from .nn.vision import TokenPool as TokenPool
 from .perturb import battery as battery
 from .perturb.attacks import FGSM as FGSM
 from .perturb.attacks import PGD as PGD
+from .perturb.attacks import AutoAttack as AutoAttack
 from .perturb.augmentation import Augmentation as Augmentation
 from .perturb.corruptions import Corruption as Corruption
 from .perturb.corruptions import Noise as Noise

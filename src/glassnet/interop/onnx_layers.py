@@ -18,7 +18,7 @@ from glassnet.nn.dropout import Dropout
 from glassnet.nn.embedding import Embedding, Positions, Unembedding
 from glassnet.nn.ensemble import Ensemble
 from glassnet.nn.layer import BoundLayer, arguments_of
-from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus
+from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus, SoftStep
 from glassnet.nn.network import Network
 from glassnet.nn.normalisation import BatchNorm, LayerNorm, RMSNorm
 from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool, Pool, Upsample
@@ -127,6 +127,10 @@ def _token_pool(graph: Graph, layer: TokenPool, X: str, shape: Shape) -> str:
     return graph("Concat", first, graph("ReduceMean", others, axes=[1], keepdims=0), axis=1)
 
 
+def _soft_step(graph: Graph, layer: SoftStep, X: str) -> str:
+    return graph("Sigmoid", graph("Mul", graph("Sub", X, float(layer.at)), float(layer.steepness)))
+
+
 def _plain(operator: str) -> Callable[..., str]:
     return lambda graph, layer, X: graph(operator, X)
 
@@ -164,6 +168,7 @@ LAYERS: dict[type, Callable[..., str]] = {
     SiLU: lambda graph, layer, X: graph("Mul", X, graph("Sigmoid", X)),
     GELU: _gelu,
     ExactGELU: _exact_gelu,
+    SoftStep: _soft_step,
     Exp: _plain("Exp"),
     Residual: lambda graph, layer, X, body, shortcut=None: graph("Add", shortcut(X) if shortcut else X, body(X)),
     Ensemble: lambda graph, layer, X, members: graph("Mean", *(member(X) for member in members)),

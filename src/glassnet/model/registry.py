@@ -15,7 +15,7 @@ import numpy as np
 from glassnet.errors import InputError, unknown
 from glassnet.nn import built_in
 from glassnet.nn.layer import Layer
-from glassnet.perturb.attacks import FGSM, PGD
+from glassnet.perturb.attacks import ATTACKS
 from glassnet.perturb.battery import BATTERY
 from glassnet.perturb.corruptions import Noise
 
@@ -45,7 +45,7 @@ def classes_in(file: str | Path) -> list[type]:
 
 def _built_in() -> list[type]:
     parts = dict.fromkeys(map(type, (*built_in.LAYERS, *built_in.LOSSES, *built_in.OPTIMIZERS)))
-    return [*parts, Noise, *BATTERY, FGSM, PGD]
+    return [*parts, Noise, *BATTERY, *ATTACKS.values()]
 
 
 def is_built_in(part: Any) -> bool:

@@ -9,7 +9,7 @@ from glassnet.nn.dropout import Dropout
 from glassnet.nn.embedding import Embedding, Positions, Unembedding
 from glassnet.nn.ensemble import Ensemble
 from glassnet.nn.losses import CrossEntropy
-from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus
+from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus, SoftStep
 from glassnet.nn.more_losses import BinaryCrossEntropy, MeanSquaredError, SquaredError
 from glassnet.nn.more_optimizers import Muon, RMSProp
 from glassnet.nn.normalisation import BatchNorm, LayerNorm, RMSNorm
@@ -29,6 +29,7 @@ LAYERS = (
     SiLU(),
     GELU(),
     ExactGELU(),
+    SoftStep(),
     Exp(),
     Identity(),
     Dropout(),

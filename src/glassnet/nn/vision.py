@@ -9,6 +9,7 @@ from glassnet.compute import Array, Shape
 from glassnet.errors import InputError
 from glassnet.nn.activations import Activation, Sigmoid
 from glassnet.nn.images import rows
+from glassnet.nn.intervals import Interval, one_valley
 from glassnet.nn.layer import Layer
 
 
@@ -31,6 +32,9 @@ class Scale(Layer):
 
     def forward(self, X: Array, gamma: Array, beta: Array | int = 0) -> Array:
         return gamma * X + beta
+
+    def bounds(self, X: Interval, gamma: Array, beta: Array | int = 0) -> Interval:
+        return Interval.around(gamma * X.centre + beta, np.abs(gamma) * X.radius)
 
     def backward(self, dY: Array, gamma: Array) -> Array:
         return dY * gamma
@@ -59,6 +63,8 @@ class ExactGELU(Activation):
 
     def forward(self, X: Array) -> Array:
         return X * self.gate(X)
+
+    bounds, lowest_at = one_valley, -0.751791525
 
     def backward(self, X: Array, Y: Array, dY: Array) -> Array:
         gate = self.gate(X)

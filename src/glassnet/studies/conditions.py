@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 from glassnet.data.dataset import Dataset
 from glassnet.errors import InputError, unknown
 from glassnet.model.registry import Plugins, parse
-from glassnet.perturb.attacks import FGSM, PGD, Attack
+from glassnet.perturb.attacks import ATTACKS, Attack
 from glassnet.perturb.battery import BATTERY
 from glassnet.perturb.compatibility import check_compatible
 from glassnet.perturb.corruptions import Corruption, Noise
 from glassnet.tasks import Task
 
 EPSILONS = (0.01, 0.03, 0.1, 0.2, 0.3)  # An attack's five severities.
-_ATTACKS = {"fgsm": FGSM, "pgd": PGD}
 
 
 class Test(NamedTuple):
@@ -44,7 +43,7 @@ def _test(stress: Any) -> Test:
 
 def _severities(given: Any, kind: Any, plugins: Plugins) -> list[Any]:
     """A bare name stands for all five severities."""
-    if kind is Attack and (attack := _ATTACKS.get(str(given).lower())):
+    if kind is Attack and (attack := ATTACKS.get(str(given).lower())):
         return [attack(epsilon) for epsilon in EPSILONS]
     stress = parse(given, kind, plugins)
     if isinstance(given, str) and not re.search("[:(]", given) and hasattr(stress, "severity"):
