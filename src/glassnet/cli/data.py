@@ -47,7 +47,7 @@ _OPTIONS = {
         "--header-row", metavar="N", help="The row with the columns' names, or 0 if there is none."
     ),
     "image_size": click.option(
-        "--image-size", metavar="N|HxW", help="Resize images to this. By default their common size, up to 64."
+        "--image-size", metavar="N|HxW", help="Resize images to this. By default a backbone's, or their own up to 64."
     ),
     "encoding": click.option(
         "--encoding", metavar="NAME", help="Of a text file that is not UTF-8, such as cp1252 or shift-jis."

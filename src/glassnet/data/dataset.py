@@ -21,7 +21,7 @@ from glassnet.data.preview import preview
 from glassnet.data.reading import NO_TEST, ReadOptions
 from glassnet.data.samples import Part, Request, Samples, with_own_labels
 from glassnet.data.scaling import Scaling
-from glassnet.data.schema import LABEL, Schema
+from glassnet.data.schema import LABEL, PICTURE, Schema
 from glassnet.data.split import Split, as_inputs
 from glassnet.data.table import Table
 from glassnet.data.tabular import TabularEncoder
@@ -179,7 +179,6 @@ def build_dataset(train: Samples, tests: Sequence[Part], request: Request, sourc
     whole, has_classes = _labelled_for(TASKS[task], whole), TASKS[task].has_classes
     white = train.schema.white or white_of(whole.inputs)
     schema = replace(train.schema, white=white, has_classes=has_classes, read_version=request.read_version)
-    schema = replace(schema, crop=request.crop)
     dataset = partial(Dataset, source=source, reading=request.options, task=task, schema=schema)
     if request.options.test == NO_TEST:
         notes.append(
@@ -208,6 +207,8 @@ def _task_of(whole: Split, schema: Schema, request: Request) -> str:
         return NextToken.name
     if len(schema.named(LABEL)) > 1 and np.isin(whole.labels, (0, 1)).all():
         return MultiLabel.name  # Even if no row has two, the answers are to go by the columns' names.
+    if schema.named(PICTURE) and request.read_version > 2:  # Such as ages, which pixels cannot tell from classes.
+        return task_for(whole.labels, is_named_for_classes(schema.label), np.zeros((len(whole), 1)))
     expects_classes = len(whole.inputs.shape) > 2 or is_named_for_classes(schema.label)
     return task_for(whole.labels, expects_classes, whole.inputs if request.read_version > 2 else None)
 

@@ -21,6 +21,7 @@ class Encoder(ABC):
     name: ClassVar[str]  # In saved files.
     has_columns: ClassVar[bool] = False  # Samples are rows of named cells, which noise and shuffling move whole.
     may_be_images: ClassVar[bool] = False  # Samples that have a height and a width are drawn as pictures.
+    is_pretrained: ClassVar[bool] = False  # It was not fitted to the data, so further training keeps it.
     is_pixels = False  # They have a fixed range, as corruptions and attacks need.
     high = 1.0  # The one number by which every input is divided.
 
@@ -38,7 +39,7 @@ class Encoder(ABC):
 
     def for_training_on(self, earlier: "Encoder") -> "Encoder":
         """The encoder with which to go on training a model that has learnt through `earlier`."""
-        return self
+        return earlier if earlier.is_pretrained else self
 
     # Shapes and names.
 

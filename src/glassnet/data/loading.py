@@ -12,7 +12,7 @@ from glassnet.data.dataset import Dataset, build_dataset
 from glassnet.data.readers import folders
 from glassnet.data.readers.formats import file_parts
 from glassnet.data.reading import ReadOptions
-from glassnet.data.samples import UNLABELLED, Part, Parts, Request, Samples, with_own_labels
+from glassnet.data.samples import UNLABELLED, Part, Parts, Request, Samples, SizeChoice, with_own_labels
 from glassnet.data.schema import Schema
 from glassnet.data.split import Split
 from glassnet.errors import InputError, unknown
@@ -32,13 +32,18 @@ def load_dataset(data: Any = "mnist", **settings: Any) -> Dataset:
     The settings are `test`, `label`, `task`, `columns`, `group`, `split`, `missing`, `header_row`, `image_size`,
     `encoding`, `decimal` and `sheet`.
     """
+    return read_dataset(data, settings)
+
+
+def read_dataset(data: Any, settings: dict[str, Any], size_for: SizeChoice | None = None) -> Dataset:
+    """`load_dataset`, with a way to choose the size of images once it is known what they are."""
     if strangers := [key for key in settings if key not in reading.KEYS]:
         raise unknown("setting", strangers[0], reading.KEYS)
     test = settings.pop("test", None)
     if isinstance(test, str) and not test:
         test = None
     is_untested = isinstance(test, str) and test == reading.NO_TEST
-    request = Request(ReadOptions(test if is_untested else _source(test), **settings))
+    request = Request(ReadOptions(test if is_untested else _source(test), **settings), size_for=size_for)
     parts = _parts(data, as_text=request.options.task == NextToken.name)
     if test is None or is_untested:
         tests = [partial(_read, parts[role]) for role in ("test", "validation") if role in parts]
@@ -123,6 +128,7 @@ def _labelled(samples: Samples, data: Any) -> Samples:
     if samples.labels is None:
         raise InputError(
             f"{data if isinstance(data, str | PathLike) else 'The data'} has no labels. A table needs a column of them "
-            "(--label), images a folder for each class, and an array a file of them (--label y.npy)."
+            "(--label), images a folder for each class or a table of file names and labels, and an array a file of "
+ "them (--label y.npy)."
         )
     return samples

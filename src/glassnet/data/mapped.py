@@ -1,4 +1,4 @@
-"""Images that stay in memory-mapped files. Splits are lists of their numbers, and only a batch is ever copied."""
+"""Images that stay in mapped files or large arrays. Splits are lists of their numbers, and only a batch is copied."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -62,9 +62,10 @@ class MappedImages(NDArrayOperatorsMixin):
             return np.concatenate([block[key] for block in blocks(self)]) if takes_all else self[:][key]
         numbers = self._numbers[key]
         images = np.empty((*numbers.shape, *self._files[0].shape[1:]), self.dtype)
-        for file, end in zip(self._files, self._ends, strict=True):
-            is_here = (end - len(file) <= numbers) & (numbers < end)
-            images[is_here] = file[numbers[is_here] - (end - len(file))]
+        owners = np.searchsorted(self._ends, numbers, side="right")
+        for owner in set(np.ravel(owners).tolist()):
+            file, is_here = self._files[owner], owners == owner
+            images[is_here] = file[numbers[is_here] - (self._ends[owner] - len(file))]
         return images.reshape(*numbers.shape, *self.shape[1:])
 
     def select(self, chosen: slice | Array) -> "MappedImages":

@@ -18,11 +18,11 @@ def shared_samples(train: Any, test: Any) -> int:
         rows = np.column_stack([both.cells, *(hashes >> 11 for hashes in both.identities.values())])  # Exact as floats.
         train, test = np.split(rows, [len(train)])
     dtype = np.result_type(train.dtype, test.dtype)
-    known, asked = (np.sort(_hashes(each.reshape(len(each), -1), dtype)) for each in (train, test))
+    known, asked = (np.sort(row_hashes(each.reshape(len(each), -1), dtype)) for each in (train, test))
     return int(np.count_nonzero(known[np.searchsorted(known, asked) % len(known)] == asked))
 
 
-def _hashes(rows: Array, dtype: np.dtype) -> Array:
+def row_hashes(rows: Array, dtype: np.dtype) -> Array:
     """A random weighted sum of each row's bytes, four at a time where they can be, in 64 bits."""
     size = rows.shape[1] * dtype.itemsize
     word = np.dtype("u4" if size % 4 == 0 else "u1")

@@ -12,6 +12,7 @@ from glassnet.data.samples import Request, Samples
 from glassnet.errors import InputError
 
 FEWEST_PIXELS = 64
+PHOTO_SIDE = 120  # Pixels. Colour images of about this size and more are taken for photographs.
 DARK = 0.25  # A background is dark if it lies in this lowest share of the pixels' range.
 _IMAGE_RATIO = 0.8  # Rows are images if vertical neighbours differ by less than this share of what distant pixels do.
 
@@ -56,6 +57,10 @@ def _square_side(count: int) -> int:
         if channels * side * side == count:
             return side
     return 0
+
+
+def are_photos(shape: Shape) -> bool:
+    return len(shape) == 3 and shape[2] == 3 and math.sqrt(shape[0] * shape[1]) >= PHOTO_SIDE
 
 
 def as_square(shape: Shape) -> Shape:
@@ -117,6 +122,7 @@ def shaped(samples: Samples, request: Request, keeps_rows: bool = False) -> Samp
         inputs = _as_images(inputs, tuple(schema.pixel_shape), schema.has_planes)
     if request.schema is None and inputs.ndim > 2:
         schema = replace(schema, pixel_shape=inputs.shape[1:])
+        request.choose_size(lambda: inputs.dtype == np.uint8 and are_photos(inputs.shape[1:]))
     size = request.shape[:2] if request.schema else request.options.size
     if size and inputs.shape[1:] == tuple(schema.pixel_shape) and inputs.shape[1:3] != size:
         from glassnet.data.stacking import resized

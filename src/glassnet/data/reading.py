@@ -33,7 +33,6 @@ class ReadOptions:
     missing: tuple[str, ...] = ()
     header_row: str = ""
     image_size: str = ""
-    image_crop: str = ""  # Not a flag. A backbone sets it.
     encoding: str = ""
     decimal: str = ""
     sheet: str = ""
@@ -49,8 +48,6 @@ class ReadOptions:
             raise InputError(f"--header-row is a row's number from 1, or 0 for no header, not {self.header_row!r}.")
         if self.read_version not in ("", "2", str(READ_VERSION)):
             raise InputError(f"read_version is 2 or {READ_VERSION}, not {self.read_version!r}.")
-        if not re.fullmatch(r"|0|1(\.0*)?|0?\.[1-9]\d*", self.image_crop):
-            raise InputError(f"image_crop is a share from 0.1 to 1, or 0 to stretch, not {self.image_crop!r}.")
         if self.task not in ("", *TASKS):
             raise unknown("task", self.task, TASKS)
         if self.decimal not in ("", ".", ","):
@@ -87,8 +84,6 @@ KEYS = tuple(each.name for each in fields(ReadOptions))
 def _text(key: str, value: Any) -> str:
     if key == "image_size" and isinstance(value, list | tuple):
         return "x".join(map(str, value))
-    if key == "image_crop" and isinstance(value, float):
-        return repr(value).removesuffix(".0")
     if not isinstance(value, str | int | PathLike | None):
         raise InputError(f"{key} must be text, not {type(value).__name__}.")
     return "" if value is None else str(value)

@@ -1,7 +1,7 @@
 """The readers' interface: a `Request` goes in, and `Samples` come out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from glassnet.compute import Array, Shape
@@ -12,6 +12,8 @@ from glassnet.tasks import TASKS
 
 MOST_BYTES = 16 << 30  # Of samples, in memory.
 MOST_COLUMNS = 200_000
+
+SizeChoice = Callable[[bool], Shape]  # From whether images are photographs, their (height, width), or () for the usual.
 
 
 @dataclass
@@ -24,6 +26,12 @@ class Request:
     needs_labels: bool = True
     notes: list[str] = field(default_factory=list)
     other_reading: str = ""  # Set by a reader that had to guess what the file is, for any later error to offer.
+    size_for: SizeChoice | None = None
+
+    def choose_size(self, are_photos: Callable[[], bool]) -> None:
+        """For training images of no given size. The size joins the options, so the data can be read again alike."""
+        if self.size_for and not (self.schema or self.options.size) and (size := self.size_for(are_photos())):
+            self.options = replace(self.options, image_size=f"{size[0]}x{size[1]}")
 
     @property
     def read_version(self) -> int:
@@ -32,7 +40,7 @@ class Request:
 
     @property
     def crop(self) -> float:
-        return self.schema.crop if self.schema else float(self.options.image_crop or 0)
+        return self.schema.crop if self.schema else 0.0
 
     @property
     def reconstructs(self) -> bool:

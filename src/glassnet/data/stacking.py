@@ -1,20 +1,22 @@
 """Many pictures as one array on one scale, resized as they are read."""
 
 import math
-import os
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from glassnet.compute import Array, thread_count
+from glassnet.data.mapped import MappedImages
 from glassnet.data.pictures import decode_picture, in_8_bits, no_size_warning, open_picture
+from glassnet.data.pixels import PHOTO_SIDE, are_photos
 from glassnet.data.samples import MOST_BYTES, Request
 from glassnet.display import counted
 from glassnet.errors import InputError
@@ -22,7 +24,8 @@ from glassnet.errors import InputError
 LONGEST_SIDE = 64  # Unless the user asks for another size.
 MOST_UNREADABLE = 0.1  # The share of training pictures that may be left out.
 _LOOKED_AT, _CHUNK = 40, 1000
-_CHUNK_PIXELS = 1 << 24
+_CHUNK_PIXELS = 1 << 21
+_COPIED_BYTES = 200 << 20  # More images than this stay in their chunks, and a split is only a list of their numbers.
 _DRAFT_MARGIN = 1.4  # A JPEG is decoded at no less than this many times the size to which it is resized.
 _LONGEST = 4  # Times its middle. The rest of a panorama is cut off before the resizing, and not after it.
 _LARGE_FILE = 10_000  # Bytes.
@@ -54,6 +57,7 @@ def stack_pictures(sources: Sequence[Source], request: Request) -> tuple[Array, 
     if request.schema is not None and len(request.shape) not in (2, 3):
         raise InputError("These are images, but the model learnt from rows of numbers.")
     some = sources[:: math.ceil(len(sources) / _LOOKED_AT)]
+    request.choose_size(lambda: _are_photos(some))
     size = request.shape[:2] or request.options.size or _common_size(some)
     channels = math.prod(request.shape[2:]) if request.shape else 0  # With 0, the pictures decide.
     if channels not in (0, 1, 3):
@@ -69,7 +73,9 @@ def stack_pictures(sources: Sequence[Source], request: Request) -> tuple[Array, 
     channels = channels or max(chunk.images.shape[3] for chunk in chunks)
     blocks = [_rescaled(chunk.images, chunk.white, white) for chunk in chunks]
     _check_room(len(sources), size[0] * size[1] * channels * max(block.itemsize for block in blocks))
-    images = np.concatenate([np.broadcast_to(block, (len(block), *size, channels)) for block in blocks])
+    blocks = [np.broadcast_to(block, (len(block), *size, channels)) for block in blocks]
+    is_large = sum(block.nbytes for block in blocks) > _COPIED_BYTES
+    images: Any = MappedImages(blocks) if is_large else np.concatenate(blocks)
     shape = request.shape or (size if channels == 1 else (*size, channels))
     return images.reshape(-1, *shape), np.delete(np.arange(len(sources)), list(faults)), white
 
@@ -94,6 +100,17 @@ def _allow_unreadable(faults: list[str], count: int, request: Request) -> None:
     request.notes.append(f"Left out {counted(len(faults), 'unreadable image')}. {' '.join(faults[:3])}")
 
 
+def _are_photos(sources: Sequence[Source]) -> bool:
+    """Whether most of the pictures are large, and some are in colour."""
+    large, has_colour = [], False
+    for source in sources:
+        with suppress(InputError, OSError):
+            picture = open_picture(source, least_side=PHOTO_SIDE)
+            large.append(are_photos((picture.height, picture.width, 3)))
+            has_colour = has_colour or bool(np.ptp(np.atleast_3d(picture), axis=2).any())
+    return has_colour and 2 * sum(large) > len(large)
+
+
 def _common_size(sources: Sequence[Source]) -> tuple[int, ...]:
     """The size that most of the pictures have, or else the median, and no longer than `LONGEST_SIDE`."""
     sizes = []
@@ -107,7 +124,7 @@ def _common_size(sources: Sequence[Source]) -> tuple[int, ...]:
 
 def _decode_all(sources: Sequence[Source], some: Sequence[Source], form: _Form) -> list[_Chunk]:
     """Large files are decoded on threads, as Pillow releases the GIL. A small file's time goes in Python itself."""
-    usual = statistics.median(len(each) if isinstance(each, bytes) else os.lstat(each).st_size for each in some)
+    usual = statistics.median(map(_byte_count, some))
     step = min(_CHUNK, 1 + _CHUNK_PIXELS // math.prod(form.size), math.ceil(len(sources) / thread_count()))
     starts = range(0, len(sources), step)
     groups = [sources[start : start + step] for start in starts]
@@ -116,6 +133,12 @@ def _decode_all(sources: Sequence[Source], some: Sequence[Source], form: _Form) 
         with ThreadPoolExecutor(thread_count()) as pool:
             return list(pool.map(decode, groups, starts))
     return list(map(decode, groups, starts))
+
+
+def _byte_count(source: Source) -> int:
+    with suppress(OSError):  # A file that is missing is reported when it is decoded.
+        return len(source) if isinstance(source, bytes) else Path(source).stat().st_size
+    return 0
 
 
 def _decode(sources: Sequence[Source], start: int, form: _Form) -> _Chunk:
@@ -129,8 +152,10 @@ def _decode(sources: Sequence[Source], start: int, form: _Form) -> _Chunk:
             picture = picture if keeps_depth else in_8_bits(picture)
             pictures.append(fitted(picture, size, crop))
             whites.append(_WHITES[picture.mode])
-        except (InputError, OSError) as error:
+        except InputError as error:
             faults[number] = str(error)
+        except OSError as error:
+            faults[number] = f"{name}: {error.strerror or error}."
     mode = "L" if channels == 1 or all(each.mode != "RGB" for each in pictures) else "RGB"
     white = _deepest(set(whites))
     if white == _WHITES["L"]:

@@ -15,7 +15,7 @@ from glassnet.nn.inference import check_parameters
 
 def export(model: Model, path: str | Path) -> None:
     """Writes the whole model to an .onnx file, or the arrays of `to_weights` to an .npz file."""
-    path = Path(path)
+    model, path = model.whole, Path(path)
     if path.suffix.lower() not in (".onnx", ".npz"):
         raise InputError(f"Cannot tell which format {path} is to have. End its name in .onnx or .npz.")
     if path.suffix.lower() == ".npz":

@@ -17,6 +17,7 @@ from glassnet.nn.dense import Dense, Linear
 from glassnet.nn.dropout import Dropout
 from glassnet.nn.embedding import Embedding, Positions, Unembedding
 from glassnet.nn.ensemble import Ensemble
+from glassnet.nn.frozen import Frozen
 from glassnet.nn.layer import BoundLayer, arguments_of
 from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus, SoftStep
 from glassnet.nn.network import Network
@@ -172,7 +173,7 @@ LAYERS: dict[type, Callable[..., str]] = {
     Exp: _plain("Exp"),
     Residual: lambda graph, layer, X, body, shortcut=None: graph("Add", shortcut(X) if shortcut else X, body(X)),
     Ensemble: lambda graph, layer, X, members: graph("Mean", *(member(X) for member in members)),
-    **dict.fromkeys((Sequential, Shared, Repeat, Attention), _sequential),
+    **dict.fromkeys((Sequential, Shared, Frozen, Repeat, Attention), _sequential),
     **dict.fromkeys((Identity, Dropout, Flatten, Reshape), lambda graph, layer, X: X),
 }
 

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -22,7 +22,7 @@ from glassnet.data.schema import CATEGORY, TEXT, Schema
 from glassnet.data.split import Split
 from glassnet.data.table import Table
 from glassnet.errors import InputError
-from glassnet.model import storage
+from glassnet.model import features, storage
 from glassnet.model.codes import code_position, decoder
 from glassnet.model.history import History
 from glassnet.nn import inference
@@ -97,6 +97,23 @@ class Model:
     @property
     def parameters(self) -> NamedArrays:
         return self.network.parameters
+
+    @property
+    def whole(self) -> "Model":
+        """With the layers of any backbone that serves as its encoder put before its own, as one network."""
+        if not isinstance(self.encoder, features.Features):
+            return self
+        return replace(self, network=self.encoder.before(self.network), encoder=self.encoder.pixels, start={})
+
+    def head(self) -> "Model":
+        """A copy of the layers after any frozen backbone, with that as its encoder. It gives the same answers.
+
+        It keeps each sample's features, and so is quick to ask again about the same samples.
+        """
+        if not features.has_backbone(self.network):
+            return self
+        encoder, network = features.split(self.network, self.encoder)
+        return replace(self, network=network, encoder=encoder, start={})
 
     def probabilities(self, inputs: Any) -> Array:
         """A column for each of `classes`, or for each yes/no label."""
@@ -272,7 +289,8 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """Writes one safetensors file, which `load` opens."""
-        storage.write(Path(path), storage.Contents(self.network, self.task, self.encoder, self.schema, self.start))
+        whole = self.whole
+        storage.write(Path(path), storage.Contents(whole.network, self.task, whole.encoder, self.schema, whole.start))
 
 
 def _is_finite(values: Array) -> bool:

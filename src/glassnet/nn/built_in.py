@@ -8,6 +8,7 @@ from glassnet.nn.dense import Dense, Linear
 from glassnet.nn.dropout import Dropout
 from glassnet.nn.embedding import Embedding, Positions, Unembedding
 from glassnet.nn.ensemble import Ensemble
+from glassnet.nn.frozen import Frozen
 from glassnet.nn.losses import CrossEntropy
 from glassnet.nn.more_activations import ELU, GELU, Exp, Identity, LeakyReLU, SiLU, Softplus, SoftStep
 from glassnet.nn.more_losses import BinaryCrossEntropy, MeanSquaredError, SquaredError
@@ -64,6 +65,7 @@ LAYERS = (
     Residual(BatchNorm(), Tanh()),
     Residual(Dense(4), Tanh(), shortcut=Dense(4)),
     Repeat(2, Dense(4), Tanh()),
+    Frozen(Dense(4), Tanh()),
     Shared("name", Dense(4)),
     Ensemble(2, Dense(4), Tanh()),
 )

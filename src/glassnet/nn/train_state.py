@@ -11,6 +11,7 @@ from glassnet.compute import Batch, NamedArrays, Stateful, jit
 from glassnet.errors import unknown
 from glassnet.nn import user_code
 from glassnet.nn.binding import BoundNetwork
+from glassnet.nn.frozen import frozen_parameters
 from glassnet.nn.numerical import numerical_gradients
 from glassnet.nn.optimizers import Optimizer
 from glassnet.nn.train_step import train_step, update
@@ -34,8 +35,8 @@ def _update(
 class TrainState(Stateful):
     """A network and its optimizer, with the optimizer's `moments` and the number of `steps` taken.
 
-    `freeze` names the parameters that are to stay as they are, such as ["W1", "b1"]. With the `precision`
-    "bfloat16", a step's large products round their factors to that type, on a CPU where that is quicker.
+    `freeze` names the parameters that are to stay as they are, such as ["W1", "b1"], as those in a `Frozen` do. With
+    the `precision` "bfloat16", a step's large products round their factors to that type, where that is quicker.
     """
 
     by_precision = compiled_steps(train_step)
@@ -54,6 +55,7 @@ class TrainState(Stateful):
         if strangers := [name for name in frozen if name not in network.parameters]:
             raise unknown("parameter to freeze", strangers[0], network.parameters)
         self.network, self.precision = network, precision
+        frozen += frozen_parameters(network)
         self.trainable = tuple(name for name in network.parameters if name not in frozen)
         self.hidden = _hidden_weights(network)
         self.moments = {name: NamedArrays(network.parameters.layout) for name in optimizer.moments}

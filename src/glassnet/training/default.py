@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from glassnet.data.dataset import Dataset
-from glassnet.training import language
+from glassnet.training import language, photos
 from glassnet.training.batches import steps_per_epoch
 from glassnet.training.recipe import Recipe, load_recipe
 
 AUTO = "auto"
+NETWORK_KEYS = {"layers", "hidden", "activation", "init", "dropout", "input_dropout", "ensemble"}
 BRIGHTNESS = 600  # The sum of an image's inputs up to which `mlp`'s rate suits it. MNIST's is about 100.
 CALIBRATED = 3000  # With fewer images than this, holding some out to fit a temperature costs more than it gains.
 FEWEST_AUTOENCODER_STEPS = 600
@@ -23,15 +24,21 @@ MOST_INPUTS = 6000  # With more, an ensemble takes too long.
 def default_recipe(dataset: Dataset, hidden: Any = None, backbone: str = "") -> Recipe:
     """A table gets an ensemble, unless `hidden` gives the widths that will be used. Images get one network.
 
-    A text gets `gpt`, or with a `backbone`, `fine-tune`.
+    A text gets `gpt`, or with a `backbone`, `fine-tune`. Images with one get `head`, and with "none", `photo-cnn`.
     """
     return default_for(dataset, {"backbone": backbone} | ({} if hidden is None else {"hidden": hidden}))
 
 
 def default_for(dataset: Dataset, keys: Mapping[str, Any]) -> Recipe:
     """The default recipe to which these keys will be applied. Those that describe one network get one."""
+    backbone = keys.get("backbone", "")
+    has_backbone = backbone not in ("", "none")
     if dataset.fitted_task.has_context:
-        return language.default_recipe(dataset, keys.get("backbone", ""))
+        return language.default_recipe(dataset, has_backbone)
+    if has_backbone:
+        return photos.head_recipe(dataset, keys)
+    if backbone and photos.suits_convolutions(dataset) and not keys.keys() & NETWORK_KEYS:
+        return photos.scratch_recipe(dataset)
     if dataset.fitted_task.labels_are_inputs:
         return _autoencoder(dataset, keys.get("hidden"))
     is_table = dataset.encoder.has_columns

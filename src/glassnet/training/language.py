@@ -9,7 +9,6 @@ from glassnet.data.dataset import Dataset
 from glassnet.display import listed
 from glassnet.errors import InputError
 from glassnet.model.language import LanguageModel
-from glassnet.model.loading import load
 from glassnet.model.model import Model
 from glassnet.nn.binding import input_kind
 from glassnet.nn.containers import Sequential, Shared
@@ -23,9 +22,9 @@ MOST_EPOCHS = 5  # With many more passes over a short text, a network learns it 
 FEWEST_STEPS = 30
 
 
-def default_recipe(dataset: Dataset, backbone: str = "") -> Recipe:
+def default_recipe(dataset: Dataset, has_backbone: bool = False) -> Recipe:
     """With fewer steps for a short text."""
-    recipe = load_recipe("fine-tune" if backbone else "gpt")
+    recipe = load_recipe("fine-tune" if has_backbone else "gpt")
     assert recipe.steps and recipe.context and isinstance(recipe.eval_every, int)
     steps = max(FEWEST_STEPS, MOST_EPOCHS * len(dataset.train) // (recipe.batch_size * recipe.context))
     share = min(1, steps / recipe.steps)
@@ -34,21 +33,11 @@ def default_recipe(dataset: Dataset, backbone: str = "") -> Recipe:
 
 
 def starting_point(recipe: Recipe, dataset: Dataset, given: Network | Model | None) -> Network | Model | None:
-    """The network or the model to train on a text. For other data, whatever was `given`."""
+    """The network or the model to train on a text: the one that is `given`, or else a new one."""
     if not dataset.fitted_task.has_context:
-        if recipe.context or recipe.backbone:
-            key = "backbone" if recipe.backbone else "context"
-            raise InputError(
-                f"A recipe with a {key} is for text, and this data is for {dataset.task}. "
-                "Choose another --recipe, or for a text file give --task text."
-            )
         return given
     if recipe.augmentation or recipe.ensemble:
         raise InputError("This data is a text, so the recipe can have no augmentation and no ensemble.")
-    if given is None and recipe.backbone:
-        given = load(recipe.backbone)
-        if not isinstance(given, LanguageModel):
-            raise InputError(f"The backbone {recipe.backbone} is not a model of text.")
     if isinstance(given, LanguageModel):
         if unknown := given.encoder.unknown_in(str(dataset.train)):
             message = f"The model has no tokens for {listed(map(repr, unknown))}, so it cannot learn to write those."

@@ -99,6 +99,16 @@ class Run:
         return model
 
     @cached_property
+    def head(self) -> Model:
+        """`model.head()`, which the diagnoses and the report share, so that a backbone sees each photo once."""
+        return self.model.head()
+
+    def reuse_features(self, trained: Model) -> None:
+        """`trained` is this run's model as training left it, perhaps with the features that were found then."""
+        if trained.encoder.is_pretrained:
+            self.head = trained
+
+    @cached_property
     def dataset(self) -> Dataset:
         """The clean data that it was trained and tested on."""
         return self.recipe.splits_of(self.whole_dataset)

@@ -11,6 +11,8 @@ from glassnet.data import reading as readings
 from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset, locate
 from glassnet.errors import DivergedError, InputError
+from glassnet.model.backbones import is_remote
+from glassnet.model.model import Model
 from glassnet.model.registry import Plugins
 from glassnet.tasks import TASKS
 from glassnet.training import checkpoint
@@ -20,6 +22,7 @@ from glassnet.training.loop import Step
 from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.results import advice_after_training, results_of
 from glassnet.training.run import CHECKPOINT, Run, code_fingerprints, latest_unfinished, new_folder
+from glassnet.training.starting import NONE, BackboneChoice
 from glassnet.training.trainer import Trainer
 
 CHECKPOINT_SECONDS = 2.0
@@ -68,17 +71,21 @@ def train(
     if given is None and not chosen.data:
         raise InputError("This recipe was used on arrays, and names no data. Give the data to train on.")
     with compute.threads(threads):
-        dataset = given or load_dataset(chosen.data, **chosen.reading.keys())
+        choice = BackboneChoice(chosen, base == AUTO, changes, plugins)
+        dataset = given or choice.read(chosen)
+        changes |= choice.keys_for(dataset)
         if base == AUTO:
             chosen = _changed(default_for(dataset, changes), changes, plugins, locates=given is None)
-        trainer = Trainer(chosen, dataset)
+        chosen = chosen.with_keys({"image_size": dataset.reading.image_size})
+        trainer = Trainer(*choice.start(chosen, dataset))
         if chosen.own_parts:
             trainer.dry_run()
-        run = Run(out or new_folder(_name_of(base, dataset)), plugins, dataset)
+        run = Run(out or new_folder(_name_of(base, chosen, dataset)), plugins, dataset)
         with run.writing(overwrite) as new:
             new.begin(trainer.recipe, dataset, compute.thread_count())
             _save_checkpoint(new, trainer)
-            _complete(new, trainer, watcher)
+            model = _complete(new, trainer, watcher)
+    run.reuse_features(model)
     return run
 
 
@@ -96,8 +103,8 @@ def _changed(base: Recipe | str | Path, changes: Mapping[str, Any], plugins: Plu
     recipe = (base if isinstance(base, Recipe) else load_recipe(base, plugins)).with_keys(changes, plugins)
     paths = {"data": recipe.data, "test": recipe.reading.test} if locates else {}
     recipe = recipe.with_keys({key: locate(path) for key, path in paths.items() if path not in ("", readings.NO_TEST)})
-    if recipe.backbone:
-        recipe = recipe.with_keys({"backbone": "" if recipe.backbone == "none" else locate(Path(recipe.backbone))})
+    if recipe.backbone and not is_remote(recipe.backbone):
+        recipe = recipe.with_keys({"backbone": "" if recipe.backbone == NONE else locate(Path(recipe.backbone))})
     recipe.to_toml()  # What cannot be saved is refused before any training.
     return recipe
 
@@ -111,7 +118,8 @@ def _resume(place: Run, recipe: Recipe, threads: int | None, watcher: Watcher) -
         if run.is_finished:
             return
         with compute.threads(run.record["threads"]):
-            trainer = Trainer(recipe, run.whole_dataset)
+            choice = BackboneChoice(recipe, False, {}, run.plugins)
+            trainer = Trainer(*choice.start(recipe, run.whole_dataset))
             if recipe.own_parts:
                 trainer.dry_run()  # As before the fingerprints were taken, as it may change what they cover.
             _check_code(run, trainer.recipe)
@@ -140,24 +148,26 @@ def _check_code(run: Run, recipe: Recipe) -> None:
         )
 
 
-def _name_of(recipe: Recipe | str | Path, dataset: Dataset) -> str:
+def _name_of(recipe: Recipe | str | Path, chosen: Recipe, dataset: Dataset) -> str:
     if isinstance(recipe, Recipe):
         return "run"
     if recipe == AUTO:
         task = dataset.fitted_task
-        return "gpt" if task.has_context else "autoencoder" if task.labels_are_inputs else "mlp"
+        if task.has_context or task.labels_are_inputs:
+            return "gpt" if task.has_context else "autoencoder"
+        return "photos" if chosen.backbone or (chosen.layers and chosen.augmentation) else "mlp"
     return Path(recipe).stem
 
 
-def _complete(run: Run, trainer: Trainer, watcher: Watcher) -> None:
+def _complete(run: Run, trainer: Trainer, watcher: Watcher) -> Model:
     try:
-        _train_and_save(run, trainer, watcher)
+        return _train_and_save(run, trainer, watcher)
     except DivergedError as error:
         run.note(diverged=str(error))
         raise
 
 
-def _train_and_save(run: Run, trainer: Trainer, watcher: Watcher) -> None:
+def _train_and_save(run: Run, trainer: Trainer, watcher: Watcher) -> Model:
     resumed_from, due = trainer.state.steps, time.monotonic() + CHECKPOINT_SECONDS
     is_failing = False
     with deferred_interrupt() as interrupted:
@@ -168,7 +178,7 @@ def _train_and_save(run: Run, trainer: Trainer, watcher: Watcher) -> None:
                 due = began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / CHECKPOINT_COST)
                 if interrupted:
                     raise KeyboardInterrupt
-    _finish(run, trainer, resumed_from)
+    return _finish(run, trainer, resumed_from)
 
 
 def _save_checkpoint(run: Run, trainer: Trainer, quietly: bool = False) -> bool:
@@ -195,7 +205,7 @@ def save_trainer(trainer: Trainer, dataset: Dataset, name: str) -> Run:
     return run
 
 
-def _finish(run: Run, trainer: Trainer, resumed_from: int) -> None:
+def _finish(run: Run, trainer: Trainer, resumed_from: int) -> Model:
     model = trainer.finish()
     results = results_of(
         trainer.latest,
@@ -208,3 +218,4 @@ def _finish(run: Run, trainer: Trainer, resumed_from: int) -> None:
         temperature=trainer.temperature,
     )
     run.end(model, trainer.latest.get("test"), results)
+    return model

@@ -33,7 +33,11 @@ if TYPE_CHECKING:
     metavar="NAME|FILE.toml",
     help="auto (the default), mlp, cnn and others, or your own.",
 )
-@click.option("--backbone", metavar="RUN", help="A language model to train further, in place of new layers.")
+@click.option(
+    "--backbone",
+    metavar="NAME|RUN|none",
+    help="A trained model to build on, such as microsoft/resnet-18. Photos get one by default.",
+)
 @click.option("--hidden", metavar="300,100", help="The hidden layers' widths.")
 @click.option("--activation", metavar="NAME", help="relu, leaky-relu, sigmoid, tanh, gelu and others.")
 @click.option("--steps", metavar="N", help="Train for this many batches.")
@@ -99,7 +103,7 @@ def train(
         say("Stopped. Give the same command with --resume to go on.")
         sys.exit(130)
     results = run.results
-    print(json.dumps(results | {"run": str(run.folder)}) if as_json else _summary(results, run.model.task), flush=True)
+    print(json.dumps(results | {"run": str(run.folder)}) if as_json else _summary(results, run.head.task), flush=True)
     _say_diagnoses(run)
     page = None if no_report else draw_safely(run)
     if not as_json:
@@ -112,7 +116,7 @@ def _say_diagnoses(run: "Run") -> None:
     from glassnet.training.splits import learnt_from
 
     try:
-        found = diagnose(run.model, learnt_from(run.recipe, run.dataset), run.dataset.test, run.recipe.optimizer)
+        found = diagnose(run.head, learnt_from(run.recipe, run.dataset), run.dataset.test, run.recipe.optimizer)
     except (InputError, OSError) as error:  # A finished run can be resumed after its data has gone.
         say(f"The run could not be diagnosed: {error}")
         return

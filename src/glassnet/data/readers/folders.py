@@ -12,6 +12,8 @@ from glassnet.data.samples import Parts, Request, Samples
 from glassnet.display import listed
 from glassnet.errors import InputError
 
+_PICTURES = re.compile("image|img|photo|picture|jpe?g|png", re.IGNORECASE)  # In the name of a folder that is no class.
+
 
 def parts(folder: Path, classes: tuple[str, ...] = ()) -> Parts:
     """`classes` name the numbers in IDX files."""
@@ -24,6 +26,8 @@ def parts(folder: Path, classes: tuple[str, ...] = ()) -> Parts:
     others = [each for each in entries if not PICTURE_FILE.search(each.name)]
     files = [Path(each) for each in others if each.is_file() and is_named_as_data(each.name)]
     has_pictures = len(others) < len(entries)
+    if found := _table_of_pictures(folder, files, inner, has_pictures):
+        return found
     if found := _by_role(inner, _part_folder):
         return found
     if len(inner) < 2 and (found := _parts_among(files, folder, may_guess=not (inner or has_pictures))):
@@ -33,6 +37,36 @@ def parts(folder: Path, classes: tuple[str, ...] = ()) -> Parts:
     from glassnet.data.readers import images
 
     return images.parts(folder)
+
+
+def _table_of_pictures(folder: Path, files: list[Path], inner: list[Path], has_pictures: bool) -> Parts:
+    """Kaggle's layout: pictures in no class's folder, and a table of their labels."""
+    tables = [path for path in files if path.suffix.lower() not in (".txt", ".npy", ".npz")]
+    tables = [path for path in tables if "submission" not in path.name.lower()]
+    flat = list(filter(_holds_pictures, inner)) if tables else []
+    are_classes = len(flat) > 1 and not all(role_of(path.name) or _PICTURES.search(path.name) for path in flat)
+    is_only_test = bool(flat) and all(role_of(path.name) == "test" for path in flat)
+    if not tables or not (flat or has_pictures) or are_classes or is_only_test:
+        return {}
+    tests = {"test": partial(_part_folder, [path]) for path in flat if role_of(path.name) == "test"}
+    if found := _by_role(tables, _part_files):
+        return tests | found
+    labelled = [path for path in tables if "label" in path.name.lower()] or tables
+    return {"train": partial(_labelled_pictures, labelled, folder)} | tests
+
+
+def _holds_pictures(folder: Path) -> bool:
+    entries = visible(folder)
+    if len(entries) == 1 and entries[0].name == folder.name and entries[0].is_dir():  # As archives often unpack.
+        entries = visible(entries[0].path)
+    return any(PICTURE_FILE.search(each.name) for each in entries)
+
+
+def _labelled_pictures(tables: list[Path], folder: Path, request: Request) -> Samples:
+    """Without labels, it is only a folder of pictures, whatever tables have been put in it."""
+    from glassnet.data.readers import images
+
+    return _part_files(tables, request) if request.needs_labels else images.parts(folder)["train"](request)
 
 
 def _by_role(paths: list[Path], part: Callable[[list[Path], Request], Samples]) -> Parts:

@@ -1,6 +1,7 @@
 """From a grid of cells to samples."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -18,9 +19,10 @@ from glassnet.data.tables.label import check_no_gap_marker, clear_label, find_la
 from glassnet.data.tables.leaks import asked_group, check_no_copy, find_groups, group_column, is_named_for_groups
 from glassnet.data.tables.matching import match
 from glassnet.data.tables.numbers import NumberReader, with_plain_digits
+from glassnet.data.tables.picture_names import named_pictures
 from glassnet.data.tables.pixel_columns import full_rows, pixel_schema
 from glassnet.data.tables.values import TableReader
-from glassnet.display import counted
+from glassnet.display import counted, listed
 from glassnet.errors import InputError
 
 
@@ -31,12 +33,15 @@ def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samp
         dict.fromkeys(value for value in options.missing + (known.missing if known else ()) if value != "none")
     )
     grid = without(with_plain_digits(grid) if request.read_version > 2 else grid, missing)
+    named = None if picture else named_pictures(grid, request)
+    picture = named.column if named else picture
     kinds = {picture: PICTURE} if picture else {}
     if known is None:
         grid = grid.trimmed()
-        names = find_labels(grid, request) if labels is None and request.needs_labels else []
+        names = _label_names(grid, picture, request) if labels is None and request.needs_labels else []
     elif picture:
         names = [name for name in known.labels if name in grid.names] or list(filter(None, [clear_label(grid)]))
+        names = names or (_label_names(grid, picture, request) if request.needs_labels and len(grid.names) > 1 and not known.labels else [])
     else:
         grid, kinds = match(grid, known, request)
         names = [name for name in known.labels if kinds.get(name) == LABEL] or Schema(kinds).named(LABEL)
@@ -50,6 +55,7 @@ def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samp
             left_out = grid.rows[~is_labelled]
             request.notes.append(f"Left out {counted(len(left_out), 'row')} with no label, from row {left_out[0]:,}.")
             grid = grid.where(is_labelled)
+            named = named and named._replace(paths=list(compress(named.paths, is_labelled)))
             numbers = NumberReader(grid, request)
         if known is None and "none" not in options.missing:
             for name, column in zip(names, labels.reshape(len(labels), -1).T, strict=True):
@@ -68,7 +74,15 @@ def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samp
     )
     if picture:
         groups = None if known else find_groups(grid, asked_group(grid, request), {}, {}, request)
-        return _pictures(grid.cells[picture], schema, labels, groups, request)
+        if request.needs_labels and labels is None:
+            return UNLABELLED
+        samples = _pictures(named.paths if named else _contents(grid.cells[picture]), schema, labels, groups, request)
+        if named and known is None and (unused := [name for name in grid.names if name not in kinds]):
+            request.notes.append(
+                f"Learnt from the pictures that {picture} names, and not from {listed(unused)}. "
+                f'To learn from the table instead, give --column "{picture}=drop".'
+            )
+        return samples._replace(ids=(picture, named.names)) if named and not request.needs_labels else samples
     if known is not None:
         return _samples(grid, schema, labels, request, numbers)
     group = asked_group(grid, request)
@@ -115,13 +129,22 @@ def _picture_column(grid: Grid) -> str:
     return ""
 
 
+def _label_names(grid: Grid, picture: str, request: Request) -> list[str]:
+    """Beside a column of pictures, an only other column is the label, whatever it is called."""
+    others = [name for name in grid.names if name != picture]
+    return others if picture and len(others) < 2 and not request.options.label else find_labels(grid, request)
+
+
+def _contents(column: pl.Series) -> list[bytes]:
+    return (column.struct.field("bytes") if column.dtype == pl.Struct else column).fill_null(b"").to_list()
+
+
 def _pictures(
-    column: pl.Series, schema: Schema, labels: Array | None, groups: Groups | None, request: Request
+    sources: list[str] | list[bytes], schema: Schema, labels: Array | None, groups: Groups | None, request: Request
 ) -> Samples:
     from glassnet.data.stacking import stack_pictures
 
-    contents = column.struct.field("bytes") if column.dtype == pl.Struct else column
-    images, kept, white = stack_pictures(contents.fill_null(b"").to_list(), request)
+    images, kept, white = stack_pictures(sources, request)
     return Samples(
         images, None if labels is None else labels[kept], replace(schema, white=white), groups=groups and groups[kept]
     )

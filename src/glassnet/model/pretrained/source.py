@@ -20,6 +20,10 @@ CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 _SAVE_AGAIN = "Load it with transformers, and save it and its tokenizer or processor with save_pretrained(FOLDER)."
 
 
+def is_hub_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name))
+
+
 def read_weights(path: Path) -> dict[str, Array]:
     try:
         return safetensors.numpy.load_file(path)
@@ -38,7 +42,7 @@ class Source:
 
     def __init__(self, name: str | PathLike) -> None:
         self.name, self._folder = str(name), Path(name).expanduser()
-        if not (self._folder.is_dir() or re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.name)):
+        if not (self._folder.is_dir() or is_hub_name(self.name)):
             raise InputError(f"{name} is neither a folder nor a name on Hugging Face, such as distilbert/distilgpt2.")
 
     @cached_property
