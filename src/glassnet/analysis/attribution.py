@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glassnet.analysis.images import as_images, backgrounds, takes_images
 from glassnet.analysis.responses import network_inputs
 from glassnet.checks import check_count
 from glassnet.compute import Array, Rows, Samples
@@ -30,8 +31,9 @@ def integrated_gradients(
 ) -> Attribution:
     """Each input's change from the baseline, times the mean gradient of the logit at `target` on the way.
 
-    `baseline` is another sample. By default it is a black image, or a row with every number at its mean and an even
-    mix of each column's categories. For regression, the result is in the data's own unit.
+    `baseline` is another sample. By default it is a blank image in the colour of the sample's border, or a row with
+    every number at its mean and an even mix of each column's categories. For regression, the result is in the data's
+    own unit.
     """
     check_count("target", target, least=0)
     return attribute_each(model, sample, np.array([target]), steps, baseline)[0]
@@ -41,27 +43,35 @@ def attribute_each(
     model: Model, samples: Any, targets: Array, steps: int = 128, baseline: Any = None
 ) -> list[Attribution]:
     """`integrated_gradients` for each sample and its target. They share the passes through the network."""
+    model = model.whole
     network, rows = model.network, network_inputs(model, samples)
     check_count("steps", steps)
     if network.takes == "tokens":
         raise InputError("Integrated gradients need inputs that can change gradually, and tokens cannot.")
-    if baseline is None:
-        baseline = model.encoder.baseline(network.input_size).astype(network.dtype)[None]
-    else:
-        baseline = network_inputs(model, baseline)
-    if len(rows) != len(targets) or len(baseline) != 1:
+    baseline = _usual_baselines(model, rows) if baseline is None else network_inputs(model, baseline)
+    if len(rows) != len(targets) or len(baseline) not in (1, len(rows)):
         raise InputError("Integrated gradients explain one sample at a time, from one baseline.")
     if (last := targets.max()) >= network.output_size:
         raise InputError(f"target is an output's position, from 0 to {network.output_size - 1}, not {last}.")
-    scales = model.task.output_scales
+    baseline, scales = np.broadcast_to(baseline, rows.shape), model.task.output_scales
     shares = scales[targets, None] * (rows - baseline) * _mean_gradients(network, baseline, rows, targets, steps)
     (outputs,) = inference.predict(network, inference.output(-1), Rows(np.vstack([baseline, rows]))).results
     outputs = outputs.reshape(len(outputs), -1).astype(float)
-    changes = scales * (outputs[1:] - outputs[0])
+    changes = scales * (outputs[len(rows) :] - outputs[: len(rows)])
     return [
         Attribution(values.reshape(network.input_shape), float(values.sum()), float(change[target]))
         for values, change, target in zip(shares, changes, targets, strict=True)
     ]
+
+
+def _usual_baselines(model: Model, rows: Array) -> Array:
+    """A pixel that equals the baseline's has no say. From black, a dark object on white would be left blank."""
+    network = model.network
+    if not takes_images(model) or model.schema.is_on_black:
+        return model.encoder.baseline(network.input_size).astype(network.dtype)[None]
+    blanks = rows.copy()
+    as_images(blanks, network.input_shape)[...] = backgrounds(as_images(rows, network.input_shape))
+    return blanks
 
 
 def _mean_gradients(network: Network, baseline: Array, rows: Array, targets: Array, steps: int) -> Array:
@@ -71,7 +81,7 @@ def _mean_gradients(network: Network, baseline: Array, rows: Array, targets: Arr
     differences, sums = rows - baseline, np.zeros(rows.shape)
     for start in range(0, len(owners), ROWS_AT_ONCE):
         part = slice(start, start + ROWS_AT_ONCE)
-        points = baseline + fractions[part, None] * differences[owners[part]]
+        points = baseline[owners[part]] + fractions[part, None] * differences[owners[part]]
         gradients = output_gradients(network, points, targets[owners[part]])
         for owner in np.unique(owners[part]):
             sums[owner] += gradients[owners[part] == owner].sum(axis=0)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glassnet.analysis.images import takes_photos
+from glassnet.analysis.neighbours import duplicate_photos
 from glassnet.analysis.responses import dead_units, network_inputs, slice_size, sliced_outputs
 from glassnet.analysis.signals import norm
 from glassnet.analysis.smoothing import smooth
@@ -47,6 +49,8 @@ def diagnose(model: Model, train: Split, test: Split, optimizer: Optimizer | Non
     # The checks on units need each sample to be one input of the network. An ensemble's L1 kills units on purpose.
     if model.task.has_context or isinstance(model.network.layers[-1], Ensemble):
         return [*(too_high or filter(None, [stuck])), *_no_better(model, test), *_overfitting(model, train, test)]
+    if model.encoder.is_pretrained:  # A head scores about 100% on its training photos, which is no fault.
+        return [*(too_high or filter(None, [stuck])), *_no_better(model, test), *_duplicates(model, train, test)]
     dead = _mostly_dead_layers(model, probes)
     # Units that a high rate has killed stop the gradient, as does a layer with no living unit. Otherwise a signal
     # that fades on its way forward leaves each late ReLU to its bias, and so is the reason that half of them are dead.
@@ -56,7 +60,7 @@ def diagnose(model: Model, train: Split, test: Split, optimizer: Optimizer | Non
     found = [*too_high, *(vanishing or _dead_units(dead, len(probes))), *_saturated_units(model, probes)]
     if not found:
         found += [*filter(None, [stuck]), *_no_better(model, test)]
-    return [*found, *_overfitting(model, train, test)]
+    return [*found, *_overfitting(model, train, test), *_duplicates(model, train, test)]
 
 
 def unusual_rate(optimizer: Optimizer) -> str | None:
@@ -178,8 +182,8 @@ def _vanishing_gradients(model: Model, probes: Split, limit: float) -> Iterator[
 
 
 def _no_better(model: Model, test: Split) -> Iterator[Diagnosis]:
-    """Whether a table's score is within chance of the baseline's, by a one-sided test at 5%."""
-    if not model.encoder.has_columns:
+    """Whether a table's or a head's score is within chance of the baseline's, by a one-sided test at 5%."""
+    if not (model.encoder.has_columns or model.encoder.is_pretrained):
         return
     found, task = model.evaluate(test), model.task
     if not found.has_measure or (baseline := found.baseline) is None:
@@ -191,9 +195,18 @@ def _no_better(model: Model, test: Split) -> Iterator[Diagnosis]:
     verdict = "no better, within chance," if gains.mean() > 0 else "no better"
     evidence = f"Its score of {own} is {verdict} than always answering {task.baseline_name}, which scores {plain}."
     cure = "The columns may say little about the label, or the rows may be too few."
+    if model.encoder.is_pretrained:
+        cure = worded("The photos may be too few. If they are unlike everyday ones, try --set unfreeze=2.")
     if task.has_probabilities:
         cure += " If the report's AUC is well above 0.5, its probabilities still help: try predict --threshold."
     yield Diagnosis("No better than the baseline", evidence, cure)
+
+
+def _duplicates(model: Model, train: Split, test: Split) -> Iterator[Diagnosis]:
+    is_tested = takes_photos(model) and test.inputs is not train.inputs
+    if is_tested and (pairs := duplicate_photos(model, test.inputs, train.inputs)):
+        evidence = f"They are {len(pairs):,} of the {len(test):,} test photos, and flatter the score."
+        yield Diagnosis("Copies of training photos", evidence, "Keep the copies of a photo on one side of the split.")
 
 
 def _overfitting(model: Model, train: Split, test: Split) -> Iterator[Diagnosis]:

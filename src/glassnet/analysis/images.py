@@ -8,6 +8,7 @@ from glassnet.data.split import Split
 from glassnet.model.model import Model
 
 _MOST_CHANNELS = 4
+_ICON_SIDE = 32
 
 
 def is_image(shape: Shape) -> bool:
@@ -19,6 +20,21 @@ def is_image(shape: Shape) -> bool:
 def takes_images(model: Model) -> bool:
     """A sequence has two axes too, but is no picture."""
     return model.encoder.may_be_images and is_image(model.network.input_shape)
+
+
+def takes_photos(model: Model) -> bool:
+    """Whether it is a head on a backbone, or has convolutions and takes colour images that are larger than icons."""
+    if model.encoder.is_pretrained:
+        return True
+    shape, kinds = model.sample_shape, {bound.layer.kind for bound in model.network.bound_layers}
+    is_photo = takes_images(model) and shape[2:] == (3,) and max(shape[:2]) > _ICON_SIDE
+    return is_photo and "convolution" in kinds and not model.task.labels_are_inputs
+
+
+def backgrounds(images: Array) -> Array:
+    """For (count, height, width, channels), images that are all the median colour of those images' borders."""
+    borders = np.concatenate([images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]], axis=1)
+    return np.broadcast_to(np.median(borders, axis=1)[:, None, None], images.shape)
 
 
 def as_images(rows: Array, shape: Shape) -> Array:

@@ -129,6 +129,6 @@ def _labelled(samples: Samples, data: Any) -> Samples:
         raise InputError(
             f"{data if isinstance(data, str | PathLike) else 'The data'} has no labels. A table needs a column of them "
             "(--label), images a folder for each class or a table of file names and labels, and an array a file of "
- "them (--label y.npy)."
+            "them (--label y.npy)."
         )
     return samples

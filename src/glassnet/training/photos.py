@@ -112,16 +112,14 @@ def _check(backbone: Model, recipe: Recipe, dataset: Dataset) -> None:
     if not (dataset.encoder.may_be_images and len(shape) in (2, 3)) or dataset.fitted_task.labels_are_inputs:
         raise InputError("A backbone is for labelled images or for text. Leave it out, or for a text give --task text.")
     if not backbones.takes_pictures(backbone):
-        raise InputError(
-            f"The backbone {recipe.backbone} is no model of labelled images. Choose another --backbone."
-        )
+        raise InputError(f"The backbone {recipe.backbone} is no model of labelled images. Choose another --backbone.")
     if recipe.ensemble:
         raise InputError("An ensemble cannot have a backbone. Set ensemble=0, or give --backbone none.")
     if 2 * min(shape[:2]) < min(backbone.sample_shape[:2]):
         warnings.warn(
             worded(
                 f"The backbone learnt images of {dimensions(backbone.sample_shape)}, and these are only "
-                f"{dimensions(shape)}. It does far better at its own size: give --image-size {backbone.sample_shape[0]}."
+                f"{dimensions(shape)}. For its own size, give --image-size {backbone.sample_shape[0]}."
             ),
             stacklevel=2,
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
+from glassnet.compute import Shape
 from glassnet.data.dataset import Dataset
 from glassnet.data.loading import read_dataset
 from glassnet.errors import InputError
@@ -53,6 +54,7 @@ class BackboneChoice:
             is_auto and not keys.keys() & {"backbone", *NETWORK_KEYS} and recipe.reading.task != "reconstruct"
         )
         self.name = load_recipe("head").backbone if self.may_choose else recipe.backbone
+        self._has_photos = False
 
     @cached_property
     def model(self) -> Model:
@@ -63,16 +65,17 @@ class BackboneChoice:
 
     def read(self, recipe: Recipe) -> Dataset:
         """The recipe's data. Unless the user gave a size, images for a backbone are read at the backbone's own."""
-        settings = recipe.reading.keys()
-        if self.is_named and takes_pictures(self.model):
-            return read_dataset(recipe.data, settings, lambda _: self.model.sample_shape[:2])
-        if self.may_choose:
-            return read_dataset(recipe.data, settings, lambda are_photos: self.model.sample_shape[:2] * are_photos)
-        return read_dataset(recipe.data, settings)
+        return read_dataset(recipe.data, recipe.reading.keys(), self._size_for if self.name else None)
+
+    def _size_for(self, are_photos: bool) -> Shape:
+        self._has_photos = are_photos
+        is_used = self.is_named or (self.may_choose and are_photos)
+        return self.model.sample_shape[:2] if is_used and takes_pictures(self.model) else ()
 
     def keys_for(self, dataset: Dataset) -> dict[str, Any]:
         """The recipe keys that follow from the choice."""
-        return {"backbone": self.name} if self.may_choose and photos.suits_backbone(dataset) else {}
+        is_chosen = self.may_choose and (self._has_photos or photos.suits_backbone(dataset))
+        return {"backbone": self.name} if is_chosen else {}
 
     def start(self, recipe: Recipe, dataset: Dataset) -> tuple[Recipe, Dataset, Network | Model | None]:
         """The arguments of a `Trainer`."""

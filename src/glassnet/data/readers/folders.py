@@ -45,10 +45,11 @@ def _table_of_pictures(folder: Path, files: list[Path], inner: list[Path], has_p
     tables = [path for path in tables if "submission" not in path.name.lower()]
     flat = list(filter(_holds_pictures, inner)) if tables else []
     are_classes = len(flat) > 1 and not all(role_of(path.name) or _PICTURES.search(path.name) for path in flat)
-    is_only_test = bool(flat) and all(role_of(path.name) == "test" for path in flat)
-    if not tables or not (flat or has_pictures) or are_classes or is_only_test:
+    is_only_test = not has_pictures and all(role_of(path.name) == "test" for path in flat)
+    if not tables or are_classes or is_only_test:
         return {}
-    tests = {"test": partial(_part_folder, [path]) for path in flat if role_of(path.name) == "test"}
+    unlabelled = [path for path in flat if role_of(path.name) == "test"]
+    tests: Parts = {"test": partial(_part_folder, unlabelled[:1])} if unlabelled else {}
     if found := _by_role(tables, _part_files):
         return tests | found
     labelled = [path for path in tables if "label" in path.name.lower()] or tables

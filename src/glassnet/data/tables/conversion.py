@@ -41,7 +41,11 @@ def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samp
         names = _label_names(grid, picture, request) if labels is None and request.needs_labels else []
     elif picture:
         names = [name for name in known.labels if name in grid.names] or list(filter(None, [clear_label(grid)]))
-        names = names or (_label_names(grid, picture, request) if request.needs_labels and len(grid.names) > 1 and not known.labels else [])
+        names = names or (
+            _label_names(grid, picture, request)
+            if request.needs_labels and len(grid.names) > 1 and not known.labels
+            else []
+        )
     else:
         grid, kinds = match(grid, known, request)
         names = [name for name in known.labels if kinds.get(name) == LABEL] or Schema(kinds).named(LABEL)

@@ -24,7 +24,8 @@ def match(grid: Grid, schema: Schema, request: Request) -> tuple[Grid, dict[str,
     missing = [name for name in schema.named(*INPUT_KINDS) if name not in present]
     if found and not missing:
         kinds = {name: kind for name, kind in schema.kinds.items() if name in present}
-        if request.options.label and LABEL not in kinds.values() and request.needs_labels:
+        names_another = set(request.options.labels) - set(schema.labels)  # Kaggle's test file lacks the label itself.
+        if names_another and LABEL not in kinds.values() and request.needs_labels:
             kinds |= dict.fromkeys(asked_labels(found.names, request), LABEL)
         absent = [name for name in schema.named(LABEL) if name not in kinds]
         if absent and len(absent) < len(schema.named(LABEL)) and request.needs_labels:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from glassnet.compute import Array
 from glassnet.data.scaling import Scaling
@@ -24,7 +23,8 @@ from glassnet.tasks.regression import Regression
 PREPROCESSOR = "preprocessor_config.json"
 WHITE = 255.0
 _UNCROPPED_FROM = 384  # From this size on, ConvNeXt's preprocessing, which the ResNets use, stretches a photo.
-_SUPPORTED = {"resample": (Image.Resampling.BICUBIC,), "do_resize": (True,), "do_rescale": (True,)}
+_BICUBIC = 3  # As Pillow numbers its filters.
+_SUPPORTED = {"resample": (_BICUBIC,), "do_resize": (True,), "do_rescale": (True,)}
 
 Weights = Mapping[str, Array]
 

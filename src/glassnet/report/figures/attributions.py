@@ -45,7 +45,7 @@ def attributions(model: Model, samples: Split, evaluation: Metrics | None = None
         if model.task.has_class_logits
         else _of_outputs(model, samples, evaluation, worst)
     )
-    baseline, origin = _baseline(samples)
+    origin = "a black image" if model.schema.is_on_black else "a blank image in the colour of the border"
     panels, every = [], []
     for title, chosen, rows in groups:
         if not len(chosen):
@@ -53,7 +53,7 @@ def attributions(model: Model, samples: Split, evaluation: Metrics | None = None
         images, names = samples.inputs[chosen], [model.task.answer_text(each) for each in samples.labels[chosen]]
         strips = [(sample_tiles(images, shape, samples.inputs), _fitted(names))]
         for targets, labels in rows:
-            found = attribute_each(model, images, targets, steps, baseline)
+            found = attribute_each(model, images, targets, steps)
             strips.append((np.concatenate([_tile(each) for each in found]), _fitted(labels)))
             every += found
         panels.append(Panel(title, Strips(_SIZE, *strips)))
@@ -71,14 +71,6 @@ def attributions(model: Model, samples: Split, evaluation: Metrics | None = None
 
 def _fitted(labels: list[str]) -> list[str]:
     return [fitted(label, _SIZE, 6.5) for label in labels]
-
-
-def _baseline(samples: Split) -> tuple[Array | None, str]:
-    """From black, a light ground would outshine whatever is drawn on it."""
-    some = samples.some(500).inputs
-    if np.count_nonzero(some) < 0.75 * some.size:
-        return None, "a black image"
-    return some.mean(axis=0, dtype=np.float32), "the mean image"
 
 
 def _tile(found: Attribution) -> Array:

@@ -30,6 +30,8 @@ def layer_maps(model: Model, samples: Split) -> Sheet:
     end = first_member_end(model.network)
     hidden = spaced([layer for layer in hidden_layers(model.network) if layer.output_position < end], MOST_HIDDEN)
     layers: dict[str, int | None] = {"Inputs": None} | {layer.name: layer.output_position for layer in hidden}
+    if model.encoder.is_pretrained:
+        layers = {"The backbone's features": -2}
     if model.task.output_size > 1:  # A single number makes no map.
         layers["Outputs"] = -1
     names, groups = _classes(samples.labels) if has_classes else _bands(samples.labels.reshape(len(samples), -1)[:, 0])

@@ -1,0 +1,65 @@
+"""The training photos that a model finds most like others, and the test photos that nearly repeat one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from glassnet.analysis.images import as_images
+from glassnet.analysis.responses import slice_size, sliced_outputs
+from glassnet.compute import Array
+from glassnet.model.model import Model
+
+# A near-duplicate is alike both to the network and at a glance. Either alone also holds for some different photos.
+ALIKE_FEATURES, ALIKE_THUMBNAILS = 0.9, 0.8
+_THUMBNAIL = 8, 8
+
+
+class Neighbours(NamedTuple):
+    positions: Array  # (n, count), among the training photos, the nearest first.
+    similarities: Array  # The cosine of the angle between their features.
+
+
+class Duplicate(NamedTuple):
+    test: int
+    train: int
+    similarity: float
+
+
+def nearest_photos(model: Model, photos: Any, train: Any, count: int = 5) -> Neighbours:
+    """By the inputs of the model's last layer, measured from their mean over the training photos."""
+    known, asked = _features(model, train), _features(model, photos)
+    centre, size = known.mean(axis=0), slice_size(len(known))
+    known, asked = _unit_rows(known - centre), _unit_rows(asked - centre)
+    slices = (asked[start : start + size] @ known.T for start in range(0, len(asked), size))
+    positions = np.vstack([np.argsort(-each, axis=1, kind="stable")[:, :count] for each in slices])
+    return Neighbours(positions, np.einsum("nf,nkf->nk", asked, known[positions]))
+
+
+def duplicate_photos(model: Model, test: Any, train: Any) -> list[Duplicate]:
+    """Test photos that are a training photo again, perhaps resized, trimmed or mirrored. The most alike are first."""
+    positions, similarities = (each[:, 0] for each in nearest_photos(model, test, train, count=1))
+    pairs = [
+        Duplicate(place, int(positions[place]), float(similarities[place]))
+        for place in np.argsort(-similarities, kind="stable").tolist()
+        if similarities[place] >= ALIKE_FEATURES
+    ]
+    return [pair for pair in pairs if _likeness(model, test[pair.test], train[pair.train]) >= ALIKE_THUMBNAILS]
+
+
+def _features(model: Model, photos: Any) -> Array:
+    position = -2 if len(model.network.bound_layers) > 1 else None
+    return np.vstack([each.reshape(len(each), -1) for each in sliced_outputs(model, photos, position)])
+
+
+def _unit_rows(rows: Array) -> Array:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
+
+
+def _likeness(model: Model, first: Array, second: Array) -> float:
+    """The correlation of two photos' grey thumbnails, with one mirrored if that fits better."""
+    greys = as_images(np.stack([first, second]), model.sample_shape).mean(axis=3, dtype=np.float32)
+    a, b = (np.asarray(Image.fromarray(each).resize(_THUMBNAIL, Image.Resampling.BILINEAR)) for each in greys)
+    rows = np.stack([a, b, b[:, ::-1]]).reshape(3, -1)
+    rows = _unit_rows(rows - rows.mean(axis=1, keepdims=True))
+    return float((rows[1:] @ rows[0]).max())

@@ -1,0 +1,160 @@
+"""A model of photographs: where it looked, what its mistakes resemble, and test photos that it had already seen."""
+
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from glassnet.analysis.images import as_images, takes_photos
+from glassnet.analysis.neighbours import duplicate_photos, nearest_photos
+from glassnet.analysis.saliency import saliency_maps
+from glassnet.analysis.worst import worst_samples
+from glassnet.compute import Array
+from glassnet.data.split import Split
+from glassnet.display import counted
+from glassnet.errors import InputError
+from glassnet.model.model import Model
+from glassnet.report.mosaic import INDEX_WIDTH, ROOM, Panel, Strips, in_rows, sheet_of
+from glassnet.report.needs import spaced
+from glassnet.report.sheet import MARGIN, NothingToDraw, Sheet
+from glassnet.report.style import styled
+from glassnet.report.tiles import MOST_PIXELS, sample_tiles
+from glassnet.report.wording import fitted
+from glassnet.tasks import Metrics
+
+ACROSS, MOST_MISTAKES = 8, 12
+_SIZE = (ROOM - INDEX_WIDTH) / ACROSS
+_NEIGHBOURS = 3  # With its mistake, these fill half a row.
+_DIMMEST = 0.12  # The brightness that is left where the network did not look.
+
+
+@styled
+def saliency(model: Model, samples: Split, evaluation: Metrics | None = None) -> Sheet:
+    """Grad-CAM or attention, for some right answers and the worst ones. The samples' `evaluation` saves time."""
+    samples, evaluation, worst = _evaluated(model, samples, evaluation, ACROSS)
+    others = np.setdiff1d(np.arange(len(samples)), worst)
+    if model.task.has_classes:
+        others = others[evaluation.sample_scores[others] > 0]
+    others = others[np.argsort(samples.labels.reshape(len(samples), -1)[others, 0], kind="stable")]
+    usual = np.array(spaced(others.tolist(), ACROSS), int)
+    photos = samples.inputs[np.concatenate([usual, worst])]
+    try:
+        found = saliency_maps(model, photos)
+    except InputError as error:
+        raise NothingToDraw(str(error)) from error
+    tiles = _tiles(model, photos)
+    lit, answers = _lit(tiles, found.maps), _texts(model, model.predict(photos), "→ ")
+    labels = _texts(model, samples.labels[np.concatenate([usual, worst])])
+    groups = {
+        "Right answers" if model.task.has_classes else "A range of photos": slice(0, len(usual)),
+        "The most confident mistakes" if model.task.has_classes else "The largest errors": slice(len(usual), None),
+    }
+    panels = [
+        Panel(title, Strips(_SIZE, (tiles[part], labels[part]), (lit[part], answers[part])))
+        for title, part in groups.items()
+        if labels[part]
+    ]
+    sheet = sheet_of(in_rows(panels))
+    method = (
+        "the patches to which the class token attends in the last block, whatever the answer"
+        if found.is_attention
+        else "the places that spoke most for that answer, by Grad-CAM"
+    )
+    sheet.caption = (
+        f"Under each photo and its label is the same photo with the network's answer, lit at {method}. Look for light "
+        "on a background, a hand or a watermark: the network may have learnt that, and not the subject."
+    )
+    return sheet
+
+
+@styled
+def nearest_to_mistakes(model: Model, train: Split, samples: Split, evaluation: Metrics | None = None) -> Sheet:
+    """The worst answers for the `samples`, each beside the training photos whose features are most like its own."""
+    samples, evaluation, worst = _evaluated(model, samples, evaluation, MOST_MISTAKES)
+    if not len(worst):
+        raise NothingToDraw("There are no mistakes.")
+    photos, known = samples.inputs[worst], model.task.as_labels(train.labels)
+    nearest, panels = nearest_photos(model, photos, train.inputs, _NEIGHBOURS).positions, []
+    for place, photo, answer, positions in zip(worst, photos, model.predict(photos), nearest, strict=True):
+        true, given = (model.task.answer_text(each) for each in (samples.labels[place], answer))
+        tiles = _tiles(model, np.concatenate([photo[None], train.inputs[positions]]))
+        strip = tiles, [f"photo {place}", *_texts(model, known[positions])]
+        panels.append(Panel(fitted(f"{true} taken for {given}", ROOM / 2 - 40, 10), _half_row(strip)))
+    sheet = sheet_of(in_rows(panels, 2))
+    wrong = int(np.count_nonzero(evaluation.sample_scores == 0)) if model.task.has_classes else 0
+    which = (
+        f"{len(worst)} of the {counted(wrong, 'mistake')}, the most confident first" if wrong else "the largest errors"
+    )
+    sheet.caption = (
+        f"These are {which}. After each come the training photos that are most like it to the network, above their "
+        "labels. Look for a wrong label among them, and for a likeness that is only in the background. If none is "
+        "much like it, add photos of its kind."
+    )
+    return sheet
+
+
+@styled
+def near_duplicates(model: Model, train: Split, test: Split) -> Sheet:
+    """Test photos that repeat a training photo, and so flatter the score."""
+    _check(model)
+    pairs = duplicate_photos(model, test.inputs, train.inputs)
+    if not pairs:
+        sheet = Sheet(30, caption="A copy of a training photo, even if resized or mirrored, would flatter the score.")
+        sheet.write(MARGIN, 15, f"None of the {counted(len(test), 'test photo')} nearly repeats a training photo.")
+        return sheet
+    rows = []
+    for split, places in ((test, [each.test for each in pairs]), (train, [each.train for each in pairs])):
+        shown = np.array(places[:ACROSS])
+        names = _texts(model, model.task.as_labels(split.labels)[shown])
+        labels = [fitted(f"{place}: {name}", _SIZE, 7) for place, name in zip(shown, names, strict=True)]
+        rows.append((_tiles(model, split.inputs[shown]), labels))
+    sheet = sheet_of([[Panel("Test photos, each above the training photo that it repeats", Strips(_SIZE, *rows))]])
+    sheet.caption = (
+        f"Near-duplicates of a training photo are {len(pairs):,} of the {counted(len(test), 'test photo')}, and they "
+        "flatter the score. Keep the copies of a photo, and the shots of one scene, on one side of the split. Under "
+        "each is its position in its split, and its label."
+    )
+    return sheet
+
+
+def _check(model: Model) -> None:
+    if not takes_photos(model):
+        raise NothingToDraw("This figure is for photographs, and a backbone or a convolutional network.")
+
+
+def _evaluated(model: Model, samples: Split, evaluation: Metrics | None, most: int) -> tuple[Split, Metrics, Array]:
+    """With the positions of the worst answers."""
+    _check(model)
+    samples = Split(samples.inputs, model.task.as_labels(samples.labels))
+    evaluation = evaluation or model.evaluate(samples)
+    return samples, evaluation, worst_samples(model, samples.inputs, evaluation, most)
+
+
+def _half_row(strip: tuple[Array, list[str]]) -> Strips:
+    return Strips((ROOM / 2 - INDEX_WIDTH) / (1 + _NEIGHBOURS), strip)
+
+
+def _texts(model: Model, labels: Any, prefix: str = "") -> list[str]:
+    return [fitted(prefix + model.task.answer_text(each), _SIZE - 8, 7) for each in labels]
+
+
+def _tiles(model: Model, photos: Array) -> Array:
+    """Shrunk smoothly, as dropping rows would leave a photo speckled."""
+    images = as_images(photos, model.sample_shape)
+    factor = min(1, MOST_PIXELS / max(images.shape[1:3]))
+    size = [max(1, round(factor * side)) for side in images.shape[1:3]]
+    small = np.stack([_resized(images[..., channel], size) for channel in range(images.shape[3])], axis=3)
+    return sample_tiles(small, small.shape[1:], photos)
+
+
+def _resized(planes: Array, size: Any) -> Array:
+    pictures = (Image.fromarray(each.astype(np.float32)) for each in planes)
+    return np.stack([each.resize(tuple(size[::-1]), Image.Resampling.BILINEAR) for each in pictures])
+
+
+def _lit(tiles: Array, maps: Array) -> Array:
+    """Attention has a few patches far above the rest, so the light is full from half the peak on."""
+    light = _DIMMEST + (1 - _DIMMEST) * np.clip(2 * _resized(maps, tiles.shape[1:3]), 0, 1)
+    lit = tiles.copy()
+    lit[..., :3] = tiles[..., :3] * light[..., None]
+    return lit
