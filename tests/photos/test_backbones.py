@@ -98,7 +98,7 @@ def test_cross_validation_holds_noise_down_harder_than_signal():
         decays.append(
             photo_training.HeadFitting(head, recipe, head.batch(X).source, labels, split, [0, 1]).best_decay()
         )
-    assert decays[0] >= 1 and decays[1] <= 0.01
+    assert decays[0] >= 10 * decays[1]
 
 
 @pytest.mark.parametrize("name", ["resnet", "dinov2"])

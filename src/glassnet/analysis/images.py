@@ -17,18 +17,22 @@ def is_image(shape: Shape) -> bool:
     return len(lengths) == 2 or (len(lengths) == 3 and min(lengths[0], lengths[2]) <= _MOST_CHANNELS)
 
 
+def is_photo(shape: Shape) -> bool:
+    """Whether it is in colour, and larger than an icon."""
+    return shape[2:] == (3,) and max(shape[:2]) > _ICON_SIDE
+
+
 def takes_images(model: Model) -> bool:
     """A sequence has two axes too, but is no picture."""
     return model.encoder.may_be_images and is_image(model.network.input_shape)
 
 
 def takes_photos(model: Model) -> bool:
-    """Whether it is a head on a backbone, or has convolutions and takes colour images that are larger than icons."""
+    """Whether it is a head on a backbone, or has convolutions and takes photos."""
     if model.encoder.is_pretrained:
         return True
-    shape, kinds = model.sample_shape, {bound.layer.kind for bound in model.network.bound_layers}
-    is_photo = takes_images(model) and shape[2:] == (3,) and max(shape[:2]) > _ICON_SIDE
-    return is_photo and "convolution" in kinds and not model.task.labels_are_inputs
+    has_convolution = any(bound.layer.kind == "convolution" for bound in model.network.bound_layers)
+    return has_convolution and takes_images(model) and is_photo(model.sample_shape) and not model.task.labels_are_inputs
 
 
 def backgrounds(images: Array) -> Array:

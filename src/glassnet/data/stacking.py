@@ -107,7 +107,7 @@ def _are_photos(sources: Sequence[Source]) -> bool:
         with suppress(InputError, OSError):
             picture = open_picture(source, least_side=PHOTO_SIDE)
             large.append(are_photos((picture.height, picture.width, 3)))
-            has_colour = has_colour or bool(np.ptp(np.atleast_3d(picture), axis=2).any())
+            has_colour = has_colour or bool(np.ptp(np.atleast_3d(np.asarray(picture)), axis=2).any())
     return has_colour and 2 * sum(large) > len(large)
 
 

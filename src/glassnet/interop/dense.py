@@ -104,7 +104,7 @@ def _from_pytorch(state: Mapping[str, Any]) -> dict[str, Array]:
     keys = {name: re.fullmatch(r"(.*\.|)(\d+)\.(weight|bias)", str(name)) for name in state}
     prefix = next((key[1] for key in keys.values() if key), "")
     for name, key in keys.items():
-        is_dense = key and key[1] == prefix and np.ndim(state.get(f"{prefix}{key[2]}.weight")) == 2
+        is_dense = key and key[1] == prefix and np.ndim(state.get(f"{prefix}{key[2]}.weight", 0)) == 2
         if not is_dense:
             raise InputError(
                 f"{name} is not from a Linear layer of one Sequential, whose arrays are named 0.weight, 0.bias, "

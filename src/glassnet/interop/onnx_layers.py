@@ -122,10 +122,9 @@ def _class_token(graph: Graph, layer: ClassToken, X: str, token: Array) -> str:
 
 def _token_pool(graph: Graph, layer: TokenPool, X: str, shape: Shape) -> str:
     first = graph("Gather", X, np.array(0, np.int64), axis=1)
-    if not layer.mean:
-        return first
     others = graph("Gather", X, np.arange(1, shape[0], dtype=np.int64), axis=1)
-    return graph("Concat", first, graph("ReduceMean", others, axes=[1], keepdims=0), axis=1)
+    operators = ["ReduceMean"] * layer.mean + ["ReduceMax", "ReduceMin"] * layer.extremes
+    return graph("Concat", first, *(graph(each, others, axes=[1], keepdims=0) for each in operators), axis=1)
 
 
 def _soft_step(graph: Graph, layer: SoftStep, X: str) -> str:

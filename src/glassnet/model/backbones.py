@@ -74,8 +74,8 @@ def _without_head(parts: list[Trained]) -> list[Trained]:
         raise InputError("The backbone must end with one Dense layer, which is taken off. Choose another --backbone.")
     while parts and type(parts[-1].layer) in (Scale, Identity):  # The new head standardises its features anyway.
         parts = parts[:-1]
-    if parts and type(parts[-1].layer) is TokenPool:  # The patches' mean adds to what the class token tells.
-        parts[-1] = Trained(TokenPool(mean=True))
+    if parts and type(parts[-1].layer) is TokenPool:  # The patches add to what the class token tells.
+        parts[-1] = Trained(TokenPool(mean=True, extremes=True))
     return parts
 
 

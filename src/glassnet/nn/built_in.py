@@ -58,7 +58,7 @@ LAYERS = (
     Positions(),
     ClassToken(),
     TokenPool(),
-    TokenPool(mean=True),
+    TokenPool(mean=True, extremes=True),
     DotProductAttention(2),
     Attention(8, heads=2, causal=True, rotary=True),
     Sequential(Dense(4), Tanh()),

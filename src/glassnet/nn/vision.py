@@ -56,7 +56,7 @@ class ExactGELU(Activation):
     def polynomial(self, coefficients: tuple[float, ...], X: Array) -> Array:
         """In x², by Horner's rule."""
         squares = np.minimum(X**2, 36)
-        return reduce(lambda total, each: total * squares + each, reversed(coefficients))  # type: ignore[arg-type, return-value]
+        return reduce(lambda total, each: total * squares + each, reversed(coefficients))
 
     def gate(self, X: Array) -> Array:
         return Sigmoid().forward(X * self.polynomial(self.p, X))
@@ -100,26 +100,35 @@ class ClassToken(Layer):
 
 @dataclass(frozen=True)
 class TokenPool(Layer):
-    """Keeps the class token of a sequence. With `mean`, the mean of the other positions goes beside it.
+    """Keeps the class token of a sequence, and beside it any of these summaries of the other positions.
 
-    Shapes: X (n, length, width); Y (n, width), or with `mean` (n, 2 · width).
+    The `mean` tells what a photo is mostly of. The `extremes`, each unit's highest and lowest value, tell whether
+    something is anywhere in it, however small. Shapes: X (n, length, width); Y (n, width), times 1 to 4.
     """
 
     mean: bool = False
+    extremes: bool = False
 
     takes = "sequences"
     kind = "pooling"
-    equations = "y = x_{0}, and any mean of the others", "dx_{0} = dy, and the mean's dy is shared"
+    equations = "y = x_{0}, and any summaries of the others", "dx = dy, shared among the x that made y"
 
     def output_shape(self, input_shape: Shape) -> Shape:
         if input_shape[0] < 2:
             raise InputError("It takes a class token and at least one more position.")
-        return (input_shape[1] * (2 if self.mean else 1),)
+        return (input_shape[1] * (1 + self.mean + 2 * self.extremes),)
 
     def forward(self, X: Array) -> Array:
-        return np.concatenate([X[:, 0], X[:, 1:].mean(axis=1)], axis=1) if self.mean else X[:, 0]
+        others = X[:, 1:]
+        means = [others.mean(axis=1)] if self.mean else []
+        extremes = [others.max(axis=1), others.min(axis=1)] if self.extremes else []
+        return np.concatenate([X[:, 0], *means, *extremes], axis=1)
 
-    def backward(self, X: Array, dY: Array) -> Array:
-        n, length, width = X.shape
-        shared = dY[:, None, width:] / (length - 1) if self.mean else 0 * dY[:, None]
-        return np.concatenate([dY[:, None, :width], np.broadcast_to(shared, (n, length - 1, width))], axis=1)
+    def backward(self, X: Array, Y: Array, dY: Array) -> Array:
+        others = X[:, 1:]
+        Y, dY = (each.reshape(len(X), -1, X.shape[2]) for each in (Y, dY))  # A row for each summary.
+        d_others = 0 * others + (dY[:, 1:2] / others.shape[1] if self.mean else 0)
+        for row in range(1 + self.mean, Y.shape[1]):
+            is_extreme = np.where(others == Y[:, row, None], 1.0, 0.0)
+            d_others = d_others + is_extreme * dY[:, row, None] / is_extreme.sum(axis=1, keepdims=True)
+        return np.concatenate([dY[:, :1], d_others], axis=1)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from glassnet.analysis.images import is_image, mean_images
+from glassnet.analysis.images import is_image, is_photo, mean_images
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.display import figure
@@ -33,8 +33,12 @@ def _class_counts(dataset: Dataset) -> Sheet:
     is_whole = len(counts) <= MOST_CLASSES
     order = np.arange(len(counts)) if is_whole else np.argsort(-counts, kind="stable")
     shown = np.array(spaced(order.tolist(), MOST_CLASSES))
-    if dataset.encoder.may_be_images and is_image(dataset.sample_shape):
-        sheet = _mean_images(dataset, shown)
+    if dataset.encoder.may_be_images and is_photo(dataset.sample_shape):  # The mean of photographs is only a blur.
+        firsts = np.unique(dataset.train.ranks, return_index=True)[1]
+        sheet = _class_images(dataset, shown, dataset.train.inputs[firsts[shown]])
+        sheet.caption = "Each class's first photo, as the network gets it, above the number of its training photos."
+    elif dataset.encoder.may_be_images and is_image(dataset.sample_shape):
+        sheet = _class_images(dataset, shown, mean_images(dataset.train, dataset.classes[shown]))
         sheet.caption = (
             "Each class's mean image, above its number of training samples. Classes whose means look alike are likely "
             "to be confused, and a blurred mean is of a class that varies much."
@@ -51,9 +55,9 @@ def _class_counts(dataset: Dataset) -> Sheet:
     return sheet
 
 
-def _mean_images(dataset: Dataset, shown: Array) -> Sheet:
-    means, counts = mean_images(dataset.train, dataset.classes[shown]), dataset.class_counts[shown]
-    tiles, names = sample_tiles(means, dataset.sample_shape, dataset.train.inputs), class_names(dataset.classes[shown])
+def _class_images(dataset: Dataset, shown: Array, images: Array) -> Sheet:
+    tiles = sample_tiles(images, dataset.sample_shape, dataset.train.inputs)
+    names, counts = class_names(dataset.classes[shown]), dataset.class_counts[shown]
     across = 10 if len(shown) <= 20 else 15
     size = (WIDTH - 2 * MARGIN) / across
     pitch, bar = size + 38, 0.93 * size

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import to_rgb
 from PIL import Image
 
 from glassnet.analysis.images import as_images, takes_photos
@@ -17,7 +18,7 @@ from glassnet.model.model import Model
 from glassnet.report.mosaic import INDEX_WIDTH, ROOM, Panel, Strips, in_rows, sheet_of
 from glassnet.report.needs import spaced
 from glassnet.report.sheet import MARGIN, NothingToDraw, Sheet
-from glassnet.report.style import styled
+from glassnet.report.style import ORANGE, styled
 from glassnet.report.tiles import MOST_PIXELS, sample_tiles
 from glassnet.report.wording import fitted
 from glassnet.tasks import Metrics
@@ -25,7 +26,7 @@ from glassnet.tasks import Metrics
 ACROSS, MOST_MISTAKES = 8, 12
 _SIZE = (ROOM - INDEX_WIDTH) / ACROSS
 _NEIGHBOURS = 3  # With its mistake, these fill half a row.
-_DIMMEST = 0.12  # The brightness that is left where the network did not look.
+_GAIN, _OPACITY = 1.2, 0.85  # Of the colour, at a map's peak.
 
 
 @styled
@@ -61,8 +62,8 @@ def saliency(model: Model, samples: Split, evaluation: Metrics | None = None) ->
         else "the places that spoke most for that answer, by Grad-CAM"
     )
     sheet.caption = (
-        f"Under each photo and its label is the same photo with the network's answer, lit at {method}. Look for light "
-        "on a background, a hand or a watermark: the network may have learnt that, and not the subject."
+        f"Under each photo and its label is the same photo with the network's answer. Orange marks {method}. Look for "
+        "it on a background, a hand or a watermark: the network may have learnt that, and not the subject."
     )
     return sheet
 
@@ -149,12 +150,13 @@ def _tiles(model: Model, photos: Array) -> Array:
 
 def _resized(planes: Array, size: Any) -> Array:
     pictures = (Image.fromarray(each.astype(np.float32)) for each in planes)
-    return np.stack([each.resize(tuple(size[::-1]), Image.Resampling.BILINEAR) for each in pictures])
+    return np.stack([np.asarray(each.resize(tuple(size[::-1]), Image.Resampling.BILINEAR)) for each in pictures])
 
 
 def _lit(tiles: Array, maps: Array) -> Array:
-    """Attention has a few patches far above the rest, so the light is full from half the peak on."""
-    light = _DIMMEST + (1 - _DIMMEST) * np.clip(2 * _resized(maps, tiles.shape[1:3]), 0, 1)
+    """In orange on the photo in pale grey, so that it shows as well on a dark subject as on a light one."""
+    heat = np.clip(_GAIN * _resized(maps, tiles.shape[1:3]), 0, _OPACITY)[..., None]
+    grey = 90 + 0.6 * tiles[..., :3].mean(axis=3, keepdims=True)
     lit = tiles.copy()
-    lit[..., :3] = tiles[..., :3] * light[..., None]
+    lit[..., :3] = (1 - heat) * grey + heat * 255 * np.array(to_rgb(ORANGE))
     return lit
