@@ -49,7 +49,7 @@ def shortened(names: Sequence[str], longest: int) -> list[str]:
     alike = defaultdict(set)
     for name in names:
         alike[name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"].add(name)
-    short = {}
+    short: dict[str, str] = {}
     for text, group in alike.items():
         short |= _told_apart(sorted(group), longest) if len(group) > 1 else {group.pop(): text}
     return [short[name] for name in names]

@@ -11,7 +11,7 @@ from glassnet.lab.stress_tests import corruption_name
 
 TWIN_NOISE = 25
 QUICK_SECONDS = 20  # A twin that takes longer is trained only when the user asks.
-_DAMAGE = {"noise", "fresh_noise", "corruption", "adversarial", "adversarial_steps", "changes"}
+_DAMAGE = {"noise", "fresh_noise", "corruption", "adversarial", "adversarial_steps", "certified", "changes"}
 _INCIDENTAL = {"data", *reading.KEYS, "seed", "eval_every", "eval_on"}  # The data is compared by its checksum.
 
 
@@ -36,6 +36,8 @@ def damage(context: RunContext) -> list[str]:
         found.append(f"{amount} {'fresh ' if recipe.fresh_noise else ''}noise")
     if recipe.adversarial:
         found.append(f"attacks of ε = {figure(recipe.adversarial)}")
+    if recipe.certified:
+        found.append(f"certified bounds of ε = {figure(recipe.certified)}")
     return found
 
 
@@ -43,6 +45,8 @@ def how_trained(context: RunContext) -> str:
     if not context.has_own_recipe:
         return "training unknown"
     found = damage(context) + ["augmented images"] * bool(context.recipe.augmentation)
+    if context.recipe.label_noise:
+        found.append(f"{figure(context.recipe.label_noise)}% label noise")
     return f"trained on {' and '.join(found)}" if found else "trained clean"
 
 
@@ -95,7 +99,7 @@ def pairing(session: LabSession, number: int, is_asked_for: bool, chosen: str) -
 def _twin(session: LabSession, context: RunContext) -> LiveTraining:
     """The same recipe as `train --noise 25` runs it, or if its samples were damaged, with clean ones."""
     noise, name = (0, "clean twin") if damage(context) else (TWIN_NOISE, f"twin on {TWIN_NOISE}% noise")
-    keys = {"noise": noise, "corruption": None, "adversarial": 0.0, "changes": _rate_changes(context)}
+    keys = {"noise": noise, "corruption": None, "adversarial": 0.0, "certified": 0.0, "changes": _rate_changes(context)}
     if not context.recipe.patience:
         keys["eval_every"] = 0
     live = LiveTraining(session.unused_name(f"{context.name}: {name}"), context.recipe.with_keys(keys), context.dataset)

@@ -64,14 +64,18 @@ export function readAddress() {
 // It waits for the present changes, such as of the run and then the sample, to be complete.
 export const writeAddress = () => queueMicrotask(write);
 
+// Before the page is left for another, so that Back returns to its last state.
+export function flushAddress() {
+  clearTimeout(timer);
+  timer = null;
+  write();
+}
+
 function write() {
   if (timer) return;
   const address = addressOf(state.view ?? "");
   if (location.hash !== known || address === known) return; // If it differs, a link was followed and is not yet read.
   history.replaceState(null, "", address);
   known = location.hash;
-  timer = setTimeout(() => {
-    timer = null;
-    write();
-  }, PAUSE);
+  timer = setTimeout(flushAddress, PAUSE);
 }

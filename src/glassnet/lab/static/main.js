@@ -1,6 +1,6 @@
 // The frame: the list of views, the choice of run, and the theme.
 
-import { addressOf, readAddress, writeAddress } from "./address.js";
+import { addressOf, flushAddress, readAddress, writeAddress } from "./address.js";
 import { prepareShades, switchTheme } from "./colours.js";
 import { fill, h } from "./dom.js";
 import { ask, complain, connection, every, latest } from "./server.js";
@@ -89,7 +89,10 @@ function listenToKeys() {
   addEventListener("keydown", (event) => {
     const name = state.run.views[event.key - 1];
     const isTyping = event.target.matches("select, textarea, input:not([type=range])");
-    if (name && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) location.hash = addressOf(name);
+    if (name && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) {
+      flushAddress();
+      location.hash = addressOf(name);
+    }
     if (event.key === "Enter" && event.target.matches("input[type=number]")) event.target.blur();
   });
   // A menu that was used with the mouse gives the keys back to the page.
@@ -122,6 +125,7 @@ async function begin() {
     life.abort(); // The old view must not answer the new sample.
     open(readAddress());
   });
+  addEventListener("click", flushAddress, { capture: true });
   listenToKeys();
   watchTraining();
   every(1000, watchTraining);

@@ -104,4 +104,6 @@ def columns(session: LabSession, query: Query) -> dict[str, Any]:
     return {"picture": pictures.first_bars(importance.drops, importance.names, 12), "rows": importance.rows}
 
 
-VIEW = View("mistakes", lambda context: context.predicts_labels, {"scores": [overview, cases], "background": [columns]})
+VIEW: View = View(
+    "mistakes", lambda context: context.predicts_labels, {"scores": [overview, cases], "background": [columns]}
+)

@@ -66,7 +66,7 @@ def sample(session: LabSession, query: Query) -> dict[str, Any]:
     return {"runs": found, "label": None if number is None else context.label_texts([label])[0]}
 
 
-VIEW = View(
+VIEW: View = View(
     "stress",
     lambda context: context.predicts_labels and context.takes_noise,
     {"sample": [pair, sample], "scores": [score], "whole scores": [whole_score], "background": [curve]},

@@ -187,7 +187,7 @@ def save(session: LabSession, query: Query) -> dict[str, Any]:
     return {"saved": str(live.saved.folder.resolve())}
 
 
-VIEW = View(
+VIEW: View = View(
     "train",
     lambda context: context.predicts_labels,
     {"training": [start, steer, watch], "background": [diagnoses], "saving": [save]},

@@ -166,7 +166,7 @@ def map_of(session: LabSession, query: Query) -> dict[str, Any]:
     return _map(context, query.whole("position", -1, len(context.model.network.bound_layers) - 1))
 
 
-VIEW = View(
+VIEW: View = View(
     "units",
     lambda context: not context.model.task.has_context,
     {"sample": [page, one], "scores": [score], "whole scores": [whole_score], "background": [map_of]},
