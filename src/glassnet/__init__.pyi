@@ -38,6 +38,7 @@ from .nn.embedding import Embedding as Embedding
 from .nn.embedding import Positions as Positions
 from .nn.embedding import Unembedding as Unembedding
 from .nn.ensemble import Ensemble as Ensemble
+from .nn.frozen import Frozen as Frozen
 from .nn.functions import cross_entropy as cross_entropy
 from .nn.functions import sigmoid as sigmoid
 from .nn.functions import softmax as softmax

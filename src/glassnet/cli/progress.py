@@ -25,6 +25,8 @@ def _introduce(run: Run, trainer: Trainer) -> None:
     splits = ", ".join(f"{trainer.sizes[name]:,} to {verb}" for name, verb in purposes.items() if name in trainer.sizes)
     say(f"{dataset.source}: {splits}")
     say(textwrap.indent("\n".join(dataset.summary()), "  "))
+    if trainer.model.encoder.is_pretrained:
+        say(f"  {recipe.backbone}: {trainer.model.encoder.summary(dataset.sample_shape)}")
     say(textwrap.indent(repr(trainer.model.network), "  "))
     optimizer = recipe.optimizer
     decay = f", weight decay {optimizer.weight_decay:g}" if optimizer.weight_decay else ""

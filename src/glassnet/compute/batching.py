@@ -60,8 +60,8 @@ def _batch_size(total: int, most: int) -> int:
 
 
 def _zero_if_finite(vector: Any) -> Any:
-    parts = np.split(vector, 4) if len(vector) % 4 == 0 else [vector]  # The CPU reads four streams faster than one.
-    return reduce(np.add, [part * 0 for part in parts]).sum()
+    parts = vector.reshape(4 if len(vector) % 4 == 0 else 1, -1)  # The CPU reads four streams faster than one.
+    return reduce(np.add, [parts[number] * 0 for number in range(len(parts))]).sum()
 
 
 _check = jit(lambda arrays: [_zero_if_finite(arrays.vector)])

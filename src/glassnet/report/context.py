@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from glassnet.analysis.images import takes_images
+from glassnet.analysis.images import takes_images, takes_photos
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
@@ -26,10 +26,10 @@ PASSAGE = (
 
 
 class RunContext:
-    """Whatever needs the run's data raises MissingData without it."""
+    """Whatever needs the run's data raises MissingData without it. Of a model with a backbone, `model` is the head."""
 
     def __init__(self, run: Run) -> None:
-        self.run, self.results, self.model = run, run.results, run.model
+        self.run, self.results, self.model = run, run.results, run.head
         self.missing = ""  # Why the data is not at hand.
         try:
             _ = run.dataset
@@ -61,7 +61,7 @@ class RunContext:
     @property
     def test_images(self) -> Split | None:
         test = self.test
-        return test if takes_images(self.model) else None
+        return test if takes_images(self.model) or takes_photos(self.model) else None
 
     @cached_property
     def learnt_from(self) -> Split:

@@ -62,7 +62,7 @@ def write_report(
             f"A report needs a run's folder, not a {type(subject).__name__}. Train with gn.train, not fit."
         )
     run = RunContext(subject)
-    return _write(subject.folder, "run", of_run(run), run, run_sections(run.model.task, run.split), pdf)
+    return _write(subject.folder, "run", of_run(run), run, run_sections(run.model, run.split), pdf)
 
 
 def _claim(folder: Path) -> Path:

@@ -22,6 +22,7 @@ from glassnet.report.figures.maps import feature_maps
 from glassnet.report.figures.maximisation import preferred_inputs
 from glassnet.report.figures.mistakes import mistakes
 from glassnet.report.figures.overview import data_overview
+from glassnet.report.figures.photos import near_duplicates, nearest_to_mistakes, saliency
 from glassnet.report.figures.ranking import precision_recall
 from glassnet.report.figures.reliability import reliability_diagram
 from glassnet.report.figures.residuals import predicted_against_true
@@ -60,6 +61,8 @@ __all__ = [
     "layer_maps",
     "layer_similarity",
     "mistakes",
+    "near_duplicates",
+    "nearest_to_mistakes",
     "noise_by_size",
     "noise_map",
     "noise_weights",
@@ -70,6 +73,7 @@ __all__ = [
     "preferred_inputs",
     "reconstructions",
     "reliability_diagram",
+    "saliency",
     "signals",
     "stress_curves",
     "surprisal",

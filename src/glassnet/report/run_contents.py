@@ -25,7 +25,7 @@ def of_run(context: RunContext) -> dict[str, Any]:
     diagnoses = None if context.missing else diagnose(model, context.learnt_from, context.test, run.recipe.optimizer)
     return {
         "name": run.folder.resolve().name,
-        "lead": f"{counted(model.parameters.count, 'parameter')}, {trained} to {aim}, "
+        "lead": f"{counted(run.model.parameters.count, 'parameter')}, {trained} to {aim}, "
         + (f"and tested on {counted(tested, model.task.sample_noun)}." if tested else "and not tested."),
         "results": results,
         "scores": _scores(context) | (_mean_recall(classes) | _auc(context) if tested else {}),
@@ -34,8 +34,9 @@ def of_run(context: RunContext) -> dict[str, Any]:
         "baseline": model.task.baseline_text(results),
         "diagnoses": diagnoses,
         "data_summary": run.record["data_summary"],
-        "network": model.network,
-        "layers": _layers(model.network),
+        "network": run.model.network,
+        "layers": _layers(run.model.network),
+        "has_backbone": model.encoder.is_pretrained,
         "recipe": run.recipe.keys(),
         "classes": classes,
         "worst_rows": tables.worst_rows(context),

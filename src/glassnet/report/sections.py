@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from glassnet.analysis.images import takes_photos
+from glassnet.model.model import Model
 from glassnet.report import plots
 from glassnet.report.cells import varied
 from glassnet.report.context import RunContext
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.studies.results import Results
-from glassnet.tasks import Task
+from glassnet.tasks.task import COMMON_SECTIONS
 
 
 class Section(NamedTuple):
@@ -23,6 +25,12 @@ def _precision_recall(run: RunContext) -> Sheet:
     if not run.has_ranking:
         raise NothingToDraw("Among many classes of images, nobody sets a threshold.")
     return plots.precision_recall(run.model, run.test)
+
+
+def _near_duplicates(run: RunContext) -> Sheet:
+    if not run.dataset.has_test:
+        raise NothingToDraw("The run has no test split.")
+    return plots.near_duplicates(run.model, run.learnt_from, run.test)
 
 
 RUN_SECTIONS = (
@@ -56,6 +64,13 @@ RUN_SECTIONS = (
         lambda run: plots.label_outcomes(run.evaluation),
     ),
     Section("mistakes", "The commonest mistakes", lambda run: plots.mistakes(run.evaluation, run.test_images)),
+    Section("saliency", "Where it looked", lambda run: plots.saliency(run.model, run.test, run.evaluation)),
+    Section(
+        "nearest_to_mistakes",
+        "Mistakes beside their nearest training photos",
+        lambda run: plots.nearest_to_mistakes(run.model, run.learnt_from, run.test, run.evaluation),
+    ),
+    Section("near_duplicates", "Has it seen the test photos before?", _near_duplicates),
     Section(
         "reliability_diagram",
         "Is it as sure as it should be?",
@@ -91,8 +106,15 @@ RUN_SECTIONS = (
 )
 
 
-def run_sections(task: Task, split: str = "test") -> list[Section]:
-    suitable = [section for section in RUN_SECTIONS if section.name in task.report_sections]
+_FOR_PHOTOS = {"saliency", "nearest_to_mistakes", "near_duplicates"}
+# These are about hidden layers, which in a backbone were not learnt here, and are slow to probe.
+_NOT_FOR_A_BACKBONE = {*COMMON_SECTIONS, "attributions", "class_units"} - {"curves"}
+
+
+def run_sections(model: Model, split: str = "test") -> list[Section]:
+    names = {*model.task.report_sections, *(_FOR_PHOTOS if takes_photos(model) else ())}
+    names -= _NOT_FOR_A_BACKBONE if model.encoder.is_pretrained else set()
+    suitable = [section for section in RUN_SECTIONS if section.name in names]
     return [section._replace(title=section.title.format(split=split)) for section in suitable]
 
 

@@ -37,7 +37,10 @@ class Row(NamedTuple):
 
 
 def classes(context: RunContext) -> Classes | None:
-    if not context.model.task.has_classes or not isinstance(evaluation := context.evaluation, Evaluation):
+    has_scores = not context.missing or "test_loss" in context.results  # A pretrained model has no data.
+    if not (context.model.task.has_classes and has_scores) or not isinstance(
+        evaluation := context.evaluation, Evaluation
+    ):
         return None
     return Classes(evaluation.classes.tolist(), class_scores(evaluation), _class_weights(context))
 
