@@ -20,7 +20,7 @@ from glassnet.perturb.attacks import PGD
 from glassnet.perturb.augmentation import Augmenter
 from glassnet.perturb.battery import Inversion
 from glassnet.tasks.task import ACCURACY, Task
-from glassnet.training import calibrating, language
+from glassnet.training import calibrating
 from glassnet.training.averaging import update_average
 from glassnet.training.batches import (
     attacked,
@@ -32,6 +32,7 @@ from glassnet.training.examples import examples_for
 from glassnet.training.loop import Step, diverged, training_loop
 from glassnet.training.recipe import Recipe
 from glassnet.training.splits import check_robust_training, check_stresses
+from glassnet.training.starting import starting_point
 from glassnet.training.stepping import stepping_for
 
 RUNAWAY = 10_000  # Times the first loss. Once every ReLU is dead, a ruined network's loss can stay finite for ever.
@@ -58,7 +59,7 @@ class Trainer:
     """
 
     def __init__(self, recipe: Recipe, dataset: Dataset, network: Network | Model | None = None) -> None:
-        earlier, network = None, language.starting_point(recipe, dataset, network)
+        earlier, network = None, starting_point(recipe, dataset, network)
         if isinstance(network, Model):
             earlier, network = network, network.network
         if network and recipe.ensemble:
