@@ -1,13 +1,14 @@
 """Many small pictures drawn as one image, and figures made of titled grids of them."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.report.sheet import MARGIN, WIDTH, Sheet
+from glassnet.report.sheet import MARGIN, WIDTH, Sheet, page_width
 from glassnet.report.tiles import DIVERGING_COLOURS, thinned
 from glassnet.report.wording import widest
 
@@ -59,6 +60,8 @@ class Strips:
     """Rows of pictures of `size` points, each row given as its tiles and their labels."""
 
     def __init__(self, size: float, *rows: tuple[Array, Sequence[str]]) -> None:
+        if page_width() < WIDTH:
+            size = min(size, (page_width() - MARGIN - INDEX_WIDTH) / max(1, *(len(tiles) for tiles, _ in rows)))
         self.size, self.rows, self.height = size, rows, len(rows) * (size + LABEL_HEIGHT)
 
     def draw(self, sheet: Sheet, x: float, y: float) -> None:
@@ -84,7 +87,7 @@ class Grid:
         self.tiles = _widened(tiles, tiles.shape[1] * 2 // 3)  # A narrow picture still needs room for its label.
         _, down, across, _ = self.tiles.shape
         self.indent = max(INDEX_WIDTH, widest(self.rows, 7.5) + 5)
-        scale = min((width - self.indent) / (len(columns) * across), tallest / down)
+        scale = min((min(width, page_width() - MARGIN) - self.indent) / (len(columns) * across), tallest / down)
         self.across, self.down = across * scale, down * scale
         self.inset = scale * max(tiles.shape[1:3]) * gap / (1 + gap) / 2  # Labels centre on pictures, without the gap.
         self.height = LABEL_HEIGHT * (2 if key else 1) + len(rows) * self.down
@@ -93,7 +96,8 @@ class Grid:
         left, top = x + self.indent, y + LABEL_HEIGHT
         width, height = len(self.columns) * self.across, len(self.rows) * self.down
         sheet.paste(left, top, width, height, _joined(self.tiles, len(self.columns)))
-        for column, label in enumerate(self.columns):
+        every = math.ceil(widest(self.columns, 7) / self.across) if page_width() < WIDTH else 1
+        for column, label in list(enumerate(self.columns))[:: every or 1]:
             sheet.note(left + (column + 0.5) * self.across - self.inset, top - 7, label, ha="center")
         for row in range(0, len(self.rows), math.ceil(9 / self.down)):
             sheet.note(left - 5, top + (row + 0.5) * self.down - self.inset, self.rows[row], ha="right")
@@ -146,7 +150,35 @@ def in_rows(panels: Sequence[Panel], across: int = 1) -> list[Sequence[Panel]]:
     return [panels[first : first + across] for first in range(0, len(panels), across)]
 
 
+def _sheet_for_column(panels: Sequence[Panel]) -> Sheet:
+    """One panel above another, with long titles wrapped, and colour bars below."""
+    titles = [textwrap.wrap(panel.title, int((page_width() - MARGIN) / 6.6)) for panel in panels]
+    tops = [_HEADING_HEIGHT + LABEL_HEIGHT * (len(lines) - 1) for lines in titles]
+    heights = [
+        top + each.drawing.height + (MARGIN if each.limit is None else 22)
+        for top, each in zip(tops, panels, strict=True)
+    ]
+    sheet, y = Sheet(sum(heights), page_width()), 0.0
+    for (_, drawing, limit, colours), lines, top, height in zip(panels, titles, tops, heights, strict=True):
+        for number, line in enumerate(lines):
+            sheet.heading(MARGIN, y + 12 + LABEL_HEIGHT * number, line)
+        drawing.draw(sheet, 0, y + top)
+        y += height
+        if limit is not None:
+            draw_scale(sheet, page_width(), y - 12, colours, f"−{limit:g}", f"+{limit:g}")
+    return sheet
+
+
+def _can_narrow(drawing: Drawing) -> bool:
+    if isinstance(drawing, Grid):
+        return drawing.indent + widest([drawing.key], 7) < page_width()
+    return isinstance(drawing, Strips)
+
+
 def sheet_of(rows: Sequence[Sequence[Panel]]) -> Sheet:
+    panels = [panel for row in rows for panel in row]
+    if page_width() < WIDTH and all(_can_narrow(panel.drawing) for panel in panels):
+        return _sheet_for_column(panels)
     heights = [_HEADING_HEIGHT + max(panel.drawing.height for panel in row) + MARGIN for row in rows]
     sheet, y = Sheet(sum(heights)), 0.0
     for row, height in zip(rows, heights, strict=True):

@@ -5,7 +5,7 @@ import numpy as np
 from glassnet.analysis.class_scores import confused_pairs, most_confused_classes
 from glassnet.display import counted
 from glassnet.report.heat import HeatMap
-from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
+from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet, page_width
 from glassnet.report.style import INK, MUTED, RULE, styled
 from glassnet.report.wording import class_names
 from glassnet.tasks import Metrics
@@ -31,7 +31,8 @@ def confusion(evaluation: Metrics) -> Sheet:
     shown = most_confused_classes(evaluation, MOST_CLASSES)
     counts, names = evaluation.confusion_among(shown), class_names(evaluation.classes[shown])
     wrong = counts - np.diag(counts.diagonal())
-    cell = min(max(36.0, 160 / len(names)), (WIDTH - 140) / len(names))
+    room = min(WIDTH - 140, max(page_width() - 56, 22 * len(names)))
+    cell = min(max(36.0, 160 / len(names)), room / len(names))
     heat = HeatMap(wrong / max(wrong.max(), 1), names, names, ("True class", "Predicted class"), cell)
     heat.fill(np.arange(len(names)), np.arange(len(names)), RULE)
     if cell >= _SMALLEST_CELL_WITH_COUNT:
