@@ -21,3 +21,4 @@ class View(NamedTuple):
     name: str
     suits: Callable[[RunContext], bool]  # The page offers it only for these runs.
     routes: Routes
+    order: int = 100  # The tabs are sorted by it. Draw has 10, and Train has 60.

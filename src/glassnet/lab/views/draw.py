@@ -66,4 +66,6 @@ def samples(session: LabSession, query: Query) -> dict[str, Any]:
     return {"numbers": numbers, "labels": labels, "picture": pictures.samples(context, some.inputs)}
 
 
-VIEW: View = View("draw", lambda context: context.predicts_labels, {"strokes": [look, samples], "sample": [photo]})
+VIEW: View = View(
+    "draw", lambda context: context.predicts_labels, {"strokes": [look, samples], "sample": [photo]}, order=10
+)

@@ -217,4 +217,4 @@ def _loss_back(followed: TracedSample) -> Step:
     } | _worked("dz", dZ, place, lines, names)
 
 
-VIEW: View = View("follow", lambda context: context.predicts_labels, {"sample": [step]})
+VIEW: View = View("follow", lambda context: context.predicts_labels, {"sample": [step]}, order=20)

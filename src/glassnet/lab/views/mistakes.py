@@ -105,5 +105,8 @@ def columns(session: LabSession, query: Query) -> dict[str, Any]:
 
 
 VIEW: View = View(
-    "mistakes", lambda context: context.predicts_labels, {"scores": [overview, cases], "background": [columns]}
+    "mistakes",
+    lambda context: context.predicts_labels,
+    {"scores": [overview, cases], "background": [columns]},
+    order=50,
 )

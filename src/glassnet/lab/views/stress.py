@@ -70,4 +70,5 @@ VIEW: View = View(
     "stress",
     lambda context: context.predicts_labels and context.takes_noise,
     {"sample": [pair, sample], "scores": [score], "whole scores": [whole_score], "background": [curve]},
+    order=40,
 )

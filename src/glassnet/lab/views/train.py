@@ -191,4 +191,5 @@ VIEW: View = View(
     "train",
     lambda context: context.predicts_labels,
     {"training": [start, steer, watch], "background": [diagnoses], "saving": [save]},
+    order=60,
 )

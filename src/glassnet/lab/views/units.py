@@ -170,4 +170,5 @@ VIEW: View = View(
     "units",
     lambda context: not context.model.task.has_context,
     {"sample": [page, one], "scores": [score], "whole scores": [whole_score], "background": [map_of]},
+    order=30,
 )
