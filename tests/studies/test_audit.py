@@ -42,12 +42,15 @@ def test_the_command_names_the_rows_whose_labels_were_changed(tmp_path):
     assert "&lt;script&gt;猫" in page and "<script>" not in page
 
 
-def test_images_are_named_by_their_files_despite_a_test_split_and_a_copy(tmp_path):
+@pytest.mark.parametrize("has_broken_file", [False, True])
+def test_images_are_named_by_their_files_despite_a_test_split_and_a_copy(tmp_path, has_broken_file):
     pictures = np.random.default_rng(0).integers(256, size=(20, 8, 8), dtype=np.uint8)
     pictures[19] = pictures[2]
     for number, picture in enumerate(pictures):
         (folder := tmp_path / "data" / "ab"[number // 10]).mkdir(parents=True, exist_ok=True)
         Image.fromarray(picture).save(folder / f"{number}.png")
+    if has_broken_file:
+        (tmp_path / "data/a/1b.png").write_text("no picture")
     found = audit(tmp_path / "data", **QUICK | {"steps": 2})
     train = found.dataset.train
     for row in found.rows():

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +52,10 @@ def _contents(audit: Audit) -> dict[str, Any]:
         for suspect, cells in zip(suspects, table.cells, strict=True):
             texts = (table.text(name, cell) for name, cell in zip(columns, cells, strict=False))
             suspect["cells"] = [short(text, LONGEST_LABEL) for text in texts]
+    folder = Path(dataset.source).parent if Path(dataset.source).is_file() else Path(dataset.source)
     for suspect, position in zip(suspects, chosen, strict=True):
         name = suspect[heading]
-        suspect["name"] = Path(name).relative_to(dataset.source) if heading == "file" else name
+        suspect["name"] = str(name).removeprefix(f"{folder}{os.sep}")
         suspect["given"] = task.answer_text(dataset.train.labels[position])
         suspect["likely"] = task.answer_text(audit.likely[position])
     return {

@@ -1,5 +1,6 @@
 """A label audit: each training sample is judged by a network that never saw it, and the worst fits are listed."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,9 +15,13 @@ from glassnet.compute import Array, Rows
 from glassnet.data import reading
 from glassnet.data.dataset import Dataset
 from glassnet.data.groups import Groups
-from glassnet.data.loading import load_dataset
+from glassnet.data.loading import load_dataset, locate
+from glassnet.data.schema import Schema
 from glassnet.data.split import Split
+from glassnet.data.table import Table
 from glassnet.errors import InputError
+from glassnet.model import backbones
+from glassnet.model.features import Features
 from glassnet.model.model import Model
 from glassnet.model.registry import Plugins
 from glassnet.nn import inference
@@ -24,9 +29,11 @@ from glassnet.nn.more_activations import Identity
 from glassnet.nn.network import Network
 from glassnet.studies.origins import Origins, fingerprints, origins
 from glassnet.tasks import Metrics
-from glassnet.training.default import AUTO, default_for
+from glassnet.training.default import AUTO, NETWORK_KEYS, default_for
 from glassnet.training.folds import member_folds
+from glassnet.training.photos import changes_each_batch
 from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.starting import NONE, BackboneChoice
 from glassnet.training.trainer import Trainer
 
 FOLDS = 5
@@ -59,7 +66,11 @@ class Audit:
     @cached_property
     def origins(self) -> Origins:
         """Each sample's file, row or id. The data is read again for them."""
-        heading, names = origins(self.dataset)
+        try:
+            heading, names = origins(self.dataset)
+        except (InputError, OSError) as error:  # The ranking is of use all the same.
+            warnings.warn(f"The samples are named only by their positions. {error}", stacklevel=3)
+            return Origins("", ())
         return Origins(f"{heading} (id)" if heading in _OWN_COLUMNS else heading, names)
 
     @property
@@ -131,25 +142,32 @@ def audit(
     settings = {key: keys.pop(key) for key in reading.KEYS if key in keys}
     if isinstance(data, Dataset) and settings:
         raise InputError(f"{next(iter(settings))} says how to read the data, so give it to load_dataset.")
+    given = None if recipe == AUTO else recipe if isinstance(recipe, Recipe) else load_recipe(recipe, plugins)
+    asked = (given or Recipe()).with_keys({"backbone": keys["backbone"]} if "backbone" in keys else {})
+    choice = BackboneChoice(asked, given is None, {key: keys[key] for key in keys if key != "ensemble"}, plugins)
+    if isinstance(data, str | Path):
+        data, settings = choice.read(asked.with_keys({"data": locate(data), **settings})), {}
     dataset = data if isinstance(data, Dataset) else load_dataset(data, **settings)
-    chosen = _recipe(dataset, recipe, keys, plugins)
-    train = _with_copies_together(dataset.train)
-    trainer = Trainer(chosen, replace(dataset, train=train, test=train, has_test=False))
+    keys |= choice.keys_for(dataset)
+    chosen, train = _recipe(dataset, given, keys, plugins), _with_copies_together(dataset.train)
+    if chosen.backbone in ("", NONE):
+        learnt = replace(dataset, train=train, test=train, has_test=False)
+    else:
+        learnt = _features(choice.model, chosen, dataset, train)
+    trainer = Trainer(replace(chosen, backbone=""), learnt)
     progress = progress or display.progress_bar("steps")
     for step in trainer:
         if progress:
             progress(step.number, trainer.total_steps)
     folds = member_folds(train, chosen.ensemble, chosen.seed)
-    return Audit(dataset, trainer.recipe, *_judged(trainer.finish(), train, folds))
+    return Audit(dataset, chosen, *_judged(trainer.finish(), learnt.train, folds))
 
 
-def _recipe(dataset: Dataset, given: Recipe | str | Path, keys: dict[str, Any], plugins: Plugins) -> Recipe:
+def _recipe(dataset: Dataset, given: Recipe | None, keys: dict[str, Any], plugins: Plugins) -> Recipe:
     task = dataset.fitted_task
     if task.has_context or task.labels_are_inputs:
         raise InputError(f"An audit needs samples with labels, and this data is read to {task.aim}. Check --task.")
-    if given == AUTO:
-        given = _default_recipe(dataset, keys)
-    base = given if isinstance(given, Recipe) else load_recipe(given, plugins)
+    base = given or _default_recipe(dataset, keys)
     if partial := [key for key in _PARTIAL_KEYS if keys.get(key)]:
         raise InputError(f"An audit judges every training sample with the label that it has. Leave out {partial[0]}.")
     whole = {key: getattr(Recipe(), key) for key in _PARTIAL_KEYS}
@@ -163,10 +181,23 @@ def _default_recipe(dataset: Dataset, keys: dict[str, Any]) -> Recipe:
     """That of `glassnet train`, but small images get `cnn`, which mistakes far fewer hard samples for wrong labels."""
     sides, task = dataset.sample_shape[:2], dataset.fitted_task
     are_small_images = len(sides) == 2 and all(side in CNN_SIDES for side in sides)
-    if not (are_small_images and task.has_classes) or keys.keys() & {"hidden", "layers"}:
+    names_network = keys.keys() & (NETWORK_KEYS - {"ensemble"}) or keys.get("backbone", NONE) != NONE
+    if names_network or not (are_small_images and task.has_classes):
         return default_for(dataset, keys)
     steps = 400 * max(1, len(dataset.train) / 10_000) ** 0.35
     return load_recipe("cnn").with_keys({"steps": round(steps)})
+
+
+def _features(backbone: Model, recipe: Recipe, dataset: Dataset, train: Split) -> Dataset:
+    """The images as a table of the backbone's features. It never saw their labels, so all the folds can share it."""
+    if recipe.unfreeze or changes_each_batch(recipe):
+        raise InputError("An audit finds each image's features once. Leave out unfreeze and any augmentation.")
+    if not (backbones.takes_pictures(backbone) and dataset.encoder.is_pixels):
+        raise InputError("An audit takes a backbone only if it and the data are of images. Leave it out.")
+    frozen, _ = backbones.cut(backbone, dataset.sample_shape, unfreeze=0)
+    features = Features(frozen, dataset.encoder).rows(train.inputs, recipe.precision == "bfloat16").values
+    split = Split(Table.of(features.astype(float)), train.labels, train.groups)
+    return Dataset(split, split, task=dataset.task, schema=Schema(label_names=dataset.schema.labels), has_test=False)
 
 
 def _with_copies_together(train: Split) -> Split:

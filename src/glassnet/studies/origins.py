@@ -1,6 +1,6 @@
 """Where each training sample came from: its file, its row or its id, named as `glassnet predict` names them."""
 
-import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,9 +9,12 @@ import numpy as np
 
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
+from glassnet.data.overlap import row_hashes
 from glassnet.data.readers import folders
+from glassnet.data.readers.files import PICTURE_FILE, role_of
 from glassnet.data.readers.formats import file_parts
-from glassnet.data.samples import Request
+from glassnet.data.samples import Request, Samples
+from glassnet.data.stacking import stack_pictures
 from glassnet.data.table import Table, stacked
 from glassnet.errors import InputError
 
@@ -26,8 +29,7 @@ class Origins(NamedTuple):
 def fingerprints(inputs: Any) -> Array:
     """A number for each sample, which is the same for samples that are equal."""
     rows = inputs.cells if isinstance(inputs, Table) else inputs
-    digests = (hashlib.sha256(rows[position].tobytes()).digest()[:8] for position in range(len(rows)))
-    return np.frombuffer(b"".join(digests), np.int64)
+    return row_hashes(rows.reshape(len(rows), -1), rows.dtype)
 
 
 def origins(dataset: Dataset) -> Origins:
@@ -37,7 +39,13 @@ def origins(dataset: Dataset) -> Origins:
         return Origins("", ())
     read = (folders.parts(path) if path.is_dir() else file_parts(path))["train"]
     like = dataset.reading, dataset.schema, dataset.sample_shape
-    named = read(Request(*like, needs_labels=False))
+    try:
+        named = read(Request(*like, needs_labels=False))
+    except InputError:  # Without labels, an unreadable image is refused, where training left it out.
+        if not (files := _picture_files(path)):
+            raise
+        images, kept, _ = stack_pictures(files, Request(*like))
+        named = Samples(images, ids=("file", [files[number] for number in kept]))
     wanted, present = _comparable(train.inputs, named.inputs)
     if len(set(present)) == len(present):
         places = _places(wanted, present, path)
@@ -49,6 +57,14 @@ def origins(dataset: Dataset) -> Origins:
         places = _places(between, present, path)[among_labelled]
     heading, names = named.ids or ("row", range(1, len(present) + 1))
     return Origins(heading, [names[place] for place in places])
+
+
+def _picture_files(folder: Path) -> list[str]:
+    """Those of any test part come last."""
+    found = [file.relative_to(folder) for file in folder.rglob("*") if PICTURE_FILE.search(file.name)]
+    found = [file for file in found if not any(part.startswith(".") for part in file.parts)]
+    found.sort(key=lambda file: (role_of(file.parts[0]) in ("test", "validation"), file))
+    return [str(folder / file) for file in found]
 
 
 def _comparable(*parts: Any) -> list[list[int]]:
@@ -64,11 +80,11 @@ def _paired(keys: list[int], labels: Array) -> list[tuple[Any, ...]]:
 
 
 def _places(wanted: list[Any], among: list[Any], path: Path) -> Array:
-    """Where each one is in a longer list that has them all in the same order."""
-    places = [-1]
+    """Where each one is in another list. Equal ones take the places there in turn."""
+    free = defaultdict(list)
+    for place in reversed(range(len(among))):
+        free[among[place]].append(place)
     try:
-        for key in wanted:
-            places.append(among.index(key, places[-1] + 1))
-    except ValueError as error:
-        raise InputError(f"{path} has changed since it was read. Audit it again.") from error
-    return np.array(places[1:])
+        return np.array([free[key].pop() for key in wanted])
+    except IndexError as error:
+        raise InputError(f"{path} has changed since it was read.") from error
