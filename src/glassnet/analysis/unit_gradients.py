@@ -14,7 +14,6 @@ from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.nn import inference
 from glassnet.nn.backpropagation import LayerContext, Tape
-from glassnet.nn.layer import BoundLayer
 from glassnet.nn.network import Network
 
 
@@ -64,7 +63,14 @@ def _query(position: int, path: tuple[int, ...]) -> inference.Query:
         is_chosen = samples.targets[:, None] == np.arange(target.units)
         seed = is_chosen.astype(network.dtype) / math.prod(target.output_shape[:-1])
         seed = seed.reshape(len(seed), *(1 for _ in target.output_shape[:-1]), target.units)
-        layers = [_Seeded(network.bound_layers[each], tape, target, seed) for each in path]
+
+        class Seeded(LayerContext):
+            """Backpropagation then starts at the target, however deeply that is nested, with the seed as its dY."""
+
+            def backward(self, dY: Array) -> Array:
+                return super().backward(dY.reshape(self.Y.shape) + seed if self.bound is target else dY)
+
+        layers = [Seeded(network.bound_layers[each], tape) for each in path]
         A = samples.X
         for layer in layers:
             A = layer.forward(A)
@@ -74,15 +80,3 @@ def _query(position: int, path: tuple[int, ...]) -> inference.Query:
         return [dA.reshape(samples.X.shape)]
 
     return query
-
-
-class _Seeded(LayerContext):
-    """Backpropagation that starts at the `target` layer, however deeply that is nested, with `seed` as its dY."""
-
-    def __init__(self, bound: BoundLayer, tape: Tape, target: BoundLayer, seed: Array) -> None:
-        super().__init__(bound, tape)
-        self.children = bound.map_children(lambda child: _Seeded(child, tape, target, seed))
-        self._seed = seed if bound is target else None
-
-    def backward(self, dY: Array) -> Array:
-        return super().backward(dY if self._seed is None else dY.reshape(self.Y.shape) + self._seed)
