@@ -47,7 +47,7 @@ class Features(Encoder):
 
     def rows(self, inputs: Any, bfloat16: bool = False) -> Rows:
         """`bfloat16` is for the images that it has not yet seen."""
-        keys = row_hashes(inputs.reshape(len(inputs), -1), inputs.dtype).tolist()
+        keys = _keys(inputs)
         new = list({key: place for place, key in enumerate(keys) if key not in self._known}.values())
         size = min(len(new), _BLOCK * thread_count()) or 1
         blocks: Any = [new[start : start + size] for start in range(0, len(new), size)]
@@ -60,6 +60,10 @@ class Features(Encoder):
             self._known.update(zip((keys[place] for place in places), found, strict=False))
         return Rows(np.stack([self._known[key] for key in keys]))
 
+    def forget(self, inputs: Array) -> None:
+        for key in _keys(inputs) if len(inputs) else ():
+            self._known.pop(key, None)
+
     def _features(self, images: Array, bfloat16: bool) -> Array:
         rows = self.pixels.rows(images.reshape(len(images), -1))
         (features,), largest, seems_finite = map_rows(inference.output(-1), self.backbone, rows, bfloat16=bfloat16)
@@ -71,6 +75,10 @@ class Features(Encoder):
     def before(self, head: Network) -> Network:
         parts = [grouped(Frozen, parts_of(self.backbone)), *parts_of(head)]
         return assembled(parts, self.backbone.input_shape, head.loss_function)
+
+
+def _keys(images: Any) -> list[int]:
+    return row_hashes(images.reshape(len(images), -1), images.dtype).tolist()
 
 
 def _with_bar(blocks: list[Any]) -> Any:

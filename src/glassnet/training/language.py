@@ -34,8 +34,6 @@ def default_recipe(dataset: Dataset, has_backbone: bool = False) -> Recipe:
 
 def starting_point(recipe: Recipe, dataset: Dataset, given: Network | Model | None) -> Network | Model | None:
     """The network or the model to train on a text: the one that is `given`, or else a new one."""
-    if not dataset.fitted_task.has_context:
-        return given
     if recipe.augmentation or recipe.ensemble:
         raise InputError("This data is a text, so the recipe can have no augmentation and no ensemble.")
     if isinstance(given, LanguageModel):

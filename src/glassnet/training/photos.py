@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -32,9 +32,10 @@ from glassnet.training.splits import learnt_from
 
 HEAD_EPOCHS, SCRATCH_EPOCHS = 30, 40  # At least.
 FOLDS = 5
+CLOSE_CALL = 0.15  # A lead in logits. bfloat16 moves one by about a tenth of this.
 DECAYS = 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0
 _LEAST_DEVIATION = 0.1  # Of the usual one. A feature that hardly varied in training is not blown up.
-_BACKBONE_STEP_KEYS = {"unfreeze", "fresh_noise", "adversarial", *vars(Augmentation())}
+_BACKBONE_STEP_KEYS = {"unfreeze", "fresh_noise", "adversarial", "certified", *vars(Augmentation())}
 _FINE_TUNING = {"optimizer": "AdamW", "schedule": "cosine", "warmup": 10, "clip": 1.0, "epochs": 5, "batch_size": 16}
 
 
@@ -51,7 +52,7 @@ def suits_convolutions(dataset: Dataset) -> bool:
 
 def changes_each_batch(recipe: Recipe) -> bool:
     """Whether the backbone gets new images at every step, so that no features can be kept."""
-    return bool(recipe.augmentation or recipe.fresh_noise or recipe.adversarial)
+    return bool(recipe.augmentation or recipe.fresh_noise or recipe.adversarial or recipe.certified)
 
 
 def head_recipe(dataset: Dataset, keys: Mapping[str, Any]) -> Recipe:
@@ -173,10 +174,22 @@ class HeadFitting:
         return float((self.weights * losses[:, 0])[is_held].sum())
 
 
-def with_best_decay(recipe: Recipe, dataset: Dataset, model: Model) -> Recipe:
-    """For the model of `on_backbone`. The test samples have no part in it."""
+def ready_head(recipe: Recipe, dataset: Dataset, model: Model, tunes: bool) -> Recipe:
+    """For the model of `on_backbone`. If it `tunes`, the recipe gets the best weight decay for the training samples."""
     if recipe.unfreeze:
         return recipe
-    train = learnt_from(recipe, recipe.splits_of(dataset))
+    dataset = recipe.splits_of(dataset)
+    train = learnt_from(recipe, dataset)
     fitting = HeadFitting(model.network, recipe, *model.examples(train), train, model.classes)
-    return recipe.with_keys({"weight_decay": fitting.best_decay()})
+    recipe = recipe.with_keys({"weight_decay": fitting.best_decay()}) if tunes else recipe
+    if recipe.precision == "bfloat16" and model.task.has_class_logits and not recipe.corruptions:
+        _find_test_features(model, fitting.trained(recipe.optimizer.weight_decay), dataset.test)
+    return recipe
+
+
+def _find_test_features(model: Model, head: Network, test: Split) -> None:
+    """In bfloat16, but for close calls. Those are left to float32, so that the saved model scores as training does."""
+    encoder = cast(Features, model.encoder)
+    (Z,) = inference.predict(head, inference.output(-1), encoder.rows(test.inputs, bfloat16=True)).results
+    second, first = np.sort(Z, axis=1)[:, -2:].T
+    encoder.forget(test.inputs[np.flatnonzero(first - second < CLOSE_CALL)])

@@ -83,6 +83,6 @@ class BackboneChoice:
             return recipe, dataset, None
         model = _on_backbone(self.model, recipe, dataset)
         del self.model  # The new model has all that it needs of it.
-        if self.is_auto and "weight_decay" not in self.keys and model.encoder.is_pretrained:
-            recipe = photos.with_best_decay(recipe, dataset, model)
+        if model.encoder.is_pretrained:
+            recipe = photos.ready_head(recipe, dataset, model, tunes=self.is_auto and "weight_decay" not in self.keys)
         return recipe, dataset, model
