@@ -14,7 +14,7 @@ from glassnet.nn import inference
 from glassnet.nn.frozen import Frozen, assembled, grouped, parts_of
 from glassnet.nn.network import Network
 
-_BLOCK = 8  # Images for each thread, at a time.
+_BLOCK = 4  # Images for each thread, at a time. More take longer to compile, and gain little.
 _SLOW = 10**11  # Multiply-adds. More take long enough to be worth a message.
 
 
