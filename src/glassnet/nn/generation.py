@@ -34,7 +34,7 @@ class Decoder:
     def __init__(self, network: Network) -> None:
         if network.takes != "tokens" or len(network.logits_shape) != 2:
             raise InputError("Generating needs a network that takes tokens, and gives logits at each position.")
-        self._is_cached = all(map(_suits_a_cache, network.bound_layers))
+        self._is_cached = all(map(suits_a_cache, network.bound_layers))
         inference.check_parameters(network)
         self.network, self.context = network, network.input_size
         self.tokens: list[int] = []  # Those in the context.
@@ -74,7 +74,7 @@ class Decoder:
                 self._cache[name][: len(values)] = values
 
 
-def _suits_a_cache(bound: BoundLayer) -> bool:
+def suits_a_cache(bound: BoundLayer) -> bool:
     """Whether it surely sees other positions only by causal attention. If not, each token takes a whole pass."""
     is_known = user_code.is_built_in(bound.layer) and bound.layer.kind != "reshape"
     return is_known and len(bound.output_shape) == 2 and getattr(bound.layer, "causal", True)
@@ -96,9 +96,10 @@ class _CachedTape(Tape):
         return updated[None]
 
 
-def _with_length(length: int, bound: BoundLayer) -> BoundLayer:
+def with_length(length: int, bound: BoundLayer) -> BoundLayer:
+    """The same layer, with the same parameters, for sequences of another length."""
     shapes = {name: (length, *getattr(bound, name)[1:]) for name in ("given_shape", "input_shape", "output_shape")}
-    return replace(bound, **shapes, children=bound.map_children(partial(_with_length, length)))  # type: ignore[arg-type]
+    return replace(bound, **shapes, children=bound.map_children(partial(with_length, length)))  # type: ignore[arg-type]
 
 
 @partial(jit, trains=True, skips_zeros=False)  # As in training, threads may share a sum.
@@ -106,5 +107,5 @@ def _extend(network: Network, cache: Any, tokens: Array, start: int) -> list[Arr
     """Adds tokens, (1, count), at the positions from `start`. Only a single token gets its logits, which are costly."""
     count = tokens.shape[1]
     tape = _CachedTape(network, cache, start + np.arange(count))
-    logits = LayerContext(_with_length(count, network.root), tape).forward(tokens)
+    logits = LayerContext(with_length(count, network.root), tape).forward(tokens)
     return [logits[0, 0]] if count == 1 else []
