@@ -184,8 +184,10 @@ def _default_recipe(dataset: Dataset, keys: dict[str, Any]) -> Recipe:
     names_network = keys.keys() & (NETWORK_KEYS - {"ensemble"}) or keys.get("backbone", NONE) != NONE
     if names_network or not (are_small_images and task.has_classes):
         return default_for(dataset, keys)
-    steps = 400 * max(1, len(dataset.train) / 10_000) ** 0.35
-    return load_recipe("cnn").with_keys({"steps": round(steps)})
+    # Photographs, whose inputs are larger than strokes', need a lower rate than MNIST, and then more steps.
+    recipe, slowing = load_recipe("cnn"), default_for(dataset, {}).optimizer.lr / load_recipe("mlp").optimizer.lr
+    steps = 400 * max(1, len(dataset.train) / 10_000) ** 0.35 / max(slowing, 0.5)
+    return recipe.with_keys({"steps": round(steps), "lr": slowing * recipe.optimizer.lr})
 
 
 def _features(backbone: Model, recipe: Recipe, dataset: Dataset, train: Split) -> Dataset:
