@@ -46,6 +46,7 @@ NETWORKS = {
     "images": [gn.SoftStep(steepness=3), gn.Conv(2, padding=1), gn.MaxPool(), gn.BatchNorm(), gn.ReLU(), gn.Dense(3)],
     "nested": [
         gn.AvgPool(3),
+        gn.Residual(gn.Dense(8), gn.Reshape((2, 2, 2))),
         gn.Shared("a", gn.Dense(8)),
         gn.Residual(gn.BatchNorm(), gn.Tanh(), gn.Dropout(), gn.Shared("a", gn.Dense(8))),
         gn.Sequential(gn.Sigmoid(), gn.Dense(2)),

@@ -60,18 +60,39 @@ def test_epsilon_in_pixel_units_is_refused():
         gn.PGD(8)
 
 
+def in_pytorch(model):
+    torch = pytest.importorskip("torch")
+    W1, b1, W2, b2 = (torch.tensor(each.copy()).double() for each in model.parameters.values())
+
+    class Twin(torch.nn.Module):
+        def forward(self, x):
+            return torch.relu(x.flatten(1).double() @ W1 + b1) @ W2 + b2
+
+    return Twin().eval()
+
+
+@pytest.mark.crosscheck
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("norm", "epsilon"), [("linf", 0.06), ("l2", 1.2)])
+def test_auto_flips_all_that_its_authors_code_does(mnist, norm, epsilon):
+    torch, peer = pytest.importorskip("torch"), pytest.importorskip("pyautoattack")
+    model, test = gn.fit("relu-100", mnist, eval_every=0), mnist.test[:60]
+    twin = in_pytorch(model)
+    twin.register_forward_hook(lambda module, images, logits: logits.float())
+    adversary = peer.AutoAttack(twin, norm=norm.capitalize(), eps=epsilon, seed=0)
+    adversary.attacks_to_run = ["apgd-ce", "apgd-t", "square"]
+    x, t = torch.tensor(test.inputs / 255).float()[:, None], torch.tensor(test.labels).long()
+    theirs = (twin(adversary.run_standard_evaluation(x, t)[0]).argmax(dim=1) == t).numpy()
+    ours = model.predict(model.stressed(test, gn.AutoAttack(epsilon, norm=norm)).inputs) == test.labels
+    assert 0 < ours.sum() < 50 and theirs[ours].all()
+
+
 @pytest.mark.crosscheck
 @pytest.mark.filterwarnings("ignore")
 def test_attacks_agree_with_foolbox(mnist):
     torch, foolbox = pytest.importorskip("torch"), pytest.importorskip("foolbox")
     model, test = gn.fit("relu-100", mnist, eval_every=0), mnist.test[:2000]
-    W1, b1, W2, b2 = (torch.tensor(each.copy()).double() for each in model.parameters.values())
-
-    class Twin(torch.nn.Module):
-        def forward(self, x):
-            return torch.relu(x.flatten(1) @ W1 + b1) @ W2 + b2
-
-    twin = foolbox.PyTorchModel(Twin().eval(), bounds=(0, 1))
+    twin = foolbox.PyTorchModel(in_pytorch(model), bounds=(0, 1))
     x, t = torch.tensor(test.inputs / 255), torch.tensor(test.labels).long()
     _, theirs, _ = foolbox.attacks.FGSM()(twin, x, t, epsilons=0.05)
     was_right = model.predict(test.inputs) == test.labels

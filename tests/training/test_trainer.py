@@ -95,3 +95,18 @@ def test_leaving_the_loop_before_any_scoring_keeps_what_was_learnt(digits):
 def test_a_model_that_learnt_inverted_images_accepts_them(digits):
     model = gn.fit([gn.Dense()], digits, steps=2, corruption="inversion:5")
     assert digits.schema.is_on_black and len(model.predict(255 - digits.test.inputs[:4])) == 4
+
+
+def test_a_dry_run_reaches_every_member_of_an_ensemble(digits):
+    batches = []
+
+    class Counting(gn.ReLU):
+        def forward(self, X):
+            batches.append(len(X))
+            return X
+
+    recipe = gn.Recipe(layers=(gn.Dense(3), Counting(), gn.Dense()), ensemble=3)
+    trainer = gn.Trainer(recipe, digits)
+    batches.clear()
+    trainer.dry_run()
+    assert batches == [1, 1, 1]

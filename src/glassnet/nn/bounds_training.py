@@ -46,8 +46,10 @@ class _TrainingContext(BoundsContext):
     def backward(self, dY: Any) -> Any:
         layer, dY = self.bound.layer, dY.map(lambda end: end.reshape(self.Y.lower.shape))
         if self.children:  # A container only passes gradients on and adds them, which it can do with intervals.
-            return layer.backward(dY, **self.children)
-        return _BACKWARD[type(layer).bounds](self, self.X, dY)
+            dX = layer.backward(dY, **self.children)
+        else:
+            dX = _BACKWARD[type(layer).bounds](self, self.X, dY)
+        return dX.map(lambda end: end.reshape(-1, *self.bound.given_shape))
 
     def back_through(self, **call: Array) -> tuple[Array, dict[str, Array]]:
         """dX and the parameters' gradients, for one call of `forward` with these arguments."""
