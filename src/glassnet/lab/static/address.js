@@ -1,7 +1,7 @@
 // The state as an address, such as #follow?run=cnn-1&sample=12&step=3, which gives the same page in any tab.
 
 import { whole } from "./format.js";
-import { chooseRun, chooseSample, memory, parsed, split, state } from "./state.js";
+import { chooseRun, chooseSample, memory, parsed, split, standalone, state } from "./state.js";
 import { store, stored } from "./storage.js";
 
 const PAUSE = 350; // Milliseconds between two writes. Safari allows 100 in half a minute.
@@ -14,6 +14,7 @@ function sampleKeys({ test, values, strokes, photo }) {
 }
 
 export function addressOf(view, sample = state.sample, texts = memory(view).texts) {
+  if (standalone.has(view)) return `#${view}?${texts}`;
   return `#${view}?${new URLSearchParams([["run", state.run.name], ...Object.entries(sampleKeys(sample)), ...texts])}`;
 }
 
@@ -50,7 +51,8 @@ export function readAddress() {
   const [view, query] = known.slice(1).split("?");
   const [keys, notices] = [new URLSearchParams(query), []];
   state.view = view;
-  if (!query) return notices;
+  if (standalone.has(view) && query !== undefined) memory(view).texts = keys;
+  if (!query || standalone.has(view)) return notices;
   const run = keys.has("run") ? state.lab.runs.find((each) => each.name === keys.get("run")) : state.run;
   if (!run) return [`This lab has no run called “${keys.get("run")}”, so it shows ${state.run.name}.`];
   chooseRun(run.id);

@@ -4,10 +4,11 @@ import { addressOf, flushAddress, readAddress, writeAddress } from "./address.js
 import { prepareShades, switchTheme } from "./colours.js";
 import { fill, h } from "./dom.js";
 import { ask, complain, connection, every, latest } from "./server.js";
-import { changes, chooseRun, loadRuns, state } from "./state.js";
+import { changes, chooseRun, loadRuns, standalone, state } from "./state.js";
 
 // Each has a `title` and a `hint` for a run, and `open`, which gives its elements. One that follows a training by
-// itself says `isLive`. The server lists them, and says which suit each run.
+// itself says `isLive`, and one with its own network `isStandalone`. The server lists them, and says which
+// suit each run.
 const views = {};
 const [main, nav, runs] = ["main", "nav", "#run"].map((selector) => document.querySelector(selector));
 let life = new AbortController();
@@ -17,6 +18,7 @@ async function loadView(name) {
   const sheet = document.head.appendChild(h("link", { rel: "stylesheet", href: `views/${name}.css` }));
   const styled = new Promise((done) => (sheet.onload = sheet.onerror = done));
   [views[name]] = await Promise.all([import(`./views/${name}.js`), styled]);
+  if (views[name].isStandalone) standalone.add(name);
 }
 
 function dataSummary({ dataSummary: [aim, ...lines] }) {
@@ -57,7 +59,7 @@ function open(notices = []) {
     h(".intro", h("h1", view.title(run)), h("p.lead", view.hint(run))),
     notices.map((text) => h("p.notice", text)),
     isBehind && h("p.notice", "This network is still learning. The view catches up when it pauses or ends."),
-    run.hasColumns && dataSummary(run),
+    run.hasColumns && !view.isStandalone && dataSummary(run),
     view.open({ run, ask: askAbout, signal }),
   );
 }
@@ -105,7 +107,7 @@ async function begin() {
   await loadRuns();
   await Promise.all(state.lab.views.map(loadView));
   const notices = readAddress();
-  if (state.run.state === "ready") [state.view, showsData] = ["train", true];
+  if (state.run.state === "ready" && !standalone.has(state.view)) [state.view, showsData] = ["train", true];
   showRuns();
   open(notices);
   changes.addEventListener("runs", showRuns);

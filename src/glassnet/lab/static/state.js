@@ -42,8 +42,11 @@ export function chooseSample(sample) {
 // For each view and run, the choices that are not the defaults, as the address writes them.
 const memories = new Map();
 
+// The views that have a network of their own, so that their choices belong to no run or sample.
+export const standalone = new Set();
+
 export function memory(view) {
-  const key = `${view} ${state.run.id}`;
+  const key = standalone.has(view) ? view : `${view} ${state.run.id}`;
   if (!memories.has(key)) memories.set(key, { texts: new URLSearchParams(), ofSample: [] });
   return memories.get(key);
 }

@@ -32,7 +32,7 @@ const typed = (form) => ({ ...form, hidden: form.hidden.join(", "), filters: for
 // The second click of a double click would land on the button that has taken the first one's place.
 const once = (action) => (event) => event.detail < 2 && action(event);
 
-function snippet(title, text) {
+export function snippet(title, text) {
   const code = h(
     "pre",
     text.split(/( --\S+)/).map((part, at) => (at % 2 ? [" ", h("span.flag", part.trim())] : part)),
