@@ -31,7 +31,7 @@ class Stepping:
     def hyperparameters(self, done: int) -> dict[str, float]:
         found = {"clip": self.recipe.clip} if self.recipe.clip else {}
         if self.recipe.l1:
-            found["l1"] = self.recipe.l1 * fading(done / self.total)
+            found["l1"] = self.recipe.l1 * (1 if self.recipe.schedule == "constant" else fading(done / self.total))
         return found
 
     def settle(self, network: Network, done: int) -> None:
