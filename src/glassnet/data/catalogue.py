@@ -1,4 +1,4 @@
-"""The data sets that are known by name. All but MNIST are fetched once, and checked."""
+"""The data sets that are known by name. MNIST is shipped, the toy sets are generated, and the rest are fetched once."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ from pathlib import Path
 import platformdirs
 
 from glassnet import files
+from glassnet.data import toys
 from glassnet.errors import InputError
 
 MNIST = Path(__file__).parent / "mnist"
@@ -79,7 +80,7 @@ ENTRIES = {
     for split in ("balanced", "letters", "digits", "byclass", "bymerge", "mnist")
 }
 ENTRIES["emnist"] = ENTRIES["emnist-balanced"]
-NAMES = ("mnist", *ENTRIES)
+NAMES = ("mnist", *ENTRIES, *toys.NAMES)
 
 
 def fetch(name: str) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from glassnet.compute import Shape
-from glassnet.data import catalogue, reading
+from glassnet.data import catalogue, reading, toys
 from glassnet.data.dataset import Dataset, build_dataset
 from glassnet.data.readers import folders
 from glassnet.data.readers.formats import file_parts
@@ -22,7 +22,7 @@ from glassnet.tasks.text import NextToken
 def locate(data: str | PathLike) -> str:
     """The name or absolute path that finds this data from any folder. A file goes before a download of its name."""
     name = data.lower().replace("_", "-") if isinstance(data, str) else ""
-    is_name = name == "mnist" or (name in catalogue.NAMES and not Path(data).exists())
+    is_name = name == "mnist" or toys.has_settings(name) or (name in catalogue.NAMES and not Path(data).exists())
     return name if is_name else str(Path(data).expanduser().resolve())
 
 
@@ -88,6 +88,8 @@ def _parts(data: Any, as_text: bool = False) -> Parts:
 
         return {"train": partial(read_frame, data)}
     source = locate(data)
+    if source in toys.NAMES or toys.has_settings(source):
+        return toys.Toy.named(source).parts()
     if source in catalogue.ENTRIES and (file := catalogue.ENTRIES[source].file):
         source = str(catalogue.fetch(source) / file)
     if source in catalogue.NAMES:

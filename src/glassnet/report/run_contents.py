@@ -18,7 +18,7 @@ UNEVEN = 3  # When the commonest class is this many times the rarest, accuracy a
 
 def of_run(context: RunContext) -> dict[str, Any]:
     run, results, model = context.run, context.results, context.model
-    data, tested = Path(run.recipe.data).name, results.get("test_count")
+    data, tested = short(Path(run.recipe.data).name, 100), results.get("test_count")
     tested = context.evaluation.count if tested is None else tested  # Format 1 did not save it.
     classes, aim = tables.classes(context), short(model.task.aim, 70)
     trained = f"trained on {data}" if data else "trained"

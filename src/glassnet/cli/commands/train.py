@@ -78,7 +78,7 @@ def train(
     """Train a network, and save it in a run folder with a report.
 
     DATA is a table, a text, a folder of images for each class, arrays, IDX files, or mnist (the default),
-    fashion-mnist, kmnist, emnist, cifar-10 or shakespeare. Flags override the recipe.
+    fashion-mnist, kmnist, emnist, cifar-10, shakespeare, or a toy set such as xor. Flags override the recipe.
     """
     from glassnet import compute
     from glassnet.cli.progress import watch
