@@ -3,6 +3,7 @@
 from glassnet.report.figures.accuracies import cell_accuracies, denoising, noise_by_size, stress_curves
 from glassnet.report.figures.attributions import attributions
 from glassnet.report.figures.autoencoders import code_map, code_walk, reconstructions
+from glassnet.report.figures.boundary import decision_boundary
 from glassnet.report.figures.cell_weights import noise_weights, width_weights
 from glassnet.report.figures.columns import column_importance
 from glassnet.report.figures.compared_curves import compared_curves
@@ -47,6 +48,7 @@ __all__ = [
     "corrupted_samples",
     "curves",
     "data_overview",
+    "decision_boundary",
     "deeper_units",
     "denoising",
     "depth_gradients",

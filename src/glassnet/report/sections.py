@@ -37,6 +37,11 @@ RUN_SECTIONS = (
     Section("data_overview", "A look at the data", lambda run: plots.data_overview(run.dataset)),
     Section("curves", "How it learnt", lambda run: plots.curves(run.model, run.results["kept_step"])),
     Section(
+        "decision_boundary",
+        "Its answer at every point",
+        lambda run: plots.decision_boundary(run.model, run.learnt_from, run.test if run.dataset.has_test else None),
+    ),
+    Section(
         "reconstructions",
         "What it makes of {split} images",
         lambda run: plots.reconstructions(run.model, run.test, run.run.recipe.corruptions),

@@ -26,6 +26,7 @@ _SECTIONS = (
     "mistakes",
     "reliability_diagram",
     "precision_recall",
+    "decision_boundary",
     "column_importance",
     "partial_dependence",
     "attributions",

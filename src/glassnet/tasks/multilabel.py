@@ -122,6 +122,7 @@ class MultiLabel(Task):
         "data_overview",
         "label_outcomes",
         "precision_recall",
+        "decision_boundary",
         "column_importance",
         "partial_dependence",
         "attributions",

@@ -129,6 +129,7 @@ class Regression(Task):
         *COMMON_SECTIONS,
         "data_overview",
         "predicted_against_true",
+        "decision_boundary",
         "column_importance",
         "partial_dependence",
         "attributions",
