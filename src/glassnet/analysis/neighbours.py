@@ -10,8 +10,8 @@ from glassnet.analysis.responses import slice_size, sliced_outputs
 from glassnet.compute import Array
 from glassnet.model.model import Model
 
-# A near-duplicate is alike both to the network and at a glance. Either alone also holds for some different photos.
-ALIKE_FEATURES, ALIKE_THUMBNAILS = 0.9, 0.8
+# The similarity of a near-duplicate's features, times that of its thumbnail. Either alone is high for many other pairs.
+DUPLICATE = 0.7
 _THUMBNAIL = 8, 8
 
 
@@ -42,9 +42,11 @@ def duplicate_photos(model: Model, test: Any, train: Any) -> list[Duplicate]:
     pairs = [
         Duplicate(place, int(positions[place]), float(similarities[place]))
         for place in np.argsort(-similarities, kind="stable").tolist()
-        if similarities[place] >= ALIKE_FEATURES
+        if similarities[place] >= DUPLICATE
     ]
-    return [pair for pair in pairs if _likeness(model, test[pair.test], train[pair.train]) >= ALIKE_THUMBNAILS]
+    return [
+        each for each in pairs if each.similarity * _likeness(model, test[each.test], train[each.train]) >= DUPLICATE
+    ]
 
 
 def _features(model: Model, photos: Any) -> Array:

@@ -26,7 +26,7 @@ from glassnet.tasks import Metrics
 ACROSS, MOST_MISTAKES = 8, 12
 _SIZE = (ROOM - INDEX_WIDTH) / ACROSS
 _NEIGHBOURS = 3  # With its mistake, these fill half a row.
-_GAIN, _OPACITY = 1.2, 0.85  # Of the colour, at a map's peak.
+_GAIN, _OPACITY = 1.1, 0.75  # Of the colour, at a map's peak.
 
 
 @styled
@@ -44,7 +44,8 @@ def saliency(model: Model, samples: Split, evaluation: Metrics | None = None) ->
     except InputError as error:
         raise NothingToDraw(str(error)) from error
     tiles = _tiles(model, photos)
-    lit, answers = _lit(tiles, found.maps), _texts(model, model.predict(photos), "→ ")
+    # Grad-CAM's maps are broad, and squared they leave the photo visible.
+    lit, answers = _lit(tiles, found.maps if found.is_attention else found.maps**2), _texts(model, model.predict(photos), "→ ")
     labels = _texts(model, samples.labels[np.concatenate([usual, worst])])
     groups = {
         "Right answers" if model.task.has_classes else "A range of photos": slice(0, len(usual)),
