@@ -40,7 +40,7 @@ def test_photos_get_a_head_by_default_and_the_model_is_whole(photos, downloads, 
     seen, find = [], features.Features._features
     monkeypatch.setattr(features.Features, "_features", lambda *given: seen.append(len(given[1])) or find(*given))
     with gn.threads(1):
-        run = gn.train(photos, out=tmp_path / "run", steps=30, lr=0.02)
+        run = gn.train(photos, out=tmp_path / "run", steps=30, lr=0.02, precision="float32")
         run.head.evaluate(run.dataset.test)
     assert downloads == ["facebook/dinov2-small"] and sum(seen) == 30
     assert run.recipe.optimizer.weight_decay in photo_training.DECAYS
@@ -80,6 +80,20 @@ def test_a_download_is_announced_with_its_size_and_licence(dinov2, monkeypatch, 
     monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda url: type("Metadata", (), {"size": 88e6}))
     interop.from_pretrained("owner/name")
     assert "Downloading owner/name from Hugging Face (88 MB, licence apache-2.0)" in caplog.text
+
+
+def test_close_calls_are_scored_in_float32(photos, dinov2, monkeypatch):
+    exact, find = [], features.Features._features
+
+    def features_of(encoder, images, bfloat16):
+        exact.extend([] if bfloat16 else images)
+        return find(encoder, images, bfloat16)
+
+    monkeypatch.setattr(features.Features, "_features", features_of)
+    data = gn.load_dataset(photos, image_size=28)
+    for lr, count in ((0.02, 0), (1e-6, len(data.test))):  # A head that has learnt nothing is unsure of them all.
+        gn.fit("auto", data, backbone=str(dinov2), precision="bfloat16", **QUICK | {"lr": lr})
+        assert len(exact) == count
 
 
 def test_the_test_photos_choose_nothing(photos, resnet):

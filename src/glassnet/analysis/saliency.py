@@ -30,7 +30,9 @@ def saliency_maps(model: Model, inputs: Any) -> Saliency:
     if not grids or (attending and not has_token):
         raise InputError("Only a convolutional network, or a transformer with a class token, shows where it looked.")
     query = _attention(attending[-1]) if attending else _grad_cam(grids[-1])
-    (maps,) = inference.predict(model.network, query, model.rows(inputs)).results
+    photos = model.stored(inputs)  # One at a time, as a batch's program takes longer to compile than these to run.
+    rows = (model.rows(photos[place : place + 1]) for place in range(len(photos)))
+    maps = np.vstack([inference.predict(model.network, query, each).results[0] for each in rows])
     maps = maps.reshape(len(maps), *layers[grids[-1]].output_shape[:2])
     return Saliency(maps / np.maximum(maps.max(axis=(1, 2), keepdims=True), 1e-30), bool(attending))
 

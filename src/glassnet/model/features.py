@@ -1,5 +1,6 @@
 """A frozen backbone as an encoder: it turns photos into features, and works on each photo only once."""
 
+import gc
 import logging
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -7,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from glassnet import display
-from glassnet.compute import Array, Rows, Shape, map_rows, thread_count
+from glassnet.compute import Array, Rows, Shape, clear_cache, map_rows, thread_count
 from glassnet.data.encoder import Encoder
 from glassnet.data.overlap import row_hashes
 from glassnet.nn import inference
@@ -15,6 +16,7 @@ from glassnet.nn.frozen import Frozen, assembled, grouped, parts_of
 from glassnet.nn.network import Network
 
 _BLOCK = 4  # Images for each thread, at a time. More take longer to compile, and gain little.
+_LARGE = 1_000_000  # Parameters.
 _SLOW = 10**11  # Multiply-adds. More take long enough to be worth a message.
 
 
@@ -49,7 +51,8 @@ class Features(Encoder):
         """`bfloat16` is for the images that it has not yet seen."""
         keys = _keys(inputs)
         new = list({key: place for place, key in enumerate(keys) if key not in self._known}.values())
-        size = min(len(new), _BLOCK * thread_count()) or 1
+        size = _BLOCK * thread_count()
+        size = size if len(new) >= 2 * size else 1  # A few images are not worth the larger program.
         blocks: Any = [new[start : start + size] for start in range(0, len(new), size)]
         if len(new) * self.backbone.multiply_adds > _SLOW:
             logging.getLogger("glassnet").warning(f"Finding the features of {display.counted(len(new), 'image')}.")
@@ -63,6 +66,12 @@ class Features(Encoder):
     def forget(self, inputs: Array) -> None:
         for key in _keys(inputs) if len(inputs) else ():
             self._known.pop(key, None)
+
+    def release_programs(self) -> None:
+        """A large backbone's compiled program holds hundreds of megabytes, which the next steps need."""
+        if self.backbone.parameters.count > _LARGE:
+            clear_cache()
+            gc.collect()
 
     def _features(self, images: Array, bfloat16: bool) -> Array:
         rows = self.pixels.rows(images.reshape(len(images), -1))

@@ -181,15 +181,13 @@ def ready_head(recipe: Recipe, dataset: Dataset, model: Model, tunes: bool) -> R
     dataset = recipe.splits_of(dataset)
     train = learnt_from(recipe, dataset)
     fitting = HeadFitting(model.network, recipe, *model.examples(train), train, model.classes)
-    recipe = recipe.with_keys({"weight_decay": fitting.best_decay()}) if tunes else recipe
-    if recipe.precision == "bfloat16" and model.task.has_class_logits and not recipe.corruptions:
-        _find_test_features(model, fitting.trained(recipe.optimizer.weight_decay), dataset.test)
-    return recipe
-
-
-def _find_test_features(model: Model, head: Network, test: Split) -> None:
-    """In bfloat16, but for close calls. Those are left to float32, so that the saved model scores as training does."""
     encoder = cast(Features, model.encoder)
-    (Z,) = inference.predict(head, inference.output(-1), encoder.rows(test.inputs, bfloat16=True)).results
-    second, first = np.sort(Z, axis=1)[:, -2:].T
-    encoder.forget(test.inputs[np.flatnonzero(first - second < CLOSE_CALL)])
+    is_rough = recipe.precision == "bfloat16" and model.task.has_class_logits and not recipe.corruptions
+    test = encoder.rows(dataset.test.inputs, bfloat16=is_rough)  # Now, while the backbone's program is still loaded.
+    encoder.release_programs()
+    recipe = recipe.with_keys({"weight_decay": fitting.best_decay()}) if tunes else recipe
+    if is_rough:  # The close calls are found again in float32, so that the saved model scores as training does.
+        (Z,) = inference.predict(fitting.trained(recipe.optimizer.weight_decay), inference.output(-1), test).results
+        second, first = np.sort(Z, axis=1)[:, -2:].T
+        encoder.forget(dataset.test.inputs[np.flatnonzero(first - second < CLOSE_CALL)])
+    return recipe

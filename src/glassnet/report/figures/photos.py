@@ -45,7 +45,10 @@ def saliency(model: Model, samples: Split, evaluation: Metrics | None = None) ->
         raise NothingToDraw(str(error)) from error
     tiles = _tiles(model, photos)
     # Grad-CAM's maps are broad, and squared they leave the photo visible.
-    lit, answers = _lit(tiles, found.maps if found.is_attention else found.maps**2), _texts(model, model.predict(photos), "→ ")
+    lit, answers = (
+        _lit(tiles, found.maps if found.is_attention else found.maps**2),
+        _texts(model, model.predict(photos), "→ "),
+    )
     labels = _texts(model, samples.labels[np.concatenate([usual, worst])])
     groups = {
         "Right answers" if model.task.has_classes else "A range of photos": slice(0, len(usual)),
