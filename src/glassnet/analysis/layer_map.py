@@ -21,6 +21,8 @@ _SLICE = 1000
 
 def layer_map(model: Model, inputs: Any, position: int | None) -> Array:
     """(n, 2) coordinates within ±1, for the output of `network.bound_layers[position]`, or with None for the inputs."""
+    if model.encoder.is_pretrained and position is not None:  # A slice of so few features would be of many photos.
+        return flat_map(_sketched(model.output(inputs, position)))
     return flat_map(np.concatenate([_sketched(outputs) for outputs in sliced_outputs(model, inputs, position)]))
 
 

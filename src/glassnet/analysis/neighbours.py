@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from glassnet.analysis.images import as_images
-from glassnet.analysis.responses import slice_size, sliced_outputs
+from glassnet.analysis.responses import slice_size
 from glassnet.compute import Array
 from glassnet.model.model import Model
 
@@ -50,8 +50,7 @@ def duplicate_photos(model: Model, test: Any, train: Any) -> list[Duplicate]:
 
 
 def _features(model: Model, photos: Any) -> Array:
-    position = -2 if len(model.network.bound_layers) > 1 else None
-    return np.vstack([each.reshape(len(each), -1) for each in sliced_outputs(model, photos, position)])
+    return model.output(photos, -min(2, len(model.network.bound_layers))).reshape(len(photos), -1)
 
 
 def _unit_rows(rows: Array) -> Array:
