@@ -5,6 +5,7 @@ nav:
   - how-it-works.md
   - commands.md
   - data.md
+  - photos.md
   - text.md
   - autoencoders.md
   - recipes.md
