@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 
 import glassnet as gn
+from glassnet.data.schema import Schema
+from glassnet.data.tokenizers import Characters
 from glassnet.lab.launch import open_lab
+from glassnet.model.language import LanguageModel
+from glassnet.tasks.text import NextToken
 
 QUIET = [
     "--disable-gpu",
@@ -104,6 +108,23 @@ def outputs_run(request, tmp_path_factory):
     keys = {"loss": "binary-cross-entropy"} if request.param == "classification" else {}
     data, out = gn.Dataset.from_arrays(X, labels[request.param]), tmp_path_factory.mktemp(request.param)
     return gn.train(data, "relu-100", out=out, hidden=[8], steps=30, **keys)
+
+
+@pytest.fixture(scope="session")
+def gpt():
+    """Gives a GPT of two blocks with two heads each, whose weights are all random and large enough to matter."""
+
+    def made(norm=gn.LayerNorm, rotary=False):
+        encoder = Characters("\n <>ab")
+        attend = gn.Residual(norm(), gn.Attention(8, heads=2, causal=True, rotary=rotary))
+        block = gn.Repeat(2, attend, gn.Residual(norm(), gn.Linear(6), gn.GELU(), gn.Linear(8)))
+        ends = gn.Shared("tokens", gn.Embedding(encoder.size, 8)), gn.Shared("tokens", gn.Unembedding(encoder.size))
+        network = gn.Network([ends[0], gn.Positions(), block, norm(), ends[1]], 12)
+        rng = np.random.default_rng(0)
+        network.parameters.update({name: rng.normal(0, 0.6, W.shape) for name, W in network.parameters.items()})
+        return LanguageModel(network, NextToken(encoder.size), encoder, schema=Schema(is_text=True))
+
+    return made
 
 
 @pytest.fixture(scope="session")

@@ -115,10 +115,14 @@ def test_stress_says_how_each_run_was_trained(serve, dense_run, digits):
         "trained on attacks of ε = 0.1": {"adversarial": 0.1, "adversarial_steps": 1},
         "trained on 5% fresh noise and augmented images": {"noise": 5, "fresh_noise": True, "shift": 1},
         "trained clean": {},
+        "trained on the worst-case bounds for ε = 0.1 and 20% label noise": {"certified": 0.1, "label_noise": 20},
     }
     runs = [gn.train(digits, dense_run.recipe, steps=1, **keys) for keys in kinds.values()]
     pair = serve(*runs)("stress/pair", run=2)
     assert list(pair["how"].values()) == list(kinds) and pair["other"] == 4
+    lab = serve(runs[0], runs[-1])
+    assert lab("stress/pair", run=2, chosen=runs[0].folder.name)["twinHow"] == "on 20% label noise"
+    assert "attack" in lab.refusal("stress/score", attack="auto", epsilon=0.1)  # It would take minutes.
 
 
 def test_the_shown_sample_is_damaged_as_it_is_in_the_score(serve, dense_run, table_run, digits):
@@ -243,12 +247,31 @@ def any_lab(request, serve, root, digits):
 def worked_out(lines):
     """The value of a sum as the page prints it, or None if it has words."""
     text = " ".join(line.split("\t")[0] for line in lines)[1:]
-    text = re.sub(r",(?=\d)", "", text)
+    text = re.sub(r"√(\d+|\(.*\))", r"\1**0.5", re.sub(r",(?=\d)", "", text))
     for symbol, python in {"−": "-", "×": "*", "²": "**2", "½": "0.5"}.items():
         text = text.replace(symbol, python)
     if not lines or " if " in text:
         return None
     return eval(text, {"exp": np.exp, "tanh": np.tanh, "max": max})
+
+
+@pytest.mark.parametrize("keys", [{}, {"norm": gn.RMSNorm, "rotary": True}])
+def test_follow_works_out_every_step_of_a_gpt(serve, gpt, keys):
+    model, query = gpt(**keys), {"sample": {"prompt": "<b> a"}, "target": 4}
+    lab = serve(model)
+    names = [each["name"] for each in lab("follow/step", **query)["steps"]]
+    steps = [lab("follow/step", step=number, **query) for number in range(len(names))]
+    back = len(names) - 1 - names[::-1].index("DotProductAttention")
+    places = [24 * 2 + column for column in (1, 7, 10, 13, 22)]  # In a query, a key and a value of the third token.
+    picked = [lab("follow/step", step=back, picks={"5×24": place}, **query) for place in places]
+    for found in [*steps[1:], *picked]:
+        for each in [*found.get("before", []), found]:
+            assert len(each["lines"]) > 1 or names[found["step"]] == "LastPosition" or each["lines"] == ["= 0"]
+            if len(each["lines"]) > 1:
+                assert worked_out(each["lines"][:-1]) == pytest.approx(worked_out(each["lines"][-1:]), rel=0.02), each
+    with gn.eager():
+        assert steps[-1]["weight"]["loss"] == pytest.approx(-np.log(model.probabilities("<b> a")[0, 4]), rel=1e-4)
+    assert steps[-1]["weight"]["finite_difference"] == pytest.approx(steps[-1]["weight"]["backpropagated"], rel=1e-5)
 
 
 def test_every_printed_sum_comes_to_its_result(any_lab):

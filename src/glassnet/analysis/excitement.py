@@ -1,5 +1,6 @@
 """Top activations: the samples and classes that activate each unit most, and the units that matter most to a class."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -72,15 +73,15 @@ def class_means(model: Model, split: Split, position: int) -> Array:
     return sums / np.where(counts, counts, np.nan)[:, None]
 
 
-def effective_weights(model: Model, inputs: Any, position: int) -> Array:
+def effective_weights(model: Model, inputs: Any, position: int, outputs: Sequence[int] = ()) -> Array:
     """How much each output rises when a unit of the layer at `position` rises by 1, as (units, outputs).
 
     It is the gradient's mean over these samples, so for the last hidden layer it is just the last layer's weights.
-    A filter's whole map rises together.
+    A filter's whole map rises together. Each output takes a pass of its own, so `outputs` may name only some.
     """
     rows, query = network_inputs(model, inputs), _unit_gradients(position)
     means = []
-    for output in range(model.network.output_size):
+    for output in outputs or range(model.network.output_size):
         (gradients,) = inference.predict(model.network, query, Rows(rows), np.full(len(rows), output)).results
         means.append(gradients.mean(axis=0, dtype=float))
     return np.transpose(means)

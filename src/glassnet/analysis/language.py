@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from glassnet.analysis.layer_map import flat_map
+from glassnet.analysis.prompts import PromptReader
 from glassnet.compute import Array
 from glassnet.model.language import LanguageModel
-from glassnet.nn.attention import DotProductAttention
 from glassnet.nn.embedding import Embedding
 
 
@@ -33,14 +33,7 @@ def counting_losses(train: Array, test: Array, size: int) -> tuple[float, float,
 
 def attention_weights(model: LanguageModel, tokens: Array) -> list[Array]:
     """For each attention layer, (heads, tokens, tokens): the share of its attention that row i gives to column j."""
-    network, count = model.network, len(tokens)
-    outputs = network.outputs(np.pad(tokens, (0, model.context - count)))
-    positions, found = np.arange(model.context), []
-    for bound, X in zip(network.bound_layers[1:], outputs, strict=False):
-        if isinstance(layer := bound.layer, DotProductAttention):
-            Q, K, _ = layer.queries_keys_values(X, positions, lambda new: new)
-            found.append(layer.weights(Q, K, positions)[0, :, :count, :count])
-    return found
+    return PromptReader(model).read(tokens).attention
 
 
 def embedding_map(model: LanguageModel, tokens: Array) -> Array | None:

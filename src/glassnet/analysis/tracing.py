@@ -1,5 +1,6 @@
 """One sample's forward and backward pass, with every layer's values and a gradient check for any one weight."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,16 +65,22 @@ class Trace:
         self.targets = one_hot(self._T, self.passages[-1].Y.reshape(1, -1))[0]  # One for each output.
         self.prediction = network.probabilities(self._X)[0]
         self.loss = network.loss(self._X, self._T)
-        self.gradients = network.gradients(self._X, self._T)
+        self._losses: dict[tuple[str, tuple[int, ...], float], float] = {}
+
+    @cached_property
+    def gradients(self) -> dict[str, Array]:
+        return self.network.gradients(self._X, self._T)
 
     def loss_with(self, name: str, index: tuple[int, ...], value: float) -> float:
         """The loss if this one weight had another value."""
-        weights = self.network.parameters[name]
-        before, weights[index] = weights[index], value
-        try:
-            return self.network.loss(self._X, self._T)
-        finally:
-            weights[index] = before
+        if (name, index, value) not in self._losses:
+            weights = self.network.parameters[name]
+            before, weights[index] = weights[index], value
+            try:
+                self._losses[name, index, value] = self.network.loss(self._X, self._T)
+            finally:
+                weights[index] = before
+        return self._losses[name, index, value]
 
     def check(self, name: str, index: tuple[int, ...]) -> WeightCheck:
         """One weight's gradient, by backpropagation and by finite differences."""

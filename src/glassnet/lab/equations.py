@@ -16,11 +16,14 @@ from glassnet import display
 from glassnet.analysis.tracing import LayerValues
 from glassnet.compute import Array
 from glassnet.nn.containers import Residual
+from glassnet.nn.embedding import Embedding, Positions, Unembedding
 from glassnet.nn.ensemble import Ensemble
 from glassnet.nn.layer import equation_of
-from glassnet.nn.normalisation import BatchNorm
+from glassnet.nn.more_activations import GELU
+from glassnet.nn.normalisation import BatchNorm, LayerNorm, RMSNorm
 from glassnet.nn.pooling import AvgPool, GlobalAvgPool, MaxPool, Upsample
 from glassnet.nn.user_code import is_built_in
+from glassnet.nn.vision import ExactGELU
 
 SHOWN_TERMS = 4
 DIGITS, MOST_DIGITS = 4, 16
@@ -139,6 +142,12 @@ def forward_lines(traced: TracedLayer, place: Place) -> list[str]:
     if layer.kind in ("dense", "convolution"):
         X = passage.X[place[:-1]] if layer.kind == "dense" else window(layer, passage.X, place)
         return summed(X, arrays["W"][..., unit], arrays["b"][unit] if "b" in arrays else None)
+    if isinstance(layer, Embedding):
+        return [f"= {figure(arrays['W'][int(passage.X[place[0]]), unit])}\tfrom row {passage.X[place[0]]:.0f} of W"]
+    if isinstance(layer, Unembedding):
+        return summed(passage.X[place[:-1]], arrays["W"][unit])
+    if isinstance(layer, Positions):
+        return _sum_of([passage.X[place], arrays["P"][place]])
     if isinstance(layer, MaxPool):
         cells = window(layer, passage.X, place)[..., unit]
         return [f"= max({', '.join(map(figure, cells[cells > -np.inf]))})"]
@@ -161,6 +170,8 @@ def backward_lines(traced: TracedLayer, place: Place) -> list[str]:
         return _substituted(traced, "backward", place)
     if layer.kind == "dense":
         return summed(passage.dY[place[:-1]], arrays["W"][unit])
+    if isinstance(layer, Unembedding):
+        return summed(passage.dY[place[:-1]], arrays["W"][:, unit])
     if layer.kind == "convolution":
         found = list(_windows_with(layer, passage, place))
         slopes, weights = [passage.dY[at] for at, _ in found], [arrays["W"][*offset, unit] for _, offset in found]
@@ -179,6 +190,27 @@ def backward_lines(traced: TracedLayer, place: Place) -> list[str]:
     if len(branches) > 1 and isinstance(layer, Residual | Ensemble):
         return _sum_of([branch.dX.reshape(passage.dX.shape)[place] for branch in branches])
     return _substituted(traced, "backward", place)
+
+
+def statistics_lines(traced: TracedLayer, method: Method, place: Place) -> list[dict[str, Any]]:
+    """The workings of what a layer that normalises each row finds first, from the whole row."""
+    layer, passage, arrays, _ = traced
+    if not (is_built_in(layer) and isinstance(layer, RMSNorm)):
+        return []
+    X, dX_hat = passage.X[place[:-1]], arrays["gamma"] * passage.dY[place[:-1]]
+    X_hat, (sigma,) = layer.normalised(X)
+    is_centred = isinstance(layer, LayerNorm)
+    if method == "backward":
+        means = {"mean(γ · dy)": dX_hat} if is_centred else {}
+        means["mean(γ · dy · x̂)"] = dX_hat * X_hat
+        return [worked(name, _sum_of(values, len(X)), values.mean()) for name, values in means.items()]
+    squares = f"{figure(np.square(layer.centred(X)).sum())} / {len(X)}"
+    spread = [f"= √({squares} + {figure(layer.epsilon)})\tthe mean of {'(x − μ)' if is_centred else 'x'}², and ε"]
+    return [worked("μ", _sum_of(X, len(X)), X.mean())] * is_centred + [worked("σ", spread, sigma)]
+
+
+def worked(symbol: str, lines: list[str], value: float, subscript: str = "") -> dict[str, Any]:
+    return {"unknown": [symbol, subscript], "lines": [*lines, f"= {figure(value)}"]}
 
 
 def gradient_lines(traced: TracedLayer, weight: Place, gradient: float) -> list[str]:
@@ -225,9 +257,16 @@ def _symbols(traced: TracedLayer, place: Place) -> dict[str, Any]:
     named = {each.name: getattr(layer, each.name) for each in settings}
     named = {name: np.asarray(value) for name, value in named.items() if isinstance(value, int | float)}
     named |= arrays | {"x": passage.X, "y": passage.Y, "dy": passage.dY}
+    if "gamma" in arrays:
+        named |= {"γ": arrays["gamma"], "β": arrays.get("beta", np.zeros(()))}
     if isinstance(layer, BatchNorm):
-        sigma = np.sqrt(arrays["variance"] + layer.epsilon)
-        named |= {"γ": arrays["gamma"], "β": arrays["beta"], "μ": arrays["mean"], "σ": sigma}
+        named |= {"μ": arrays["mean"], "σ": np.sqrt(arrays["variance"] + layer.epsilon)}
+    if isinstance(layer, RMSNorm):
+        named |= _row_symbols(layer, passage.X[place[:-1]], arrays["gamma"] * passage.dY[place[:-1]])
+    if isinstance(layer, GELU | ExactGELU):
+        x, step = passage.X[place], 1e-5
+        below, gate, above = layer.gate(x + np.array([-step, 0, step]))
+        named |= {"Φ(x)": gate, "Φ′(x)": (above - below) / (2 * step)}
     if len(branches) == 1:
         named |= {"f(x)": branches[0].Y, "the dx of f": branches[0].dX}
     shape = passage.X.shape
@@ -236,3 +275,9 @@ def _symbols(traced: TracedLayer, place: Place) -> dict[str, Any]:
         for name, value in named.items()
         if value.shape == shape[len(shape) - value.ndim :]
     }
+
+
+def _row_symbols(layer: RMSNorm, X: Array, dX_hat: Array) -> dict[str, Any]:
+    X_hat, (sigma,) = layer.normalised(X)
+    means = {"μ": X.mean(), "mean(γ · dy)": dX_hat.mean(), "mean(γ · dy · x̂)": (dX_hat * X_hat).mean()}
+    return means | {"σ": sigma, "x̂": X_hat}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from glassnet.lab import plans
+from glassnet.lab import plans, prompt
 from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
 from glassnet.lab.session import LabSession
@@ -23,15 +23,19 @@ def runs(session: LabSession, query: Query) -> dict[str, Any]:
 
 
 def _about(session: LabSession, number: int, context: RunContext) -> dict[str, Any]:
-    model, has_pixels = context.model, context.model.encoder.is_pixels
+    model, has_pixels = context.model, context.encoder.is_pixels
     plan, shown = session.plans.get(number), context.shown_layers
+    is_scored = context.has_test and not model.task.has_context
     return {
         "id": number,
         "name": context.name,
         "state": session.runs[number].state,
-        "data": f"{context.dataset.checksum} {context.recipe.fold}",
+        "data": context.data_key,
         "dataSummary": context.data_summary,
         "hasImages": context.has_images,
+        "hasBackbone": model.encoder.is_pretrained and context.has_images,
+        "canTrain": bool(context.own_data),
+        "prompt": prompt.first(context) if model.task.has_context else None,
         "hasHandwriting": context.has_handwriting,
         "views": [view.name for view in VIEWS if view.suits(context)],
         "measure": {"name": model.task.measure.name, "isShare": model.task.measure.is_share},
@@ -41,11 +45,11 @@ def _about(session: LabSession, number: int, context: RunContext) -> dict[str, A
         "shortClasses": context.short_classes,
         "predictsLabels": context.predicts_labels,
         "outputUnits": context.output_units,
-        "outputs": context.output_names,
+        "outputs": context.output_names if context.predicts_labels else [],
         "parameters": model.parameters.count,
-        "split": "test" if context.splits.has_test else "training",
-        "testCount": len(context.test),
-        "subsetCount": len(context.test_subset),
+        "split": "training" if context.own_data and not context.splits.has_test else "test",
+        "testCount": len(context.test) if is_scored else 0,
+        "subsetCount": len(context.test_subset) if is_scored else 0,
         "hidden": [
             {
                 "name": name,
@@ -62,5 +66,5 @@ def _about(session: LabSession, number: int, context: RunContext) -> dict[str, A
         "takesNoise": context.takes_noise,
         "corruptions": list(CORRUPTIONS) if has_pixels and len(model.sample_shape) in (2, 3) else [],
         "takesAttacks": has_pixels and model.task.has_class_logits,
-        "form": plan.form if plan else plans.first_form(context.dataset),
+        "form": plan.form if plan else context.own_data and plans.first_form(context.own_data),
     }

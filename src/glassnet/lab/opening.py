@@ -6,6 +6,7 @@ from typing import Any
 
 from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset
+from glassnet.data.reading import ReadOptions
 from glassnet.display import listed
 from glassnet.errors import InputError
 from glassnet.lab import plans
@@ -64,20 +65,34 @@ def _of_run(run: Run, keys: dict[str, Any], loaded: dict[str, Dataset]) -> RunCo
     record = run.record
     if "diverged" in record:
         raise InputError(f"The run {run.folder} has no model to show. {record['diverged']}")
+    name = run.folder.resolve().as_posix()
+    if not record["data_checksum"]:
+        return _without_data(name, run.model, keys)
     key = f"{record['format']} {record.get('data_checksum')} {record.get('data_summary')}"
     if key in loaded or keys:
         dataset = Run(run.folder, run.plugins, loaded.get(key) or _dataset(run.data_keys | keys)).whole_dataset
     else:
         dataset = run.whole_dataset
-    name, seconds = run.folder.resolve().as_posix(), run.results["train_seconds"]
-    dataset = loaded.setdefault(key, dataset)
-    return RunContext(name, run.model, dataset, run.recipe, seconds, has_own_recipe=not run.is_imported)
+    dataset, seconds = loaded.setdefault(key, dataset), run.results["train_seconds"]
+    return RunContext(name, run.head, dataset, run.recipe, seconds, has_own_recipe=not run.is_imported)
+
+
+def _without_data(name: str, model: Model, keys: dict[str, Any]) -> RunContext:
+    """Any data that the user names is read as `evaluate` reads it, and is only for testing."""
+    data, reading = keys.get("data"), {key: value for key, value in keys.items() if key != "data"}
+    test = data.test if isinstance(data, Dataset) else data and model.read_split(data, ReadOptions(**reading), [])
+    if test and not model.task.has_context:
+        model.targets(test.labels)  # Refuses labels that the model does not know.
+    return RunContext(name, model, None, Recipe(), has_own_recipe=False, other_test=test)
 
 
 def _of_model(name: str, model: Model, keys: dict[str, Any]) -> RunContext:
     """A model alone does not say how it was trained, so its twin gets the same layers and the usual settings."""
+    if model.task.has_context:
+        return _without_data(name, model, keys)
+    model = model.head()
     own_keys = {"label": model.schema.labels} if "data" in keys and model.schema.has_header else {}
-    dataset, network = _dataset(own_keys | keys), model.network
+    dataset, network = _dataset(own_keys | keys), model.whole.network
     try:
         model.evaluate(dataset.test[:100])
     except InputError as error:

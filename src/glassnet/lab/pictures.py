@@ -12,10 +12,11 @@ from glassnet.analysis.class_scores import most_confused_classes
 from glassnet.analysis.images import as_images
 from glassnet.compute import Array
 from glassnet.data.table import Table
-from glassnet.lab.context import RunContext
+from glassnet.display import shortened
+from glassnet.lab.context import LONGEST_NAME, RunContext
 from glassnet.report.tiles import colour_limit
 from glassnet.tasks import Metrics
-from glassnet.tasks.classification import Evaluation
+from glassnet.tasks.classification import Evaluation, class_numbers
 
 Picture = dict[str, Any]
 
@@ -52,11 +53,27 @@ def tiles(stack: Array, limit: float | None = None) -> Picture:
 def bars(values: Array, names: Sequence[str], most: int | None = None) -> Picture:
     """With `most`, only the largest are kept, in their order. `places` says which those are."""
     places = np.sort(np.argsort(-np.abs(np.nan_to_num(values)), kind="stable")[:most])
-    found = {"kind": "bars", "values": values[places], "names": [names[place] for place in places], "places": places}
-    return found | _part("The {} largest of {}.", len(places), len(values))
+    return bars_at(values, names, places) | _part("The {} largest of {}.", len(places), len(values))
 
 
-def numbers(values: Array, names: Sequence[str] = ()) -> Picture:
+def bars_at(values: Array, names: Sequence[str], places: Array) -> Picture:
+    return {"kind": "bars", "values": values[places], "names": [names[place] for place in places], "places": places}
+
+
+def highest(values: Array, count: int) -> Array:
+    """The places of the highest values, from the top down."""
+    places = np.argpartition(-values, min(count, len(values)) - 1)[:count]
+    return places[np.lexsort((places, -values[places]))]
+
+
+def sequence(values: Array, names: Sequence[str]) -> Picture:
+    """A named row for each position."""
+    width, some = values.shape[1], values[:, :MOST_CELLS]
+    found = tiles(some[None]) | {"rowNames": names, "stride": width}
+    return found | _part("The first {} of {} numbers of each row.", some.shape[1], width)
+
+
+def numbers(values: Array, names: Sequence[str] = (), room: int = MOST_NUMBERS) -> Picture:
     """A row as cells, or as bars if it is short and named. An image as one tile, and maps as a tile each."""
     if values.ndim == 1 and 0 < len(names) <= MOST_BARS:
         return bars(values, names)
@@ -64,7 +81,7 @@ def numbers(values: Array, names: Sequence[str] = ()) -> Picture:
         cells = _encoded("cells", values[None, None, :MOST_CELLS, None], limit_of(values))
         return cells | {"names": names[:MOST_CELLS]} | _part("The first {} of {}.", MOST_CELLS, len(values))
     maps = np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0)
-    count = max(1, min(MOST_MAPS, MOST_NUMBERS // maps[0].size))
+    count = max(1, min(MOST_MAPS, room // maps[0].size))
     return tiles(maps[:count]) | {"depth": len(maps)} | _part("The first {} of {} maps.", count, len(maps))
 
 
@@ -85,23 +102,51 @@ def weight_tiles(context: RunContext, weights: Array, sees_inputs: bool) -> Pict
     by_unit = np.moveaxis(weights, -1, 0)
     if weights.ndim == 4:
         return tiles(side_by_side(by_unit))
-    if sees_inputs and context.has_images:
+    if sees_inputs and context.sees_pixels:
         return tiles(side_by_side(as_images(by_unit, context.shape)))
     some = _part("Each has its first {} of {} weights.", MOST_CELLS, len(weights))
     return tiles(side_by_side(by_unit[:, None, None, :MOST_CELLS])[:, ::2, ::2]) | some
 
 
+def images(levels: Array) -> Picture:
+    """(count, height, width, channels), from 0 to 1."""
+    return _encoded("samples", levels[..., : 3 if levels.shape[3] >= 3 else 1], 1)
+
+
 def samples(context: RunContext, inputs: Any) -> Picture:
     """Stored samples, as images or as rows of text."""
     if context.has_images:
-        levels = context.levels(inputs)
-        return _encoded("samples", levels[..., : 3 if levels.shape[3] >= 3 else 1], 1)
+        return images(context.levels(inputs))
     table = inputs if isinstance(inputs, Table) else Table.of(inputs.reshape(len(inputs), -1))
     names = table.names[:MOST_COLUMNS]
     text = partial(context.cell_text, table)
     rows = [list(map(text, names, cells)) for cells in table.cells[:, :MOST_COLUMNS].tolist()]
     some = _part("The first {} of {} columns.", len(names), len(table.names))
     return {"kind": "rows", "names": names, "rows": rows} | some
+
+
+def dots(context: RunContext, places: Array) -> Picture:
+    """A map of `context.mapped`, coloured by class, or else by the rank of the first label, from −1 to 1.
+
+    An autoencoder's images may have come with labels, which it never saw.
+    """
+    task, found = context.model.task, {"places": places.round(3)}
+    labels = context.mapped.tags if task.labels_are_inputs else context.mapped.labels
+    if labels is None:
+        return found
+    if task.has_classes:
+        names, groups = context.short_classes, class_numbers(labels, context.model.classes)
+    else:
+        values, groups = np.unique(labels.reshape(len(labels), -1)[:, 0], return_inverse=True)
+        if not task.labels_are_inputs or (values.dtype.kind == "f" and len(values) > MOST_CLASSES):
+            name = "label" if task.labels_are_inputs else f"true {context.output_names[0]}"
+            return found | {"ranks": np.linspace(-1, 1, len(values))[groups].round(2), "ranked": name}
+        names = shortened([str(each) for each in values.tolist()], LONGEST_NAME)
+    centres = [
+        {"class": each, "name": names[each], "place": np.median(places[groups == each], axis=0)}
+        for each in np.unique(groups)[:MOST_CLASSES]
+    ]
+    return found | {"classes": groups, "centres": centres}
 
 
 def answer(context: RunContext, inputs: Any) -> dict[str, Any]:

@@ -31,6 +31,16 @@ class Query:
     def __contains__(self, key: str) -> bool:
         return key in self._given
 
+    def __hash__(self) -> int:
+        return hash(tuple(self._given))
+
+    def __eq__(self, other: object) -> bool:
+        """Equal queries may share a cached result."""
+        return isinstance(other, Query) and self._given == other._given
+
+    def only(self, *keys: str) -> "Query":
+        return Query({key: self._given.get(key) for key in keys})
+
     def part(self, key: str) -> "Query":
         return Query(self._given.get(key, {}))
 

@@ -35,6 +35,9 @@ def chosen(context: RunContext, query: Query) -> Sample:
     given = query.part("sample")
     if "strokes" in given:
         return Sample(_of_strokes(context, _strokes(given.text("strokes", 4 * MOST_POINTS))))
+    if not context.has_test:
+        blank = _of_strokes(context, [])
+        return Sample(given.array("values", blank.size).reshape(blank.shape) if "values" in given else blank)
     test = context.test
     number = given.whole("test", 0, len(test) - 1, 0)
     inputs = test.inputs[number : number + 1]
@@ -81,14 +84,14 @@ def _of_strokes(context: RunContext, strokes: list[Array]) -> Array:
     if context.has_handwriting:
         return _stored(context, _digit(strokes))
     levels = resized(_inked(strokes, PEN)[None], context.image_shape[:2])[0]
-    is_on_white = np.median(context.levels(context.test.inputs[:100])[:, 0]) > 0.75
+    is_on_white = context.has_test and np.median(context.levels(context.test.inputs[:100])[:, 0]) > 0.75
     return _stored(context, 255 - levels if is_on_white else levels)
 
 
 def of_photo(context: RunContext, content: bytes) -> Array:
     height, width, channels = context.image_shape
     schema = context.model.schema
-    if schema.white not in (0, 255):  # It learnt from more than 8 bits, so the file must keep its own values.
+    if schema.crop or schema.white not in (0, 255):  # It learnt from photos' middles, or from more than 8 bits.
         return stack_pictures(
             [content], Request(ReadOptions(), schema, context.model.sample_shape, needs_labels=False)
         )[0]
@@ -102,7 +105,7 @@ def of_photo(context: RunContext, content: bytes) -> Array:
 
 def _stored(context: RunContext, levels: Array) -> Array:
     """From bytes, grey or with the model's channels."""
-    low, high = context.model.encoder.pixel_range
+    low, high = context.encoder.pixel_range
     stored = np.empty((1, *context.model.sample_shape), np.float32)
     as_images(stored, context.shape)[0] = low + np.atleast_3d(levels) * ((high - low) / 255)
     return stored

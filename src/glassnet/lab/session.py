@@ -5,6 +5,7 @@ import threading
 from itertools import count
 
 from glassnet.errors import InputError
+from glassnet.lab.auditing import LiveAudit
 from glassnet.lab.context import RunContext
 from glassnet.lab.live import ENDED, LiveTraining
 from glassnet.lab.plans import Plan
@@ -21,6 +22,7 @@ class LabSession:
         self.runs: dict[int, RunContext | LiveTraining] = {}
         self.twins: dict[int, int] = {}  # For a run, the one that was trained like it, with or without noise.
         self.plans: dict[int, Plan] = {}  # Of the runs that were started in the Train view, the latest last.
+        self.audits: dict[str, LiveAudit] = {}  # By the checksum of the data.
         self._numbers, self._trainings, self._lock = count(1), count(1), threading.Lock()
 
     def add(self, run: RunContext | LiveTraining) -> int:
@@ -73,6 +75,8 @@ class LabSession:
     def close(self) -> None:
         for live in self.running():
             live.submit(live.pause)
+        for each in list(self.audits.values()):
+            each.stop()
 
 
 def _as_context(run: RunContext | LiveTraining) -> RunContext:

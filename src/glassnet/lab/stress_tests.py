@@ -66,7 +66,7 @@ def scores(contexts: list[RunContext], levels: StressLevels, test: Split) -> tup
 
 
 def _score(context: RunContext, test: Split, levels: StressLevels) -> float:
-    result = context.model.evaluate(test, under=levels.adversary if levels.epsilon else None)
+    result = context.whole.evaluate(test, under=levels.adversary if levels.epsilon else None)
     return result.scores[result.measure]
 
 
@@ -74,7 +74,8 @@ def damaged_sample(context: RunContext, inputs: Any, position: int, levels: Stre
     """One sample, corrupted as the scores corrupt the one at this position. The random draws depend on that."""
     if not (levels.severity or levels.noise):
         return inputs
-    donors, encoder = context.test_subset.inputs, context.model.encoder  # A table's noise is cells from other rows.
+    donors = context.test_subset.inputs if context.has_test else inputs  # A table's noise is cells from other rows.
+    encoder = context.encoder
     copies = inputs[np.zeros(position % len(donors) + 1, np.intp)]
     if levels.severity:
         copies = corrupt(CORRUPTIONS[levels.corruption](levels.severity), copies, encoder, 0, "test")
@@ -84,7 +85,7 @@ def damaged_sample(context: RunContext, inputs: Any, position: int, levels: Stre
 
 
 def _corrupted(context: RunContext, test: Split, corruption: str, severity: int) -> Split:
-    return context.model.stressed(test, CORRUPTIONS[corruption](severity))
+    return context.whole.stressed(test, CORRUPTIONS[corruption](severity))
 
 
 _corrupted_subset = lru_cache(maxsize=10)(_corrupted)  # A whole test set may be too large to keep ten copies of.
@@ -94,4 +95,4 @@ _corrupted_subset = lru_cache(maxsize=10)(_corrupted)  # A whole test set may be
 def _damaged(context: RunContext, test: Split, corruption: str, severity: int, noise: int) -> Split:
     if severity:
         test = (_corrupted_subset if test is context.test_subset else _corrupted)(context, test, corruption, severity)
-    return context.model.stressed(test, Noise(noise)) if noise else test
+    return context.whole.stressed(test, Noise(noise)) if noise else test

@@ -8,6 +8,7 @@ from glassnet.lab.context import RunContext
 from glassnet.lab.live import ENDED, LiveTraining
 from glassnet.lab.session import LabSession
 from glassnet.lab.stress_tests import corruption_name
+from glassnet.training.recipe import Recipe
 
 TWIN_NOISE = 25
 QUICK_SECONDS = 20  # A twin that takes longer is trained only when the user asks.
@@ -17,16 +18,12 @@ _INCIDENTAL = {"data", *reading.KEYS, "seed", "eval_every", "eval_on"}  # The da
 
 def are_comparable(one: RunContext, other: RunContext) -> bool:
     """Imported weights may have the same classes in another order."""
-    return (
-        one.dataset.checksum == other.dataset.checksum
-        and one.recipe.fold == other.recipe.fold
-        and set(one.classes) == set(other.classes)
-    )
+    return one.data_key == other.data_key and set(one.classes) == set(other.classes)
 
 
-def damage(context: RunContext) -> list[str]:
+def damage(recipe: Recipe) -> list[str]:
     """What was done to its training samples, in words."""
-    recipe, found = context.recipe, []
+    found = []
     if recipe.corruption:
         name, severity = corruption_name(type(recipe.corruption)), getattr(recipe.corruption, "severity", None)
         found.append(f"{name} of severity {severity}" if severity else name)
@@ -37,17 +34,19 @@ def damage(context: RunContext) -> list[str]:
     if recipe.adversarial:
         found.append(f"attacks of ε = {figure(recipe.adversarial)}")
     if recipe.certified:
-        found.append(f"certified bounds of ε = {figure(recipe.certified)}")
+        found.append(f"the worst-case bounds for ε = {figure(recipe.certified)}")
     return found
 
 
 def how_trained(context: RunContext) -> str:
-    if not context.has_own_recipe:
-        return "training unknown"
-    found = damage(context) + ["augmented images"] * bool(context.recipe.augmentation)
-    if context.recipe.label_noise:
-        found.append(f"{figure(context.recipe.label_noise)}% label noise")
-    return f"trained on {' and '.join(found)}" if found else "trained clean"
+    return f"trained {_how(context.recipe)}" if context.has_own_recipe else "training unknown"
+
+
+def _how(recipe: Recipe) -> str:
+    found = damage(recipe) + ["augmented images"] * bool(recipe.augmentation)
+    if recipe.label_noise:
+        found.append(f"{figure(recipe.label_noise)}% label noise")
+    return f"on {' and '.join(found)}" if found else "clean"
 
 
 def _rate_changes(context: RunContext) -> list[dict[str, Any]]:
@@ -73,18 +72,21 @@ def pairing(session: LabSession, number: int, is_asked_for: bool, chosen: str) -
     others = [key for key in peers if key != number and session.runs[key].state == "finished"]
     differences = {key: other_differences(context, peers[key]) for key in others}
     twins = [key for key in others if key == session.twins.get(number) or session.twins.get(key) == number]
-    twins += [key for key in others if not differences[key] and bool(damage(peers[key])) != bool(damage(context))]
+    is_damaged = {key: bool(damage(each.recipe)) for key, each in peers.items()}
+    twins += [key for key in others if not differences[key] and is_damaged[key] != is_damaged[number]]
     other = twins[0] if twins else None
     found = {
         "others": others,
         "other": other,
         "how": {key: how_trained(each) for key, each in peers.items()},
         "differences": differences,
-        "twinHow": "clean" if damage(context) else f"on {TWIN_NOISE}% noise",
+        "twinHow": _how(_twin_recipe(context)),
         "isKnown": context.has_own_recipe,
     }
     if other:
         return found | {"twin": None}
+    if not context.own_data:
+        return found | {"twin": "none"}
     if session.runs[number].state not in ENDED:
         return found | {"twin": "later"}
     if session.twins.get(number) not in session.runs:
@@ -96,12 +98,17 @@ def pairing(session: LabSession, number: int, is_asked_for: bool, chosen: str) -
     return found | {"twin": twin.state, "done": twin.steps / twin.trainer.total_steps, "fault": twin.fault}
 
 
-def _twin(session: LabSession, context: RunContext) -> LiveTraining:
+def _twin_recipe(context: RunContext) -> Recipe:
     """The same recipe as `train --noise 25` runs it, or if its samples were damaged, with clean ones."""
-    noise, name = (0, "clean twin") if damage(context) else (TWIN_NOISE, f"twin on {TWIN_NOISE}% noise")
+    noise = 0 if damage(context.recipe) else TWIN_NOISE
     keys = {"noise": noise, "corruption": None, "adversarial": 0.0, "certified": 0.0, "changes": _rate_changes(context)}
     if not context.recipe.patience:
         keys["eval_every"] = 0
-    live = LiveTraining(session.unused_name(f"{context.name}: {name}"), context.recipe.with_keys(keys), context.dataset)
+    return context.recipe.with_keys(keys)
+
+
+def _twin(session: LabSession, context: RunContext) -> LiveTraining:
+    name = "clean twin" if damage(context.recipe) else f"twin on {TWIN_NOISE}% noise"
+    live = LiveTraining(session.unused_name(f"{context.name}: {name}"), _twin_recipe(context), context.dataset)
     live.submit(live.resume)
     return live

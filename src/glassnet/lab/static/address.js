@@ -5,9 +5,10 @@ import { chooseRun, chooseSample, memory, parsed, split, standalone, state } fro
 import { store, stored } from "./storage.js";
 
 const PAUSE = 350; // Milliseconds between two writes. Safari allows 100 in half a minute.
-const SHARED_KEYS = ["run", "sample", "cells", "drawing", "photo"];
+const SHARED_KEYS = ["run", "sample", "cells", "drawing", "photo", "prompt"];
 
-function sampleKeys({ test, values, strokes, photo }) {
+function sampleKeys({ test, values, strokes, photo, prompt }) {
+  if (prompt !== undefined) return { prompt };
   if (photo) return { photo };
   if (strokes !== undefined) return { drawing: strokes };
   return values ? { sample: test, cells: JSON.stringify(values) } : { sample: test };
@@ -27,18 +28,20 @@ export function keptPhoto(values) {
 
 function sampleOf(keys, notices) {
   const { hasImages, testCount, data } = state.run;
+  if (keys.has("prompt") && state.run.prompt !== null) return { prompt: keys.get("prompt") };
   if (keys.has("drawing") && hasImages) return { strokes: keys.get("drawing") };
   if (keys.has("photo")) {
     const kept = keys.get("photo") === state.sample.photo ? { ...state.sample, data } : stored("photo");
     if (kept?.photo === keys.get("photo") && kept.data === data) return { photo: kept.photo, values: kept.values };
-    notices.push(`This browser no longer has that photo, so this is ${split()} sample 0.`);
+    notices.push(`This browser no longer has that photo, so this is ${testCount ? `${split()} sample 0` : "a blank"}.`);
   }
   const test = Number(keys.get("sample"));
-  if (Number.isInteger(test) && test >= 0 && test < testCount) {
+  if (Number.isInteger(test) && test >= 0 && test < Math.max(1, testCount)) {
     const values = parsed(keys.get("cells"), null);
     return values ? { test, values } : { test };
   }
-  notices.push(`The ${split()} samples are numbered from 0 to ${whole(testCount - 1)}, so this is sample 0.`);
+  if (testCount)
+    notices.push(`The ${split()} samples are numbered from 0 to ${whole(testCount - 1)}, so this is sample 0.`);
   return { test: 0 };
 }
 

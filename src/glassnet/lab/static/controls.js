@@ -58,6 +58,7 @@ export function rateSlider(title, rate, { onInput, onChange }) {
 
 // The number of the sample that every view shows, which can be typed over.
 export function samplePicker(signal) {
+  if (!state.run.testCount) return null;
   const last = state.run.testCount - 1;
   const [input, title] = [h("input", { type: "number", min: 0, max: last, "data-key": "sample" }), h("span")];
   const show = () => {
@@ -71,6 +72,19 @@ export function samplePicker(signal) {
   changes.addEventListener("sample", show, { signal });
   show();
   return h("label.field.picker", { title: `From 0 to ${whole(last)}` }, title, input);
+}
+
+// A language model's sample, which every view shows.
+export function promptBox(signal) {
+  const box = h("textarea", { rows: 2, maxlength: 5000, spellcheck: "false", autocapitalize: "off" });
+  const show = () => {
+    const text = state.sample.prompt ?? state.run.prompt;
+    if (box.value !== text) box.value = text;
+  };
+  box.oninput = () => chooseSample({ prompt: box.value });
+  changes.addEventListener("sample", show, { signal });
+  show();
+  return h("label.field.prompt", h("span", "Prompt"), box);
 }
 
 export function pager({ first, size }, count, onPage) {

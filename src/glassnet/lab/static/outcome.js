@@ -94,6 +94,11 @@ function outputs({ picture }, { measure }) {
   return [show(picture, label, { format: (value) => score(value, measure) }), note(`${label}.`)];
 }
 
-const KINDS = { matrix, dots: scatter, outputs, none: () => null };
+function images({ picture }) {
+  const label = "Some images, each above what the network makes of it";
+  return [show(picture, label, { columns: picture.shape[0] / 2 }), note(`${label}.`)];
+}
+
+const KINDS = { matrix, dots: scatter, outputs, images, none: () => null };
 
 export const outcome = (found, run, options = {}) => KINDS[found.kind](found, run, options);

@@ -81,6 +81,17 @@ function tiles(picture, { picked, onPick, columns }) {
   );
 }
 
+// A row for each position, beside its name. Rows may have been cut short, and a place counts their whole `stride`.
+function sequence(picture, { picked, onPick }) {
+  const [{ rowNames, stride }, width] = [picture, picture.shape[2]];
+  const shown = tile(picture, 0, {
+    picked: picked % stride < width ? Math.floor(picked / stride) * width + (picked % stride) : undefined,
+    onPick: onPick && ((place) => onPick(Math.floor(place / width) * stride + (place % width))),
+  });
+  const names = rowNames.map((name) => h("span", name));
+  return h(".sequence", h(".row-names", names), shown);
+}
+
 export function bars({ values, names, places, note: part }, { picked, onPick, format = figure, most, strong } = {}) {
   const low = Math.min(0, ...values);
   const span = (most ?? Math.max(0, ...values)) - low || 1;
@@ -146,11 +157,12 @@ export function rows({ names, rows, note: part }, labels, onPick) {
 // Any picture. With `onPick`, a click, or Shift and the arrow keys, choose a place in it.
 export function show(picture, label, options = {}) {
   if (picture.kind === "rows") return rows(picture);
-  const element = picture.kind === "bars" ? bars(picture, options) : tiles(picture, options);
+  const element = (picture.kind === "bars" ? bars : picture.rowNames ? sequence : tiles)(picture, options);
   element.role = picture.kind === "bars" || options.onPick ? "group" : "img";
   element.ariaLabel = label;
   if (!options.onPick) return element;
-  const [count, height, width] = picture.shape ?? [1, picture.values.length, 1];
+  const [count, height, shownWidth] = picture.shape ?? [1, picture.values.length, 1];
+  const width = picture.stride ?? shownWidth;
   const depth = picture.depth ?? count;
   const down = depth * (picture.kind === "cells" ? cellsAcross(width) : width);
   const moves = { ArrowLeft: -depth, ArrowRight: depth, ArrowUp: -down, ArrowDown: down, PageUp: -1, PageDown: 1 };
@@ -160,8 +172,8 @@ export function show(picture, label, options = {}) {
   element.onkeydown = (event) => {
     if (!moves[event.key] || (event.key.startsWith("Arrow") && !event.shiftKey)) return;
     event.preventDefault();
-    const next = options.picked + moves[event.key];
-    if (next >= 0 && next < depth * height * width) options.onPick(next);
+    const next = (picture.places?.indexOf(options.picked) ?? options.picked) + moves[event.key];
+    if (next >= 0 && next < depth * height * width) options.onPick(picture.places?.[next] ?? next);
   };
   return element;
 }

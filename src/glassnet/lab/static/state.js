@@ -6,7 +6,7 @@ export const state = {
   lab: null, // The runs, and the choices that the server offers.
   run: null,
   view: null, // Its name.
-  sample: { test: 0 }, // One of { test }, { test, values } for an edited row, { strokes } and { photo, values }.
+  sample: { test: 0 }, // One of { test }, { test, values } for an edited row, { strokes }, { photo, values }, { prompt }.
 };
 
 // What the scored samples are called. A run that has no test split shows its training samples.

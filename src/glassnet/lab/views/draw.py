@@ -16,6 +16,7 @@ from glassnet.lab.session import LabSession
 from glassnet.lab.view import View
 
 SHOWN = 12
+MOST_NUMBERS = 800_000  # In all the layers' maps.
 
 
 def _context(session: LabSession, query: Query) -> RunContext:
@@ -30,9 +31,13 @@ def look(session: LabSession, query: Query) -> dict[str, Any]:
     context = _context(session, query)
     inputs, label, number = chosen(context, query)
     outputs = context.model.outputs(inputs)
+    stages = {context.title(layer): outputs[layer.output_position][0] for layer in context.shown_layers}
+    if context.model.encoder.is_pretrained:
+        features = network_inputs(context.model, inputs)[0]
+        stages = {f"The frozen backbone: {len(features):,} features": features} | stages
     layers = [
-        {"title": context.title(layer), "picture": pictures.numbers(outputs[layer.output_position][0])}
-        for layer in context.shown_layers
+        {"title": title, "picture": pictures.numbers(values, room=MOST_NUMBERS // len(stages))}
+        for title, values in stages.items()
     ]
     found: dict[str, Any] = {"layers": layers, "values": np.asarray(inputs).ravel()}
     found["label"] = None if number is None else context.label_texts([label])[0]

@@ -1,25 +1,31 @@
 """Mistakes: the confusion matrix, the samples behind it, and what spoke for and against each answer."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from glassnet.analysis.attribution import integrated_gradients
 from glassnet.analysis.class_scores import confused_pairs
 from glassnet.analysis.coverage import Coverage, coverage
-from glassnet.analysis.images import as_images
+from glassnet.analysis.images import as_images, takes_photos
 from glassnet.analysis.importance import column_importance
 from glassnet.analysis.responses import confidences
+from glassnet.analysis.saliency import saliency_maps
 from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
+from glassnet.errors import InputError
 from glassnet.lab import pictures
+from glassnet.lab.auditing import LiveAudit
 from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
 from glassnet.lab.session import LabSession
 from glassnet.lab.view import View
 
-PAGE = 6
+PAGE, DOUBTED = 6, 12
+UNLIT = 0.15  # The brightness that is left where the network did not look.
 PATH_WORK = 2 * 10**8  # Multiply-adds for one map. More steps along its path bring its sum closer.
 
 
@@ -75,8 +81,32 @@ def cases(session: LabSession, query: Query) -> dict[str, Any]:
 
 def _case(context: RunContext, answers: Answers, number: int) -> dict[str, Any]:
     model, inputs = context.model, context.test.inputs[number : number + 1]
-    # Integrated gradients need inputs that can change gradually.
-    targets = [] if model.network.takes == "tokens" else list(answers.result.error_signs(number))
+    found = {
+        "number": number,
+        "confidence": answers.confidences[number],
+        "true": context.answer_text(context.test.labels[number]),
+        "predicted": context.answer_text(model.predict(inputs)[0]),
+        "picture": pictures.samples(context, inputs),
+        "reasons": [],
+    }
+    if takes_photos(model):  # Integrated gradients would take minutes.
+        with suppress(InputError):  # Not every kind of network shows where it looked.
+            return found | _looked(context, inputs)
+    if model.network.takes == "tokens":  # Integrated gradients need inputs that can change gradually.
+        return found
+    return found | {"reasons": _reasons(context, inputs, list(answers.result.error_signs(number)))}
+
+
+def _looked(context: RunContext, inputs: Any) -> dict[str, Any]:
+    """The photo, darkened except where the network looked."""
+    saliency, levels = saliency_maps(context.whole, inputs), context.levels(inputs)
+    light = Image.fromarray(saliency.maps[0].astype(np.float32)).resize(levels.shape[2:0:-1], Image.Resampling.BILINEAR)
+    lit = levels * (UNLIT + (1 - UNLIT) * np.asarray(light))[..., None]
+    return {"looked": pictures.images(lit), "method": "its attention" if saliency.is_attention else "Grad-CAM"}
+
+
+def _reasons(context: RunContext, inputs: Any, targets: list[int]) -> list[dict[str, Any]]:
+    model = context.whole
     steps = int(np.clip(PATH_WORK // model.network.multiply_adds, 128, 512))
     found = [integrated_gradients(model, inputs, target, steps) for target in targets]
     if context.has_images:
@@ -85,17 +115,10 @@ def _case(context: RunContext, answers: Answers, number: int) -> dict[str, Any]:
     else:
         shares = [model.encoder.by_column(each.values) for each in found]
         shown = [pictures.bars(each, context.column_names, most=12) for each in shares]
-    return {
-        "number": number,
-        "confidence": answers.confidences[number],
-        "true": context.answer_text(context.test.labels[number]),
-        "predicted": context.answer_text(model.predict(inputs)[0]),
-        "picture": pictures.samples(context, inputs),
-        "reasons": [
-            {"name": context.output_names[target], "picture": picture, "total": each.total, "change": each.change}
-            for target, picture, each in zip(targets, shown, found, strict=True)
-        ],
-    }
+    return [
+        {"name": context.output_names[target], "picture": picture, "total": each.total, "change": each.change}
+        for target, picture, each in zip(targets, shown, found, strict=True)
+    ]
 
 
 def columns(session: LabSession, query: Query) -> dict[str, Any]:
@@ -104,9 +127,38 @@ def columns(session: LabSession, query: Query) -> dict[str, Any]:
     return {"picture": pictures.first_bars(importance.drops, importance.names, 12), "rows": importance.rows}
 
 
+def doubts(session: LabSession, query: Query) -> dict[str, Any]:
+    """A page of the training samples, as `audit` ranks them. That takes a while, so it waits to be told to `start`."""
+    context = session.context(query)
+    dataset, backbone = context.dataset, context.recipe.backbone
+    live = session.audits.get(dataset.checksum)
+    if query.flag("start") and (not live or live.fault):
+        live = session.audits[dataset.checksum] = LiveAudit(dataset, {"backbone": backbone} if backbone else {})
+    if not live or live.fault:
+        return {"state": "offered", "fault": live and live.fault}
+    if not (audit := live.result):
+        return {"state": "running", "done": live.done}
+    first = DOUBTED * query.whole("page", 0, (len(dataset.train) - 1) // DOUBTED, 0)
+    positions = audit.suspects[first : first + DOUBTED]
+    heading, names = audit.origins
+    return {
+        "state": "finished",
+        "summary": audit.summary,
+        "count": len(dataset.train),
+        "first": first,
+        "size": DOUBTED,
+        "positions": positions,
+        "names": [f"{heading} {names[each]}" if heading else f"sample {each:,}" for each in positions],
+        "given": context.label_texts(dataset.train.labels[positions]),
+        "likely": [context.answer_text(each) for each in audit.likely[positions]],
+        "confidences": None if audit.confidences is None else audit.confidences[positions],
+        "picture": pictures.samples(context, dataset.train[positions].inputs),
+    }
+
+
 VIEW: View = View(
     "mistakes",
-    lambda context: context.predicts_labels,
-    {"scores": [overview, cases], "background": [columns]},
+    lambda context: context.predicts_labels and context.has_test,
+    {"sample": [doubts], "scores": [overview, cases], "background": [columns]},
     order=50,
 )

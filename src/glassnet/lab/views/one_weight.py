@@ -23,7 +23,7 @@ def one_weight(followed: TracedSample) -> dict[str, Any]:
     passage = trace.passages[position]
 
     by_unit = passage.dY.reshape(-1, gradient.shape[-1]).sum(axis=0)
-    unit_names = followed.context.output_names if position == len(trace.passages) - 1 else ()
+    unit_names = followed.output_names if position == len(trace.passages) - 1 else ()
     units, (unit,) = followed.pick("dy: pick a unit", by_unit, unit_names, f"{name} unit")
     own, names = followed.as_input(position, gradient[:, unit]) if passage.X.ndim == 1 else (gradient[..., unit], ())
     weights, _ = followed.pick("dW: pick one of its weights", own, names, f"{name} {unit}")

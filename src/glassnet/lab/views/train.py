@@ -35,6 +35,7 @@ CURES = {
     "Vanishing gradients": "Choose the activation relu, or fewer hidden layers.",
     "No better than the baseline": "The columns may say little about the label, or the rows may be too few.",
     "Overfitting": "Try fewer steps, narrower hidden layers, or some noise.",
+    "Copies of training photos": "Keep the copies of a photo on one side of the split.",
 }
 
 
@@ -189,7 +190,7 @@ def save(session: LabSession, query: Query) -> dict[str, Any]:
 
 VIEW: View = View(
     "train",
-    lambda context: context.predicts_labels,
+    lambda context: context.predicts_labels and bool(context.own_data),
     {"training": [start, steer, watch], "background": [diagnoses], "saving": [save]},
     order=60,
 )

@@ -21,8 +21,8 @@ from glassnet.report.needs import probe_inputs
 from glassnet.tasks.classification import class_numbers
 
 PAGE = 100
-TOP, AVERAGED, MAPPED, PROBED = 16, 30, 1500, 5000
-MOST_BARS = 24
+TOP, AVERAGED, PROBED, REBUILT = 16, 30, 5000, 6
+MOST_BARS, MOST_OUTPUTS = 24, 100
 GRADIENT_WORK = 10**10  # Multiply-adds, for all of a layer's effective weights.
 
 
@@ -42,12 +42,20 @@ def _dead(context: RunContext, name: str) -> Array:
 
 
 @lru_cache(maxsize=8)
-def _effective_weights(context: RunContext, name: str) -> Array:
+def _effective_weights(context: RunContext, name: str, outputs: tuple[int, ...]) -> Array:
     """(units, outputs), in the unit of the answers."""
-    model = context.model
-    affordable = GRADIENT_WORK // (model.network.multiply_adds * model.network.output_size)
+    model, position = context.model, context.hidden[name].output_position
+    affordable = GRADIENT_WORK // (model.network.multiply_adds * len(_usual_outputs(context)))
     probes = context.test_subset.some(min(max(affordable, 4), 500))
-    return model.task.output_scales * effective_weights(model, probes.inputs, context.hidden[name].output_position)
+    return model.task.output_scales[list(outputs)] * effective_weights(model, probes.inputs, position, outputs)
+
+
+def _usual_outputs(context: RunContext) -> tuple[int, ...]:
+    """Each takes a pass back through the network. So of ImageNet's classes, only those of the test samples count."""
+    model = context.model
+    if model.network.output_size <= MOST_OUTPUTS or not model.task.has_classes:
+        return tuple(range(model.network.output_size))
+    return tuple(class_numbers(context.test_subset.classes, model.classes)[:MOST_OUTPUTS].tolist())
 
 
 def _ranked(weights: Array, dead: Array) -> Array:
@@ -57,7 +65,9 @@ def _ranked(weights: Array, dead: Array) -> Array:
 
 
 def _sees_inputs(context: RunContext, name: str) -> bool:
-    return any(layer.sees_inputs for layer in unit_layers(context.model.network) if layer.weights == name)
+    """A backbone's features are units, like any hidden layer's."""
+    layers = [] if context.model.encoder.is_pretrained else unit_layers(context.model.network)
+    return any(layer.sees_inputs for layer in layers if layer.weights == name)
 
 
 def _weights(context: RunContext, name: str, query: Query) -> Array:
@@ -73,7 +83,9 @@ def page(session: LabSession, query: Query) -> dict[str, Any]:
     weights, (probes, tops, _), dead = _weights(context, name, query), _responses(context, name), _dead(context, name)
     first = PAGE * query.whole("page", 0, (len(tops) - 1) // PAGE, 0)
     if "output" in query:
-        liking = _effective_weights(context, name)[:, query.whole("output", 0, len(context.output_names) - 1)]
+        output, usual = query.whole("output", 0, len(context.output_names) - 1), _usual_outputs(context)
+        outputs = usual if output in usual else (output,)
+        liking = _effective_weights(context, name, outputs)[:, outputs.index(output)]
         units = _ranked(liking, dead)[first : first + PAGE]
         strongest = units[0]
     else:
@@ -111,7 +123,9 @@ def one(session: LabSession, query: Query) -> dict[str, Any]:
     if means is not None:
         found["means"] = pictures.bars(means[:, unit], context.classes, most=12)
     if context.predicts_labels:
-        found["effects"] = pictures.bars(_effective_weights(context, name)[unit], context.output_names, most=12)
+        outputs, names = _usual_outputs(context), context.output_names
+        effects = _effective_weights(context, name, outputs)[unit]
+        found["effects"] = pictures.bars(effects, [names[each] for each in outputs], most=12)
     if len(top):
         best = probes[top[: TOP if context.has_images else TOP // 3]]
         found |= {"top": pictures.samples(context, best.inputs), "labels": context.label_texts(best.labels)}
@@ -139,7 +153,12 @@ def _score(context: RunContext, query: Query, test: Split) -> dict[str, Any]:
     off = {name: given.wholes(name, 0, count - 1, count) for name, count in counts.items() if name in given}
     model = ablated(context.model, off, query.number("prune", 0, 100, 0) / 100)
     weights = [model.parameters[name] for name in {layer.weights for layer in weighted_layers(model.network)}]
-    return pictures.outcome(context, model.evaluate(test)) | {
+    found = pictures.outcome(context, model.evaluate(test))
+    if model.task.labels_are_inputs and context.has_images:
+        images = test.inputs[:REBUILT]
+        both = np.concatenate([images, model.predict(images).reshape(images.shape)])
+        found |= {"kind": "images", "picture": pictures.samples(context, both)}
+    return found | {
         "trained": _trained_score(context, test),
         "weights": sum(each.size for each in weights),
         "left": sum(int(np.count_nonzero(each)) for each in weights),
@@ -148,16 +167,7 @@ def _score(context: RunContext, query: Query, test: Split) -> dict[str, Any]:
 
 @lru_cache(maxsize=16)
 def _map(context: RunContext, position: int) -> dict[str, Any]:
-    model, some = context.model, context.test_subset.some(MAPPED)
-    places = layer_map(model, some.inputs, None if position < 0 else position).round(3)
-    if not model.task.has_classes:  # Coloured by the rank of the first label, from −1 to 1.
-        first = some.labels.reshape(len(some), -1)[:, 0]
-        values, groups = np.unique(first, return_inverse=True)
-        return {"places": places, "ranks": np.linspace(-1, 1, len(values))[groups].round(2)}
-    true = class_numbers(some.labels, model.classes)
-    named = np.unique(true)[: pictures.MOST_CLASSES]
-    centres = [{"class": each, "place": np.median(places[true == each], axis=0)} for each in named]
-    return {"places": places, "classes": true, "centres": centres}
+    return pictures.dots(context, layer_map(context.model, context.mapped.inputs, None if position < 0 else position))
 
 
 def map_of(session: LabSession, query: Query) -> dict[str, Any]:
@@ -168,7 +178,7 @@ def map_of(session: LabSession, query: Query) -> dict[str, Any]:
 
 VIEW: View = View(
     "units",
-    lambda context: not context.model.task.has_context,
+    lambda context: context.has_test and not context.model.task.has_context,
     {"sample": [page, one], "scores": [score], "whole scores": [whole_score], "background": [map_of]},
     order=30,
 )

@@ -14,9 +14,11 @@ const INVITATION = "Draw here, or drop a photo";
 export const isLive = true;
 export const title = (run) => (run.hasImages ? "Draw" : "Predict");
 export const hint = (run) =>
-  run.hasImages
-    ? `Draw ${run.hasHandwriting && run.outputs.join("") === "0123456789" ? "a 3, then slowly close it into an 8," : "something,"} and watch the answer change with every stroke.`
-    : `Pick a ${split()} row, then change one cell at a time to find what moves the answer.`;
+  run.hasBackbone || !run.testCount
+    ? "Open a photo of your own, or drop one on the page, and see what the network takes it for."
+    : run.hasImages
+      ? `Draw ${run.hasHandwriting && run.outputs.join("") === "0123456789" ? "a 3, then slowly close it into an 8," : "something,"} and watch the answer change with every stroke.`
+      : `Pick a ${split()} row, then change one cell at a time to find what moves the answer.`;
 
 export function open({ run, ask, signal }) {
   const own = choices({ page: 0 });
@@ -141,7 +143,7 @@ export function open({ run, ask, signal }) {
   changes.addEventListener("sample", look, { signal });
   every(300, () => ["running", "paused"].includes(state.run.state) && look(), signal); // The network is still learning.
   look();
-  loadStrip();
+  if (run.testCount) loadStrip();
   return [
     h(
       ".flow",
@@ -163,18 +165,19 @@ export function open({ run, ask, signal }) {
       ),
       block("The answer", verdict),
     ),
-    h(
-      ".block",
+    run.testCount > 0 &&
       h(
-        ".heading-row",
-        h("h2", `Or pick a ${split()} ${run.hasImages ? "image" : "row"}`),
-        samplePicker(signal),
-        button("Show others", () => {
-          own.page++;
-          loadStrip();
-        }),
+        ".block",
+        h(
+          ".heading-row",
+          h("h2", `Or pick a ${split()} ${run.hasImages ? "image" : "row"}`),
+          samplePicker(signal),
+          button("Show others", () => {
+            own.page++;
+            loadStrip();
+          }),
+        ),
+        strip,
       ),
-      strip,
-    ),
   ];
 }

@@ -1,5 +1,5 @@
 import { chart, extent, legend } from "../charts.js";
-import { button, field, rateSlider, samplePicker, select } from "../controls.js";
+import { button, field, promptBox, rateSlider, samplePicker, select } from "../controls.js";
 import { block, fill, h, note } from "../dom.js";
 import { figure, unitScale, withUnit } from "../format.js";
 import { scale, show, tile } from "../pictures.js";
@@ -16,7 +16,7 @@ const SOURCES = {
 
 export const title = () => "Follow the numbers";
 export const hint = (run) =>
-  `Step on with the arrow keys, and click any outlined picture to see its numbers worked out.${run.hasClasses ? " Then change the target to another class." : ""}`;
+  `Step on with the arrow keys, and click any outlined picture to see its numbers worked out.${run.hasClasses ? " Then change the target to another class." : run.prompt !== null ? " The loss is for the one token that comes next." : ""}`;
 
 // In the server's equations, _{...} is a subscript.
 const typeset = (symbols) => symbols.split(/_\{(.*?)\}/).map((part, number) => (number % 2 ? h("sub", part) : part));
@@ -35,7 +35,7 @@ function working(left, lines) {
 export function open({ run, ask, signal }) {
   const own = choices({ step: 0, picks: {}, target: null, weights: null, lr: 0.1 }, ["target", "picks"]);
   const [route, aim, equation, panels] = [h(".route"), h(".aim"), h(".equation"), h(".panels")];
-  const [byDifferences, update, curve] = [h("div"), h("div"), h("div")];
+  const [byDifferences, update, curve, notices] = [h("div"), h("div"), h("div"), h("div")];
   const rate = rateSlider("Rate", own.lr, { onInput: (lr) => change({ lr }) });
   const weight = h(
     ".one-weight",
@@ -87,10 +87,14 @@ export function open({ run, ask, signal }) {
     );
   }
 
-  function showTarget({ target, targetSource, sample }) {
+  function showTarget({ target, targets, targetSource, sample, notices: said }) {
+    fill(
+      notices,
+      said.map((text) => h("p.notice", text)),
+    );
     const unit = typeof target === "number" && run.outputUnits[0];
     const onchange = ({ target }) => target.value !== "" && change({ target: target.valueAsNumber / unitScale(unit) });
-    const chooser = !run.hasClasses
+    const chooser = !targets.length
       ? h("input", {
           // A row of labels comes as text, and cannot be changed.
           ...(typeof target === "string"
@@ -99,12 +103,7 @@ export function open({ run, ask, signal }) {
           "data-key": "target",
           onchange,
         })
-      : select(
-          run.shortClasses.map((name, place) => [place, name]),
-          target,
-          (place) => change({ target: place, picks: {} }),
-          { "data-key": "target" },
-        );
+      : select(targets, target, (place) => change({ target: place, picks: {} }), { "data-key": "target" });
     fill(
       aim,
       run.hasImages && h("a", { href: "#draw", "aria-label": "Choose another image" }, tile(sample)),
@@ -112,7 +111,19 @@ export function open({ run, ask, signal }) {
     );
   }
 
-  function showStep({ steps: all, step, inside, symbols, words, unknown, lines, code, panels: found, weight }) {
+  function showStep({
+    steps: all,
+    step,
+    inside,
+    symbols,
+    words,
+    before = [],
+    unknown,
+    lines,
+    code,
+    panels: found,
+    weight,
+  }) {
     const layers =
       weight &&
       select(weight.names, weight.name, (weights) => change({ weights }), {
@@ -133,7 +144,9 @@ export function open({ run, ask, signal }) {
       ),
       h("p.symbols", typeset(symbols)),
       h("p", words),
-      working([unknown[0], h("sub", unknown[1])], lines),
+      [...before, { unknown, lines }].map(({ unknown: [symbol, place], lines }) =>
+        working([symbol, h("sub", place)], lines),
+      ),
       code && h("pre", code),
     );
     const panel = ({ title, picture, key, picked }) => {
@@ -190,7 +203,7 @@ export function open({ run, ask, signal }) {
 
   const onKey = (event) => {
     const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    const isTyping = event.target.matches("input:not([type=range], [readonly])");
+    const isTyping = event.target.matches("textarea, input:not([type=range], [readonly])");
     if (!move || isTyping || event.shiftKey || event.altKey || event.metaKey) return;
     event.preventDefault(); // Or a menu or a slider would move too. Those have the up and down keys.
     go(own.step + move);
@@ -201,5 +214,11 @@ export function open({ run, ask, signal }) {
   const members =
     run.hidden.some((layer) => !layer.isShown) &&
     note("The steps go through the ensemble's first member. The others have the same layers.");
-  return [h(".journey", aim, samplePicker(signal), route), members, h(".step", equation, panels), weight];
+  return [
+    h(".journey", run.prompt !== null && promptBox(signal), aim, samplePicker(signal), route),
+    notices,
+    members,
+    h(".step", equation, panels),
+    weight,
+  ];
 }

@@ -7,6 +7,7 @@ import { outcome, scoreStat } from "../outcome.js";
 import { scale, show } from "../pictures.js";
 import { complain, latest } from "../server.js";
 import { choices, split, splitTitle } from "../state.js";
+import { doubts } from "./doubts.js";
 
 export const title = () => "Mistakes";
 export const hint = (run) =>
@@ -21,8 +22,8 @@ function confidence(share) {
   return percent(share, share > 0.85 ? 2 : 1);
 }
 
-export function open({ run, ask }) {
-  const own = choices({ cell: null, page: 0, level: 0 });
+export function open({ run, ask, signal }) {
+  const own = choices({ cell: null, page: 0, level: 0, doubted: 0 });
   const [matrix, cases, threshold, columns] = [h("div"), h(".block"), h(".threshold"), h("div")];
   let curve;
   let commonest;
@@ -120,8 +121,13 @@ export function open({ run, ask }) {
         }),
       ),
       found.count
-        ? h(run.hasImages ? ".cases" : ".cases.tabular", found.cases.map(showCase))
+        ? h(
+            found.cases[0]?.looked ? ".cases.photos" : run.hasImages ? ".cases" : ".cases.tabular",
+            found.cases.map(showCase),
+          )
         : note("There are none", own.level > 0 && " at this threshold", "."),
+      found.cases[0]?.looked &&
+        note(`Beside each photo, the light falls where the network looked, by ${found.cases[0].method}.`),
       found.cases[0]?.reasons.length > 0 && [
         scale(
           { kind: "tiles" },
@@ -163,6 +169,7 @@ export function open({ run, ask }) {
         show(found.picture, `${splitTitle()} sample ${found.number}`),
         h("figcaption", h("b", said), h("br"), follow),
       ),
+      found.looked && h("figure", show(found.looked, "Where the network looked")),
       found.reasons.map(reason),
     );
   }
@@ -181,9 +188,10 @@ export function open({ run, ask }) {
     );
   }
   const importance = run.hasColumns && block("What it relies on", columns);
-  return h(
+  const review = h(
     ".review",
     h("div", block(run.hasClasses ? "Confusion" : "Answers and truth", matrix), importance),
     h("div", run.hasClasses && block("When to answer", threshold), cases),
   );
+  return [review, run.canTrain && doubts(run, ask, signal, own)];
 }

@@ -15,7 +15,9 @@ const ATTACKS = [
 
 export const title = () => "Stress";
 export const hint = (run) =>
-  `Turn up the noise and see which run holds out longer.${run.takesAttacks ? " Then find out whether training on noise helps against an attack." : ""}`;
+  !run.canTrain
+    ? "Damage the image, or attack it, and see how little it takes to change the answer."
+    : `Turn up the noise and see which run holds out longer.${run.takesAttacks ? " Then find out whether training on noise helps against an attack." : ""}`;
 
 export function open({ run, ask, signal }) {
   const own = choices({ other: "", noise: 0, corruption: "blur", severity: 0, attack: "fgsm", epsilon: 0 });
@@ -47,7 +49,7 @@ export function open({ run, ask, signal }) {
   const loadScore = scorer(run, ask, "stress", query, showScores, ...sides.map((side) => side.score));
   const rescore = () => {
     loadSample();
-    loadScore();
+    if (run.testCount) loadScore();
   };
 
   // A slider above the chart of all its positions. It has `unit` steps for a level of 1.
@@ -79,6 +81,7 @@ export function open({ run, ask, signal }) {
       );
     };
     curves[key] = latest(async () => {
+      if (!run.testCount) return;
       found = await ask("stress/curve", { ...query(), slider: key });
       draw();
     }, plot);
@@ -157,6 +160,7 @@ export function open({ run, ask, signal }) {
     if (!wasWaiting || !isWaiting)
       fill(sides[1].head, options.length > 1 || other ? menu : h("h2", twin[0][1]), other && kindOf(other, 1));
     if (!other) showTwin(pair);
+    sides[1].head.parentElement.hidden = pair.twin === "none";
     const differences = pair.differences[other] ?? [];
     const text = `These two runs also differ in ${differences.join(", ")}, so a gap between them need not come from how their samples were damaged.`;
     fill(caveat, differences.length > 0 && h("p.notice", text));
@@ -217,11 +221,13 @@ export function open({ run, ask, signal }) {
     ),
     caveat,
     h(".dials", controls),
-    h(
-      ".heading-row",
-      note(`Each chart shows the ${run.measure.name} along its own slider, with any others at 0.${some}`),
-      samplePicker(signal),
-      button(`Another ${split()} sample`, takeAnother),
-    ),
+    !run.testCount
+      ? note("Choose the image in Draw. To score the model too, start the lab with --data.")
+      : h(
+          ".heading-row",
+          note(`Each chart shows the ${run.measure.name} along its own slider, with any others at 0.${some}`),
+          samplePicker(signal),
+          button(`Another ${split()} sample`, takeAnother),
+        ),
   ];
 }

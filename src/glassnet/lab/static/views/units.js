@@ -224,7 +224,10 @@ export function open({ run, ask }) {
       ".workshop",
       layer()
         ? h(".block", h(".menus", field("Layer", layers), order), mosaic)
-        : block("No hidden units", note("The inputs go straight to the output.")),
+        : block(
+            "No hidden units",
+            note(`The ${run.hasBackbone ? "frozen backbone's features" : "inputs"} go straight to the output.`),
+          ),
       detail,
       block("Without them", switches, prune, result),
     ),
