@@ -178,8 +178,8 @@ class Toy:
     def parts(self) -> Parts:
         if not len(self.points.labels):
             raise InputError(f"{BLANK} has no points. Click some in, in the lab's Playground, and copy its command.")
-        tests = {"test": partial(self._samples, True)} if self.points.is_test.any() else {}
-        return {"train": partial(self._samples, False)} | tests
+        roles = ("train", "test") if self.points.is_test.any() else ("train",)
+        return {role: partial(self._samples, role == "test") for role in roles}
 
     def _samples(self, is_test: bool, request: Request) -> Samples:
         if request.schema and request.schema.named(NUMBER) != self.columns:

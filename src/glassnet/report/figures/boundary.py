@@ -1,5 +1,6 @@
 """The decision boundary of a model with two inputs."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -60,13 +61,16 @@ def decision_boundary(model: Model, train: Split, test: Split | None = None) -> 
             axes.plot(*own, pen.marker, color=pen.colour, markersize=3.6, markeredgewidth=0)
         axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
         for axis, name in zip((axes.xaxis, axes.yaxis), table.names, strict=True):
-            unit = model.schema.units.get(name, "")
             axis.set_major_locator(round_ticks(5 if size > 200 else 3))
-            axis.set_major_formatter(lambda value, _, unit=unit: with_minus(quantity(value, unit, 7)))
+            axis.set_major_formatter(partial(_tick, model.schema.units.get(name, "")))
             axis.set_label_text(short(name, 30))
     draw_key(sheet, _TOP + size + _BELOW, list(zip(groups.names, groups.pens, strict=True)))
     sheet.caption = _caption(model, groups, max(map(len, splits.values())))
     return sheet
+
+
+def _tick(unit: str, value: float, _: object) -> str:
+    return with_minus(quantity(value, unit, 7))
 
 
 def _two_columns(model: Model, split: Split) -> Table:
