@@ -12,6 +12,7 @@ nav:
   - python.md
   - report.md
   - lab.md
+  - playground.md
   - studies.md
   - handwriting.md
   - sklearn.md
