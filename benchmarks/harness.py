@@ -16,6 +16,9 @@ REST_SECONDS = 0.15  # Lets the last contender's threads stop spinning.
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
+BASELINES = "the goal", "`--jobs 1`", "a curve and", "importing NumPy"
+
+
 class Row(NamedTuple):
     """`times` has "glassnet" and each peer. A feature that has no peer has a stated baseline in its place."""
 
@@ -27,6 +30,10 @@ class Row(NamedTuple):
     @property
     def peer(self):
         return min((name for name in self.times if name != "glassnet"), key=self.times.get)
+
+    @property
+    def has_peer(self):
+        return not self.peer.startswith(BASELINES)
 
     @property
     def lead(self):

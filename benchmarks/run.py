@@ -1,4 +1,4 @@
-"""Times every feature beside its fastest peer, and prints one table, worst first.
+"""Times every feature beside its fastest peer, and prints a table for each topic, worst first.
 
 `python benchmarks/run.py TEXT...` runs only the rows whose titles hold any of the texts.
 """
@@ -8,31 +8,36 @@ import sys
 
 import harness
 
-SUITES = (
-    "steps",
-    "deep",
-    "commands",
-    "predictions",
-    "tables",
-    "readers",
-    "studies",
-    "outputs",
-    "reports",
-    "estimators",
-    "handwriting",
-    "lab",
-)
+TOPICS = {
+    "Training steps": ("steps", "deep"),
+    "Whole commands": ("commands", "tables", "studies", "outputs", "reports"),
+    "Predicting and attacking": ("predictions",),
+    "Reading data": ("readers",),
+    "The scikit-learn estimators": ("estimators",),
+    "Handwriting and the lab": ("handwriting", "lab", "playground"),
+}
+
+
+def measured(suites, texts):
+    for suite in suites:
+        for row in importlib.import_module(suite).rows(lambda title: not texts or any(text in title for text in texts)):
+            print(row, file=sys.stderr, flush=True)
+            yield row
+
+
+def print_table(title, rows, other, ratio):
+    if rows:
+        print(f"### {title}\n\n| What | glassnet | {other} | {ratio} | Peak memory |\n|---|--:|--:|--:|---|")
+        print(*sorted(rows, key=lambda row: row.lead), "", sep="\n")
 
 
 def main(texts):
     harness.prepare_environment("jax", "torch", "scikit-learn", "onnxruntime", "pandas", "polars", "pillow")
-    rows = []
-    for suite in SUITES:
-        for row in importlib.import_module(suite).rows(lambda title: not texts or any(text in title for text in texts)):
-            print(row, file=sys.stderr, flush=True)
-            rows.append(row)
-    print("| What | glassnet | Fastest peer, or baseline | Lead | Peak memory |\n|---|--:|--:|--:|---|")
-    print(*sorted(rows, key=lambda row: row.lead), sep="\n")
+    topics = {title: list(measured(suites, texts)) for title, suites in TOPICS.items()}
+    for title, rows in topics.items():
+        print_table(title, [row for row in rows if row.has_peer], "Fastest peer", "Lead")
+    others = [row for rows in topics.values() for row in rows if not row.has_peer]
+    print_table("Jobs that have no peer", others, "Goal or baseline", "Ratio")
 
 
 if __name__ == "__main__":

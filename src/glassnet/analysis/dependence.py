@@ -33,7 +33,7 @@ def partial_dependence(model: Model, split: Split, column: str) -> Dependence:
     for value in values:
         rows[:, names.index(column)] = value
         means.append(answer(table.with_cells(rows)).reshape(len(rows), -1).mean(axis=0))
-    return Dependence(values, [table.text(column, value) for value in values], np.array(means))
+    return Dependence(values, [table.text(column, value, model.schema.units) for value in values], np.array(means))
 
 
 def _values(table: Table, column: str) -> Array:

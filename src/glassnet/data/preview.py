@@ -32,7 +32,7 @@ def preview(split: Split) -> display.Markup:
 def _brief(cell: object) -> object:
     if isinstance(cell, list):
         return display.listed(map(_brief, cell), 4)
-    return f"{cell:.5g}".replace("nan", "") if isinstance(cell, float) else cell
+    return display.figure(cell, 5).replace("nan", "") if isinstance(cell, float) else cell
 
 
 def _picture(image: Array) -> display.Markup:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array, Shape
-from glassnet.display import listed
+from glassnet.display import listed, quantity
 
 _CACHED_ROWS = 2048  # Of those that are filled column by column.
 
@@ -71,8 +71,8 @@ class Table:
             return np.array([self.texts[name].get(cell, "") for cell in cells.tolist()], object)
         return np.array(self.words[name], object)[cells.astype(np.intp)] if name in self.words else cells
 
-    def text(self, name: str, cell: float) -> str:
-        """One of a column's cells, as a person would write it."""
+    def text(self, name: str, cell: float, units: Mapping[str, str] | None = None) -> str:
+        """One of a column's cells, as a person would write it. `units` are those of a schema."""
         if np.isnan(cell):
             return ""
         if name in self.words:
@@ -82,7 +82,7 @@ class Table:
         if name in self.dates:
             moment = str(np.datetime64(round(cell * 86_400), "s"))
             return moment.replace("T", " ").removesuffix(":00").removesuffix(" 00:00")
-        return f"{cell:.7g}"
+        return quantity(cell, units.get(name, "") if units else "", 7)
 
     def positions(self, name: str, words: Sequence[str]) -> Array:
         """Where each of a column's words is among other `words`, or −1."""

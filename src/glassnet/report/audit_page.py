@@ -50,7 +50,7 @@ def _contents(audit: Audit) -> dict[str, Any]:
         table = inputs if isinstance(inputs, Table) else Table.of(inputs.reshape(len(inputs), -1))
         columns = list(table.names[:MOST_COLUMNS])
         for suspect, cells in zip(suspects, table.cells, strict=True):
-            texts = (table.text(name, cell) for name, cell in zip(columns, cells, strict=False))
+            texts = (table.text(name, cell, dataset.schema.units) for name, cell in zip(columns, cells, strict=False))
             suspect["cells"] = [short(text, LONGEST_LABEL) for text in texts]
     folder = Path(dataset.source).parent if Path(dataset.source).is_file() else Path(dataset.source)
     for suspect, position in zip(suspects, chosen, strict=True):

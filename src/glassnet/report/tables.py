@@ -71,10 +71,11 @@ def _worst_row(context: RunContext, position: int) -> Row:
     if confidences is not None:
         predicted += f" ({confidences[0]:.0%})"
     output = short(model.task.output_names[next(iter(signs))]) if np.ndim(label) else ""
-    return Row(position, true, predicted, output, _telling_cells(Table.of(row), model.encoder.by_column(shares)))
+    cells = _telling_cells(Table.of(row), model.encoder.by_column(shares), model.schema.units)
+    return Row(position, true, predicted, output, cells)
 
 
-def _telling_cells(row: Table, shares: Array) -> list[tuple[str, str]]:
+def _telling_cells(row: Table, shares: Array, units: dict[str, str]) -> list[tuple[str, str]]:
     names = [row.names[place] for place in np.argsort(-shares, kind="stable")[:TELLING_CELLS] if shares[place] > 0]
-    texts = [row.text(name, row.cells[0, row.names.index(name)]) or "(empty)" for name in names]
+    texts = [row.text(name, row.cells[0, row.names.index(name)], units) or "(empty)" for name in names]
     return [(short(name, LONGEST_LABEL), short(text, LONGEST_LABEL)) for name, text in zip(names, texts, strict=True)]

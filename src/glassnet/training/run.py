@@ -46,7 +46,7 @@ class Run:
         if not self.is_finished:
             return display.card(f"{self.folder}: not finished")
         numbers = {key: value for key, value in self.results.items() if isinstance(value, int | float)}
-        scores = display.table(["result", ""], [[key, f"{value:,.6g}"] for key, value in numbers.items()])
+        scores = display.table(["result", ""], [[key, display.figure(value, 6)] for key, value in numbers.items()])
         return display.card(str(self.folder), *self.record["data_summary"], scores)
 
     @property
