@@ -136,6 +136,12 @@ def test_a_class_among_the_inputs_is_not_taken_for_the_label(rng, name):
     assert gn.load_dataset(frame.select("id", name, "a", "happy")).schema.label == name
 
 
+def test_equal_inputs_with_other_labels_are_no_overlap():
+    frame = pl.DataFrame({"deck": ROWS % 5, "fare": ROWS * 1.5})
+    later = pl.concat([frame[:4], frame[:9].with_columns(fare=pl.col("fare") + 0.25)])
+    assert gn.load_dataset(frame, label="fare", test=later).overlap == 4
+
+
 def test_different_people_with_equal_inputs_are_no_overlap():
     frame = pl.DataFrame({"ticket": [f"T{n}" for n in ROWS], "deck": ROWS % 5, "label": ROWS % 2})
     assert gn.load_dataset(frame).overlap == 0 and gn.load_dataset(frame, test=frame[:9]).overlap == 9

@@ -89,7 +89,9 @@ def not_learning(model: Model, optimizer: Optimizer | None) -> Diagnosis | None:
     if isinstance(model.network.layers[-1], Ensemble) and not (optimizer and unusual_rate(optimizer)):
         return None  # Where there is little to learn, its penalty and early stopping are meant to keep it still.
     rate = f" than {optimizer.lr:g}" if optimizer else ""
-    cure = worded(f"Try a rate (--lr) ten times lower or higher{rate}, more steps, or init=he.")
+    is_he = all(getattr(bound.layer, "init", "he") == "he" for bound in model.network.bound_layers[:-1])
+    last_cure = "more hidden units" if is_he else "init=he"
+    cure = worded(f"Try a rate (--lr) ten times lower or higher{rate}, more steps, or {last_cure}.")
     evidence = f"The network hardly learnt: its loss went from {first:.3g} to {last:.3g}."
     return Diagnosis("Not learning", evidence, (unusual_rate(optimizer) if optimizer else None) or cure)
 

@@ -164,7 +164,7 @@ class Dataset:
     def overlap(self) -> int:
         """How many test samples are also training samples."""
         can_overlap = self.has_test and not self.fitted_task.has_context  # Any text repeats its characters.
-        return shared_samples(self.train.inputs, self.test.inputs) if can_overlap else 0
+        return shared_samples(self.train, self.test) if can_overlap else 0
 
     @cached_property
     def checksum(self) -> str:

@@ -5,18 +5,26 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute import Array
+from glassnet.data.split import Split
 from glassnet.data.table import Table, stacked
 from glassnet.seeds import stream
 
 _BLOCK = 1 << 20
 
 
-def shared_samples(train: Any, test: Any) -> int:
-    """How many of the test inputs are equal to some training input. A table's names and ids must be equal too."""
+def shared_samples(train_split: Split, test_split: Split) -> int:
+    """How many of the test inputs are equal to some training input.
+
+    A table's names, ids and labels must be equal too, since different people can agree in a few coarse columns.
+    """
+    train: Any = train_split.inputs
+    test: Any = test_split.inputs
     if isinstance(train, Table):  # Each table numbers its words in its own way.
         both = stacked([train, test])
-        rows = np.column_stack([both.cells, *(hashes >> 11 for hashes in both.identities.values())])  # Exact as floats.
-        train, test = np.split(rows, [len(train)])
+        labels = np.concatenate([train_split.labels, test_split.labels])
+        label_numbers = np.unique(labels, return_inverse=True)[1].reshape(labels.shape)
+        identities = (hashes >> 11 for hashes in both.identities.values())  # Exact as floats.
+        train, test = np.split(np.column_stack([both.cells, label_numbers, *identities]), [len(train)])
     dtype = np.result_type(train.dtype, test.dtype)
     known, asked = (np.sort(row_hashes(each.reshape(len(each), -1), dtype)) for each in (train, test))
     return int(np.count_nonzero(known[np.searchsorted(known, asked) % len(known)] == asked))

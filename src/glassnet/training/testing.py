@@ -50,7 +50,7 @@ def _same_data(run: Run, data: str, settings: dict[str, Any]) -> Dataset | None:
 def _overlap(run: Run, samples: Split) -> int | None:
     with suppress(InputError, OSError):
         if run.has_begun and not run.dataset.fitted_task.has_context:
-            return shared_samples(run.dataset.train.inputs, samples.inputs)
+            return shared_samples(run.dataset.train, samples)
     return None
 
 
