@@ -1,8 +1,10 @@
 """Reading a 12-megapixel photo: once it is loaded, and as a whole command.
 
 Given a folder, it scores `single/*/LABEL_N.*` and `lines/TEXT.*`, where `-` parts the lines of TEXT.
+It also scores the pages in each folder within it that has a `texts.json`, as `handwriting_pages.py` writes them.
 """
 
+import json
 import statistics
 import sys
 import tempfile
@@ -89,5 +91,26 @@ def accuracy(folder):
     print(f"Pages: an edit distance of {errors} in {sum(map(str.isdigit, ''.join(pages.values())))} digits")
 
 
+def line_accuracy(folder):
+    """Spaces are ignored. If a page has too many lines or too few, each true line is held against the nearest."""
+    right, doubted, confidently_wrong = [], [], []
+    for name, texts in json.loads((folder / "texts.json").read_text()).items():
+        lines = [(line.text.replace(" ", ""), line.doubtful) for line in gn.read_digits(folder / name).lines]
+        if len(lines) != len(texts):
+            lines = [min(lines, key=lambda line: edit_distance(line[0], text), default=("", False)) for text in texts]
+        for text, (read, is_doubtful) in zip(texts, lines, strict=True):
+            right.append(read == text)
+            doubted.append(is_doubtful)
+            confidently_wrong.append(read != text and not is_doubtful)
+    print(
+        f"{folder.name}: {np.mean(right):.1%} of {len(right)} lines right, {np.mean(doubted):.1%} doubted, "
+        f"{np.mean(confidently_wrong):.1%} confidently wrong"
+    )
+
+
 if __name__ == "__main__":
-    accuracy(Path(sys.argv[1]))
+    given = Path(sys.argv[1])
+    if (given / "single").is_dir():
+        accuracy(given)
+    for truth in sorted(given.glob("*/texts.json")):
+        line_accuracy(truth.parent)

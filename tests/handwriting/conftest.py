@@ -10,6 +10,26 @@ from scipy import ndimage
 
 import glassnet as gn
 
+_RING = np.exp(1j * np.linspace(0, 2 * np.pi, 16)).view(float).reshape(-1, 2)
+_BOW = np.array([(0.25 * y**2, 0.62 + 0.62 * y) for y in np.linspace(-1, 1, 12)])
+# Drawn with ruler and compass, unlike the signs that the reader learnt. The digits run from y = 0 to y = 1.
+SIGNS = {
+    ".": [[(0, 0.9), (0, 0.99)]],
+    ",": [[(0.12, 0.88), (0, 1.22)]],
+    "-": [[(0, 0.5), (0.5, 0.48)]],
+    "/": [[(0.5, -0.17), (0, 1.17)]],
+    ":": [[(0, 0.22), (0, 0.32)], [(0, 0.72), (0, 0.82)]],
+    "+": [[(0, 0.5), (0.6, 0.5)], [(0.3, 0.2), (0.3, 0.8)]],
+    "×": [[(0, 0.25), (0.5, 0.75)], [(0.5, 0.25), (0, 0.75)]],
+    "÷": [[(0, 0.5), (0.6, 0.5)], [(0.3, 0.16), (0.3, 0.26)], [(0.3, 0.74), (0.3, 0.84)]],
+    "=": [[(0, 0.35), (0.6, 0.35)], [(0, 0.65), (0.6, 0.65)]],
+    "%": [[(0.75, 0), (0.15, 1)], 0.15 * _RING + (0.15, 0.2), 0.15 * _RING + (0.75, 0.8)],
+    "(": [_BOW - (0, 0.12)],
+    ")": [(0.25, -0.12) + _BOW * (-1, 1)],
+    "[": [[(0.3, -0.15), (0, -0.15), (0, 1.15), (0.3, 1.15)]],
+    "]": [[(0, -0.15), (0.3, -0.15), (0.3, 1.15), (0, 1.15)]],
+}
+
 
 def _thinned(shape):
     """Strokes two pixels wide, by peeling off every pixel whose loss breaks nothing and shortens nothing."""
@@ -55,10 +75,12 @@ class Page:
     def _glyph(self, character, samples):
         size = self.height
         if not character.isdigit():
-            image = Image.new("L", (size // 2 if character == "-" else size // 5, round(1.3 * size)))
-            ends = {".": (0.1, 0.9, 0.1, 0.99), ",": (0.16, 0.88, 0.04, 1.22), "-": (0, 0.5, 0.5, 0.48)}[character]
-            ImageDraw.Draw(image).line([size * each for each in ends], 255, max(2, round(size / 9)))
-            return np.asarray(image) / 255
+            image = Image.new("L", (2 * size, round(1.6 * size)))
+            for stroke in SIGNS[character]:
+                points = np.add(stroke, (0.2, 0.25)) * size
+                ImageDraw.Draw(image).line(points.ravel().tolist(), 255, max(2, round(size / 9)))
+            left, _, right, _ = image.getbbox()
+            return np.asarray(image)[:, left:right] / 255
         sample = samples.inputs[self.rng.choice(np.flatnonzero(samples.labels == int(character)))]
         side = round(size * 1.4 * self.rng.uniform(0.92, 1.08))
         shape = np.asarray(Image.fromarray(sample).resize((side, side), Image.Resampling.BICUBIC)) > 110
@@ -84,6 +106,7 @@ class Page:
                 glyph = self._glyph(character, samples)
                 tall, wide = glyph.shape
                 y = round(size * (2 * row + 1 + self.rng.uniform(-0.06, 0.06)) + rise - self.climb * x)
+                y -= size // 4 * (character in SIGNS)
                 if self.ruling in ("boxes", "comb"):
                     x = round(size * (1.6 * column + 1.5) - wide / 2)
                 elif not self.gap and column:

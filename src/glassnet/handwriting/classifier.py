@@ -1,6 +1,7 @@
-"""Classifies digits, by the shipped network or the user's model, and decides which answers to doubt.
+"""Classifies shapes, by the shipped network or the user's model, and decides which answers to doubt.
 
-The shipped network has an eleventh class, "not one digit", so the other stages ask it where digits begin and end.
+Besides digits and signs, the shipped network has the classes "speck" and "other", which is anything but one whole
+character. So the other stages ask it what is writing, and where each character begins and ends.
 """
 
 from collections.abc import Sequence
@@ -16,14 +17,34 @@ from glassnet.compute import Array
 from glassnet.data.pixels import as_square
 from glassnet.errors import InputError
 from glassnet.handwriting.components import Component
+from glassnet.handwriting.inputs import alone, in_line
+from glassnet.handwriting.lines import Line
 from glassnet.handwriting.normalise import SIDE, resized
+from glassnet.handwriting.reading import SIGNS
 from glassnet.model.loading import load
 from glassnet.model.model import Model
 
-NOT_A_DIGIT = 10
-_known: WeakKeyDictionary[Component, Array] = WeakKeyDictionary()
+CLASSES = (*digits, *SIGNS, "speck", "other")
+DIGITS, CHARACTERS = np.s_[: len(digits)], np.s_[: len(digits + SIGNS)]
+SPECK, OTHER = CLASSES.index("speck"), CLASSES.index("other")
 SURE = 0.85  # Of the most confidence that the model was trained to have.
-SURE_OF_CUT = 0.97  # More, for a digit cut from a neighbour: the cut was chosen to look convincing.
+SURE_OF_CUT = 0.97  # More, for a character cut from a neighbour: the cut was chosen to look convincing.
+_known: WeakKeyDictionary[Component, Array] = WeakKeyDictionary()
+
+
+class Glyph(NamedTuple):
+    """A shape, and what the shipped network makes of it."""
+
+    component: Component
+    pixels: Array  # The 28×28 bytes of its shape.
+    chances: Array  # Of each of CLASSES.
+    label: int  # The likeliest character's place in CLASSES.
+    is_cut: bool = False  # From a neighbour.
+    is_doubtful: bool = False  # Whatever its chances.
+
+    @property
+    def is_digit(self) -> bool:
+        return self.label < len(digits)
 
 
 @cache
@@ -32,21 +53,51 @@ def shipped_model() -> Model:
 
 
 def probabilities(components: Sequence[Component]) -> Array:
-    """A row for each component. Several stages ask about the same one, so its row is kept for as long as it lives."""
+    """A row for each component, by its shape alone. Several stages ask, so its row is kept for as long as it lives."""
     if new := [each for each in components if each not in _known]:
-        _known.update(zip(new, shipped_model().probabilities(np.array([each.pixels for each in new])), strict=True))
-    return np.array([_known[each] for each in components]).reshape(-1, NOT_A_DIGIT + 1)
+        rows = shipped_model().probabilities(alone(np.array([each.pixels for each in new])))
+        _known.update(zip(new, rows, strict=True))
+    return np.array([_known[each] for each in components]).reshape(-1, len(CLASSES))
+
+
+def as_digit(component: Component) -> Glyph:
+    """Reads a shape that is known to be a digit."""
+    (chances,) = probabilities([component])
+    return Glyph(component, component.pixels, chances, int(chances[DIGITS].argmax()))
+
+
+def as_characters(components: Sequence[Component], line: Line) -> list[Glyph]:
+    """Reads each as a digit or a sign, going also by its size, its place in the line and its neighbours."""
+    if not components:
+        return []
+    inputs = in_line(components, line)
+    return [
+        Glyph(component, image[..., 0], chances, int(chances[CHARACTERS].argmax()))
+        for component, image, chances in zip(components, inputs, shipped_model().probabilities(inputs), strict=True)
+    ]
 
 
 def confident_digits(components: Sequence[Component]) -> list[Component]:
     """The components that are surely digits. A 1 never counts, as any scratch looks like one."""
-    best = np.delete(probabilities(components), [1, NOT_A_DIGIT], axis=1).max(axis=1)
+    best = np.delete(probabilities(components)[:, DIGITS], 1, axis=1).max(axis=1)
     return [component for component, chance in zip(components, best, strict=True) if chance > 0.8]
+
+
+def full_size_digits(components: Sequence[Component]) -> list[Component]:
+    """`confident_digits`, less each 0 that lies against a far taller stroke, as the rings of a % do."""
+    heights, lefts, rights, middles = np.reshape([(c.height, c.left, c.right, c.y) for c in components], (-1, 4)).T
+
+    def is_ring(zero: Component) -> bool:
+        is_beside = (lefts - zero.size < zero.x) & (zero.x < rights + zero.size) & (abs(middles - zero.y) < heights / 2)
+        is_slash = (1.7 * zero.height < heights) & (heights < 6 * zero.height) & (rights - lefts < 1.3 * heights)
+        return bool((is_beside & is_slash).any())
+
+    return [each for each in confident_digits(components) if as_digit(each).label != 0 or not is_ring(each)]
 
 
 def surprisal(components: Sequence[Component]) -> Array:
     """For each component, minus the log of its likeliest digit's probability: near 0 for a clear digit."""
-    return -np.log(probabilities(components)[:, :NOT_A_DIGIT].max(axis=1) + 1e-3)
+    return -np.log(probabilities(components)[:, DIGITS].max(axis=1) + 1e-3)
 
 
 class Answer(NamedTuple):
@@ -83,19 +134,26 @@ def _highest_confidence(model: Model) -> float:
     return 1 - smoothing + smoothing / len(model.classes)
 
 
-def answers(images: Array, are_cut: list[bool], model: Model | None) -> list[Answer]:
-    if not len(images):
-        return []
-    reader = model or shipped_model()
-    chances = reader.probabilities(_as_inputs(images, reader))
-    names = [str(each) for each in reader.classes.tolist()] if model else [*digits, "other"]
-    best = (chances if model else chances[:, :NOT_A_DIGIT]).argmax(axis=1)
-    confidences = chances[np.arange(len(images)), best]
-    are_doubtful = confidences < np.where(are_cut, SURE_OF_CUT, SURE) * _highest_confidence(reader)
-    if model and set(names) <= set(digits):  # It would call any shape a digit, so it gets a second opinion.
-        second = shipped_model().probabilities(images)
-        are_doubtful |= second[np.arange(len(images)), [int(names[number]) for number in best]] < 0.5
-    return [
-        Answer(names[number], float(row[number]), bool(is_doubtful), dict(zip(names, row.tolist(), strict=True)))
-        for number, row, is_doubtful in zip(best, chances, are_doubtful, strict=True)
-    ]
+def _answer(glyph: Glyph, model: Model, names: Sequence[str], chances: Array, label: int) -> Answer:
+    confidence = float(chances[label])
+    is_unsure = confidence < (SURE_OF_CUT if glyph.is_cut else SURE) * _highest_confidence(model)
+    by_name = dict(zip(names, chances.tolist(), strict=True))
+    return Answer(names[label], confidence, is_unsure or glyph.is_doubtful, by_name)
+
+
+def answers(glyphs: Sequence[Glyph], model: Model | None) -> list[Answer]:
+    """The user's model names the digits. If it has other labels, it names all but points, commas and minus signs."""
+    found = [_answer(each, shipped_model(), CLASSES, each.chances, each.label) for each in glyphs]
+    if not model:
+        return found
+    names = [str(each) for each in model.classes.tolist()]
+    knows_only_digits = set(names) <= set(digits)
+    left_to_shipped = SIGNS if knows_only_digits else ".,-"
+    if places := [place for place, answer in enumerate(found) if answer.text not in left_to_shipped]:
+        images = np.array([glyphs[place].pixels for place in places])
+        for place, chances in zip(places, model.probabilities(_as_inputs(images, model)), strict=True):
+            own = _answer(glyphs[place], model, names, chances, int(chances.argmax()))
+            # It would call any shape a digit, so the shipped network gives a second opinion.
+            is_disputed = knows_only_digits and found[place].probabilities[own.text] < SURE
+            found[place] = own._replace(doubtful=own.doubtful or is_disputed)
+    return found

@@ -5,18 +5,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from glassnet.handwriting.classifier import confident_digits
+from glassnet.handwriting.classifier import full_size_digits, surprisal
 from glassnet.handwriting.components import Component, digit_height, weighted_median
 from glassnet.handwriting.ink import Ink
 
 LEAST_PIXELS = 7  # No digit lower than this can be read.
+CROWD = 30  # This many components may be a texture.
 LEAST_DARKNESS = 28  # Of 255, for a stroke on a page with no confident digit.
 
 
 class Filtered(NamedTuple):
     bodies: list[Component]  # About as tall as a digit.
     fragments: list[Component]  # Lower ones: loose strokes, signs and specks.
-    outliers: list[Component]  # Too tall, wide or pale to be fragments. One may yet be a sign.
+    faint: list[Component]  # Fragments that are paler than the digits.
 
 
 def is_edge(component: Component, shape: tuple[int, ...]) -> bool:
@@ -122,9 +123,34 @@ def _add_similar(digits: list[Component], components: list[Component], ink: Ink)
     return digits
 
 
+def _is_texture(components: list[Component], ink: Ink) -> bool:
+    """Whether they are many, too dense or too stubby for a pen's strokes, and seldom digits, as gravel or spots are."""
+    if len(components) < CROWD:
+        return False
+    some = components[:: len(components) // CROWD]
+    is_dense = sum(each.mass for each in components) > 0.15 * ink.darkness.size
+    is_stubby = np.median([each.length / each.pen for each in some]) < 7
+    return bool(is_dense or is_stubby) and len(full_size_digits(some)) < 0.15 * len(some)
+
+
+def _near_clear_digits(components: list[Component]) -> list[Component]:
+    """Those that stand in a row with a digit of which the network is nearly certain."""
+    narrow = [each for each in components if each.width < 2 * each.height]
+    digits = full_size_digits([each for each in narrow if each.length > 10 * each.pen])
+    clear = [each for each, odd in zip(digits, surprisal(digits), strict=True) if odd < 0.04]
+    return [each for each in narrow if any(_is_in_row(each, digit) for digit in clear)]
+
+
+def _is_in_row(component: Component, digit: Component) -> bool:
+    is_level = abs(component.y - digit.y) < digit.height / 2 and component.height < 2 * digit.height
+    return is_level and digit.gap_to(component) < 4 * digit.height
+
+
 def filter_components(ink: Ink) -> Filtered:
     tall = [each for each in ink.components if each.height >= LEAST_PIXELS]
-    confident = confident_digits(tall)
+    if _is_texture(tall, ink):  # Reading every blob would take seconds.
+        tall = _near_clear_digits(tall)
+    confident = full_size_digits(tall)
     strokes = [each for each in tall if is_pen_stroke(each, ink)]
     if not confident and not strokes:
         return Filtered([], [], [])
@@ -137,15 +163,10 @@ def filter_components(ink: Ink) -> Filtered:
     if not bodies:
         return Filtered([], [], [])
     palest = 0.55 * np.percentile([each.mean_of(ink.darkness) for each in bodies], 20)
-    others = set(ink.components) - set(bodies)
-    fragments: list[Component] = []
-    outliers: list[Component] = []
-    for component in ink.components:
-        if component in others and component.height < 1.2 * height and component.width < 3 * height:
-            darkness = component.mean_of(ink.darkness)
-            if darkness > 0.7 * palest and not is_edge(component, ink.darkness.shape):
-                if darkness > palest and component.height < 0.6 * height and component.width < 2 * height:
-                    fragments.append(component)
-                else:
-                    outliers.append(component)
-    return Filtered(bodies, fragments, outliers)
+    taken = set(bodies)
+    low = [each for each in ink.components if each.height < 0.7 * height and each.width < 3 * height]
+    darkness = {
+        each: each.mean_of(ink.darkness) for each in low if each not in taken and not is_edge(each, ink.darkness.shape)
+    }
+    fragments = [each for each in darkness if darkness[each] > palest]
+    return Filtered(bodies, fragments, [each for each in darkness if 0.7 * palest < darkness[each] <= palest])

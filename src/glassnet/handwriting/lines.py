@@ -7,7 +7,10 @@ from statistics import fmean, median
 import numpy as np
 from scipy.spatial import KDTree
 
-from glassnet.handwriting.components import Component, digit_height
+from glassnet.compute import Array
+from glassnet.handwriting.components import Component, digit_height, joined
+
+FARTHEST = 3.0  # From a sign to its digit, in digit heights.
 
 
 @dataclass
@@ -15,7 +18,7 @@ class Line:
     slope: float
     bodies: list[Component]  # The components that are about as tall as a digit, from left to right.
     fragments: list[Component] = field(default_factory=list)
-    outliers: list[Component] = field(default_factory=list)  # Never read, but one in a sign's place raises a doubt.
+    faint: list[Component] = field(default_factory=list)  # Those of the fragments that are pale.
 
     @cached_property
     def height(self) -> float:
@@ -26,12 +29,28 @@ class Line:
         """The y at which it would meet the picture's left edge."""
         return median(each.y - self.slope * each.x for each in self.bodies)
 
-    def middle_at(self, x: float) -> float:
-        """The line's y at this x, going by its nearest digits."""
-        nearest = sorted(self.bodies, key=lambda each: abs(each.x - x))[:3]
-        levels = [each.y + self.slope * (x - each.x) for each in nearest]
-        weights = [each.height**2 for each in nearest]
-        return fmean(levels, weights)
+    @cached_property
+    def pen(self) -> float:
+        return median(each.pen for each in self.bodies)
+
+    @cached_property
+    def ink(self) -> Component:
+        return joined(self.bodies + self.fragments)
+
+    @cached_property
+    def _places(self) -> Array:
+        return np.array([(each.x, each.y, each.height) for each in self.bodies]).T
+
+    def middle_at(self, x: Array) -> Array:
+        """The line's y at each x, going by its three nearest digits."""
+        nearest = np.argsort(np.abs(x[:, None] - self._places[0]), axis=1)[:, :3]
+        across, down, heights = self._places[:, nearest]
+        return np.average(down + self.slope * (x[:, None] - across), axis=1, weights=heights**2)
+
+    def misses(self, components: list[Component]) -> Array:
+        """How far each lies above or below the line's middle."""
+        across, down = np.reshape([(each.x, each.y) for each in components], (-1, 2)).T
+        return np.abs(self.middle_at(across) - down)
 
 
 def _slope(bodies: list[Component]) -> float:
@@ -43,7 +62,8 @@ def _slope(bodies: list[Component]) -> float:
     across, down = (centres[neighbours] - centres[:, None]).transpose(2, 0, 1)
     slopes = np.linspace(-0.48, 0.48, 49)
     misses = (down - slopes[:, None, None] * across) / (0.25 * heights[:, None])
-    votes = np.exp(-np.minimum(misses**2, 30))[..., 1:].sum(axis=(1, 2))
+    likeness = np.exp(-2 * np.log(heights[neighbours] / heights[:, None]) ** 2)  # A sign may lie off the middle.
+    votes = (likeness * np.exp(-np.minimum(misses**2, 30)))[..., 1:].sum(axis=(1, 2))
     return float(slopes[np.argmax((votes + 0.3) * (1 - np.abs(slopes)))])
 
 
@@ -57,7 +77,8 @@ def _chained(bodies: list[Component], slope: float) -> list[Line]:
                 component.height, last[-1].height
             ):
                 height = max(component.height, *(each.height for each in last))
-                if (miss := abs(Line(slope, last).middle_at(component.x) - component.y) / height) < least:
+                levels = [each.y + slope * (component.x - each.x) for each in last]
+                if (miss := abs(fmean(levels, [each.height**2 for each in last]) - component.y) / height) < least:
                     best, least = line, miss
         if best:
             best.bodies.append(component)
@@ -73,10 +94,7 @@ def _merged(lines: list[Line]) -> list[Line]:
         some = line.bodies[:: 1 + len(line.bodies) // 5]
         for number, other in enumerate(kept):
             reach = 0.55 * max(line.height, other.height)
-            if (
-                abs(other.level - line.level) < 4 * reach
-                and median(abs(other.middle_at(each.x) - each.y) for each in some) < reach
-            ):
+            if abs(other.level - line.level) < 4 * reach and np.median(other.misses(some)) < reach:
                 kept[number] = Line(line.slope, sorted(other.bodies + line.bodies, key=lambda each: each.x))
                 break
         else:
@@ -111,25 +129,22 @@ def _hanging(components: list[Component], bodies: list[Component]) -> dict[Compo
     return found
 
 
-def find_lines(bodies: list[Component], fragments: list[Component], outliers: list[Component]) -> list[Line]:
-    """The lines, from top to bottom. A fragment or outlier that lies in no line is left out."""
-    hanging = _hanging(bodies + fragments + outliers, bodies)
+def find_lines(bodies: list[Component], fragments: list[Component], faint: list[Component]) -> list[Line]:
+    """The lines, from top to bottom. A fragment that lies in no line is left out."""
+    hanging = _hanging(bodies + fragments + faint, bodies)
     bodies = [each for each in bodies if each not in hanging]
     lines = _merged(_chained(bodies, _slope(bodies)))
-    owners = [line for line in lines for _ in line.bodies]
-    tree = KDTree([(each.x / 3, each.y) for line in lines for each in line.bodies])
-
-    def line_of(component: Component) -> Line:
-        return owners[tree.query((component.x / 3, component.y))[1]]
-
-    for comma, before in hanging.items():
-        line_of(before).fragments.append(comma)
-    for components, are_fragments in ((fragments, True), (outliers, False)):
-        for component in (each for each in components if each not in hanging):
-            line = line_of(component)
-            miss = abs(line.middle_at(component.x) - component.y) / line.height
-            if are_fragments and miss < 0.85:
-                line.fragments.append(component)
-            elif miss < (0.85 if len(line.bodies) > 2 else 2):  # A short line may slope unnoticed.
-                line.outliers.append(component)
+    owners = [(line, body) for line in lines for body in line.bodies]
+    tree = KDTree([(body.x / 3, body.y) for _, body in owners])
+    anchors = hanging | {each: each for each in fragments + faint if each not in hanging}
+    _, nearest = tree.query(np.reshape([(each.x / 3, each.y) for each in anchors.values()], (-1, 2)))
+    for component, number in zip(anchors, nearest, strict=True):
+        line, body = owners[number]
+        reach = 0.85 if len(line.bodies) > 2 else 1.4  # A short line may slope unnoticed.
+        is_near = component.gap_to(body) < FARTHEST * line.height and line.misses([component])[0] < reach * line.height
+        if is_near or component in hanging:
+            line.fragments.append(component)
+    are_faint = set(faint)
+    for line in lines:
+        line.faint = [each for each in line.fragments if each in are_faint]
     return sorted(lines, key=lambda line: line.level)

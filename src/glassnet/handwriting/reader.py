@@ -1,6 +1,7 @@
-"""Reads the digits in a picture, given as a file, bytes, a Pillow image or an array."""
+"""Reads the digits and signs in a picture, given as a file, bytes, a Pillow image or an array."""
 
 import math
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,8 @@ from glassnet.data.pictures import in_8_bits, open_picture, upright_and_opaque
 from glassnet.errors import InputError
 from glassnet.handwriting.classifier import answers, image_format
 from glassnet.handwriting.components import Component, painted
-from glassnet.handwriting.normalise import like_mnist
 from glassnet.handwriting.reading import Box, Character, Reading, TextLine
-from glassnet.handwriting.search import Glyph, find_writing
+from glassnet.handwriting.search import find_writing
 from glassnet.model.loading import load
 from glassnet.model.model import Model
 
@@ -69,21 +69,14 @@ def read_digits(source: Source, single: bool = False, model: Model | Path | str 
     whole = as_picture(source)
     picture = at_working_size(whole)
     ink, rows = find_writing(picture, single)
-    digits = [glyph for row in rows for glyph in row if not glyph.sign]
-    images = {glyph: _upright(glyph) for glyph in digits}
-    found = answers(np.array([*images.values()]), [glyph.is_cut for glyph in digits], model)
-    named = dict(zip(digits, found, strict=True))
-
-    def character(glyph: Glyph) -> Character:
-        box = _box(glyph.component, whole.width / picture.width, whole.height / picture.height)
-        if glyph.sign:
-            return Character(glyph.sign, box, 0.5 if glyph.is_doubtful else 1.0, glyph.is_doubtful)
-        answer = named[glyph]
-        is_doubtful = answer.doubtful or glyph.is_doubtful
-        return Character(answer.text, box, answer.confidence, is_doubtful, images[glyph], answer.probabilities)
-
-    lines = [TextLine([character(glyph) for glyph in row]) for row in rows]
-    kept = painted([glyph.component for row in rows for glyph in row], ink.darkness.shape)
+    glyphs = [glyph for row in rows for glyph in row]
+    scale = whole.width / picture.width, whole.height / picture.height
+    characters = (
+        Character(text, _box(glyph.component, *scale), confidence, doubtful, glyph.pixels, probabilities)
+        for glyph, (text, confidence, doubtful, probabilities) in zip(glyphs, answers(glyphs, model), strict=True)
+    )
+    lines = [TextLine(list(islice(characters, len(row)))) for row in rows]
+    kept = painted([glyph.component for glyph in glyphs], ink.darkness.shape)
     return Reading(lines, picture, whole.size, ink.darkness, kept)
 
 
@@ -91,14 +84,6 @@ def single_digit(source: Source) -> Array | None:
     """The one digit in a picture as (28, 28) bytes like MNIST's, or None for bare paper."""
     _, rows = find_writing(at_working_size(as_picture(source)), single=True)
     return rows[0][0].component.pixels if rows else None
-
-
-def _upright(glyph: Glyph) -> Array:
-    """A digit's 28×28 image, turned upright if its line is steep, as on a turned page."""
-    if abs(glyph.slope) < 0.12:
-        return glyph.component.pixels
-    angle = 0.7 * math.degrees(math.atan(glyph.slope))  # Not all the way, in case they were written upright.
-    return like_mnist(np.asarray(Image.fromarray(glyph.component.ink).rotate(angle, Image.Resampling.BILINEAR, True)))
 
 
 def _box(component: Component, across: float, down: float) -> Box:

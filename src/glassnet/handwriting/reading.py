@@ -9,6 +9,8 @@ from PIL import Image
 
 from glassnet.compute import Array
 
+SIGNS = ".,-/:+×÷=%()[]"
+
 
 class Box(NamedTuple):
     """In the pixels of the upright picture, as Pillow's `crop` takes them."""
@@ -21,14 +23,14 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Character:
-    """A digit, or a point, comma or minus sign. Signs are told by their place, and so have no `pixels`."""
+    """A digit or a sign."""
 
     text: str
     box: Box
     confidence: float
     doubtful: bool
-    pixels: Array | None = field(default=None, repr=False)  # The 28×28 bytes that were read.
-    probabilities: dict[str, float] = field(default_factory=dict, repr=False)
+    pixels: Array = field(repr=False)  # The 28×28 bytes that were read.
+    probabilities: dict[str, float] = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,8 @@ class TextLine:
     def _spelt(self, marks_doubt: bool) -> str:
         """A space stands for a gap that is wider than a digit is high, and far wider than the line's narrow gaps."""
         gaps = [after.box.left - before.box.right for before, after in pairwise(self.characters)]
-        height = median(each.box.bottom - each.box.top for each in self.characters if each.pixels is not None)
+        digits = [each for each in self.characters if each.text not in SIGNS] or self.characters
+        height = median(each.box.bottom - each.box.top for each in digits)
         wide = max(height, 3 * median_low(gaps)) if gaps else 0
         text = ""
         for gap, character in zip([0, *gaps], self.characters, strict=True):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from glassnet.compute import Array
-from glassnet.handwriting.classifier import confident_digits, surprisal
+from glassnet.handwriting.classifier import full_size_digits, surprisal
 from glassnet.handwriting.components import Component, connected_components, digit_height
 from glassnet.handwriting.morphology import closing, dilate, dilate_vertically, erode, straight_runs
 
@@ -147,9 +147,9 @@ def without_ruling(darkness: Array, floor: Array) -> tuple[Array, Array]:
             break
         main = _largest(components)[0]
         is_tangle = _is_tangle(main, shape, bool((lines > floor).any()))
-        confident = confident_digits(_largest(components))
+        confident = full_size_digits(_largest(components))
         if is_tangle and not confident:  # The darkest ink may stand free of it.
-            confident = confident_digits(_largest(_components_above(rest, floor, 0.75)))
+            confident = full_size_digits(_largest(_components_above(rest, floor, 0.75)))
         if confident:
             found = digit_height(confident)
         else:

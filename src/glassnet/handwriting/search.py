@@ -1,63 +1,28 @@
 """Finds the rows of digits and signs in a picture, trying both dark and light ink where that is unclear."""
 
-from itertools import pairwise
-from typing import NamedTuple
-
 import numpy as np
 from PIL import Image
 
-from glassnet.handwriting.classifier import confident_digits, surprisal
+from glassnet.handwriting.classifier import Glyph, as_digit, confident_digits, surprisal
 from glassnet.handwriting.components import Component
 from glassnet.handwriting.filtering import filter_components, is_edge, is_on_rough
 from glassnet.handwriting.ink import Ink, find_ink, find_ink_close_up
-from glassnet.handwriting.lines import Line, find_lines
+from glassnet.handwriting.lines import find_lines
 from glassnet.handwriting.paper import lightness_odds
-from glassnet.handwriting.segmentation import find_digits
-from glassnet.handwriting.signs import sign_of
+from glassnet.handwriting.segmentation import read_line
 from glassnet.handwriting.single import MOST_STROKES, find_single_digit, has_other_writing
 
 MOST_CUTS = 60  # Patches on one page. Only a page of something else has more, and each takes time.
 CLEAR = 0.15  # The surprisal below which a digit needs no second look.
 
 
-class Glyph(NamedTuple):
-    component: Component
-    sign: str = ""  # Empty for a digit.
-    slope: float = 0.0  # Its line's.
-    is_cut: bool = False  # From a neighbour.
-    is_doubtful: bool = False  # Whatever the network makes of it.
-
-
 Rows = list[list[Glyph]]
 
 
 def find_rows(ink: Ink) -> Rows:
-    bodies, fragments, outliers = filter_components(ink)
-    lines = find_lines(bodies, fragments, outliers) if bodies else []
-    return [row for line in lines if (row := _row(line, max(3, MOST_CUTS // len(lines))))]
-
-
-def _row(line: Line, most_cuts: int) -> list[Glyph]:
-    groups, rest = find_digits(line, most_cuts)
-    digits = [each.component for each in groups]
-    if not digits:
-        return []
-    glyphs = [Glyph(each.component, "", line.slope, each.is_cut, each.may_hold_sign) for each in groups]
-    unread = [each for each in line.outliers if sign_of(each, digits, line)]
-    for component, is_cut, _ in rest:
-        sign = sign_of(component, digits, line)
-        if sign and sign.text:
-            glyphs.append(Glyph(component, sign.text, is_doubtful=sign.is_doubtful or is_cut))
-        elif sign:
-            unread.append(component)
-    glyphs.sort(key=lambda each: each.component.x)
-    for number, (before, glyph) in enumerate(pairwise(glyphs.copy()), 1):
-        if before.sign and glyph.sign:
-            glyphs[number] = glyph._replace(is_doubtful=True)
-    for component in unread:  # What follows it carries the doubt, or else the last digit.
-        number = next((number for number, each in enumerate(glyphs) if each.component.x > component.x), -1)
-        glyphs[number] = glyphs[number]._replace(is_doubtful=True)
-    return glyphs
+    bodies, fragments, faint = filter_components(ink)
+    lines = find_lines(bodies, fragments, faint) if bodies else []
+    return [row for line in lines if (row := read_line(line, max(3, MOST_CUTS // len(lines))))]
 
 
 def find_writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
@@ -81,11 +46,11 @@ def _with_polarity(picture: Image.Image, is_light: bool, single: bool) -> tuple[
     rows = [] if single else find_rows(ink)
     digit = find_single_digit(ink) if single or _may_be_fragments(ink, rows) else None
     if digit and (single or _is_one_digit(digit, rows)):
-        rows = [[Glyph(digit, is_doubtful=has_other_writing(digit, ink))]]
+        rows = [[as_digit(digit)._replace(is_doubtful=has_other_writing(digit, ink))]]
     if _may_be_close_up(ink, rows):
         close_up = find_ink_close_up(picture, is_light)
         if (digit := find_single_digit(close_up)) and _fills_picture(digit, close_up):
-            return close_up, [[Glyph(digit)]]
+            return close_up, [[as_digit(digit)]]
     digits = _digits(rows)
     if not confident_digits(digits) and all(is_on_rough(each, ink) for each in digits):  # They may be scratches.
         rows = [[glyph._replace(is_doubtful=True) for glyph in row] for row in rows]
@@ -93,7 +58,7 @@ def _with_polarity(picture: Image.Image, is_light: bool, single: bool) -> tuple[
 
 
 def _digits(rows: Rows) -> list[Component]:
-    return [glyph.component for row in rows for glyph in row if not glyph.sign]
+    return [glyph.component for row in rows for glyph in row if glyph.is_digit]
 
 
 def _crisp_digits(ink: Ink, rows: Rows) -> int:
@@ -111,7 +76,9 @@ def _clear_ink(ink: Ink, rows: Rows) -> float:
 
 
 def _may_be_fragments(ink: Ink, rows: Rows) -> bool:
-    return 1 < len(ink.components) <= MOST_STROKES and (len(rows) != 1 or surprisal(_digits(rows)).mean() > CLEAR)
+    digits = _digits(rows)
+    is_clear = len(rows) == 1 and bool(digits) and surprisal(digits).mean() <= CLEAR
+    return 1 < len(ink.components) <= MOST_STROKES and not is_clear
 
 
 def _is_one_digit(digit: Component, rows: Rows) -> bool:

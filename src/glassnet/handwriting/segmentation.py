@@ -1,18 +1,18 @@
-"""Character segmentation: cuts touching digits apart, then joins the parts in the way that the network reads best."""
+"""Character segmentation: cuts touching shapes apart, then joins the parts in the way that the network reads best."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.handwriting.classifier import surprisal
+from glassnet.handwriting.classifier import CHARACTERS, CLASSES, SPECK, SURE, Glyph, as_characters
 from glassnet.handwriting.components import Component, joined
+from glassnet.handwriting.grammar import likeliest_reading
 from glassnet.handwriting.lines import Line
 from glassnet.handwriting.normalise import resized
-from glassnet.handwriting.signs import is_comma, is_dash, is_low_dot
 
 ROWS = 32  # Cuts are planned at this height.
 # A cut pays 1 for each stroke that it enters, so it prefers one junction to two thin strokes. It also pays:
@@ -20,14 +20,18 @@ THROUGH_INK = 0.03  # For each pixel of ink.
 SIDESTEP = 0.04  # For moving over by a column.
 LEAST_SLICE = 0.1  # Of the ink in a square as high as the patch.
 CLOSEST = 1.5  # Columns between two cuts, on average.
-# Costs, on the scale of `surprisal`.
+# Costs, on the scale of minus the log of a probability.
 CUT = 1.2
-ABSORBING_A_SIGN = 1.5  # For taking what could be a sign as part of a digit.
+ABSORBING = 3.0  # For taking a character as part of a digit.
+FAINT = 2.0  # For reading what is pale.
 LEAVING_OUT = 4.0  # For a stroke as long as a digit is high.
 MOST_SURPRISAL = 4.0  # For a shape of a digit's width. Past this, an odd shape is better kept whole and doubted.
+CLEAR = 0.05  # Characters that cost less than this are not tried together.
+ODD = 0.4  # A shape that costs more is cut.
 # Shares of the line's height.
-WIDEST_GAP = 0.25
-WIDEST_DIGIT = 1.9
+WIDEST_GAP = 0.3
+WIDEST_CHARACTER = 1.9
+BROADEST_PEN = 0.25  # A blot is not worth cutting.
 MOST_PARTS = 13
 
 
@@ -68,120 +72,123 @@ class Part(NamedTuple):
     origin: Component  # What it was cut from, or itself.
 
 
-class Group(NamedTuple):
-    component: Component
-    is_cut: bool
-    may_hold_sign: bool = False
-
-
 class Step(NamedTuple):
-    """An edge of the segmentation graph: parts[start:stop] read as one digit or, with None, one part left out."""
+    """An edge of the segmentation graph: parts[start:stop], read as one character or left out."""
 
     start: int
     stop: int
     cost: float
-    digit: Component | None
+    glyph: Glyph
+    is_read: bool = True
 
 
-def _stacked(components: list[Component], height: float) -> list[Component]:
-    """Joins each low component to one that it lies above or within, such as the cap of a 5 or the bar of a 7."""
-    kept: list[Component] = []
-    for component in sorted(components, key=lambda each: -each.height):
-        host = min(kept, key=component.gap_to, default=None)
-        is_stroke = (
-            component.height < 0.6 * height and component.size > 0.25 * height and component.width < 1.2 * height
-        )
-        if (
-            host
-            and is_stroke
-            and -component.gap_to(host) > 0.75 * component.width
-            and component.distance_to(host) < 0.15 * height
-        ):
-            both = joined([host, component])
-            if both.height < 1.3 * height:
-                kept[kept.index(host)] = both
-                continue
-        kept.append(component)
-    return kept
+def can_be_cut(component: Component, line: Line) -> bool:
+    return 0.5 < component.width / line.height < 20 and 0.6 < component.height / line.height < 2.2
 
 
-def _parts(components: list[Component], height: float, most_cuts: int) -> list[Part]:
-    wide = [each for each in components if 0.5 < each.width / height < 20 and 0.6 < each.height / height < 2.2]
-    costs = dict(zip(wide, surprisal(wide), strict=True))
-    odd = [each for each in wide if costs[each] > 0.4 or each.width > WIDEST_DIGIT * height][:most_cuts]
-    parts = [(each, cut_apart(each) if each in odd else [each]) for each in components]
-    # Slices keep their order, and other components fall in among them.
-    placed = [
-        (x, Part(part, origin))
-        for origin, cut in parts
-        for x, part in zip(sorted(each.x for each in cut), cut, strict=True)
-    ]
+def parts_of(components: list[Component], to_cut: Container[Component]) -> list[Part]:
+    """From left to right. Slices keep their order, and other components fall in among them."""
+    placed = []
+    for origin in components:
+        slices = cut_apart(origin) if origin in to_cut else [origin]
+        # Left of its centre, as a stroke such as the cap of a 5 may reach over the next character.
+        places = sorted(each.left + each.width / 4 for each in slices)
+        placed += [(x, Part(each, origin)) for x, each in zip(places, slices, strict=True)]
     return [part for _, part in sorted(placed, key=lambda each: each[0])]
 
 
-def _spans(parts: list[Part], height: float) -> Iterator[tuple[int, int, Component, float]]:
-    """Each run of parts that could be a digit, with what its size and gaps cost."""
-    for start in range(len(parts)):
-        whole, cost = parts[start].component, 0.0
-        for stop in range(start + 1, min(start + MOST_PARTS, len(parts)) + 1):
-            if stop > start + 1:
-                part = parts[stop - 1]
-                gap = whole.distance_to(part.component) / height
-                if all(each.origin is not part.origin for each in parts[start : stop - 1]):
-                    are_tall = min(whole.height, part.origin.height) > 0.75 * height
-                    cost += 3 * gap + (0.7 if are_tall else 0)
-                whole = joined([whole, part.component])
-                if gap > WIDEST_GAP or whole.width > WIDEST_DIGIT * height:
-                    break
-            if whole.height > 0.4 * height or len(parts) == 1:
-                yield start, stop, whole, cost + 6 * max(0, 0.7 - whole.height / height)
+def spans_of(parts: list[Part], line: Line) -> Iterator[tuple[int, int]]:
+    """The start and stop of each run of parts that is close enough together to be one character."""
+    for start, (first, _) in enumerate(parts):
+        left, right = first.left, first.right
+        yield start, start + 1
+        for stop, (part, _) in enumerate(parts[start + 1 : start + MOST_PARTS], start + 2):
+            gap, left, right = part.left - right, min(left, part.left), max(right, part.right)
+            if gap > WIDEST_GAP * line.height or right - left > WIDEST_CHARACTER * line.height:
+                break
+            yield start, stop
 
 
-def find_digits(line: Line, most_cuts: int) -> tuple[list[Group], list[Group]]:
-    """The cheapest segmentation of a line: its digits, and the components that are in none."""
-    height = line.height
-    specks = [each for each in line.fragments if each.size < 0.2 * height or is_comma(each, line)]
-    strokes = _stacked([each for each in line.bodies + line.fragments if each not in specks], height)
-    parts = _parts(strokes, height, most_cuts)
+def read_line(line: Line, most_cuts: int) -> list[Glyph]:
+    """The characters of the line's cheapest segmentation."""
+    components = line.bodies + line.fragments
+    wholes = dict(zip(components, as_characters(components, line), strict=True))
+    points = [each for each in line.fragments if _is_leading_point(each, line)][:1]
+    strokes = line.bodies + [each for each in line.fragments if wholes[each].chances[SPECK] < SURE]
+    strokes = [each for each in strokes if each not in points]
+    wide = [each for each in strokes if can_be_cut(each, line) and each.pen < BROADEST_PEN * line.height]
+    odd = [each for each in wide if _surprisal(wholes[each]) > ODD]
+    route = _cheapest_route(_steps(parts_of(strokes, odd[:most_cuts]), wholes, line))
+    glyphs = likeliest_reading([step.glyph for step in route if step.is_read], line.height)
+    if not any(glyph.is_digit for glyph in glyphs):  # Signs with no number may be scratches.
+        return [glyph._replace(is_doubtful=True) for glyph in glyphs]
+    signs = points + [glyph.component for glyph in glyphs if not glyph.is_digit]
+    unread = [step.glyph.component for step in route if not step.is_read]
+    unread += [each for each in line.fragments if _may_be_sign(each, line) and all(map(each.distance_to, signs))]
+    for component in unread:  # What follows it carries the doubt, or else the last character.
+        place = next((place for place, each in enumerate(glyphs) if each.component.right > component.right), -1)
+        glyphs[place] = glyphs[place]._replace(is_doubtful=True)
+    return [wholes[each]._replace(label=CLASSES.index("."), is_doubtful=True) for each in points] + glyphs
+
+
+def _may_be_sign(component: Component, line: Line) -> bool:
+    """Whether it is a dash before the digits or a dot among them. To lose one silently would change the number."""
+    first, height = line.bodies[0], line.height
+    if component.x < first.left:
+        return component.width > max(1.8 * component.height, 0.2 * height) and component.pen > 0.4 * line.pen
+    if component.x > line.bodies[-1].left or any(each.gap_to(component) <= -component.width for each in line.bodies):
+        return False
+    depth = (component.y - line.middle_at(np.array([component.x]))[0]) / height
+    return component.size > max(0.04 * height, 2) and -0.2 < depth < 0.7
+
+
+def _is_leading_point(component: Component, line: Line) -> bool:
+    """Whether it may be the point of .5, which the network's training lines lack."""
+    first, height = line.bodies[0], line.height
+    is_dot = 0.5 * line.pen**2 < component.mass and component.size < 0.25 * height
+    is_before = component.x < first.left and component.gap_to(first) < 0.8 * height
+    return is_dot and is_before and 0.3 * height < component.y - first.y < 0.7 * height
+
+
+def _surprisal(glyph: Glyph) -> float:
+    return -math.log(glyph.chances[glyph.label] + 1e-3)
+
+
+def _steps(parts: list[Part], wholes: dict[Component, Glyph], line: Line) -> list[Step]:
+    """The segmentation graph's edges: each span may be read as a character, and each part may be left out."""
     # Whether a cut lies before each part, and after the last.
     is_cut = [False, *(before.origin is after.origin for before, after in pairwise(parts)), False]
-    digits, rest = [], [Group(each, False) for each in specks]
-    for start, stop, _, digit in _cheapest_route(_steps(parts, is_cut, line), len(parts)):
-        was_cut = is_cut[start] or is_cut[stop]
-        if digit:
-            digits.append(Group(digit, was_cut, _may_hold_sign(parts[start:stop], line)))
-        else:
-            rest.append(Group(parts[start].component, was_cut))
-    return digits, rest
-
-
-def _may_hold_sign(parts: list[Part], line: Line) -> bool:
-    """Whether a digit begins with a short, straight, loose stroke that lies clear of the rest of it."""
-    first, *others = parts
-    if not others or first.component is not first.origin:
-        return False
-    stroke = first.component
-    is_short_and_straight = stroke.size < 0.6 * line.height and stroke.length < 1.3 * stroke.size
-    return is_short_and_straight and stroke.x < min(each.component.left for each in others)
-
-
-def _steps(parts: list[Part], is_cut: list[bool], line: Line) -> list[Step]:
-    """The segmentation graph's edges: each part may be left out, and each span may be read as a digit."""
-    steps = [Step(start, start + 1, _leaving_out(part, line), None) for start, part in enumerate(parts)]
-    spans = list(_spans(parts, line.height))
-    for (start, stop, whole, cost), odd in zip(spans, surprisal([each[2] for each in spans]), strict=True):
-        ends = {parts[start].origin, parts[stop - 1].origin}
-        if len(ends) > 1 and any(is_dash(each, line) or is_low_dot(each, line) for each in ends):
-            cost += ABSORBING_A_SIGN
-        if is_cut[stop]:
-            cost += CUT
-        most = MOST_SURPRISAL * max(1, whole.width / line.height) ** 2
-        steps.append(Step(start, stop, cost + min(odd, most), whole))
+    is_clear = [_surprisal(wholes[part.origin]) < CLEAR for part in parts]
+    spans = {
+        (start, stop): joined([part.component for part in parts[start:stop]])
+        for start, stop in spans_of(parts, line)
+        if stop == start + 1 or not all(is_clear[start:stop])
+    }
+    new = [each for each in spans.values() if each not in wholes]
+    glyphs = wholes | dict(zip(new, as_characters(new, line), strict=True))
+    steps = []
+    for (start, stop), shape in spans.items():
+        is_faint = all(part.origin in line.faint for part in parts[start:stop])
+        glyph = glyphs[shape]._replace(is_cut=is_cut[start] or is_cut[stop], is_doubtful=is_faint)
+        cost = min(_surprisal(glyph), MOST_SURPRISAL * max(1, shape.width / line.height) ** 2)
+        _, *smaller = sorted((part.component for part in parts[start:stop]), key=lambda each: -each.mass)
+        if glyph.is_digit:
+            cost += ABSORBING * sum(wholes[each].chances[CHARACTERS].sum() for each in smaller if each in wholes)
+        steps.append(Step(start, stop, cost + CUT * is_cut[stop] + FAINT * is_faint, glyph))
+        if stop == start + 1:
+            steps.append(Step(start, stop, _leaving_out(glyph, line), glyph, is_read=False))
     return steps
 
 
-def _cheapest_route(steps: list[Step], end: int) -> list[Step]:
-    """The shortest path from 0 to `end`, by dynamic programming."""
+def _leaving_out(glyph: Glyph, line: Line) -> float:
+    """The cost of leaving a part out, which is low if it is short or may be a speck."""
+    length = max(glyph.component.length, glyph.component.height) / line.height
+    return min(CUT + LEAVING_OUT * length, -math.log(glyph.chances[SPECK] + 1e-6))
+
+
+def _cheapest_route(steps: list[Step]) -> list[Step]:
+    """The shortest path from the first part to the last, by dynamic programming."""
+    end = max(step.stop for step in steps)
     totals, last_steps = [0.0] + [math.inf] * end, {}
     for step in sorted(steps, key=lambda each: each.stop):
         if (total := totals[step.start] + step.cost) < totals[step.stop]:
@@ -191,14 +198,3 @@ def _cheapest_route(steps: list[Step], end: int) -> list[Step]:
         route.append(last_steps[end])
         end = last_steps[end].start
     return route[::-1]
-
-
-def _leaving_out(part: Part, line: Line) -> float:
-    """The cost of leaving a part out. It is low for a point, comma or minus sign, and high for a digit's top stroke."""
-    component, height = part.component, line.height
-    if component is not part.origin:
-        return CUT + LEAVING_OUT * component.length / height
-    if component.height < 0.6 * height and component.y > line.middle_at(component.x) - 0.25 * height:
-        is_sign = component.height < 0.3 * height or component.y > line.middle_at(component.x) + 0.3 * height
-        return 0.25 if is_sign else 1.5 * component.length / height
-    return LEAVING_OUT * max(component.length, 1.2 * component.height) / height

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from glassnet.handwriting.classifier import confident_digits, surprisal
+from glassnet.handwriting.classifier import as_characters, confident_digits, surprisal
 from glassnet.handwriting.components import Component, joined
 from glassnet.handwriting.filtering import LEAST_PIXELS, is_pen_stroke, resembles
 from glassnet.handwriting.ink import Ink
 from glassnet.handwriting.lines import Line
-from glassnet.handwriting.signs import sign_of
 
 MOST_STARTS = 5
 MOST_STROKES = 24
@@ -47,7 +46,7 @@ def _could_be_written(group: frozenset[Component], whole: Component) -> bool:
 
 def find_single_digit(ink: Ink) -> Component | None:
     """The group of strokes that is most like a digit, while leaving out the least ink."""
-    salience = {each: _salience(each, ink.darkness.shape) for each in ink.components}
+    salience = {each: _salience(each, ink.darkness.shape) for each in ink.components if not each.is_too_long}
     groups = _groups(sorted(salience, key=salience.__getitem__, reverse=True)[:MOST_STROKES])
     groups = {group: whole for group, whole in groups.items() if _could_be_written(group, whole)}
     confident = confident_digits(list(groups.values()))
@@ -62,12 +61,13 @@ def find_single_digit(ink: Ink) -> Component | None:
 
 
 def has_other_writing(digit: Component, ink: Ink) -> bool:
-    """Whether other writing was left out: a digit or something of its size, or a sign before it."""
-    palest, line = 0.5 * digit.mean_of(ink.darkness), Line(0.0, [digit])
+    """Whether other writing was left out: a digit or something of its size, or a sign beside it."""
+    palest = 0.5 * digit.mean_of(ink.darkness)
     outside = [each for each in ink.components if digit.gap_to(each) > -each.width or digit.distance_to(each) > 0]
     others = [each for each in outside if each.mean_of(ink.darkness) > palest]
     tall = [each for each in others if each.height > max(0.5 * digit.height, LEAST_PIXELS)]
     if any(resembles(each, digit, ink) for each in tall) or confident_digits(tall):
         return True
-    signs = [sign_of(each, [digit], line) for each in others if each.size < digit.height]
-    return any(sign and sign.text for sign in signs)
+    near = [each for each in others if each.size < digit.height and each.distance_to(digit) < 1.5 * digit.height]
+    glyphs = as_characters(near, Line(0.0, [digit], near))
+    return any(each.chances[each.label] > 0.5 for each in glyphs)

@@ -26,10 +26,22 @@ def _check_is_explanation(path: Path) -> None:
         raise InputError(f"{path} is not an explanation, and would be lost. Give --explain another folder.")
 
 
+def _check_table(path: Path, inputs: list[str | Path]) -> None:
+    from glassnet.model import folders
+
+    if path.suffix.lower() != ".csv":  # In `--out *.jpg`, it would be a photo.
+        raise InputError(f"--out writes a CSV file, so {path} must end in .csv. Give a name such as lines.csv.")
+    folders.check_output(path, inputs)
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
 @click.command()
 @click.argument("images", type=click.Path(readable=False), nargs=-1, required=True, metavar="IMAGE...")
 @click.option("--model", "run", type=click.Path(path_type=Path), metavar="RUN", help="Use your own model.")
 @click.option("--single", is_flag=True, help="Each image holds one digit.")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.csv", help="Write a row for each line."
+)
 @click.option(
     "--explain", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Draw each stage in this folder."
 )
@@ -40,24 +52,28 @@ def read(
     images: tuple[str, ...],
     run: Path | None,
     single: bool,
+    out: Path | None,
     explain: Path | None,
     threads: int | None,
     plugins: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Read the handwritten digits in photos, scans or drawings.
+    """Read handwritten numbers, dates and sums in photos, scans or drawings.
 
-    A doubtful digit is printed as [7?].
+    A doubtful character is printed as [7?].
     """
-    from glassnet import compute
+    from glassnet import compute, files
     from glassnet.handwriting.classifier import image_format
     from glassnet.handwriting.reader import read_digits
+    from glassnet.handwriting.table import to_csv
     from glassnet.model import folders
     from glassnet.model.loading import load
 
     model = load(run, plugins) if run else None
     if model:
         image_format(model)  # Refuses an unsuitable model once, and not for every image.
+    if out:
+        _check_table(out, [*images, *plugins])
     if explain:
         from glassnet.report.explanation import explanation
 
@@ -66,6 +82,7 @@ def read(
             _check_is_explanation(explain / name)
         explain.mkdir(parents=True, exist_ok=True)
     results: list[dict[str, Any]] = []
+    pages = []
     for image, figure_name in zip(images, _figure_names(images), strict=True):
         try:
             with compute.threads(threads):
@@ -75,12 +92,16 @@ def read(
             results.append({"path": image, "text": "", "error": str(error)})
             continue
         results.append({"path": image} | reading.as_dict())
+        pages.append((image, reading.lines))
         if not as_json:
             heading = f"{image}:\n" if len(reading.lines) > 1 else f"{image}: "
             print(f"{heading if len(images) > 1 else ''}{reading}", flush=True)
         if explain:
             folders.write_output(explain / figure_name, explanation(reading).to_svg())
             say(f"Explanation: {explain / figure_name}")
+    if out and pages:  # If nothing could be opened, an earlier table is kept.
+        written = files.replace_table(out, to_csv(pages), folders.write_output)
+        say(f"Table: {written}")
     if as_json:
         print(json.dumps({"images": results}))
     if any("error" in result for result in results):

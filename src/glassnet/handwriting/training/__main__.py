@@ -13,11 +13,11 @@ from glassnet.training.fitting import fit
 def main(out: Path) -> None:
     """Train the reader that glassnet ships, and save it as the file OUT."""
     out.parent.mkdir(parents=True, exist_ok=True)
-    mnist = load_dataset("mnist")
+    dataset = reader_dataset(load_dataset("mnist"))
     with compute.threads(1):  # The bits of the result depend on the number of threads.
-        model = fit(Path(__file__).with_name("recipe.toml"), reader_dataset(mnist))
+        model = fit(Path(__file__).with_name("recipe.toml"), dataset)
     model.save(out)
-    print(f"MNIST test accuracy: {model.evaluate(mnist.test).accuracy:.2%}")
+    print(f"MNIST test accuracy: {model.evaluate(dataset.test).accuracy:.2%}")
 
 
 main()

@@ -1,107 +1,117 @@
-"""What the reader learns from: MNIST's training split, drawn digits, and shapes that are not one digit."""
+"""What the reader learns from: MNIST's training split, and the shapes that its segmentation meets in random lines."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset, Split
-from glassnet.handwriting.classifier import NOT_A_DIGIT
-from glassnet.handwriting.normalise import cropped, like_mnist, resized
-from glassnet.handwriting.training import strokes
+from glassnet.handwriting.classifier import CLASSES
+from glassnet.handwriting.components import Component, connected_components, joined
+from glassnet.handwriting.inputs import alone, in_line
+from glassnet.handwriting.lines import Line, find_lines
+from glassnet.handwriting.reading import SIGNS
+from glassnet.handwriting.segmentation import Part, can_be_cut, parts_of, spans_of
+from glassnet.handwriting.training.writer import Mark, Rng, random_lines
 from glassnet.seeds import stream
 
-SIZE = 48  # A digit's height in pixels, before it is normalised.
-Rng = np.random.Generator
+LINES_PER_DIGIT = 0.5  # For each image of MNIST.
+# The first stages see shapes without their line. So these shares of the samples are repeated in that form.
+WITHOUT_LINE = dict.fromkeys("0123456789", 0.4) | dict.fromkeys("-+×÷=%", 0.15) | {"other": 0.9}
 
 
-def _pen(rng: Rng) -> float:
-    return rng.uniform(0.03, 0.1) if rng.random() < 0.75 else rng.uniform(0.1, 0.19)
+class Truth:
+    """Which ink belongs to which mark."""
+
+    def __init__(self, marks: list[Mark]) -> None:
+        self.names = [mark.name for mark in marks]
+        self.whole = joined([mark.component for mark in marks])
+        self.owners = np.zeros(self.whole.ink.shape, int)
+        for number, (_, component) in reversed(list(enumerate(marks))):
+            self._under(component)[component.is_ink] = number
+        self.totals = self.masses(self.whole) + 1e-6
+
+    def _under(self, component: Component) -> Array:
+        top, left = component.top - self.whole.top, component.left - self.whole.left
+        return self.owners[top : top + component.height, left : left + component.width]
+
+    def masses(self, component: Component) -> Array:
+        """How much of each mark's ink is in it."""
+        return np.bincount(self._under(component).ravel(), component.ink.ravel(), len(self.names))
+
+    def characters_in(self, masses: Array, least_share: float) -> list[int]:
+        found = np.flatnonzero(masses > least_share * self.totals).tolist()
+        return [each for each in found if self.names[each] != "speck"]
+
+    def class_of(self, masses: Array, is_cut: bool) -> str | None:
+        """The class of a shape with these masses. None if it is nearly one character, but not quite."""
+        main = int(masses.argmax())
+        name, share, purity = self.names[main], masses[main] / self.totals[main], masses[main] / masses.sum()
+        if name == "speck":
+            return name if purity > 0.95 else None
+        must_be_whole = name in SIGNS and not is_cut  # Without one small dot, it would be another sign.
+        if share < (0.96 if must_be_whole else 0.7) or len(self.characters_in(masses, 0.45)) > 1:
+            return "other"
+        is_alone = np.count_nonzero(masses > 0.2 * self.totals) == 1
+        return name if share > 0.86 and purity > 0.85 and is_alone else None
 
 
-def _written(digit: int, mnist: Split, rng: Rng, pen: float | None = None) -> Array:
-    """Drawn with that pen, or else from MNIST."""
-    if pen:
-        return cropped(strokes.inked(strokes.curves(str(digit), rng), SIZE, pen))
-    number, side = rng.choice(np.flatnonzero(mnist.labels == digit)), SIZE * 28 // 20
-    return cropped(np.clip(2.5 * resized(mnist.inputs[number] / 255, side, side) - rng.uniform(0.6, 1.2), 0, 1))
+def _line_of(truth: Truth, height: int, rng: Rng) -> Line | None:
+    """The line as the reader would find it, with any errors in its height and slope."""
+    whole, lowest = truth.whole, rng.uniform(0.45, 0.65) * height
+    found = connected_components(whole.ink)
+    components = [Component(each.ink, each.top + whole.top, each.left + whole.left) for each in found]
+    bodies, fragments = (
+        [each for each in components if (each.height > lowest) == is_body] for is_body in (True, False)
+    )
+    lines = find_lines(bodies, fragments, []) if bodies else []
+    return max(lines, key=lambda line: len(line.bodies), default=None)
 
 
-def _worn(ink: Array, rng: Rng) -> Array:
-    """As ink comes from a photo: uneven, or with a gap where ruling crossed it, or a stub of that ruling."""
-    ink, (height, width), kind = ink.copy(), ink.shape, rng.random()
-    row, column = rng.integers(height), rng.integers(width)
-    if kind < 0.25:
-        ink *= np.clip(resized(rng.normal(0.9, 0.35, (7, 5)), height, width), 0.1, 1)
-    elif kind < 0.32:
-        ink[row : row + rng.integers(2, 5)] = 0
-    elif kind < 0.4 and width > height / 2:
-        ink[row, max(0, column - 8) : column + 8] = 1
-    elif kind < 0.48 and width > height / 2:  # A sliver of its neighbour, or a side cut off with the neighbour.
-        edge = np.s_[:3] if rng.random() < 0.5 else np.s_[-3:]
-        ink[row : row + 5, edge] = 1
-    elif kind < 0.62:  # Small in the picture, or out of focus.
-        shrink = rng.uniform(2, 3.5)
-        ink = resized(resized(ink, int(height / shrink) + 1, int(width / shrink) + 1), height, width)
-        ink = np.clip(2.5 * ink / ink.max() - 0.75, 0, 1)
-    return ink
+def _parts(line: Line, truth: Truth, rng: Rng) -> list[Part]:
+    """Characters that touch are cut, and so are a few that do not."""
+    components = line.bodies + line.fragments
+    wide = [each for each in components if can_be_cut(each, line)]
+    odd = [each for each in wide if len(truth.characters_in(truth.masses(each), 0.3)) > 1 or rng.random() < 0.04]
+    return parts_of(components, odd)
 
 
-def _neighbours(mnist: Split, rng: Rng) -> Array:
-    """Two or three digits that touch or nearly do. The last may be cut short."""
-    pen, canvas, x = _pen(rng) if rng.random() < 0.5 else None, np.zeros((3 * SIZE, 8 * SIZE), np.float32), SIZE
-    for number in range(2 if rng.random() < 0.85 else 3):
-        ink = _written(int(rng.integers(10)), mnist, rng, pen)
-        top, (height, width) = SIZE // 2 + int(rng.integers(-6, 7)), ink.shape
-        if number:  # Slide it to the left until it meets the others.
-            nearest = x - min(width, SIZE // 3)
-            while x > nearest and not (canvas[top : top + height, x : x + width] * ink > 0.3).any():
-                x -= 1
-            x += int(rng.integers(-2, 2) if rng.random() < 0.7 else rng.integers(2, 14))
-        place = canvas[top : top + height, x : x + width]
-        np.maximum(place, ink, out=place)
-        x += width
-    if width > SIZE // 2 and rng.random() < 0.25:
-        canvas[:, x - int(width * rng.uniform(0.2, 0.45)) :] = 0
-    return canvas
+def _shapes(line: Line, truth: Truth, rng: Rng) -> Iterator[tuple[Component, str, bool]]:
+    """One span of parts for each mark and a few wrong spans. Each has its class, and whether its shape shows that."""
+    parts = _parts(line, truth, rng)
+    before = np.cumsum([0 * truth.totals, *(truth.masses(part.component) for part in parts)], axis=0)
+    spans, seen = list(spans_of(parts, line)), set()
+    for start, stop in (spans[each] for each in rng.permutation(len(spans))):
+        masses = before[stop] - before[start]
+        is_cut = any(part.component is not part.origin for part in parts[start:stop])
+        name, main = truth.class_of(masses, is_cut), int(masses.argmax())
+        if name == truth.names[main]:
+            is_wanted, is_plain = main not in seen, True
+            seen.add(main)
+        else:  # Most spans are wrong ones. Alone, a piece of a character may look like another.
+            is_wanted = rng.random() < (0.05 if is_cut else 0.9 if stop == start + 1 else 0.35)
+            is_plain = sum(truth.names[each].isdigit() for each in truth.characters_in(masses, 0.6)) > 1
+        if name and is_wanted:
+            yield joined([part.component for part in parts[start:stop]]), name, is_plain
+    for origin in dict.fromkeys(part.origin for part in parts if part.component is not part.origin):
+        if name := truth.class_of(truth.masses(origin), is_cut=False):  # The reader first sees it uncut.
+            yield origin, name, False
 
 
-def _half(mnist: Split, rng: Rng) -> Array:
-    """The left of a digit, where that is no digit itself."""
-    ink = _written(int(rng.choice([0, 0, 4, 8])), mnist, rng, _pen(rng))
-    return ink[:, : max(1, int(ink.shape[1] * rng.uniform(0.48, 0.6)))]
-
-
-def _symbol(_: Split, rng: Rng) -> Array:
-    return strokes.inked(strokes.curves("other", rng), SIZE, _pen(rng))
-
-
-def _scribble(_: Split, rng: Rng) -> Array:
-    return strokes.inked(strokes.scribble(rng), SIZE, _pen(rng))
-
-
-def _blot(_: Split, rng: Rng) -> Array:
-    grain, width = int(rng.integers(3, 12)), int(SIZE * rng.uniform(0.6, 1.6))
-    down, across = np.ogrid[-1 : 1 : SIZE * 1j, -1 : 1 : width * 1j]
-    roughness = resized(rng.normal(0, rng.uniform(0.05, 0.8), (grain, grain)), SIZE, width)
-    return (down**2 + across**2 + roughness < 0.7).astype(np.float32)
-
-
-_NOT_DIGITS: list[Callable[[Split, Rng], Array]] = [*[_neighbours] * 12, *[_symbol] * 5, _half, _scribble, _blot]
-
-
-def _with_generated(mnist: Split, purpose: str, seed: int) -> Split:
-    """For every six digits of MNIST: five drawn ones, one of MNIST's made thin and worn, and three other shapes."""
-    rng, sixth = stream(seed, purpose), len(mnist) // 6
-    digits = rng.integers(10, size=6 * sixth)
-    images = [
-        like_mnist(_worn(_written(digit, mnist, rng, _pen(rng) if number % 6 else None), rng))
-        for number, digit in enumerate(digits)
-    ]
-    images += [like_mnist(_NOT_DIGITS[number % len(_NOT_DIGITS)](mnist, rng)) for number in range(3 * sixth)]
-    labels = np.concatenate([mnist.labels, digits, np.full(3 * sixth, NOT_A_DIGIT)])
-    return Split(np.concatenate([mnist.inputs, images]), labels)
+def _with_lines(mnist: Split, count: int, rng: Rng) -> Split:
+    inputs, labels = [alone(mnist.inputs)], mnist.labels.tolist()
+    for marks, height in random_lines(mnist, count, rng):
+        truth = Truth(marks)
+        if (line := _line_of(truth, height, rng)) and (shapes := list(_shapes(line, truth, rng))):
+            components, names, are_plain = zip(*shapes, strict=True)
+            images, classes = in_line(components, line), np.array([CLASSES.index(name) for name in names])
+            again = np.array(are_plain) & (rng.random(len(names)) < [WITHOUT_LINE.get(name, 0) for name in names])
+            inputs += [images, alone(images[again, ..., 0])]
+            labels += [*classes, *classes[again]]
+    return Split(np.concatenate(inputs), np.array(labels))
 
 
 def reader_dataset(mnist: Dataset, seed: int = 0) -> Dataset:
-    return Dataset(_with_generated(mnist.train, "drawn", seed), _with_generated(mnist.test, "drawn to test", seed))
+    """Its test split is MNIST's own."""
+    train = _with_lines(mnist.train, round(LINES_PER_DIGIT * len(mnist.train)), stream(seed, "drawn"))
+    return Dataset(train, Split(alone(mnist.test.inputs), mnist.test.labels))

@@ -1,8 +1,9 @@
-"""Draws digits in the styles of styles.toml, each in a slightly different hand."""
+"""Draws characters in the styles of styles.toml, each in a slightly different hand."""
 
 import tomllib
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -11,11 +12,10 @@ from scipy.interpolate import CubicSpline
 from glassnet.compute import Array
 
 _STEPS = 6  # Straight segments from one point of a stroke to the next.
-_MARGIN = 0.12  # Of the height, for the pen.
 
 
 @cache
-def styles() -> dict[str, list[str]]:
+def styles() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name("styles.toml").read_text("utf-8"))
 
 
@@ -26,9 +26,9 @@ def _spline(points: int) -> Array:
     return CubicSpline(np.arange(points), np.eye(points), bc_type="natural")(places)
 
 
-def curves(name: str, rng: np.random.Generator) -> list[Array]:
+def curves(name: str, rng: np.random.Generator, wobble: float = 1.0) -> list[Array]:
     """The strokes of one of the styles listed under `name`, each as (x, y) rows."""
-    style, unsteadiness = str(rng.choice(styles()[name])), rng.uniform(1, 4.5)
+    style, unsteadiness = str(rng.choice(styles()[name])), wobble * rng.uniform(1, 4.5)
     moved = {
         point: np.array(point.split(","), float) + rng.normal(0, unsteadiness, 2)
         for point in style.split()
@@ -38,8 +38,8 @@ def curves(name: str, rng: np.random.Generator) -> list[Array]:
     strokes = [_spline(len(points)) @ np.array([moved[point] for point in points]) for points in drawn]
     if rng.random() < 0.25:  # The pen was lifted, and came down a little way off.
         strokes = [stroke + rng.normal(0, 2.5, 2) for stroke in strokes]
-    waves, phases, sizes = rng.normal(0, 0.03, (2, 3)), rng.uniform(0, 7, 3), rng.normal(0, 3, (3, 2))
-    width, slant = np.exp(rng.normal(0.08, 0.22)), rng.normal(0.07, 0.13)
+    waves, phases, sizes = rng.normal(0, 0.03, (2, 3)), rng.uniform(0, 7, 3), rng.normal(0, 3 * wobble, (3, 2))
+    width, slant = np.exp(rng.normal(0.08, 0.22)), rng.normal(0, 0.06)
     return [(stroke + np.sin(stroke @ waves + phases) @ sizes) @ [[width, 0], [-slant, 1]] for stroke in strokes]
 
 
@@ -50,10 +50,10 @@ def scribble(rng: np.random.Generator) -> list[Array]:
 
 def inked(strokes: list[Array], size: int, pen: float) -> Array:
     """A map from 0 to 1, in which 100 units of the strokes' grid are `size` pixels. `pen` is a share of that."""
-    least = np.concatenate(strokes).min(axis=0)
-    placed = [((stroke - least) / 100 + _MARGIN) * size for stroke in strokes]
-    width, height = np.concatenate(placed).max(axis=0) + _MARGIN * size
-    image, thickness = Image.new("L", (int(width) + 1, int(height) + 1)), max(1, round(pen * size))
+    least, thickness = np.concatenate(strokes).min(axis=0), max(1, round(pen * size))
+    placed = [(stroke - least) / 100 * size + thickness for stroke in strokes]
+    width, height = np.concatenate(placed).max(axis=0) + thickness
+    image = Image.new("L", (int(width) + 1, int(height) + 1))
     draw = ImageDraw.Draw(image)
     for stroke in placed:
         points = stroke.tolist()
