@@ -44,6 +44,35 @@ STROKES = """async () => {
   return times;
 }"""
 
+# Times each of some actions, until the page has the answer to its request and nothing is busy any more.
+ACTIONS = """async ([kind, selector, count]) => {
+  const target = document.querySelector(selector), times = [];
+  const act = {
+    typing: (number) => {
+      target.value = "First Citizen: Before we proceed any further, hear me speak. All: Speak.".slice(0, number + 1);
+      target.dispatchEvent(new Event("input"));
+    },
+    stepping: () => target.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight", bubbles: true })),
+    sliding: (number) => {
+      target.value = (number + 1) % target.max;
+      target.dispatchEvent(new Event("input"));
+    },
+  }[kind];
+  const idle = async () => {
+    while (document.querySelector("[aria-busy=true]")) await new Promise((done) => setTimeout(done));
+    document.body.offsetHeight;  // Reading it lays the page out.
+  };
+  for (let number = 0; number < count; number++) {
+    await idle();
+    const began = performance.now();
+    act(number);
+    await idle();
+    times.push(performance.now() - began);
+    await new Promise((done) => setTimeout(done, 20));
+  }
+  return times;
+}"""
+
 
 def train(*flags):
     done = subprocess.run([*GLASSNET, *flags, "--no-report", "--json"], capture_output=True, check=True)
@@ -140,13 +169,35 @@ def live_training(url, page):
     yield Row("Lab: Train, drawn live by Chromium with no GPU", "s", times)
 
 
+def keys_and_sliders(url, page):
+    """Each prompt has a new length, up to gpt-tiny's whole context."""
+
+    def timed(title, address, *action):
+        page.goto(f"{url}#{address}")
+        page.wait_for_selector("main :is(canvas, .bar)")
+        times = page.evaluate(ACTIONS, action)
+        assert not page.locator(".failed").count()
+        page.goto("about:blank")
+        return row(f"{title}, in Chromium", times, 100)
+
+    for title, run, steps in (("mlp", "clean", 12), ("cnn", "cnn", 20), ("gpt-tiny", "gpt", 94)):
+        yield timed(f"Follow the numbers, the next step, {title}", f"follow?run={run}", "stepping", "body", steps)
+        yield timed(
+            f"Follow the numbers, the rate, {title}", f"follow?run={run}&step=999", "sliding", "[type=range]", 15
+        )
+    yield timed("Text, a key, gpt-tiny", "text?run=gpt", "typing", "textarea", 64)
+    yield timed("Text, a key with a head off, gpt-tiny", "text?run=gpt&off=[5]", "typing", "textarea", 64)
+    yield timed("Follow the numbers, a key at attention, gpt-tiny", "follow?run=gpt&step=5", "typing", "textarea", 64)
+
+
 def following(url):
-    times = []
-    for index in range(10):
-        began = time.perf_counter()
-        ask(url, "follow/step", step=3, sample={"test": index})
-        times.append(1000 * (time.perf_counter() - began))
-    yield row("Follow the numbers, a new image", times, 100)
+    for title, run in {"mlp": 1, "cnn": 3}.items():
+        times = []
+        for index in range(10):
+            began = time.perf_counter()
+            ask(url, "follow/step", run=run, step=3, sample={"test": index})
+            times.append(1000 * (time.perf_counter() - began))
+        yield row(f"Follow the numbers, a new image, {title}", times, 100)
 
 
 def stressed_sample(url):
@@ -166,11 +217,13 @@ def rows(wanted):
     with tempfile.TemporaryDirectory() as folder, chdir(folder), sync_playwright() as playwright:
         for name, flags in {"clean": ["mlp"], "noisy": ["mlp", "--noise", "20"], "cnn": ["cnn"]}.items():
             train("train", "--recipe", *flags, "--epochs", "1", "--out", name)
+        train("train", "shakespeare", "--recipe", "gpt-tiny", "--steps", "20", "--out", "gpt")
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page(viewport={"width": 1366, "height": 768})
-        with lab("clean", "noisy", "cnn") as url:
+        with lab("clean", "noisy", "cnn", "gpt") as url:
             yield from [
                 *strokes(url, page),
+                *keys_and_sliders(url, page),
                 *following(url),
                 *stressed_sample(url),
                 *sliders(url),

@@ -316,7 +316,9 @@ def test_percentages_prices_and_long_names_on_a_phone(serve, tab, visit_every_vi
 def test_a_reports_figures_fit_a_phone_and_grow_at_a_tap(tab, regression_run):
     page = tab(gn.write_report(regression_run).as_uri())
     page.set_viewport_size({"width": 390, "height": 800})
-    drawings = page.locator(".drawing svg")
+    drawings = page.locator(".drawing svg:visible")
+    labels = page.locator("#curves text:visible")
+    assert min(each.bounding_box()["height"] for each in labels.all()) >= 8  # It is laid out again for a phone.
     assert all(each.bounding_box()["width"] <= 390 for each in drawings.all())
     drawings.first.click()
     assert drawings.first.bounding_box()["width"] > 1000

@@ -21,7 +21,7 @@ from glassnet.tasks.classification import Evaluation, class_numbers
 Picture = dict[str, Any]
 
 MOST_BARS, MOST_CELLS, MOST_MAPS, MOST_NUMBERS = 16, 4096, 64, 400_000
-MOST_CLASSES, MOST_DOTS, MOST_COLUMNS = 20, 1000, 60
+MOST_CLASSES, MOST_CHANCES, MOST_DOTS, MOST_COLUMNS = 20, 12, 1000, 60
 
 
 def _encoded(kind: str, stack: Array, limit: float) -> Picture:
@@ -155,7 +155,9 @@ def answer(context: RunContext, inputs: Any) -> dict[str, Any]:
     answers, confidences = model.predict_with_confidence(inputs)
     found: dict[str, Any] = {"said": context.answer_text(answers[0], digits=5)}
     if confidences is not None:
-        chances = bars(model.probabilities(inputs)[0], [str(name) for name in task.probability_names], most=12)
+        P, names = model.probabilities(inputs)[0], [str(name) for name in task.probability_names]
+        places = np.arange(len(P)) if len(P) <= MOST_CHANCES else highest(P, MOST_CHANCES // 2)
+        chances = bars_at(P, names, places) | _part("The {} likeliest of {}.", len(places), len(P))
         found |= {"confidence": confidences[0], "chances": chances}
     return found
 

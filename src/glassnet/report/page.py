@@ -18,7 +18,7 @@ from glassnet.report import contents
 from glassnet.report.context import RunContext
 from glassnet.report.run_contents import of_run
 from glassnet.report.sections import COMPARISON_SECTIONS, Section, run_sections, study_sections
-from glassnet.report.sheet import MissingData, NothingToDraw
+from glassnet.report.sheet import MissingData, NothingToDraw, Sheet
 from glassnet.report.style import CSS_VARIABLES
 from glassnet.report.wording import setting
 from glassnet.studies.comparison import Comparison
@@ -33,6 +33,10 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(setting=setting, dimensions=dimensions, figure=figure)
+
+# These are drawn a second time, for a phone. Doing so for every figure would double a report's time and size.
+FOR_PHONES = {"curves", "confusion", "reliability_diagram", "column_importance"}
+PHONE_WIDTH = 275  # Points. That is the room on a screen of 390 pixels.
 
 
 def write_report(
@@ -113,9 +117,8 @@ def _write(
                 )
                 file, written = "On this page only", {}
             drawn |= written
-            figures.append(
-                {"name": name, "title": title, "caption": sheet.caption, "file": file, "svg": inline(svg, name)}
-            )
+            shown = {"svg": inline(svg, name), "narrow": _for_a_phone(sheet, name) if name in FOR_PHONES else ""}
+            figures.append({"name": name, "title": title, "caption": sheet.caption, "file": file} | shown)
     text = _TEMPLATES.get_template(f"{kind}.html").render(said, kind=kind, figures=figures, missing_data=missing_data)
     files.replace(page, text)  # First, as it says which figures are its own.
     (folder / FIGURES).mkdir(exist_ok=True)
@@ -124,6 +127,13 @@ def _write(
     for path in set(earlier) - {page, *drawn}:
         files.remove(path)
     return page
+
+
+def _for_a_phone(sheet: Sheet, name: str) -> str:
+    """The figure laid out again, or "" if it cannot be made so narrow."""
+    with warnings.catch_warnings(action="ignore"):
+        narrow = sheet.at_width(f"{PHONE_WIDTH}pt")
+    return inline(narrow.to_svg(), f"narrow-{name}") if round(72 * narrow.get_figwidth()) <= PHONE_WIDTH else ""
 
 
 def inline(svg: str, name: str) -> str:

@@ -53,6 +53,12 @@ export async function ask(path, query = {}, signal = undefined) {
   }
 }
 
+// Two tasks may fill one element, which is busy until both have ended.
+function countTasks(element, change) {
+  element.tasks = (element.tasks ?? 0) + change;
+  element.ariaBusy = element.tasks ? true : null;
+}
+
 // Runs the task, or if it is already running, once more after that. So a slider never builds up a queue.
 // The `outputs` are the elements that it fills. They fade while it is slow, and hide their old numbers if it fails.
 export function latest(task, ...outputs) {
@@ -62,7 +68,7 @@ export function latest(task, ...outputs) {
     isWanted = true;
     if (isRunning) return;
     isRunning = true;
-    outputs.forEach((each) => (each.ariaBusy = true));
+    outputs.forEach((each) => countTasks(each, 1));
     while (isWanted) {
       isWanted = false;
       const hasFailed = await task().then(
@@ -71,7 +77,7 @@ export function latest(task, ...outputs) {
       );
       outputs.forEach((each) => each.classList.toggle("failed", hasFailed));
     }
-    outputs.forEach((each) => (each.ariaBusy = null));
+    outputs.forEach((each) => countTasks(each, -1));
     isRunning = false;
   };
 }

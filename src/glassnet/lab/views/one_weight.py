@@ -11,7 +11,7 @@ from glassnet.lab.equations import digits_for, factor, figure
 from glassnet.lab.plans import HIGHEST_RATE, LOWEST_RATE
 from glassnet.lab.traced_sample import TracedSample, place_of
 
-CURVE_POINTS = 41
+CURVE_POINTS = 17  # Each takes a pass through the network.
 
 
 def one_weight(followed: TracedSample) -> dict[str, Any]:

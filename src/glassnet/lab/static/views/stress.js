@@ -54,7 +54,7 @@ export function open({ run, ask, signal }) {
 
   // A slider above the chart of all its positions. It has `unit` steps for a level of 1.
   function control(key, title, said, { max, unit = 1, format }, chooser) {
-    const plot = h(".plot");
+    const plot = h(".plot", { hidden: !run.testCount });
     let found;
     const draw = () => {
       if (!found) return;
