@@ -35,8 +35,9 @@ def firefox(tmp_path):
         firefox.cleanup()
 
 
-def test_every_view_opens_in_firefox(serve, firefox, dense_run, table_run):
-    for run in (dense_run, table_run):
+def test_every_view_opens_in_firefox(serve, firefox, dense_run, table_run, digits, gpt):
+    autoencoder = gn.train(digits.for_task("reconstruct"), hidden=8, steps=2)
+    for run in (dense_run, table_run, autoencoder, gpt()):
         lab = serve(run)
         firefox.navigate(lab.url)
         for name in lab("runs")["runs"][0]["views"]:

@@ -96,5 +96,7 @@ def test_an_imported_network_and_a_head_on_it(serve, tmp_path):
         )
         assert lab("stress/sample", epsilon=0.1, noise=5, severity=1, **query)["runs"][0]["said"]
     assert lab("units/score", run=2)["score"] == lab("stress/score", run=2)["scores"][0] == run.results["test_accuracy"]
+    twin = lab.until(lambda found: found["other"] or found["twin"] == "failed", "stress/pair", run=2)["other"]
+    assert twin and len(lab("stress/score", run=2, other=twin, noise=10)["scores"]) == 2
     true, predicted = lab("mistakes/overview", run=2)["commonest"]
     assert lab("mistakes/cases", run=2, true=true, predicted=predicted)["cases"][0]["method"] == "Grad-CAM"

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
 from glassnet.lab.session import LabSession
 from glassnet.lab.view import View
+from glassnet.studies.audit import Audit
 
 PAGE, DOUBTED = 6, 12
 UNLIT = 0.15  # The brightness that is left where the network did not look.
@@ -140,7 +142,6 @@ def doubts(session: LabSession, query: Query) -> dict[str, Any]:
         return {"state": "running", "done": live.done}
     first = DOUBTED * query.whole("page", 0, (len(dataset.train) - 1) // DOUBTED, 0)
     positions = audit.suspects[first : first + DOUBTED]
-    heading, names = audit.origins
     return {
         "state": "finished",
         "summary": audit.summary,
@@ -148,12 +149,19 @@ def doubts(session: LabSession, query: Query) -> dict[str, Any]:
         "first": first,
         "size": DOUBTED,
         "positions": positions,
-        "names": [f"{heading} {names[each]}" if heading else f"sample {each:,}" for each in positions],
+        "names": [_origin(audit, each) for each in positions],
         "given": context.label_texts(dataset.train.labels[positions]),
         "likely": [context.answer_text(each) for each in audit.likely[positions]],
         "confidences": None if audit.confidences is None else audit.confidences[positions],
         "picture": pictures.samples(context, dataset.train[positions].inputs),
     }
+
+
+def _origin(audit: Audit, position: int) -> str:
+    heading, names = audit.origins
+    if heading == "file":
+        return "/".join(Path(names[position]).parts[-2:])
+    return f"{heading} {names[position]}" if heading else f"sample {position:,}"
 
 
 VIEW: View = View(
