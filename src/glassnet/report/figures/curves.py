@@ -28,7 +28,7 @@ def curves(model: Model, kept_step: int | None = None) -> Sheet:
         )
     kept_step = None if kept_step == len(history) else kept_step
     measure, is_narrow = MEASURES[history.measure], page_width() < WIDTH
-    sheet, loss, measured = pair_of_charts(278, below=56 if is_narrow else 22)
+    sheet, loss, measured = pair_of_charts(278, below=78 if is_narrow else 22)
     for axes, score in ((loss, "loss"), (measured, measure.key)):
         _draw_score(axes, history, score, kept_step)
     scale_loss(loss, len(history))
