@@ -2,6 +2,7 @@ site_name: glassnet
 theme: readthedocs
 nav:
   - index.md
+  - tutorial.md
   - how-it-works.md
   - commands.md
   - data.md
@@ -14,9 +15,12 @@ nav:
   - lab.md
   - playground.md
   - studies.md
+  - robustness.md
+  - auditing.md
   - handwriting.md
   - sklearn.md
   - exchange.md
+  - glossary.md
   - api.md
   - performance.md
   - architecture.md
