@@ -48,7 +48,7 @@ class _TrainingContext(BoundsContext):
         if self.children:  # A container only passes gradients on and adds them, which it can do with intervals.
             dX = layer.backward(dY, **self.children)
         else:
-            dX = _BACKWARD[type(layer).bounds](self, self.X, dY)
+            dX = _BACKWARD[type(layer).bounds](self, self.X, dY)  # type: ignore[arg-type]
         return dX.map(lambda end: end.reshape(-1, *self.bound.given_shape))
 
     def back_through(self, **call: Array) -> tuple[Array, dict[str, Array]]:

@@ -42,8 +42,8 @@ class Examples:
         return steps_per_epoch(self.epoch_size, self.batch_size * positions)
 
     def batches(self, start: int, stop: int) -> Iterator[Batch]:
-        settings = self.batch_size, self.recipe.sampling, self.recipe.seed
-        return batches(*self.splits["train"], *settings, start, stop, self.weights, self.members)
+        (source, targets), sampling, seed = self.splits["train"], self.recipe.sampling, self.recipe.seed
+        return batches(source, targets, self.batch_size, sampling, seed, start, stop, self.weights, self.members)
 
     def smallest_batch(self) -> Batch:
         """One sample for each member."""

@@ -120,7 +120,7 @@ def evaluate(
     print(f"{score} on {result.count:,} test {model.task.sample_noun}s of {name}{under}{loss}{doubt}")
     if proved:
         share, epsilon = proved["certified_accuracy"], stress["epsilon"]
-        print(f"Certified accuracy: {share:.2%} stay right, however each pixel moves by up to {epsilon:g}")
+        print(f"Certified accuracy: {share:.2%} are proved to stay right if no pixel moves by more than {epsilon:g}")
     if baseline := model.task.baseline_text(result.baseline_scores):
         print(baseline)
     if result.breakdown:
