@@ -40,6 +40,8 @@ def _introduce(run: Run, trainer: Trainer) -> None:
         say(f"Training samples get {' and '.join(map(repr, recipe.corruptions))}, {renewal}")
     if recipe.adversarial:
         say(f"Each batch is attacked by {recipe.adversarial_steps} steps of PGD, at ε up to {recipe.adversarial:g}")
+    if recipe.certified:
+        say(f"Each step descends the worst loss that the bounds allow, at ε up to {recipe.certified:g}")
     epochs = trainer.total_steps / trainer.steps_per_epoch
     steps, samples = counted(trainer.total_steps, "step"), counted(recipe.batch_size, "sample")
     say(f"{steps} of {samples} ({epochs:.3g} epochs), into {run.folder}")

@@ -64,7 +64,7 @@ def _level_name(table: ScoreTable, kind: str) -> str:
     name = kind.partition("(")[0]
     if name == "noise":
         return f"test noise, {table.noise_unit}"
-    if name in WHOLE_BATTERY["attacks"]:
+    if name in (*WHOLE_BATTERY["attacks"], "auto-attack"):
         return "ε"
     return "severity" if any(test.name == name for test in conditions(WHOLE_BATTERY)) else ""
 
