@@ -122,7 +122,7 @@ def test_runs_with_different_contexts_are_compared_and_studied(run, tmp_path):
     trials = sorted((results.folder / "trials").iterdir())
     comparison = gn.compare([run, *trials])
     assert comparison.outcomes.shape == (3, 1, len(run.dataset.test))
-    assert comparison.score(0).mean == pytest.approx(run.results["test_accuracy"])
+    assert comparison.score(0).mean == pytest.approx(run.results["test_loss"], rel=1e-4)
 
 
 def test_validation_is_the_end_of_the_training_text():

@@ -28,9 +28,13 @@ class Mappable(Stateful):
     """What `map_rows` needs to know of the object that a function is given."""
 
     parameters: NamedArrays
-    shapes: Sequence[Shape]  # Of the arrays that a row gives rise to.
     rows_per_thread: int
     may_pad: bool  # Whether extra rows in a batch cannot change the results of the others.
+
+    @property
+    def shapes(self) -> Sequence[Shape]:
+        """Of the arrays that one row gives rise to."""
+        raise NotImplementedError
 
 
 def rows_per_thread(numbers_per_row: int, matrix_numbers: int) -> int:

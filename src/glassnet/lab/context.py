@@ -15,7 +15,7 @@ from glassnet.data.encoder import Encoder
 from glassnet.data.pixels import as_square
 from glassnet.data.split import Split
 from glassnet.data.table import Table
-from glassnet.display import counted, quantity, shortened
+from glassnet.display import counted, shortened
 from glassnet.errors import InputError
 from glassnet.model.features import Features
 from glassnet.model.model import Model
@@ -156,19 +156,11 @@ class RunContext:
     def unit(self, column: str) -> str:
         return self.model.schema.units.get(column, "")
 
-    def answer_text(self, answer: Any, digits: int = 4) -> str:
-        """One sample's label or answer."""
-        if not (self.predicts_labels and self.output_units):
-            return self.model.task.answer_text(answer, digits)
-        values = zip(np.ravel(answer).tolist(), self.output_units, strict=True)
-        return "; ".join(quantity(value, unit, digits) for value, unit in values)
-
     def label_texts(self, labels: Iterable[Any]) -> list[str]:
-        return [self.answer_text(label, digits=4 if np.ndim(label) else 7) for label in labels]
+        return [self.model.answer_text(label, digits=4 if np.ndim(label) else 7) for label in labels]
 
     def cell_text(self, table: Table, name: str, cell: float) -> str:
-        is_number = not (np.isnan(cell) or name in (*table.words, *table.texts, *table.dates))
-        return quantity(cell, self.unit(name), 7) if is_number else table.text(name, cell)
+        return table.text(name, cell, self.model.schema.units)
 
     @cached_property
     def column_names(self) -> list[str]:

@@ -153,7 +153,7 @@ def answer(context: RunContext, inputs: Any) -> dict[str, Any]:
     """What the model says of one sample."""
     model, task = context.model, context.model.task
     answers, confidences = model.predict_with_confidence(inputs)
-    found: dict[str, Any] = {"said": context.answer_text(answers[0], digits=5)}
+    found: dict[str, Any] = {"said": context.model.answer_text(answers[0], digits=5)}
     if confidences is not None:
         P, names = model.probabilities(inputs)[0], [str(name) for name in task.probability_names]
         places = np.arange(len(P)) if len(P) <= MOST_CHANCES else highest(P, MOST_CHANCES // 2)
@@ -177,7 +177,7 @@ def outcome(context: RunContext, result: Metrics, among: Array | slice = slice(N
         return found | {"kind": "none"}
     spread = slice(None, None, math.ceil(result.count / MOST_DOTS))  # The samples may be sorted.
     dots = {"kind": "dots", "true": result.true[spread], "predicted": result.predicted[spread]}
-    dots["otherScores"] = {"RMSE": context.answer_text(result.scores["rmse"])}  # In the answers' own unit.
+    dots["otherScores"] = {"RMSE": context.model.answer_text(result.scores["rmse"])}  # In the answers' own unit.
     return found | dots | _part("These are {} of the {}.", len(dots["true"]), result.count)
 
 

@@ -56,7 +56,7 @@ def _traced(context: RunContext, query: Query) -> Traced:
     elif model.task.output_size == 1 and not model.task.has_probabilities:
         label = target = query.number("target", -1e30, 1e30, float(label))
     else:
-        target = context.answer_text(label)
+        target = context.model.answer_text(label)
     trace = Trace(model, inputs, label)
     return Traced(sample, target, source, trace, Dataflow(trace.network), prompt)
 

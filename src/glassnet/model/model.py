@@ -215,6 +215,13 @@ class Model:
         """The network's inputs, and their targets."""
         return self.rows(split.inputs), self.targets(split.labels)
 
+    def answer_text(self, answer: Any, digits: int = 4) -> str:
+        """One sample's label or answer. A quantity has the unit that its column had, such as kg or %."""
+        if self.task.has_probabilities or self.task.labels_are_inputs:
+            return self.task.answer_text(answer, digits)
+        values = zip(np.ravel(answer).tolist(), self.task.output_names, strict=True)
+        return "; ".join(display.quantity(value, self.schema.units.get(name, ""), digits) for value, name in values)
+
     def text_sample(self) -> str:
         """Some text that it writes, to show how far training has come. Only a language model has any."""
         return ""

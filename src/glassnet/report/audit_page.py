@@ -13,7 +13,7 @@ from glassnet.analysis.images import is_image
 from glassnet.data.table import Table
 from glassnet.model.folders import REPORT
 from glassnet.report.outputs import claim
-from glassnet.report.page import _TEMPLATES
+from glassnet.report.page import TEMPLATES
 from glassnet.report.tiles import sample_tiles
 from glassnet.report.wording import LONGEST_LABEL, short
 from glassnet.studies.audit import Audit
@@ -30,7 +30,7 @@ def claimed(folder: Path) -> Path:
 
 def write_audit(audit: Audit, out: str | Path | None = None) -> Path:
     """Writes suspects.csv and report.html into `out`, or a new folder in runs/, and gives the page's path."""
-    page = _TEMPLATES.get_template("audit.html").render(_contents(audit), kind="audit", figures=[], missing_data="")
+    page = TEMPLATES.get_template("audit.html").render(_contents(audit), kind="audit", figures=[], missing_data="")
     folder = new_folder("audit") if out is None else claimed(Path(out))
     folder.mkdir(parents=True, exist_ok=True)
     files.replace(folder / REPORT, page)  # First, as it marks the folder as an audit's.

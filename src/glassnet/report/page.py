@@ -25,14 +25,14 @@ from glassnet.studies.comparison import Comparison
 from glassnet.studies.results import TRIALS, Results
 from glassnet.training.run import Run, new_folder
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("glassnet.report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(setting=setting, dimensions=dimensions, figure=figure)
+TEMPLATES.filters.update(setting=setting, dimensions=dimensions, figure=figure)
 
 # These are drawn a second time, for a phone. Doing so for every figure would double a report's time and size.
 FOR_PHONES = {"curves", "confusion", "reliability_diagram", "column_importance"}
@@ -119,7 +119,7 @@ def _write(
             drawn |= written
             shown = {"svg": inline(svg, name), "narrow": _for_a_phone(sheet, name) if name in FOR_PHONES else ""}
             figures.append({"name": name, "title": title, "caption": sheet.caption, "file": file} | shown)
-    text = _TEMPLATES.get_template(f"{kind}.html").render(said, kind=kind, figures=figures, missing_data=missing_data)
+    text = TEMPLATES.get_template(f"{kind}.html").render(said, kind=kind, figures=figures, missing_data=missing_data)
     files.replace(page, text)  # First, as it says which figures are its own.
     (folder / FIGURES).mkdir(exist_ok=True)
     for path, content in drawn.items():

@@ -67,7 +67,7 @@ def _worst_row(context: RunContext, position: int) -> Row:
     row, signs = context.test.inputs[position : position + 1], context.evaluation.error_signs(position)
     shares = np.sum([sign * integrated_gradients(model, row, output).values for output, sign in signs.items()], axis=0)
     answers, confidences = model.predict_with_confidence(row)
-    true, predicted = (short(model.task.answer_text(each), LONGEST_LABEL) for each in (label, answers[0]))
+    true, predicted = (short(model.answer_text(each), LONGEST_LABEL) for each in (label, answers[0]))
     if confidences is not None:
         predicted += f" ({confidences[0]:.0%})"
     output = short(model.task.output_names[next(iter(signs))]) if np.ndim(label) else ""

@@ -86,8 +86,8 @@ def _case(context: RunContext, answers: Answers, number: int) -> dict[str, Any]:
     found = {
         "number": number,
         "confidence": answers.confidences[number],
-        "true": context.answer_text(context.test.labels[number]),
-        "predicted": context.answer_text(model.predict(inputs)[0]),
+        "true": context.model.answer_text(context.test.labels[number]),
+        "predicted": context.model.answer_text(model.predict(inputs)[0]),
         "picture": pictures.samples(context, inputs),
         "reasons": [],
     }
@@ -151,7 +151,7 @@ def doubts(session: LabSession, query: Query) -> dict[str, Any]:
         "positions": positions,
         "names": [_origin(audit, each) for each in positions],
         "given": context.label_texts(dataset.train.labels[positions]),
-        "likely": [context.answer_text(each) for each in audit.likely[positions]],
+        "likely": [context.model.answer_text(each) for each in audit.likely[positions]],
         "confidences": None if audit.confidences is None else audit.confidences[positions],
         "picture": pictures.samples(context, dataset.train[positions].inputs),
     }

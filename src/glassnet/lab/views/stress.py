@@ -61,7 +61,7 @@ def sample(session: LabSession, query: Query) -> dict[str, Any]:
         seen = Split(damaged, [clean_answer if number is None else label])
         if levels.epsilon:
             seen = each.whole.stressed(seen, levels.adversary, transfer=True)
-        shown = {"picture": pictures.samples(each, seen.inputs), "saidBefore": each.answer_text(clean_answer, 5)}
+        shown = {"picture": pictures.samples(each, seen.inputs), "saidBefore": each.model.answer_text(clean_answer, 5)}
         found.append(shown | pictures.answer(each, seen.inputs))
     return {"runs": found, "label": None if number is None else context.label_texts([label])[0]}
 

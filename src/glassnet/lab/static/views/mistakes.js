@@ -109,7 +109,7 @@ export function open({ run, ask, signal }) {
     const heading = !run.hasClasses
       ? "The worst answers"
       : `${whole(found.count)} labelled ${run.classes[truth]} and taken for ${run.classes[predicted]}`;
-    const from = run.hasImages ? "a black image" : "an average row";
+    const from = run.hasImages ? "a blank image in the colour of its border" : "an average row";
     fill(
       cases,
       h(
