@@ -57,10 +57,7 @@ def test_a_far_or_sloping_minus_is_kept_or_doubted(sheet, gap, turn):
     assert str(read_digits(turned)).replace(" ", "") in ("-26", "[-?]26", "[2?]6")
 
 
-JOINED = pytest.param(" 26", 2, 0.1, marks=pytest.mark.xfail(reason="The dash is read as the start of the 2."))
-
-
-@pytest.mark.parametrize(("text", "gap", "drop"), [(" 95", 8, 0.1), JOINED, ("  5", 100, -0.6)])
+@pytest.mark.parametrize(("text", "gap", "drop"), [(" 95", 8, 0.1), (" 26", 2, 0.1), ("  5", 100, -0.6)])
 def test_a_minus_that_a_slope_has_raised_is_kept_or_doubted(sheet, text, gap, drop):
     picture, pen, (first, *_) = sheet(f"\n{text}")
     x, y = first[0] - gap, first[1] + drop * 80

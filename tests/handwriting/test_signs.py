@@ -65,6 +65,13 @@ def test_an_unclear_shape_is_read_so_as_to_make_a_usual_line(text, unclear, expe
     assert "".join(CLASSES[each.label] for each in likeliest_reading(glyphs, 10)) == text.replace("?", expected)
 
 
+@pytest.mark.parametrize(("text", "is_cleared"), [("72?0", True), ("735?", True), ("3?8", False), ("12?2024", False)])
+def test_a_leaning_1_is_sure_only_where_a_slash_would_make_no_sense(text, is_cleared):
+    glyphs = [_glyph(place, {"1": 0.7, "/": 0.3} if each == "?" else {each: 1}) for place, each in enumerate(text)]
+    one = likeliest_reading(glyphs, 10)[text.index("?")]
+    assert one.chances[1] == pytest.approx(1 if is_cleared else 0.7, abs=0.01)
+
+
 def test_dense_blobs_are_not_read_but_a_note_among_them_is(page_class, plain_digits):
     noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(400, 600)), 3)
     picture = Image.fromarray(np.where(noise > 0.8 * noise.std(), 30, 230).astype(np.uint8))

@@ -1,6 +1,6 @@
 """Where a shape may be a digit or a sign, prefers the reading that makes a usual line, such as a date or a sum.
 
-It never turns one digit into another, and whatever it changes is doubtful.
+It never turns one digit into another, and whatever it changes is doubtful. It can clear a digit of doubt, but no sign.
 """
 
 import math
@@ -14,13 +14,16 @@ from glassnet.handwriting.classifier import CHARACTERS, CLASSES, DIGITS, SURE, G
 # Each match multiplies a reading's probability by this much.
 PATTERNS = {
     r"(?<![\d/])\d\d?/\d\d?/(\d\d|\d{4})(?![\d/])": 400,  # A date.
-    r"(?<![\d/])\d\d?/(10|20|25|50|100)(?![\d/])": 32,  # A mark.
+    r"(?<![\d/])\d\d?/([1-9]\d?|100)(?![\d/])": 4,  # A fraction or a mark,
+    r"(?<![\d/])\d\d?/(10|20|25|50|100)(?![\d/])": 8,  # which is often out of a round number.
     r"/": 0.15,  # Any other slash is rarer than a leaning 1.
     r"\d{5}/|/\d{5}": 0.1,
+    r"/0(?![\d.,])": 0.02,  # A division by zero.
     r"(^|[-+×÷/:=.,(\[]) ?(?=[×÷/:%)\]])": 0.005,  # A sign that lacks the number before it,
     r"[×÷/:(\[](?= ?($|[+=]))": 0.005,  # or the one after it.
 }
 UNMATCHED_BRACKET = 0.02
+CLEARED = 0.97  # A digit with more of the probability than this is cleared of being a sign.
 LEAST_CHANCE = 0.002  # Of a reading that is tried.
 MOST_UNCLEAR = 5  # Characters in a line. Each one doubles or trebles the work.
 
@@ -54,8 +57,16 @@ def likeliest_reading(glyphs: list[Glyph], height: float) -> list[Glyph]:
     chances = np.array([glyph.chances for glyph in glyphs], float)[np.arange(len(glyphs)), readings]
     weights = (chances / chances[0]).prod(axis=1) * [prior(text) for text in texts]
     best = readings[weights.argmax()]
-    agreement = weights @ (readings == best)
-    return [
-        glyph._replace(label=label, is_doubtful=glyph.is_doubtful or bool(share < SURE * weights.sum()))
-        for glyph, label, share in zip(glyphs, best.tolist(), agreement, strict=True)
-    ]
+    agreement = weights @ (readings == best) / weights.sum()
+    return [_settled(*each) for each in zip(glyphs, choices, best.tolist(), agreement.tolist(), strict=True)]
+
+
+def _settled(glyph: Glyph, labels: list[int], label: int, agreement: float) -> Glyph:
+    """The glyph read as `label`, which has this share of the probability of its `labels` once the line is known."""
+    chances = glyph.chances.copy()
+    if glyph.is_digit and label == glyph.label and agreement > CLEARED:  # The signs that it resembles make no sense.
+        total = chances[labels].sum()
+        signs = [each for each in labels if each != label]
+        chances[signs] *= total * (1 - agreement) / chances[signs].sum(initial=1e-9)
+        chances[label] = total * agreement
+    return glyph._replace(label=label, chances=chances, is_doubtful=glyph.is_doubtful or agreement < SURE)

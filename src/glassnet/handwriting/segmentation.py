@@ -122,6 +122,8 @@ def read_line(line: Line, most_cuts: int) -> list[Glyph]:
     glyphs = likeliest_reading([step.glyph for step in route if step.is_read], line.height)
     if not any(glyph.is_digit for glyph in glyphs):  # Signs with no number may be scratches.
         return [glyph._replace(is_doubtful=True) for glyph in glyphs]
+    if glyphs[0].is_digit and _may_begin_with_minus(glyphs[0].component, line):
+        glyphs[0] = glyphs[0]._replace(is_doubtful=True)
     signs = points + [glyph.component for glyph in glyphs if not glyph.is_digit]
     unread = [step.glyph.component for step in route if not step.is_read]
     unread += [each for each in line.fragments if _may_be_sign(each, line) and all(map(each.distance_to, signs))]
@@ -131,15 +133,27 @@ def read_line(line: Line, most_cuts: int) -> list[Glyph]:
     return [wholes[each]._replace(label=CLASSES.index("."), is_doubtful=True) for each in points] + glyphs
 
 
+def _is_dash(component: Component, line: Line) -> bool:
+    return component.width > max(1.8 * component.height, 0.2 * line.height)
+
+
 def _may_be_sign(component: Component, line: Line) -> bool:
     """Whether it is a dash before the digits or a dot among them. To lose one silently would change the number."""
     first, height = line.bodies[0], line.height
     if component.x < first.left:
-        return component.width > max(1.8 * component.height, 0.2 * height) and component.pen > 0.4 * line.pen
+        return _is_dash(component, line) and component.pen > 0.4 * line.pen
     if component.x > line.bodies[-1].left or any(each.gap_to(component) <= -component.width for each in line.bodies):
         return False
     depth = (component.y - line.middle_at(np.array([component.x]))[0]) / height
     return component.size > max(0.04 * height, 2) and -0.2 < depth < 0.7
+
+
+def _may_begin_with_minus(digit: Component, line: Line) -> bool:
+    """Whether a stroke that juts out to the left reads as a minus. With one, a 2, 3 or 7 can still look clear."""
+    extents = digit.height - digit.is_ink.argmax(axis=0) - digit.is_ink[::-1].argmax(axis=0)  # Of each column's ink.
+    width = max(1, int(np.argmax(extents > BROADEST_PEN * line.height)))
+    stroke = Component.trimmed(digit.ink[:, :width], digit.top, digit.left)
+    return _is_dash(stroke, line) and bool(as_characters([stroke], line)[0].chances[CLASSES.index("-")] > 0.2)
 
 
 def _is_leading_point(component: Component, line: Line) -> bool:
