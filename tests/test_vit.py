@@ -25,7 +25,7 @@ def test_a_unit_counts_once_however_many_patches_there_are(digits):
 
 def test_the_lab_follows_a_linear_layer_at_one_position(digits):
     layers = [gn.Conv(4, size=14, stride=14), gn.Reshape((-1, 4)), gn.Linear(3), gn.Dense(10)]
-    session = opened([gn.Model(gn.Network(layers, (28, 28)), digits.classes, digits.encoder)], digits, ())
+    session = opened([gn.Model(gn.Network(layers, (28, 28)), digits.classes, digits.encoder)], digits, {}, ())
 
     def step(number):
         return follow.step(session, Query({"run": 1, "sample": {"test": 0}, "step": number, "weights": "W2"}))

@@ -165,18 +165,18 @@ def data_files():
 
 
 def lab_requests():
-    from glassnet.lab.app import LANES
     from glassnet.lab.opening import opened
     from glassnet.lab.plans import planned
     from glassnet.lab.query import Query, plain
+    from glassnet.lab.views import VIEWS
 
     data = [images(), gn.load_dataset(table()), gn.load_dataset(table(), label="x")]
     runs = [gn.train(each, out=f"run-{number}", hidden=[4, 4], steps=5) for number, each in enumerate(data)]
-    bench = opened(runs, None, ())
+    session = opened(runs, None, {}, ())
     # Those that begin a training are left out, as it would go on beside the later trials.
-    answers = [
-        each for lane in LANES.values() for path, each in lane.items() if path not in ("train/start", "stress/pair")
-    ]
+    skipped = ("train", "start"), ("stress", "pair"), ("mistakes", "doubts")
+    routes = [(view.name, each) for view in VIEWS for answers in view.routes.values() for each in answers]
+    answers = [each for name, each in routes if (name, each.__name__) not in skipped]
     numbers = dict.fromkeys(("step", "target", "unit", "page", "position", "true", "predicted", "prune", "noise"), 1)
     usual = numbers | {"layer": "W1", "slider": "noise", "lr": 0.1, "threshold": 0.5, "off": {"W1": [0]}}
     usual |= {"picks": {"unit": 0, "input": 0}, "action": "pause", "training": 1}
@@ -188,7 +188,7 @@ def lab_requests():
         query = changed(usual | more | {"run": number + 1, "sample": rng.choice([sample, changed(sample)])})
         PATH.write_text(json.dumps(query))
         with np.errstate(all="ignore"):
-            json.dumps(plain(rng.choice(answers)(bench, Query.parsed(PATH.read_bytes()))), allow_nan=False)
+            json.dumps(plain(rng.choice(answers)(session, Query.parsed(PATH.read_bytes()))), allow_nan=False)
         form = {"hidden": [5, 5], "filters": [2], "lr": 0.1, "steps": 9}
         planned(Query(rng.choice([form, changed(form)])), data[0], ()).recipe.to_toml()
 

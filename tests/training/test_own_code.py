@@ -5,7 +5,7 @@ import json
 import pytest
 
 import glassnet as gn
-from glassnet.model.registry import classes_in
+from glassnet.model.registry import classes_in, describe
 from glassnet.training.own_code import fingerprint
 
 PLUGIN = """
@@ -71,6 +71,15 @@ def test_a_script_may_be_edited_to_resume(python, idx_folder, tmp_path):
     assert "the code of Scale" in python(script).stderr
     script.write_text("# Once more.\n" + text + call + "resume=True).results['steps'])", "utf-8")
     assert python(script).stdout == "5\n"
+
+
+def test_ones_own_layer_goes_before_a_built_in_one_of_its_name_but_not_in_saved_files(digits, tmp_path):
+    own = as_in_a_notebook(PLUGIN)
+    layers = [gn.Dense(4), "Residual(Scale)", gn.Scale(), gn.Dense()]
+    run = gn.train(digits, out=tmp_path / "run", layers=layers, steps=1, plugins=[own])
+    again = gn.Run(run.folder, plugins=[own])
+    for found in (run.model.network.layers, again.model.network.layers, again.recipe.layers):
+        assert "own.Scale" in describe(found[1]) and type(found[2]) is gn.Scale
 
 
 def test_a_notebooks_other_variables_may_change(train):

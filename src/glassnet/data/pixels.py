@@ -8,11 +8,10 @@ import numpy as np
 
 from glassnet.compute import Array, Shape
 from glassnet.data.mapped import MappedImages
-from glassnet.data.samples import Request, Samples
+from glassnet.data.samples import Request, Samples, are_photos
 from glassnet.errors import InputError
 
 FEWEST_PIXELS = 64
-PHOTO_SIDE = 120  # Pixels. Colour images of about this size and more are taken for photographs.
 DARK = 0.25  # A background is dark if it lies in this lowest share of the pixels' range.
 _IMAGE_RATIO = 0.8  # Rows are images if vertical neighbours differ by less than this share of what distant pixels do.
 
@@ -57,10 +56,6 @@ def _square_side(count: int) -> int:
         if channels * side * side == count:
             return side
     return 0
-
-
-def are_photos(shape: Shape) -> bool:
-    return len(shape) == 3 and shape[2] == 3 and math.sqrt(shape[0] * shape[1]) >= PHOTO_SIDE
 
 
 def as_square(shape: Shape) -> Shape:

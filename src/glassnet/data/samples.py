@@ -1,5 +1,6 @@
 """The readers' interface: a `Request` goes in, and `Samples` come out."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -15,6 +16,12 @@ MOST_COLUMNS = 200_000
 
 SizeChoice = Callable[[bool], Shape]  # From whether images are photographs, their (height, width), or () for the usual.
 
+PHOTO_SIDE = 120  # Pixels. Colour images of about this size and more are taken for photographs.
+
+
+def are_photos(shape: Shape) -> bool:
+    return len(shape) == 3 and shape[2] == 3 and math.sqrt(shape[0] * shape[1]) >= PHOTO_SIDE
+
 
 @dataclass
 class Request:
@@ -28,9 +35,9 @@ class Request:
     other_reading: str = ""  # Set by a reader that had to guess what the file is, for any later error to offer.
     size_for: SizeChoice | None = None
 
-    def choose_size(self, are_photos: Callable[[], bool]) -> None:
+    def choose_size(self, has_photos: Callable[[], bool]) -> None:
         """For training images of no given size. The size joins the options, so the data can be read again alike."""
-        if self.size_for and not (self.schema or self.options.size) and (size := self.size_for(are_photos())):
+        if self.size_for and not (self.schema or self.options.size) and (size := self.size_for(has_photos())):
             self.options = replace(self.options, image_size=f"{size[0]}x{size[1]}")
 
     @property

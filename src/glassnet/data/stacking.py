@@ -16,8 +16,7 @@ from PIL import Image
 from glassnet.compute import Array, thread_count
 from glassnet.data.mapped import MappedImages
 from glassnet.data.pictures import decode_picture, in_8_bits, no_size_warning, open_picture
-from glassnet.data.pixels import PHOTO_SIDE, are_photos
-from glassnet.data.samples import MOST_BYTES, Request
+from glassnet.data.samples import MOST_BYTES, PHOTO_SIDE, Request, are_photos
 from glassnet.display import counted
 from glassnet.errors import InputError
 

@@ -8,7 +8,7 @@ import sys
 import zlib
 from collections.abc import Container, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,20 @@ Plugins = Iterable[type | str | Path]  # The user's own classes, or Python files
 
 _LONGEST_TEXT = 100_000
 _OWN = "own."
+
+
+class Prefixed(tuple):
+    """Plugins for text that glassnet wrote, in which a user's class always has the prefix `own.`.
+
+    In text that a user wrote, their own class goes before a built-in one of the same name.
+    """
+
+    def __new__(cls, plugins: Plugins) -> Self:
+        return super().__new__(cls, _several(plugins))
+
+
+def _several(plugins: Plugins) -> Plugins:
+    return [plugins] if isinstance(plugins, type | str | Path) else plugins
 
 
 def classes_in(file: str | Path) -> list[type]:
@@ -106,9 +120,12 @@ def parse(text: Any, kind: type[Part], plugins: Plugins = ()) -> Part:
         return text
     if not isinstance(text, str) or len(text) > _LONGEST_TEXT:
         raise InputError(f"{text!r:.80} is not a {what}. Write a name, or a call such as Dense(100) or ReLU().")
-    plugins = [plugins] if isinstance(plugins, type | str | Path) else plugins
-    own = [each for plugin in plugins for each in ([plugin] if isinstance(plugin, type) else classes_in(plugin))]
-    classes = {each.__name__: each for each in (*own, *_built_in()) if issubclass(each, kind)}
+    found = [
+        each for plugin in _several(plugins) for each in ([plugin] if isinstance(plugin, type) else classes_in(plugin))
+    ]
+    own = Prefixed(found) if isinstance(plugins, Prefixed) else tuple(found)
+    winners_last = (*own, *_built_in()) if isinstance(own, Prefixed) else (*_built_in(), *own)
+    classes = {each.__name__: each for each in winners_last if issubclass(each, kind)}
     known = {_plain(name): each for name, each in classes.items()}
     known |= {_plain(_OWN + each.__name__): each for each in own if issubclass(each, kind)}
     name, bracket, rest = re.sub(r"^([^(:]+):(.*)", r"\1(\2)", text.strip()).partition("(")

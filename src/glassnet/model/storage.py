@@ -15,7 +15,7 @@ from glassnet.data.encoder import Encoder
 from glassnet.data.schema import INPUT_KINDS, Schema
 from glassnet.errors import InputError
 from glassnet.model import tensors
-from glassnet.model.registry import Plugins, describe, parse
+from glassnet.model.registry import Plugins, Prefixed, describe, parse
 from glassnet.nn.layer import Layer
 from glassnet.nn.losses import Loss
 from glassnet.nn.network import Network
@@ -58,7 +58,7 @@ def opened(path: Path, plugins: Plugins) -> Iterator[Contents]:
     path = path / FILE_NAME if path.is_dir() else path
     arrays, description = tensors.read(path, "model")
     try:
-        yield _contents(arrays, description, plugins)
+        yield _contents(arrays, description, Prefixed(plugins))
     except InputError as error:
         raise InputError(f"Cannot open {path}. {error}") from error
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:

@@ -10,7 +10,7 @@ import numpy as np
 
 from glassnet.compute import Array, Rows, Shape, has_fast_bfloat16
 from glassnet.data.dataset import Dataset
-from glassnet.data.pixels import are_photos
+from glassnet.data.samples import are_photos
 from glassnet.data.split import Split
 from glassnet.display import dimensions
 from glassnet.errors import InputError, worded

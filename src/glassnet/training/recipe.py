@@ -316,6 +316,6 @@ def load_recipe(name: str | Path, plugins: Plugins = ()) -> Recipe:
     """A built-in recipe, or a TOML file."""
     path = find_file("recipe", name, BUILT_IN)
     try:
-        return Recipe().with_keys(read_toml(path), plugins)
+        return Recipe().with_keys(read_toml(path), () if path in BUILT_IN.values() else plugins)
     except InputError as error:
         raise InputError(f"In the recipe {path}: {error}") from error

@@ -18,7 +18,7 @@ from glassnet.model import folders, storage
 from glassnet.model.history import History
 from glassnet.model.loading import load
 from glassnet.model.model import Model
-from glassnet.model.registry import Plugins
+from glassnet.model.registry import Plugins, Prefixed
 from glassnet.tasks import Metrics
 from glassnet.training import own_code
 from glassnet.training.interrupts import deferred_interrupt
@@ -88,7 +88,7 @@ class Run:
 
     @cached_property
     def recipe(self) -> Recipe:
-        return load_recipe(self.folder / RECIPE, self.plugins)
+        return load_recipe(self.folder / RECIPE, Prefixed(self.plugins))
 
     @cached_property
     def model(self) -> Model:
