@@ -45,10 +45,8 @@ def _for_ends(d_centre: Array, d_radius: Array) -> Interval:
 class _TrainingContext(BoundsContext):
     def backward(self, dY: Any) -> Any:
         layer, dY = self.bound.layer, dY.map(lambda end: end.reshape(self.Y.lower.shape))
-        if self.children:  # A container only passes gradients on and adds them, which it can do with intervals.
-            dX = layer.backward(dY, **self.children)
-        else:
-            dX = _BACKWARD[type(layer).bounds](self, self.X, dY)  # type: ignore[arg-type]
+        rule = _through_container if self.children else _BACKWARD[type(layer).bounds]
+        dX = rule(self, self.X, dY)  # type: ignore[arg-type]
         return dX.map(lambda end: end.reshape(-1, *self.bound.given_shape))
 
     def back_through(self, **call: Array) -> tuple[Array, dict[str, Array]]:
@@ -56,6 +54,11 @@ class _TrainingContext(BoundsContext):
         layer, names, scope = self.bound.layer, self.bound.parameters, self.scope | call
         gradients = for_each_array(layer, "gradients", scope, names) if names else {}
         return apply(layer, "backward", scope, call["X"].shape), gradients
+
+
+def _through_container(layer: _TrainingContext, X: Interval, dY: Interval) -> Interval:
+    """Its `backward` only passes gradients on and adds them, which it can do with intervals."""
+    return layer.bound.layer.backward(dY, **layer.children)
 
 
 def _through_increasing(layer: _TrainingContext, X: Interval, dY: Interval) -> Interval:
