@@ -17,7 +17,7 @@ def test_every_sign(photo, settings):
     assert read_digits(photo(text, **settings)).text == text
 
 
-@pytest.mark.parametrize("text", ["1%", "11%", "1/2", "1+1", "(1)", "+49", ".25", "=3+4"])
+@pytest.mark.parametrize("text", ["1%", "11%", "1/2", "1+1", "(1)", "+49", ".50", "=3+4"])
 def test_a_short_line_alone_on_its_page(photo, text):
     assert read_digits(photo(text)).text == text
 
@@ -65,7 +65,7 @@ def test_an_unclear_shape_is_read_so_as_to_make_a_usual_line(text, unclear, expe
     assert "".join(CLASSES[each.label] for each in likeliest_reading(glyphs, 10)) == text.replace("?", expected)
 
 
-@pytest.mark.parametrize(("text", "is_cleared"), [("72?0", True), ("735?", True), ("3?8", False), ("12?2024", False)])
+@pytest.mark.parametrize(("text", "is_cleared"), [("?720", True), ("735?", True), ("3?8", False), ("12?2024", False)])
 def test_a_leaning_1_is_sure_only_where_a_slash_would_make_no_sense(text, is_cleared):
     glyphs = [_glyph(place, {"1": 0.7, "/": 0.3} if each == "?" else {each: 1}) for place, each in enumerate(text)]
     one = likeliest_reading(glyphs, 10)[text.index("?")]

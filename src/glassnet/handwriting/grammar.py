@@ -18,12 +18,11 @@ PATTERNS = {
     r"(?<![\d/])\d\d?/(10|20|25|50|100)(?![\d/])": 8,  # which is often out of a round number.
     r"/": 0.15,  # Any other slash is rarer than a leaning 1.
     r"\d{5}/|/\d{5}": 0.1,
-    r"/0(?![\d.,])": 0.02,  # A division by zero.
     r"(^|[-+×÷/:=.,(\[]) ?(?=[×÷/:%)\]])": 0.005,  # A sign that lacks the number before it,
     r"[×÷/:(\[](?= ?($|[+=]))": 0.005,  # or the one after it.
 }
 UNMATCHED_BRACKET = 0.02
-CLEARED = 0.97  # A digit with more of the probability than this is cleared of being a sign.
+CLEARED = 0.97  # A digit needs this much of the probability to be cleared of being a sign, such as a short slash.
 LEAST_CHANCE = 0.002  # Of a reading that is tried.
 MOST_UNCLEAR = 5  # Characters in a line. Each one doubles or trebles the work.
 
@@ -63,10 +62,10 @@ def likeliest_reading(glyphs: list[Glyph], height: float) -> list[Glyph]:
 
 def _settled(glyph: Glyph, labels: list[int], label: int, agreement: float) -> Glyph:
     """The glyph read as `label`, which has this share of the probability of its `labels` once the line is known."""
-    chances = glyph.chances.copy()
-    if glyph.is_digit and label == glyph.label and agreement > CLEARED:  # The signs that it resembles make no sense.
+    chances, is_settled = glyph.chances.copy(), agreement > (CLEARED if glyph.is_digit else SURE)
+    if glyph.is_digit and label == glyph.label and is_settled:  # The signs that it resembles make no sense.
         total = chances[labels].sum()
         signs = [each for each in labels if each != label]
         chances[signs] *= total * (1 - agreement) / chances[signs].sum(initial=1e-9)
         chances[label] = total * agreement
-    return glyph._replace(label=label, chances=chances, is_doubtful=glyph.is_doubtful or agreement < SURE)
+    return glyph._replace(label=label, chances=chances, is_doubtful=glyph.is_doubtful or not is_settled)

@@ -113,24 +113,22 @@ def read_line(line: Line, most_cuts: int) -> list[Glyph]:
     """The characters of the line's cheapest segmentation."""
     components = line.bodies + line.fragments
     wholes = dict(zip(components, as_characters(components, line), strict=True))
-    points = [each for each in line.fragments if _is_leading_point(each, line)][:1]
     strokes = line.bodies + [each for each in line.fragments if wholes[each].chances[SPECK] < SURE]
-    strokes = [each for each in strokes if each not in points]
     wide = [each for each in strokes if can_be_cut(each, line) and each.pen < BROADEST_PEN * line.height]
     odd = [each for each in wide if _surprisal(wholes[each]) > ODD]
     route = _cheapest_route(_steps(parts_of(strokes, odd[:most_cuts]), wholes, line))
     glyphs = likeliest_reading([step.glyph for step in route if step.is_read], line.height)
     if not any(glyph.is_digit for glyph in glyphs):  # Signs with no number may be scratches.
         return [glyph._replace(is_doubtful=True) for glyph in glyphs]
-    if glyphs[0].is_digit and _may_begin_with_minus(glyphs[0].component, line):
+    if glyphs[0].is_digit and _may_begin_with_minus(glyphs[0], line):
         glyphs[0] = glyphs[0]._replace(is_doubtful=True)
-    signs = points + [glyph.component for glyph in glyphs if not glyph.is_digit]
+    signs = [glyph.component for glyph in glyphs if not glyph.is_digit]
     unread = [step.glyph.component for step in route if not step.is_read]
     unread += [each for each in line.fragments if _may_be_sign(each, line) and all(map(each.distance_to, signs))]
     for component in unread:  # What follows it carries the doubt, or else the last character.
         place = next((place for place, each in enumerate(glyphs) if each.component.right > component.right), -1)
         glyphs[place] = glyphs[place]._replace(is_doubtful=True)
-    return [wholes[each]._replace(label=CLASSES.index("."), is_doubtful=True) for each in points] + glyphs
+    return glyphs
 
 
 def _is_dash(component: Component, line: Line) -> bool:
@@ -138,30 +136,26 @@ def _is_dash(component: Component, line: Line) -> bool:
 
 
 def _may_be_sign(component: Component, line: Line) -> bool:
-    """Whether it is a dash before the digits or a dot among them. To lose one silently would change the number."""
+    """Whether it is a minus or a point, before the digits or among them. To lose one would change the number."""
     first, height = line.bodies[0], line.height
+    depth = (component.y - line.middle_at(np.array([component.x]))[0]) / height
     if component.x < first.left:
-        return _is_dash(component, line) and component.pen > 0.4 * line.pen
+        is_point = component.mass > 0.5 * line.pen**2 and component.gap_to(first) < 0.8 * height and 0.3 < depth < 0.7
+        return is_point or (_is_dash(component, line) and component.pen > 0.4 * line.pen)
     if component.x > line.bodies[-1].left or any(each.gap_to(component) <= -component.width for each in line.bodies):
         return False
-    depth = (component.y - line.middle_at(np.array([component.x]))[0]) / height
     return component.size > max(0.04 * height, 2) and -0.2 < depth < 0.7
 
 
-def _may_begin_with_minus(digit: Component, line: Line) -> bool:
-    """Whether a stroke that juts out to the left reads as a minus. With one, a 2, 3 or 7 can still look clear."""
+def _may_begin_with_minus(glyph: Glyph, line: Line) -> bool:
+    """Whether a stroke that juts out to the left reads as a minus. With one, a 2 or a 3 can still look clear."""
+    digit = glyph.component
     extents = digit.height - digit.is_ink.argmax(axis=0) - digit.is_ink[::-1].argmax(axis=0)  # Of each column's ink.
     width = max(1, int(np.argmax(extents > BROADEST_PEN * line.height)))
     stroke = Component.trimmed(digit.ink[:, :width], digit.top, digit.left)
-    return _is_dash(stroke, line) and bool(as_characters([stroke], line)[0].chances[CLASSES.index("-")] > 0.2)
-
-
-def _is_leading_point(component: Component, line: Line) -> bool:
-    """Whether it may be the point of .5, which the network's training lines lack."""
-    first, height = line.bodies[0], line.height
-    is_dot = 0.5 * line.pen**2 < component.mass and component.size < 0.25 * height
-    is_before = component.x < first.left and component.gap_to(first) < 0.8 * height
-    return is_dot and is_before and 0.3 * height < component.y - first.y < 0.7 * height
+    if glyph.label == 7 or not _is_dash(stroke, line):  # A 7's own bar would pass for one.
+        return False
+    return bool(as_characters([stroke], line)[0].chances[CLASSES.index("-")] > SURE)
 
 
 def _surprisal(glyph: Glyph) -> float:

@@ -32,6 +32,8 @@ def _number(rng: Rng, longest: int) -> list[str]:
 
 
 def _term(rng: Rng) -> list[str]:
+    if rng.random() < 0.05:
+        return [".", *_number(rng, 3)]
     decimals = [".,"[rng.integers(2)], *_number(rng, 2)] if rng.random() < 0.25 else []
     return [*_number(rng, 2), *decimals, *["%"] * (rng.random() < 0.15)]
 
@@ -48,11 +50,11 @@ def _sum(rng: Rng) -> list[str]:
 def random_text(rng: Rng) -> list[str]:
     """The classes of a line's characters."""
     kind = rng.random()
-    if kind < 0.27:
-        return _number(rng, 1 if kind < 0.08 else 8)
-    if kind < 0.42:
+    if kind < 0.28:
+        return _number(rng, 1 if kind < 0.07 else 8)
+    if kind < 0.47:
         return [*["-", "-", "-", "+", "", ""][rng.integers(6)], *_term(rng)]
-    if kind < 0.72:  # A date, a time or a mark.
+    if kind < 0.74:  # A date, a time or a mark.
         separator = "/////::.-"[rng.integers(9)]
         last = [separator, *_number(rng, 4)] if rng.random() < 0.5 else []
         return [*_number(rng, 2), separator, *_number(rng, 3), *last]
@@ -119,6 +121,7 @@ class Hand:
         self.slant = rng.normal(0.06, 0.13) if rng.random() < 0.87 else rng.uniform(0.25, 0.6)
         if self.from_mnist and not self.keeps_slant:
             self.slant = rng.normal(0.03, 0.06)
+        self.width = math.exp(rng.normal(0, 0.12))  # Stretches the drawn digits.
         self.unevenness = rng.uniform(0.03, 0.11)
         self.gap = rng.choice([0.0, 0.12, 0.25, 0.45, 0.8], p=[0.1, 0.27, 0.35, 0.21, 0.07])
         self.slope = rng.normal(0, 0.04) if rng.random() < 0.85 else rng.uniform(-0.35, 0.35)
@@ -135,7 +138,8 @@ class Hand:
     def _digit(self, digit: int, size: float) -> tuple[Array, float]:
         """Its ink, and the slant that is yet to be given to it."""
         if self.rng.random() >= self.from_mnist:
-            return self._drawn(strokes.curves(str(digit), self.rng), size - self.pen / 2, self.pen), self.slant
+            curves = [each * (self.width, 1) for each in strokes.curves(str(digit), self.rng)]
+            return self._drawn(curves, size - self.pen / 2, self.pen), self.slant
         ink = self._from_mnist(digit, size)
         return ink, (self.slant - _slant_of(ink) + self.rng.normal(0.03, 0.07) if self.keeps_slant else 0)
 
@@ -174,7 +178,8 @@ class Hand:
         size, depth = math.exp(rng.normal(0, self.unevenness)), rng.normal(0, 0.7 * self.unevenness)
         if name in SIGNS:
             size, depth = (rng.triangular(*strokes.styles()["places"][name][key]) for key in ("size", "depth"))
-            size += self.pen / 2 * (name == ".")
+            if name == ".":
+                size += self.pen / 2 + rng.uniform(0, 0.15) * (rng.random() < 0.15)  # A few are bold, or are rings.
             ink, slant = self._sign(name, size)
         elif name == "other":
             ink, slant = self._other(size), self.slant
@@ -191,17 +196,24 @@ class Hand:
     def write(self, names: list[str]) -> list[Mark]:
         """The characters, and then some specks. The line's middle passes through (0, 0)."""
         rng, marks, right = self.rng, list[Mark](), 0
-        room_for_signs = rng.exponential(0.12)
+        room_for_signs = rng.exponential(0.15) * (rng.random() < 0.75)
         for place, name in enumerate(names):
             ink, depth = self._character(name)
             gap = self.gap * rng.uniform(0.6, 1.4) + rng.normal(0, 0.04)
-            if place and (name in SIGNS or names[place - 1] in SIGNS):
-                gap += room_for_signs
-            if rng.random() < (0.2 if place == 1 and names[0] == "-" else 0.02):
+            is_by_sign = place > 0 and (name in SIGNS or names[place - 1] in SIGNS)
+            is_after_minus = place == 1 and names[0] == "-"
+            if place == 0 and name == "-" and rng.random() < 0.4:  # It is often written level with the digits' tops.
+                depth = rng.uniform(-0.52, -0.2)
+            gap += room_for_signs * is_by_sign
+            if rng.random() < (0.2 if is_after_minus else 0.02):
                 gap += rng.uniform(0.3, 2.5)
+            touches = is_by_sign and rng.random() < (0.25 if is_after_minus else 0.04)
+            if touches:
+                gap = rng.uniform(-0.04, 0)
             component = self._placed(ink, right + gap * self.height, depth)
-            if marks and gap < 0.3 and (self.gap == 0 or rng.random() < 0.3):  # The gap is between strokes, not boxes.
-                slide = min(_room_between(marks[-1].component, component) - gap * self.height, 0.3 * self.height)
+            is_kerned = touches or self.gap == 0 or rng.random() < 0.3  # The gap is between strokes, not boxes.
+            if marks and gap < 0.3 and is_kerned:
+                slide = min(_room_between(marks[-1].component, component) - gap * self.height, 0.35 * self.height)
                 component = self._placed(ink, component.left - min(slide, ink.shape[1]), depth)
             marks.append(Mark(name, component))
             right = max(right, component.right)
