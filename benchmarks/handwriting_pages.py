@@ -146,7 +146,7 @@ def page(source, texts, font, samples, rng):
 @click.option("--held-out", is_flag=True, help="Use the other half of MNIST's test split, and another seed.")
 @click.option("--pages", default=100, help="Of each kind.")
 def main(folder, fonts, held_out, pages):
-    rng, samples = np.random.default_rng(int(held_out)), gn.load_dataset("mnist").test[int(held_out) :: 2]
+    rng, samples = np.random.default_rng(2 * held_out), gn.load_dataset("mnist").test[int(held_out) :: 2]
     kinds = [(source, dated) for source in ("mnist-ruled", "mnist-fonts", "fonts")]
     kinds += [(source, write) for write in (plain, decimal) for source in ("mnist-ruled", "fonts")]
     for source, write in kinds:
