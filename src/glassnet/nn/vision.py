@@ -34,7 +34,7 @@ class Scale(Layer):
         return gamma * X + beta
 
     def bounds(self, X: Interval, gamma: Array, beta: Array | int = 0) -> Interval:
-        return Interval.around(gamma * X.centre + beta, np.abs(gamma) * X.radius)
+        return Interval.around(self.forward(X.centre, gamma, beta), np.abs(gamma) * X.radius)
 
     def backward(self, dY: Array, gamma: Array) -> Array:
         return dY * gamma
