@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import glassnet as gn
 from glassnet.analysis.signals import layer_signals
 from glassnet.data.pixels import Perturbed
+from glassnet.studies import denoising
 from glassnet.studies.findings import findings
 from glassnet.studies.study import load_study
 
@@ -59,3 +60,9 @@ def test_denoising_first_scores_a_clean_network_on_denoised_images(small, tmp_pa
     assert "denoise first?" in findings(results)[1] and gn.plots.denoising(results).caption
     with pytest.raises(gn.InputError, match="varies noise"):
         load_study("width").changed(denoise=True)
+
+
+def test_the_denoiser_never_sees_the_images_of_the_test_fold(small, monkeypatch):
+    monkeypatch.setattr(denoising, "fit", lambda recipe, dataset: recipe.splits_of(dataset).train)
+    recipe = gn.Recipe(fold=(1, 3), noise=10)
+    assert_array_equal(denoising.train_denoiser(recipe, small).inputs, recipe.splits_of(small).train.inputs)
