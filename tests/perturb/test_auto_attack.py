@@ -10,6 +10,7 @@ from glassnet.perturb import objectives
 from glassnet.perturb.attacker import Attacker
 from glassnet.perturb.gradient_search import apgd
 from glassnet.perturb.square_search import square
+from glassnet.studies.conditions import conditions
 
 SHAPE = 5, 6, 3
 
@@ -111,3 +112,7 @@ def test_only_a_length_may_pass_the_range():
     assert gn.AutoAttack(2, norm="l2").epsilon == 2
     with pytest.raises(gn.InputError, match="norm"):
         gn.AutoAttack(0.1, norm="l1")
+
+
+def test_a_study_takes_it_by_its_short_name():
+    assert list(conditions({"attacks": ["auto:0.1"]}).values()) == [None, gn.AutoAttack(0.1)]

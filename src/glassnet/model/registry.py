@@ -127,6 +127,7 @@ def parse(text: Any, kind: type[Part], plugins: Plugins = ()) -> Part:
     winners_last = (*own, *_built_in()) if isinstance(own, Prefixed) else (*_built_in(), *own)
     classes = {each.__name__: each for each in winners_last if issubclass(each, kind)}
     known = {_plain(name): each for name, each in classes.items()}
+    known = {name: each for name, each in ATTACKS.items() if issubclass(each, kind)} | known  # As --attack names them.
     known |= {_plain(_OWN + each.__name__): each for each in own if issubclass(each, kind)}
     name, bracket, rest = re.sub(r"^([^(:]+):(.*)", r"\1(\2)", text.strip()).partition("(")
     if _plain(name) == "softmax" and "softmax" not in known:
