@@ -3,6 +3,7 @@
 import math
 import re
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -38,3 +39,10 @@ def test_the_lab_follows_a_linear_layer_at_one_position(digits):
         factors = [re.findall(r"-?\d[\d.e-]*", term.replace("−", "-")) for term in (*terms, result)]
         values = [math.prod(map(float, each)) for each in factors]
         assert sum(values[:-1]) == pytest.approx(values[-1], rel=0.02)
+
+
+def test_patches_that_miss_the_edges_are_named_with_a_cure():
+    images, labels = np.zeros((10, 32, 28), np.uint8), np.arange(10) % 2
+    with pytest.warns(UserWarning, match='cover only 28×28 of these 32×28 images.* image_size="35x28"'):
+        gn.Trainer(gn.load_recipe("vit"), gn.Dataset.from_arrays(images, labels))
+    gn.Trainer(gn.load_recipe("vit"), gn.Dataset.from_arrays(images, labels, image_size="35x28"))

@@ -34,7 +34,7 @@ KEYWORDS = {
     "--group": Keyword("group=", "none"),
     "--header-row": Keyword("header_row="),
     "--hidden": Keyword("hidden=", brackets="[{}]"),
-    "--image-size": Keyword("image_size"),
+    "--image-size": Keyword("image_size", r"\d+x\d+"),
     "--jobs": Keyword("jobs="),
     "--positive": Keyword("positive="),
     "--threshold": Keyword("threshold="),

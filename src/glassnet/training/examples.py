@@ -1,6 +1,7 @@
 """What a run learns from and is scored on: its splits as a network takes them, and each ensemble member's share."""
 
 import math
+import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,8 +10,12 @@ from glassnet.analysis.calibration import fit_temperature
 from glassnet.compute import Array, Batch, NamedArrays
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
+from glassnet.display import dimensions
+from glassnet.errors import worded
 from glassnet.model.model import Model
 from glassnet.nn import inference
+from glassnet.nn.convolution import Conv
+from glassnet.nn.layer import BoundLayer
 from glassnet.tasks import Metrics
 from glassnet.training.batches import batches, sample_weights, steps_per_epoch
 from glassnet.training.calibrating import ENSEMBLE_TEMPERATURES
@@ -111,7 +116,23 @@ class OutOfFoldExamples(EnsembleExamples):
         return float(np.clip(fit_temperature(self._folds.logits, self._folds.targets), *ENSEMBLE_TEMPERATURES))
 
 
+def _warn_of_unseen_edges(first: BoundLayer) -> None:
+    """A first layer that cuts images into patches leaves out any pixels that fill no whole patch."""
+    if not isinstance(first.layer, Conv) or first.layer.windows.size != first.layer.windows.stride:
+        return
+    (patch, _, padding), sides = first.layer.windows, first.input_shape[:2]
+    seen = np.minimum(np.multiply(first.output_shape[:2], patch) - padding, sides)
+    if (seen < sides).any():
+        whole = np.ceil(np.divide(sides, patch)).astype(int) * patch
+        message = (
+            f"Patches of {dimensions(patch)} pixels cover only {dimensions(seen)} of these {dimensions(sides)} images, "
+            f"so the network never sees the rest. Give --image-size {whole[0]}x{whole[1]}, or change the patches."
+        )
+        warnings.warn(worded(message), stacklevel=3)
+
+
 def examples_for(recipe: Recipe, dataset: Dataset, model: Model) -> Examples:
+    _warn_of_unseen_edges(model.network.bound_layers[0])
     splits = prepared(recipe, dataset)
     weights = sample_weights(recipe.class_weights, dataset.classes, splits["train"].labels)
     kind = OutOfFoldExamples if recipe.validates_out_of_fold else EnsembleExamples if recipe.ensemble else Examples
