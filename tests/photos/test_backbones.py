@@ -143,16 +143,28 @@ def test_an_earlier_run_is_a_backbone_for_new_classes_in_grey_at_another_size(ph
     first = gn.train(photos, out=tmp_path / "first", backbone=str(dinov2), **QUICK)
     rng, labels = np.random.default_rng(0), np.arange(30) % 3
     images = (rng.integers(0, 50, (30, 35, 42)) + 100 * labels[:, None, None]).astype(np.uint8)
-    model = gn.fit("auto", data := gn.Dataset.from_arrays(images, labels), backbone=str(first.folder), **QUICK)
+    model = gn.fit("auto", data := gn.Dataset.from_arrays(images, labels), backbone=first, **QUICK)
     assert model.evaluate(data.test).accuracy == 1
+    assert_array_equal(gn.fit("auto", data, backbone=first.head, **QUICK).parameters.vector, model.parameters.vector)
+    with pytest.raises(gn.InputError, match=r"not a model\. Save it"):
+        gn.train(data, backbone=first.model)
 
 
-def test_a_stopped_run_resumes_as_the_unbroken_one(photos, resnet, tmp_path):
+def test_the_training_time_counts_finding_the_features(photos, resnet, tmp_path, monkeypatch):
+    images, find = [], features.Features._features
+    monkeypatch.setattr(features.Features, "_features", lambda *given: images.extend(given[1]) or find(*given))
+    monkeypatch.setattr("time.perf_counter", lambda: len(images))  # A clock that ticks once for each image.
+    run = gn.train(photos, "head", out=tmp_path / "run", backbone=resnet, steps=2, threads=1)
+    assert run.results["train_seconds"] == 30
+
+
+@pytest.mark.parametrize("recipe", ["auto", "head"])
+def test_a_stopped_run_resumes_as_the_unbroken_one(photos, resnet, tmp_path, recipe):
     def stop(run, trainer):
         yield next(iter(trainer))
         raise KeyboardInterrupt
 
-    keys = {"backbone": str(resnet), "steps": 5}
+    keys = {"recipe": recipe, "backbone": resnet, "steps": 5}
     with pytest.raises(KeyboardInterrupt):
         gn.train(photos, out=tmp_path / "stopped", watcher=stop, **keys)
     resumed = gn.train(photos, out=tmp_path / "stopped", resume=True, **keys)

@@ -110,3 +110,18 @@ def test_a_dry_run_reaches_every_member_of_an_ensemble(digits):
     batches.clear()
     trainer.dry_run()
     assert batches == [1, 1, 1]
+
+
+def test_fit_takes_other_layers_for_a_recipe_but_not_for_a_network(digits):
+    with gn.eager():
+        model = gn.fit("relu-100", digits, layers=[gn.Dense()], steps=1)
+    assert model.network.layers == (gn.Dense(10),)
+    with pytest.raises(gn.InputError, match="already has its layers"):
+        gn.fit(model, digits, layers=[gn.Dense()])
+
+
+def test_the_summary_counts_only_the_samples_that_are_learnt(tmp_path):
+    data = gn.Dataset.from_arrays(np.eye(40), np.arange(40) % 2, test="none")
+    with gn.eager():
+        run = gn.train(data, "relu-100", out=tmp_path, steps=1, validation=0.25)
+    assert "with 15 to train on in each" in run.record["data_summary"][0]

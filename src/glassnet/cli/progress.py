@@ -24,7 +24,8 @@ def _introduce(run: Run, trainer: Trainer) -> None:
     purposes = {"train": "train", "validation": "validate", "test": "test"}
     splits = ", ".join(f"{trainer.sizes[name]:,} to {verb}" for name, verb in purposes.items() if name in trainer.sizes)
     say(f"{dataset.source}: {splits}")
-    say(textwrap.indent("\n".join(dataset.summary()), "  "))
+    for sentence in run.record["data_summary"]:
+        say(f"  {sentence}")
     if trainer.model.encoder.is_pretrained:
         say(f"  {recipe.backbone}: {trainer.model.encoder.summary(dataset.sample_shape)}")
     say(textwrap.indent(repr(trainer.model.network), "  "))

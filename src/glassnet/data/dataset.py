@@ -91,9 +91,13 @@ class Dataset:
         title = f"{self.source or 'Data'}: {len(self.train):,} to train, {len(self.test) * self.has_test:,} to test"
         return display.card(title, *self.summary(), preview(self.train))
 
-    def summary(self) -> list[str]:
-        """A few sentences on what was found in the data, and what was done with it."""
-        labels, inputs = self.fitted_task.summary(self.train.labels), self.encoder.summary(self.sample_shape)
+    def summary(self, learnt: Array | None = None) -> list[str]:
+        """A few sentences on what was found in the data, and what was done with it.
+
+        `learnt` are the labels to count, if a run does not train on the whole training split.
+        """
+        labels = self.fitted_task.summary(self.train.labels if learnt is None else learnt)
+        inputs = self.encoder.summary(self.sample_shape)
         doubts = [f"In the test data: {doubt}" for doubt in self.encoder.unseen(self.test.inputs)]
         return [labels, inputs, *self.notes, *doubts]
 

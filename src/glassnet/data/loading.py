@@ -59,6 +59,16 @@ def read_dataset(data: Any, settings: dict[str, Any], size_for: SizeChoice | Non
         raise InputError(f"{error} {request.other_reading}") from error
 
 
+def take_read_options(keys: dict[str, Any], data: Any) -> dict[str, Any]:
+    """Takes the settings of `load_dataset` out of some recipe keys. A `Dataset` has been read, and so allows none."""
+    settings = {key: keys.pop(key) for key in reading.KEYS if key in keys}
+    if settings and isinstance(data, Dataset):
+        raise InputError(
+            f"{next(iter(settings))} says how to read the data, so give it to load_dataset or from_arrays."
+        )
+    return settings
+
+
 def samples_like(
     data: Any, schema: Schema, shape: Shape, settings: ReadOptions | None = None, notes: list[str] | None = None
 ) -> Samples:

@@ -56,6 +56,7 @@ def save_run(model: Model, data: Any, out: str | Path, overwrite: bool = False) 
         model = replace(model, history=copy.deepcopy(model.history))
         results = _results(model, evaluations, dataset)
         known: dict[str, Any] = {"layers": model.network.layers, "loss": model.network.loss_function}
+        known["calibrate"] = False  # No samples were held out for it.
         recipe = replace(default_for(dataset, {"ensemble": 0}), data=dataset.source, reading=dataset.reading, **known)
         new.begin(recipe, dataset, compute.thread_count())
         new.end(model, evaluations["test"], results, imported=True)

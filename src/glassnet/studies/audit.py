@@ -12,10 +12,9 @@ import numpy as np
 from glassnet import display, files
 from glassnet.analysis.units import first_member_end
 from glassnet.compute import Array, Rows
-from glassnet.data import reading
 from glassnet.data.dataset import Dataset
 from glassnet.data.groups import Groups
-from glassnet.data.loading import load_dataset, locate
+from glassnet.data.loading import load_dataset, locate, take_read_options
 from glassnet.data.schema import Schema
 from glassnet.data.split import Split
 from glassnet.data.table import Table
@@ -29,11 +28,12 @@ from glassnet.nn.more_activations import Identity
 from glassnet.nn.network import Network
 from glassnet.studies.origins import Origins, fingerprints, origins
 from glassnet.tasks import Metrics
+from glassnet.training.backbone_choice import BackboneChoice
 from glassnet.training.default import AUTO, NETWORK_KEYS, default_for
 from glassnet.training.folds import member_folds
 from glassnet.training.photos import changes_each_batch
 from glassnet.training.recipe import Recipe, load_recipe
-from glassnet.training.starting import NONE, BackboneChoice
+from glassnet.training.starting import NONE
 from glassnet.training.trainer import Trainer
 
 FOLDS = 5
@@ -139,9 +139,7 @@ def audit(
 
     The folds are the members of one ensemble, so `ensemble` sets their number. `progress` gets the step and the total.
     """
-    settings = {key: keys.pop(key) for key in reading.KEYS if key in keys}
-    if isinstance(data, Dataset) and settings:
-        raise InputError(f"{next(iter(settings))} says how to read the data, so give it to load_dataset.")
+    settings = take_read_options(keys, data)
     given = None if recipe == AUTO else recipe if isinstance(recipe, Recipe) else load_recipe(recipe, plugins)
     asked = (given or Recipe()).with_keys({"backbone": keys["backbone"]} if "backbone" in keys else {})
     choice = BackboneChoice(asked, given is None, {key: keys[key] for key in keys if key != "ensemble"}, plugins)

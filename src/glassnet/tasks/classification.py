@@ -261,7 +261,7 @@ class Classification(Task):
         return f"tell {self} apart"
 
     def summary(self, labels: Array) -> str:
-        counts = np.bincount(class_numbers(labels, self.classes))
+        counts = np.bincount(class_numbers(labels, self.classes), minlength=len(self.classes))
         sizes = f"{counts.min():,} to {counts.max():,}" if counts.min() < counts.max() else f"{counts[0]:,}"
         doubt = " If these are a quantity, give --task regression." if self.names and labels.dtype.kind in "uif" else ""
         column = f" in {self.names[0]}" if len(self.names) == 1 else ""

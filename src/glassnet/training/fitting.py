@@ -1,41 +1,40 @@
 """Training in memory."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from glassnet import display
-from glassnet.data import reading
 from glassnet.data.dataset import Dataset
+from glassnet.data.loading import take_read_options
 from glassnet.errors import InputError, worded
 from glassnet.model.model import Model
 from glassnet.nn.layer import Layer
 from glassnet.nn.network import Network
+from glassnet.training.backbone_choice import BackboneChoice
 from glassnet.training.default import AUTO, default_for
 from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.results import advice_after_training
-from glassnet.training.starting import BackboneChoice
 from glassnet.training.trainer import Trainer
 
+Start = Sequence[Layer] | Network | Model | Recipe | str | Path
+_FIXED_IN_A_NETWORK = ("layers", "loss", "backbone")
 
-def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset: Dataset, **keys: Any) -> Model:
-    """Trains a list of layers, a recipe, or an existing network (in place). `keys` are any keys of a recipe."""
+
+def fit(start: Start, /, dataset: Dataset, **keys: Any) -> Model:
+    """Trains a list of layers, a recipe, or an existing network (in place).
+
+    `keys` are any keys of a recipe. Here a `backbone` may also be a `Model`, which is left as it is.
+    """
     if not isinstance(dataset, Dataset):
         raise InputError("fit takes a Dataset, from load_dataset(...) or Dataset.from_arrays(inputs, labels).")
-    earlier = layers if isinstance(layers, Network | Model) else None
-    if earlier and "loss" in keys:
-        raise InputError("A Network already has its loss. Pass loss= to Network(...) instead.")
-    is_auto = isinstance(layers, str) and layers == AUTO
-    asked = Recipe() if is_auto else _recipe_of(layers)
-    choice = BackboneChoice(asked.with_keys({"backbone": keys.get("backbone", asked.backbone)}), is_auto, keys)
-    keys |= choice.keys_for(dataset)
-    recipe = default_for(dataset, keys) if is_auto else asked
-    if unused := [key for key in keys if key in reading.KEYS]:
-        raise InputError(f"{unused[0]} says how to read the data, so give it to load_dataset or from_arrays.")
-    dataset = dataset.for_task(earlier.task.name if isinstance(earlier, Model) else recipe.reading.task)
-    recipe = recipe.with_keys(keys)
-    trainer = Trainer(recipe, dataset, earlier) if earlier else Trainer(*choice.start(recipe, dataset))
+    take_read_options(keys, dataset)  # It refuses any.
+    if isinstance(start, Network | Model):
+        trainer = _training_further(start, dataset, keys)
+    else:
+        trainer = _training_anew(start, dataset, keys)
     for _ in display.with_progress(trainer, 0, trainer.total_steps):
         pass
     model = trainer.finish()
@@ -44,11 +43,33 @@ def fit(layers: Sequence[Layer] | Network | Model | Recipe | str | Path, dataset
     return model.whole
 
 
-def _recipe_of(given: Sequence[Layer] | Network | Model | Recipe | str | Path) -> Recipe:
-    if isinstance(given, Recipe):
-        return given
-    if isinstance(given, str | Path):
-        return load_recipe(given)
-    if isinstance(given, Model):
-        given = given.network
-    return Recipe().with_keys({"layers": given.layers if isinstance(given, Network) else list(given)})
+def _training_further(earlier: Network | Model, dataset: Dataset, keys: dict[str, Any]) -> Trainer:
+    if fixed := [key for key in _FIXED_IN_A_NETWORK if key in keys]:
+        raise InputError(f"A Network already has its layers and its loss. Leave out {fixed[0]}=, or make a new one.")
+    if isinstance(earlier, Model):
+        network, dataset = earlier.network, dataset.for_task(earlier.task.name)
+    else:
+        network = earlier
+    return Trainer(Recipe(layers=network.layers).with_keys(keys), dataset, earlier)
+
+
+def _training_anew(start: Sequence[Layer] | Recipe | str | Path, dataset: Dataset, keys: dict[str, Any]) -> Trainer:
+    is_auto = isinstance(start, str) and start == AUTO
+    asked = Recipe() if is_auto else _recipe_of(start)
+    backbone = keys.get("backbone", asked.backbone)
+    if isinstance(backbone, Model):
+        keys["backbone"] = "that was given"  # A recipe holds only its name, which messages show.
+    choice = BackboneChoice(asked.with_keys({"backbone": keys.get("backbone", backbone)}), is_auto, keys)
+    if isinstance(backbone, Model):  # A text's backbone is trained further, so it is copied.
+        choice.model = replace(backbone, network=backbone.network.copy()).whole
+    keys |= choice.keys_for(dataset)
+    recipe = default_for(dataset, keys) if is_auto else asked
+    return choice.trainer(recipe.with_keys(keys), dataset.for_task(recipe.reading.task))
+
+
+def _recipe_of(start: Sequence[Layer] | Recipe | str | Path) -> Recipe:
+    if isinstance(start, Recipe):
+        return start
+    if isinstance(start, str | Path):
+        return load_recipe(start)
+    return Recipe().with_keys({"layers": list(start) if isinstance(start, Iterable) else start})

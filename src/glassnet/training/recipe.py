@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,7 @@ def _parsed(keys: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:
     keys = dict(keys)
     for key in keys.keys() & {"layers", "hidden", "eval_on", "fold", "freeze"}:
         keys[key] = tuple(keys[key]) if isinstance(keys[key], list | tuple) else (keys[key],)
+    keys |= {key: fspath(keys[key]) for key in ("data", "backbone") if isinstance(keys.get(key), PathLike)}
     if isinstance(keys.get("class_weights"), Mapping):
         keys["class_weights"] = {str(name): _plain(weight) for name, weight in keys["class_weights"].items()}
     if "changes" in keys:
@@ -134,8 +136,9 @@ class Recipe:
     def __post_init__(self) -> None:
         vars(self).update(_parsed(vars(self), ()), optimizer=parse(self.optimizer, Optimizer))
         for key in ("data", "backbone"):
-            if not isinstance(getattr(self, key), str):
-                raise InputError(f"{key} must be a name or a path, not {getattr(self, key)!r}.")
+            if not isinstance(value := getattr(self, key), str):
+                found = "a model. Save it, and give its file" if hasattr(value, "save") else f"{value!r:.60}"
+                raise InputError(f"{key} must be a name or a path, not {found}.")
         if self.context is not None:
             check_count("context", self.context)
         for width in self.hidden:

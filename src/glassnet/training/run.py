@@ -24,6 +24,7 @@ from glassnet.training import own_code
 from glassnet.training.interrupts import deferred_interrupt
 from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.recipe_files import read_toml
+from glassnet.training.splits import data_summary
 
 RUNS = Path("runs")
 RECIPE, RECORD, CHECKPOINT = "recipe.toml", folders.RECORDS["run"], "checkpoint.safetensors"
@@ -41,6 +42,10 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+    def __fspath__(self) -> str:
+        """So a run can be given wherever its folder can."""
+        return str(self.folder)
 
     def _repr_html_(self) -> str:
         if not self.is_finished:
@@ -184,7 +189,7 @@ class Run:
         self.note(
             data_checksum=dataset.checksum if dataset else "",
             threads=threads,
-            data_summary=recipe.encoded(dataset).summary() if dataset else [],
+            data_summary=data_summary(recipe, dataset) if dataset else [],
             dataset={"encoder_name": dataset.encoder_name} if dataset and dataset.encoder_name else {},
             own_code=code_fingerprints(recipe),
             history=HISTORY,

@@ -7,22 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from glassnet import compute, display, files
-from glassnet.data import reading as readings
 from glassnet.data.dataset import Dataset
-from glassnet.data.loading import load_dataset, locate
+from glassnet.data.loading import load_dataset, locate, take_read_options
+from glassnet.data.reading import NO_TEST
 from glassnet.errors import DivergedError, InputError
 from glassnet.model.backbones import is_remote
 from glassnet.model.model import Model
 from glassnet.model.registry import Plugins
 from glassnet.tasks import TASKS
 from glassnet.training import checkpoint
+from glassnet.training.backbone_choice import BackboneChoice
 from glassnet.training.default import AUTO, default_for
 from glassnet.training.interrupts import deferred_interrupt
 from glassnet.training.loop import Step
 from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.results import advice_after_training, results_of
 from glassnet.training.run import CHECKPOINT, Run, code_fingerprints, latest_unfinished, new_folder
-from glassnet.training.starting import NONE, BackboneChoice
+from glassnet.training.starting import NONE
 from glassnet.training.trainer import Trainer
 
 CHECKPOINT_SECONDS = 2.0
@@ -77,7 +78,7 @@ def train(
         if base == AUTO:
             chosen = _changed(default_for(dataset, changes), changes, plugins, locates=given is None)
         chosen = chosen.with_keys({"image_size": dataset.reading.image_size})
-        trainer = Trainer(*choice.start(chosen, dataset))
+        trainer = choice.trainer(chosen, dataset)
         if chosen.own_parts:
             trainer.dry_run()
         run = Run(out or new_folder(_name_of(base, chosen, dataset)), plugins, dataset)
@@ -93,16 +94,14 @@ def _in_memory(data: Any, changes: dict[str, Any]) -> Dataset | None:
     """The data set, if the caller holds it. A data frame is read with the keys for that, which are taken out."""
     if isinstance(data, str | Path | None):
         return None
-    reading = {key: changes.pop(key) for key in readings.KEYS if key in changes}
-    if isinstance(data, Dataset) and reading:
-        raise InputError(f"{next(iter(reading))} says how to read the data, so give it to load_dataset.")
+    reading = take_read_options(changes, data)
     return data if isinstance(data, Dataset) else load_dataset(data, **reading)
 
 
 def _changed(base: Recipe | str | Path, changes: Mapping[str, Any], plugins: Plugins, locates: bool) -> Recipe:
     recipe = (base if isinstance(base, Recipe) else load_recipe(base, plugins)).with_keys(changes, plugins)
     paths = {"data": recipe.data, "test": recipe.reading.test} if locates else {}
-    recipe = recipe.with_keys({key: locate(path) for key, path in paths.items() if path not in ("", readings.NO_TEST)})
+    recipe = recipe.with_keys({key: locate(path) for key, path in paths.items() if path not in ("", NO_TEST)})
     if recipe.backbone and not is_remote(recipe.backbone):
         recipe = recipe.with_keys({"backbone": "" if recipe.backbone == NONE else locate(Path(recipe.backbone))})
     recipe.to_toml()  # What cannot be saved is refused before any training.
@@ -113,13 +112,14 @@ def _resume(place: Run, recipe: Recipe, threads: int | None, watcher: Watcher) -
     """A resumed run must equal the unbroken one, so whatever has changed since it began is refused."""
     with files.locked(place.folder):
         run = place.latest
+        if recipe.backbone and not recipe.reading.image_size:  # The backbone chose the size.
+            recipe = recipe.with_keys({"image_size": run.recipe.reading.image_size})
         task = TASKS[run.model.task.name if run.is_finished else run.whole_dataset.task]
         _check_settings(run, recipe.for_task(task), threads)
         if run.is_finished:
             return
         with compute.threads(run.record["threads"]):
-            choice = BackboneChoice(recipe, False, {}, run.plugins)
-            trainer = Trainer(*choice.start(recipe, run.whole_dataset))
+            trainer = BackboneChoice(recipe, False, {}, run.plugins).trainer(recipe, run.whole_dataset)
             if recipe.own_parts:
                 trainer.dry_run()  # As before the fingerprints were taken, as it may change what they cover.
             _check_code(run, trainer.recipe)

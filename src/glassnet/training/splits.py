@@ -1,6 +1,8 @@
 """The splits that a recipe trains on and scores."""
 
-from glassnet.compute import Shape
+import numpy as np
+
+from glassnet.compute import Array, Shape
 from glassnet.data.dataset import Dataset
 from glassnet.data.encoder import Encoder
 from glassnet.data.split import Split
@@ -8,9 +10,10 @@ from glassnet.errors import InputError
 from glassnet.perturb.attacks import PGD
 from glassnet.perturb.compatibility import check_compatible, corrupt
 from glassnet.perturb.corruptions import Noise
+from glassnet.seeds import stream
 from glassnet.tasks import Task
+from glassnet.tasks.classification import class_numbers
 from glassnet.training.calibrating import with_held_out
-from glassnet.training.label_noise import with_label_noise
 from glassnet.training.recipe import Recipe
 
 
@@ -32,18 +35,31 @@ def check_robust_training(recipe: Recipe, encoder: Encoder, shape: Shape, task: 
 
 
 def clean_splits(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
-    """With clean inputs. Any label noise comes last, so that it is an exact share of the labels that are learnt."""
-    recipe = with_held_out(recipe, dataset)
-    splits = {"train": dataset.train} | ({"test": dataset.test} if dataset.has_test else {})
-    if recipe.validation:
-        splits["train"], splits["validation"] = dataset.train.hold_out(
-            recipe.validation, recipe.seed, dataset.fitted_task.has_classes
-        )
+    """The splits by name, with clean inputs."""
+    train, validation = _train_and_validation(recipe, dataset, dataset.train)
+    splits = {"train": train, "test": dataset.test if dataset.has_test else None, "validation": validation}
+    return {name: split for name, split in splits.items() if split}
+
+
+def _train_and_validation(recipe: Recipe, dataset: Dataset, train: Split) -> tuple[Split, Split | None]:
+    """Any label noise comes last, so that it is an exact share of the labels that are learnt."""
+    validation = None
+    if share := with_held_out(recipe, dataset).validation:
+        train, validation = train.hold_out(share, recipe.seed, dataset.fitted_task.has_classes)
     if recipe.train_size:
-        splits["train"] = splits["train"].some(recipe.train_size, recipe.seed)
+        train = train.some(recipe.train_size, recipe.seed)
     if recipe.label_noise:
-        splits["train"] = with_label_noise(splits["train"], dataset.classes, recipe.label_noise, recipe.seed)
-    return splits
+        train = with_label_noise(train, dataset.classes, recipe.label_noise, recipe.seed)
+    return train, validation
+
+
+def with_label_noise(train: Split, classes: Array, percent: float, seed: int) -> Split:
+    """Exactly this share of the labels gets another class, at random. A higher level keeps a lower one's changes."""
+    rng, numbers = stream(seed, "label noise"), class_numbers(train.labels, classes)
+    order, shifts = rng.permutation(len(train)), rng.integers(1, len(classes), len(train))
+    changed = order[: round(percent * len(train) / 100)]
+    numbers[changed] += shifts[changed]
+    return Split(train.inputs, np.take(classes, numbers, mode="wrap"), train.groups)
 
 
 def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
@@ -67,4 +83,13 @@ def prepared(recipe: Recipe, dataset: Dataset) -> dict[str, Split]:
 
 def learnt_from(recipe: Recipe, dataset: Dataset) -> Split:
     """The training samples that were used, with clean inputs, and the labels that were learnt."""
-    return clean_splits(recipe, dataset)["train"]
+    return _train_and_validation(recipe, dataset, dataset.train)[0]
+
+
+def data_summary(recipe: Recipe, whole: Dataset) -> list[str]:
+    """The data's summary, which counts only the labels that this recipe learns."""
+    dataset = recipe.splits_of(whole)
+    train = dataset.train
+    if dataset.sample_shape != (1,):  # Splitting would copy the inputs, which play no part in it.
+        train = Split(np.zeros((len(train), 1)), train.labels, train.groups)
+    return dataset.summary(_train_and_validation(recipe, dataset, train)[0].labels)
