@@ -16,7 +16,7 @@ def test_photos_that_a_table_lists_are_named_by_it(photos, tmp_path):
     rows = [[shutil.copy(file, tmp_path) and file.name, file.parent.name] for file in photos.glob("*/*.jpg")]
     with (tmp_path / "labels.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["image", "label"], *rows])
-    for source, heading in ((tmp_path, "file"), (tmp_path / "labels.csv", "image")):
+    for source in (tmp_path, tmp_path / "labels.csv"):
         with gn.eager():
             found = gn.audit(source, image_size=8, hidden=[4], steps=1)
-        assert all(row[heading][:-6].endswith(row["given"]) for row in found.rows())
+        assert all(row["image"][:-6] == row["given"] for row in found.rows())

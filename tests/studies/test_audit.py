@@ -11,7 +11,6 @@ from glassnet.cli import app
 from glassnet.data.groups import Groups
 from glassnet.report.audit_page import write_audit
 from glassnet.studies.audit import audit
-from glassnet.studies.origins import origins
 
 QUICK = {"steps": 60, "hidden": [16], "lr": 0.03}
 NAMES = ["=1+1", "<script>猫"]
@@ -63,7 +62,8 @@ def test_a_table_with_ids_is_named_by_them(tmp_path):
     lines = [f"p{number},{number / 7},{'uvw'[number % 3]},{'ab'[number % 2]}" for number in range(40)]
     (tmp_path / "data.csv").write_text("\n".join(["id,x,kind,label", *lines]))
     dataset = gn.load_dataset(tmp_path / "data.csv", split="random")
-    assert origins(dataset) == ("id", [f"p{round(7 * x)}" for x in dataset.train.inputs.column("x")])
+    assert dataset.train.ids.heading == "id"
+    assert dataset.train.ids.tolist() == [f"p{round(7 * x)}" for x in dataset.train.inputs.column("x")]
 
 
 @pytest.mark.parametrize("are_copies", [True, False])

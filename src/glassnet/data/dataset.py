@@ -194,7 +194,7 @@ def build_dataset(train: Samples, tests: Sequence[Part], request: Request, sourc
         test = read(later)
         if test.labels is not None:
             notes += [f"In the test data: {note}" for note in later.notes]
-            splits = whole, Split(test.inputs, test.labels)
+            splits = whole, Split(test.inputs, test.labels, ids=test.ids)
             break
         notes.append("Its test part has no labels, so it can only be given to `glassnet predict`.")
     else:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from glassnet.data.groups import Groups
-from glassnet.data.samples import Request, Samples
+from glassnet.data.samples import Ids, Request, Samples
 from glassnet.data.split import Split
 from glassnet.data.text import Text
 from glassnet.errors import InputError
@@ -13,7 +13,7 @@ TEST_SHARE, TEXT_TEST_SHARE = 0.2, 0.1
 
 def whole_split(samples: Samples, request: Request) -> Split:
     """All the training samples, in their groups. Samples with no dates are in time by their order."""
-    split = Split(samples.inputs, samples.labels, samples.groups)
+    split = Split(samples.inputs, samples.labels, samples.groups, ids=samples.ids or Ids.numbered(len(samples.inputs)))
     if split.groups is None and request.options.group not in ("", "none"):
         raise InputError("--group names a table's column, and this data has no columns.")
     if split.groups is None and request.options.split == "time":
@@ -37,7 +37,7 @@ def train_and_test(whole: Split, has_classes: bool, request: Request) -> tuple[S
         if request.options.split or request.options.group not in ("", "none"):
             raise InputError(f"{problem}. Leave its rows out, or give --split random.")
         request.notes.append(f"{problem}. The splits are random after all, which may flatter the score.")
-        return train_and_test(Split(whole.inputs, whole.labels), has_classes, request)
+        return train_and_test(Split(whole.inputs, whole.labels, ids=whole.ids), has_classes, request)
     else:
         share = "the latest fifth"
     request.notes.append(f"Held out {share} for testing.")

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from glassnet.compute import Array, Shape
 from glassnet.data.groups import Groups
 from glassnet.data.reading import ReadOptions
@@ -55,11 +57,32 @@ class Request:
         return bool(self.options.task) and TASKS[self.options.task].labels_are_inputs
 
 
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """What the user calls each sample. `heading` is "file", "row" or the name of an id column."""
+
+    heading: str
+    names: Any  # A sequence, for all the samples that were read.
+    places: Array | None = None  # Of the samples that were chosen from those, so that choosing copies no names.
+
+    @classmethod
+    def numbered(cls, count: int, heading: str = "row") -> "Ids":
+        return cls(heading, range(1, count + 1))
+
+    def __getitem__(self, chosen: slice | Array) -> "Ids":
+        places = np.arange(len(self.names)) if self.places is None else self.places
+        return replace(self, places=places[chosen])
+
+    def tolist(self) -> list[Any]:
+        names = list(self.names)
+        return names if self.places is None else [names[place] for place in self.places.tolist()]
+
+
 class Samples(NamedTuple):
     inputs: Any  # An array or a Table.
     labels: Array | None = None
     schema: Schema = Schema()
-    ids: tuple[str, list[Any]] | None = None  # A heading, and what each sample is called.
+    ids: Ids | None = None  # Without any, the samples go by their numbers.
     groups: Groups | None = None
 
 

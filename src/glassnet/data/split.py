@@ -13,6 +13,7 @@ from glassnet.data.groups import Groups
 from glassnet.data.labels import as_labels
 from glassnet.data.mapped import MappedImages
 from glassnet.data.pixels import Perturbed
+from glassnet.data.samples import Ids
 from glassnet.data.table import Table, stacked
 from glassnet.display import dimensions
 from glassnet.errors import InputError
@@ -42,13 +43,18 @@ class Split:
     """Some samples, in their stored type and range, and a label or a row of labels for each.
 
     `inputs` is an array, a `Table` or `MappedImages`. To be reconstructed, images are their own `labels`, and any
-    labels that they came with are kept as `tags`, which only figures use.
+    labels that they came with are kept as `tags`, which only figures use. `ids` say where each is in the user's data.
     """
 
     def __init__(
-        self, inputs: ArrayLike | Table, labels: Any, groups: Groups | None = None, tags: Array | None = None
+        self,
+        inputs: ArrayLike | Table,
+        labels: Any,
+        groups: Groups | None = None,
+        tags: Array | None = None,
+        ids: Ids | None = None,
     ) -> None:
-        self.groups, self.tags = groups, tags
+        self.groups, self.tags, self.ids = groups, tags, ids
         self.inputs: Any = as_inputs(inputs)
         if len(self.inputs.shape) < 2 or 0 in self.inputs.shape:
             raise InputError(
@@ -66,9 +72,8 @@ class Split:
     def __getitem__(self, chosen: slice | Array) -> "Split":
         inputs = _selected(self.inputs, chosen)
         labels = inputs if self.labels is self.inputs else _selected(self.labels, chosen)
-        return Split(
-            inputs, labels, self.groups and self.groups[chosen], None if self.tags is None else self.tags[chosen]
-        )
+        tags = None if self.tags is None else self.tags[chosen]
+        return Split(inputs, labels, self.groups and self.groups[chosen], tags, self.ids and self.ids[chosen])
 
     def __repr__(self) -> str:
         kind = "columns" if isinstance(self.inputs, Table) else self.inputs.dtype
@@ -82,9 +87,9 @@ class Split:
     def for_task(self, task: Task | type[Task]) -> "Split":
         """With its labels as the task keeps them."""
         if task.labels_are_inputs and math.prod(self.labels.shape[1:]) != math.prod(self.inputs.shape[1:]):
-            return Split(self.inputs, self.inputs, self.groups, tags=self.labels)
+            return Split(self.inputs, self.inputs, self.groups, tags=self.labels, ids=self.ids)
         labels = task.as_labels(self.labels)
-        return self if labels is self.labels else Split(self.inputs, labels, self.groups)
+        return self if labels is self.labels else Split(self.inputs, labels, self.groups, ids=self.ids)
 
     def by_class(self, seed: int) -> Array:
         """The samples' numbers, class by class, in random order within each."""

@@ -27,7 +27,8 @@ class Text(Split):
         points = code_points(text) if isinstance(text, str) else text
         if not len(points):
             raise InputError("The text is empty.")
-        self.inputs, self.labels, self.groups, self.tags = points[:, None], points, None, None
+        self.inputs, self.labels = points[:, None], points
+        self.groups = self.tags = self.ids = None
 
     def __getitem__(self, chosen: slice | Array) -> "Text":
         return Text(self.labels[chosen])

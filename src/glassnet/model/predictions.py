@@ -10,6 +10,7 @@ from glassnet import files
 from glassnet.compute import Array
 from glassnet.data.loading import samples_like
 from glassnet.data.reading import ReadOptions
+from glassnet.data.samples import Ids
 from glassnet.errors import InputError
 from glassnet.model.model import Model, is_file_or_frame
 
@@ -83,7 +84,8 @@ def predict_all(
         samples = samples_like(each, model.schema, model.sample_shape, ReadOptions(**settings), notes)
         notes += model.encoder.unseen(samples.inputs)
         stored.append(samples.inputs)
-        heading, own = samples.ids or ("row", list(range(1, len(samples.inputs) + 1)))
+        named = samples.ids or Ids.numbered(len(samples.inputs))
+        heading, own = named.heading, named.tolist()
         ids += own if len(inputs) == 1 or heading == "file" else [f"{each}:{name}" for name in own]
     if threshold is None:
         return Predictions(model, heading, ids, *_answers(model, stored), notes, stored)

@@ -1,11 +1,10 @@
 """A label audit: each training sample is judged by a network that never saw it, and the worst fits are listed."""
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from glassnet.compute import Array, Rows
 from glassnet.data.dataset import Dataset
 from glassnet.data.groups import Groups
 from glassnet.data.loading import load_dataset, locate, take_read_options
+from glassnet.data.overlap import row_hashes
 from glassnet.data.schema import Schema
 from glassnet.data.split import Split
 from glassnet.data.table import Table
@@ -26,7 +26,6 @@ from glassnet.model.registry import Plugins
 from glassnet.nn import inference
 from glassnet.nn.more_activations import Identity
 from glassnet.nn.network import Network
-from glassnet.studies.origins import Origins, fingerprints, origins
 from glassnet.tasks import Metrics
 from glassnet.training.backbone_choice import BackboneChoice
 from glassnet.training.default import AUTO, NETWORK_KEYS, default_for
@@ -41,6 +40,13 @@ MOST_COPIES = 5  # A row that is repeated more often is a common case, and its r
 CNN_SIDES = range(16, 49)  # Pixels. The recipe `cnn` suits images of this size.
 _OWN_COLUMNS = ("rank", "position", "given", "likely", "loss")
 _PARTIAL_KEYS = ("validation", "train_size", "fold", "label_noise")
+
+
+class Origins(NamedTuple):
+    """Each training sample's file, row or id. `heading` says which, and is empty if the data came from no file."""
+
+    heading: str
+    names: Sequence[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +71,10 @@ class Audit:
 
     @cached_property
     def origins(self) -> Origins:
-        """Each sample's file, row or id. The data is read again for them."""
-        try:
-            heading, names = origins(self.dataset)
-        except (InputError, OSError) as error:  # The ranking is of use all the same.
-            warnings.warn(f"The samples are named only by their positions. {error}", stacklevel=3)
+        ids = self.dataset.train.ids
+        if ids is None or not Path(self.dataset.source).is_absolute():
             return Origins("", ())
-        return Origins(f"{heading} (id)" if heading in _OWN_COLUMNS else heading, names)
+        return Origins(f"{ids.heading} (id)" if ids.heading in _OWN_COLUMNS else ids.heading, ids.tolist())
 
     @property
     def summary(self) -> list[str]:
@@ -202,9 +205,9 @@ def _features(backbone: Model, recipe: Recipe, dataset: Dataset, train: Split) -
 
 def _with_copies_together(train: Split) -> Split:
     """Each copy of a sample joins the first one's group. In another fold, it would vouch for their shared label."""
-    _, firsts, kinds, counts = np.unique(
-        fingerprints(train.inputs), return_index=True, return_inverse=True, return_counts=True
-    )
+    rows = train.inputs.cells if isinstance(train.inputs, Table) else train.inputs
+    hashes = row_hashes(rows.reshape(len(rows), -1), rows.dtype)
+    _, firsts, kinds, counts = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
     if len(firsts) == len(train):
         return train
     positions = np.arange(len(train))

@@ -8,7 +8,7 @@ import numpy as np
 
 from glassnet.data.labels import are_text, from_words
 from glassnet.data.readers.files import PICTURE_FILE, visible
-from glassnet.data.samples import UNLABELLED, Parts, Request, Samples
+from glassnet.data.samples import UNLABELLED, Ids, Parts, Request, Samples
 from glassnet.data.schema import Schema
 from glassnet.data.stacking import stack_pictures
 from glassnet.display import counted, listed
@@ -39,7 +39,7 @@ def _read(path: Path, request: Request) -> Samples:
     if request.needs_labels:
         return UNLABELLED
     images, kept, white = stack_pictures(files, request)
-    return Samples(images, schema=Schema(white=white), ids=("file", [files[number] for number in kept]))
+    return Samples(images, schema=Schema(white=white), ids=Ids("file", files, kept))
 
 
 def _classes(folder: Path, request: Request) -> dict[str, list[str]]:
@@ -60,7 +60,8 @@ def _classes(folder: Path, request: Request) -> dict[str, list[str]]:
 
 
 def _labelled(classes: dict[str, list[str]], request: Request) -> Samples:
-    images, kept, white = stack_pictures([file for files in classes.values() for file in files], request)
+    files = [file for own in classes.values() for file in own]
+    images, kept, white = stack_pictures(files, request)
     names = from_words(list(classes), request.schema)
-    labels = np.repeat(names, [len(files) for files in classes.values()])[kept]
-    return Samples(images, labels, Schema(white=white, labels_are_text=are_text(labels)))
+    labels = np.repeat(names, [len(own) for own in classes.values()])[kept]
+    return Samples(images, labels, Schema(white=white, labels_are_text=are_text(labels)), Ids("file", files, kept))

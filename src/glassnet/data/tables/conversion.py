@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from glassnet.compute import Array
-from glassnet.data.groups import Groups
 from glassnet.data.labels import CLASSIFICATION, are_text, as_labels, is_named_for_classes, task_for
 from glassnet.data.pixels import shaped
-from glassnet.data.samples import UNLABELLED, Request, Samples
+from glassnet.data.samples import UNLABELLED, Ids, Request, Samples
 from glassnet.data.schema import CATEGORY, DROP, ID, INPUT_KINDS, LABEL, NUMBER, PICTURE, PIXEL, Schema
 from glassnet.data.tables.gaps import without
 from glassnet.data.tables.grid import Grid, as_words
@@ -19,7 +18,7 @@ from glassnet.data.tables.label import check_no_gap_marker, clear_label, find_la
 from glassnet.data.tables.leaks import asked_group, check_no_copy, find_groups, group_column, is_named_for_groups
 from glassnet.data.tables.matching import match
 from glassnet.data.tables.numbers import NumberReader, with_plain_digits
-from glassnet.data.tables.picture_names import named_pictures
+from glassnet.data.tables.picture_names import NamedPictures, named_pictures
 from glassnet.data.tables.pixel_columns import full_rows, pixel_schema
 from glassnet.data.tables.values import TableReader
 from glassnet.display import counted, listed
@@ -28,29 +27,15 @@ from glassnet.errors import InputError
 
 def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samples:
     """`labels` are for a table that has none of its own."""
-    known, picture, options = request.schema, _picture_column(grid), request.options
-    missing = tuple(
-        dict.fromkeys(value for value in options.missing + (known.missing if known else ()) if value != "none")
-    )
+    known, options = request.schema, request.options
+    declared = options.missing + (known.missing if known else ())
+    missing = tuple(dict.fromkeys(value for value in declared if value != "none"))
     grid = without(with_plain_digits(grid) if request.read_version > 2 else grid, missing)
+    picture = _picture_column(grid)
     named = None if picture else named_pictures(grid, request)
     picture = named.column if named else picture
-    kinds = {picture: PICTURE} if picture else {}
-    if known is None:
-        grid = grid.trimmed()
-        names = _label_names(grid, picture, request) if labels is None and request.needs_labels else []
-    elif picture:
-        names = [name for name in known.labels if name in grid.names] or list(filter(None, [clear_label(grid)]))
-        names = names or (
-            _label_names(grid, picture, request)
-            if request.needs_labels and len(grid.names) > 1 and not known.labels
-            else []
-        )
-    else:
-        grid, kinds = match(grid, known, request)
-        names = [name for name in known.labels if kinds.get(name) == LABEL] or Schema(kinds).named(LABEL)
-    kinds |= dict.fromkeys(names, LABEL)
-    numbers = NumberReader(grid, request)
+    grid, kinds, names = _columns(grid, picture, request, finds_labels=labels is None and request.needs_labels)
+    numbers, rows = NumberReader(grid, request), Ids.numbered(len(grid.rows))
     if names and labels is None and request.needs_labels:
         labels, is_labelled = read_labels(grid, names, request, numbers)
         if not is_labelled.any():
@@ -58,7 +43,7 @@ def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samp
         if not is_labelled.all():
             left_out = grid.rows[~is_labelled]
             request.notes.append(f"Left out {counted(len(left_out), 'row')} with no label, from row {left_out[0]:,}.")
-            grid = grid.where(is_labelled)
+            grid, rows = grid.where(is_labelled), rows[is_labelled]
             named = named and named._replace(paths=list(compress(named.paths, is_labelled)))
             numbers = NumberReader(grid, request)
         if known is None and "none" not in options.missing:
@@ -77,26 +62,39 @@ def read_grid(grid: Grid, request: Request, labels: Array | None = None) -> Samp
         label_names=tuple(names) if len(names) > 1 else (),
     )
     if picture:
-        groups = None if known else find_groups(grid, asked_group(grid, request), {}, {}, request)
-        if request.needs_labels and labels is None:
-            return UNLABELLED
-        samples = _pictures(named.paths if named else _contents(grid.cells[picture]), schema, labels, groups, request)
-        if named and known is None and (unused := [name for name in grid.names if name not in kinds]):
-            request.notes.append(
-                f"Learnt from the pictures that {picture} names, and not from {listed(unused)}. "
-                f'To learn from the table instead, give --column "{picture}=drop".'
-            )
-        return samples._replace(ids=(picture, named.names)) if named and not request.needs_labels else samples
+        return _pictures(grid, schema, labels, rows, named, request)
     if known is not None:
-        return _samples(grid, schema, labels, request, numbers)
+        return _samples(grid, schema, labels, rows, request, numbers)
     group = asked_group(grid, request)
     if of_pixels := pixel_schema(grid, schema, request):
         schema = of_pixels
     else:
         kinds, group = _kinds_and_group(grid, schema, labels, group, request, numbers)
         schema = replace(schema, kinds=kinds)
-    samples = _samples(grid, schema, labels, request, numbers)
+    samples = _samples(grid, schema, labels, rows, request, numbers)
     return samples._replace(groups=find_groups(grid, group, schema.kinds, samples.schema.date_orders, request))
+
+
+def _columns(grid: Grid, picture: str, request: Request, finds_labels: bool) -> tuple[Grid, dict[str, str], list[str]]:
+    """The grid to read, the kinds of column that are known before any cell is, and the names of the labels."""
+    known, kinds = request.schema, {picture: PICTURE} if picture else {}
+    if known is None:
+        grid = grid.trimmed()
+        names = _label_names(grid, picture, request) if finds_labels else []
+    elif picture:
+        names = [name for name in known.labels if name in grid.names] or list(filter(None, [clear_label(grid)]))
+        if not names and not known.labels and request.needs_labels and len(grid.names) > 1:
+            names = _label_names(grid, picture, request)
+    else:
+        grid, kinds = match(grid, known, request)
+        names = [name for name in known.labels if kinds.get(name) == LABEL] or Schema(kinds).named(LABEL)
+    return grid, kinds | dict.fromkeys(names, LABEL), names
+
+
+def _label_names(grid: Grid, picture: str, request: Request) -> list[str]:
+    """Beside a column of pictures, an only other column is the label, whatever it is called."""
+    others = [name for name in grid.names if name != picture]
+    return others if picture and len(others) < 2 and not request.options.label else find_labels(grid, request)
 
 
 def _kinds_and_group(
@@ -133,34 +131,40 @@ def _picture_column(grid: Grid) -> str:
     return ""
 
 
-def _label_names(grid: Grid, picture: str, request: Request) -> list[str]:
-    """Beside a column of pictures, an only other column is the label, whatever it is called."""
-    others = [name for name in grid.names if name != picture]
-    return others if picture and len(others) < 2 and not request.options.label else find_labels(grid, request)
-
-
 def _contents(column: pl.Series) -> list[bytes]:
     return (column.struct.field("bytes") if column.dtype == pl.Struct else column).fill_null(b"").to_list()
 
 
 def _pictures(
-    sources: list[str] | list[bytes], schema: Schema, labels: Array | None, groups: Groups | None, request: Request
+    grid: Grid, schema: Schema, labels: Array | None, rows: Ids, named: NamedPictures | None, request: Request
 ) -> Samples:
+    """The samples of a table that holds image files, or that names them."""
     from glassnet.data.stacking import stack_pictures
 
-    images, kept, white = stack_pictures(sources, request)
-    return Samples(
-        images, None if labels is None else labels[kept], replace(schema, white=white), groups=groups and groups[kept]
-    )
+    (column,) = schema.named(PICTURE)
+    groups = None if request.schema else find_groups(grid, asked_group(grid, request), {}, {}, request)
+    if request.needs_labels and labels is None:
+        return UNLABELLED
+    images, kept, white = stack_pictures(named.paths if named else _contents(grid.cells[column]), request)
+    if named and request.schema is None and (unused := [name for name in grid.names if name not in schema.kinds]):
+        request.notes.append(
+            f"Learnt from the pictures that {column} names, and not from {listed(unused)}. "
+            f'To learn from the table instead, give --column "{column}=drop".'
+        )
+    ids = Ids(column, as_words(grid.cells[column])) if named else rows
+    labels = None if labels is None else labels[kept]
+    return Samples(images, labels, replace(schema, white=white), ids[kept], groups and groups[kept])
 
 
-def _samples(grid: Grid, schema: Schema, labels: Array | None, request: Request, numbers: NumberReader) -> Samples:
-    ids = None
-    if schema.named(ID) and not request.needs_labels:
-        name = schema.named(ID)[0]
-        ids = name, as_words(grid.cells[name]).to_list()
-    if pixels := schema.named(PIXEL):
-        ids = ids or ("ImageId", list(range(1, len(grid.rows) + 1)))  # As Kaggle numbers them.
+def _samples(
+    grid: Grid, schema: Schema, labels: Array | None, rows: Ids, request: Request, numbers: NumberReader
+) -> Samples:
+    pixels = schema.named(PIXEL)
+    if id_columns := schema.named(ID):
+        ids = Ids(id_columns[0], as_words(grid.cells[id_columns[0]]))
+    else:
+        ids = replace(rows, heading="ImageId") if pixels else rows  # As Kaggle calls an image's number.
+    if pixels:
         return shaped(Samples(full_rows(grid, pixels, numbers), labels, schema, ids), request)
     if request.options.size and request.schema is None:
         raise InputError(f"--image-size does not fit the columns of {grid.name}. For pixels, give their HEIGHTxWIDTH.")

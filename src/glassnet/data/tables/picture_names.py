@@ -27,7 +27,6 @@ Index = dict[str, list[str]]  # Files, by each way to name them.
 
 class NamedPictures(NamedTuple):
     column: str
-    names: list[str]
     paths: list[str]  # For a name that has no file, where that was expected.
 
 
@@ -106,10 +105,10 @@ def _files(name: str, index: Index, table: Path) -> list[str]:
 
 
 def _located(grid: Grid, column: str, index: Index, table: Path) -> NamedPictures:
-    names, paths = as_words(grid.cells[column]).to_list(), []
-    for row, name in enumerate(names):
+    paths = []
+    for row, name in enumerate(as_words(grid.cells[column])):
         files = _files(name, index, table)
         if len(files) > 1:
             raise grid.fault(column, row, f", which may be {files[0]} or {files[1]}. Write its folder and its ending.")
         paths.append(files[0] if files else str(table.parent / (name or f"(row {grid.rows[row]:,})")))
-    return NamedPictures(column, names, paths)
+    return NamedPictures(column, paths)
