@@ -98,7 +98,7 @@ class Tile(NamedTuple):
     height: int
     vectors: int  # Side by side, in each of some runs.
     runs: int
-    skips: bool  # Visits only the non-zero terms. Its height is then 1.
+    skips: bool  # Visits only the terms that are not zero in some of its rows.
     is_one_span: bool
     b_is_even: bool
     adds: bool  # Adds to what C holds. Then rows of C may overlap.

@@ -21,9 +21,11 @@ CACHED_BYTES = 32 * 1024
 class Panels:
     """The columns of B and C come in contiguous runs, along their last axis. C may be an epilogue for the sums."""
 
-    def __init__(self, rows: int, b: Matrix, c: Matrix | FusedOp, adds: bool, skips: bool, has_pairs: bool) -> None:
-        self.rows, self.b, self.c, self.adds, self.skips, self.has_pairs = rows, b, c, adds, skips, has_pairs
-        self.is_one_row = skips or rows < FEW_ROWS
+    def __init__(self, a: Matrix, b: Matrix, c: Matrix | FusedOp, adds: bool, skips: bool, has_pairs: bool) -> None:
+        self.rows, self.b, self.c, self.adds, self.skips, self.has_pairs = len(a.rows), b, c, adds, skips, has_pairs
+        self.is_one_row = skips or self.rows < FEW_ROWS
+        # The rows of Xᵀ are neighbouring inputs, such as pixels, which tend to be zero together. So two share each term.
+        self.joins_rows = skips and a.array.ndim == 2 and a.mask_kernel == "masks.down_columns" and host().registers == 32
         self.dtype, self.length, self.depth = b.array.dtype, b.array.shape[-1], len(b.rows)
         self.b_is_even = even_step(b.rows) != 0
         self.lanes = host().vector_bytes // self.dtype.itemsize
@@ -47,7 +49,7 @@ class Panels:
         room = 1 if self.is_one_row else (host().registers - vectors - 1) // vectors
         return Tile(
             dtype=self.dtype.name,
-            height=max(rows for rows in (1, 4, 6, 8) if rows <= room),
+            height=2 if self.joins_rows else max(rows for rows in (1, 4, 6, 8) if rows <= room),
             vectors=vectors,
             runs=runs.stop - runs.start,
             skips=self.skips,

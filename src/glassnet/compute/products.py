@@ -28,7 +28,7 @@ def product(
     start = buffers.zeros(b.array.shape[-1:], dtype) if start is None else start
     loop_job, reads, writes = into.bound(shard, arena) if isinstance(into, Loop) else (0, [], [into.array])
     c = into.fused if isinstance(into, Loop) else into
-    dense, sparse = (Panels(rows, b, c, adds, each, has_pairs) for each in (False, True))
+    dense, sparse = (Panels(a, b, c, adds, each, has_pairs) for each in (False, True))
     mask_kernel = a.mask_kernel if skips and not has_pairs and len(b.columns) > dense.lanes else None
     tile = sparse.tile(*next(sparse.cuts()))
     vectors = tile.runs * tile.vectors

@@ -56,7 +56,7 @@ _SCALAR, _COLUMN, _ROW = range(3)  # How often a step's value changes: never, wi
 
 
 class Writer:
-    """Writes a fused's instructions. `job` has the rows and columns to visit, and `operands` their addresses."""
+    """Writes a `FusedOp`'s instructions. `job` has the rows and columns to visit, and `operands` their addresses."""
 
     def __init__(self, code: Code, fused: FusedOp, job: Any, operands: Value) -> None:
         self.code, self.fused, self.job = code, fused, job

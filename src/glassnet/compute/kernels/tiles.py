@@ -1,8 +1,11 @@
 """The innermost loops of a product: a tile of sums that stays in registers while it gathers terms."""
 
+import operator
 from contextlib import AbstractContextManager, nullcontext
+from functools import reduce
 from typing import Any
 
+from glassnet.compute.buffers import CACHE_LINE
 from glassnet.compute.jobs import MASK_BITS, LoopJob, Panel, ProductJob, Source, Tile
 from glassnet.compute.kernels.loop import Writer
 from glassnet.compute.kernels.masks import mask_address
@@ -27,26 +30,32 @@ class _PanelWriter:
             stop_k = (first_k + panel.span).call("smin", job.depth)
             with (
                 code.loop(job.top, job.bottom, tile.height) as top,
-                code.when(self.has_terms(top)) if tile.skips_rows else nullcontext(),
+                code.when(self.has_terms(self.rows(top))) if tile.skips_rows else nullcontext(),
             ):
-                rows = [self.within_block(top + row) for row in range(tile.height)]
+                rows = self.rows(top)
                 self.begin(rows, first_k)
                 if tile.skips:
-                    self.add_non_zero_terms(top, first_k, stop_k)
+                    self.add_non_zero_terms(rows, first_k, stop_k)
                 else:
-                    with code.loop(first_k, stop_k) as k:
-                        self.add_term(k, code.word(job.a_columns, k))
+                    self.add_all_terms(top, first_k, stop_k)
                 self.store(top, rows)
                 if fused:
                     with code.when(stop_k.compare("==", job.depth)), self.tile_rows(top) as row:
                         self.fetch(fused, self.within_block(row + max(ROWS_AHEAD, tile.height)))
                         self.epilogue(fused, row)
 
-    def has_terms(self, row: Value) -> Value:
+    def has_terms(self, rows: list[Value]) -> Value:
         bits = Variable(self.code.integer(0))
         with self.code.loop(self.code.integer(0), self.job.depth, MASK_BITS) as k:
-            bits.set(bits.get() | self.code.read(mask_address(self.job, row, k)))
+            bits.set(bits.get() | self.mask(rows, k))
         return bits.get().compare("!=", 0)
+
+    def mask(self, rows: list[Value], k: Value) -> Value:
+        """A bit for each of the 64 terms from k on, which is set if any of these rows of A is not zero there."""
+        return reduce(operator.or_, (self.code.read(mask_address(self.job, row, k)) for row in rows))
+
+    def rows(self, top: Value) -> list[Value]:
+        return [self.within_block(top + row) for row in range(self.tile.height)]
 
     def within_block(self, row: Value) -> Value:
         """Rows past the last repeat it."""
@@ -78,11 +87,21 @@ class _PanelWriter:
         ]
         self.sums = [[Variable(code.load(place)) for place in places] for places in sources]
 
-    def add_non_zero_terms(self, row: Value, first_k: Value, stop_k: Value) -> None:
-        """Visits only the k whose bit says that A[row, k] is not zero."""
+    def add_all_terms(self, top: Value, first_k: Value, stop_k: Value) -> None:
+        """Meanwhile it asks for the next span of B, or the next panel's first, of which each tile takes a share."""
+        code, job, panel, tile = self.code, self.job, self.panel, self.tile
+        width = tile.vectors * code.vector_bytes
+        ahead = (stop_k < job.depth).choose(panel.span * job.b_step, code.integer(width) - first_k * job.b_step)
+        share = ((top - job.top) / tile.height) % -(-width // CACHE_LINE) * CACHE_LINE
+        with code.loop(first_k, stop_k) as k:
+            self.add_term(k, code.word(job.a_columns, k))
+            if tile.b_is_even and tile.height > 1:
+                code.prefetch(panel.b + k * job.b_step + (ahead + share), cache_level=2)
+
+    def add_non_zero_terms(self, rows: list[Value], first_k: Value, stop_k: Value) -> None:
         code = self.code
         with code.loop(first_k, stop_k, MASK_BITS) as base:
-            bits = Variable(code.read(mask_address(self.job, row, base)))
+            bits = Variable(self.mask(rows, base))
             start = code.word(self.job.a_columns, base)
             with code.repeat(lambda: bits.get().compare("!=", 0)):
                 place = bits.get().lowest_bit()
@@ -108,7 +127,7 @@ class _PanelWriter:
                     code.store(place, total.get() + code.load(place) if adds else total.get())
 
     def fetch(self, fused: Writer, row: Value) -> None:
-        """Asks for what the fused will change in a later row, which then arrives while terms are being added."""
+        """Asks for what the epilogue will change in a later row, which then arrives while terms are being added."""
         starts = fused.row_addresses(row)
         for operand, _ in fused.results:
             for place in self.places(starts[operand] + self.panel.first_column * self.code.dtype.itemsize, 0):

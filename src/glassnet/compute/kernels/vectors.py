@@ -71,6 +71,7 @@ class Value:
     __sub__ = partialmethod(_arithmetic, "sub", "fsub")
     __mul__ = __rmul__ = partialmethod(_arithmetic, "mul", "fmul")
     __truediv__ = partialmethod(_arithmetic, "sdiv", "fdiv")
+    __mod__ = partialmethod(_arithmetic, "urem", "")
     __and__ = partialmethod(_arithmetic, "and_", "")
     __or__ = partialmethod(_arithmetic, "or_", "")
     __xor__ = partialmethod(_arithmetic, "xor", "")
@@ -244,8 +245,8 @@ class Code:
             name = f"llvm.masked.store.{_suffix(value.raw.type)}.p0"
             self.call(name, ir.VoidType(), value.raw, pointer, INT32(1), mask.raw)
 
-    def prefetch(self, address: Value) -> None:
-        self.call("llvm.prefetch.p0", ir.VoidType(), self.pointer(address), INT32(0), INT32(3), INT32(1))
+    def prefetch(self, address: Value, cache_level: int = 1) -> None:
+        self.call("llvm.prefetch.p0", ir.VoidType(), self.pointer(address), INT32(0), INT32(4 - cache_level), INT32(1))
 
     def when(self, condition: Value) -> Any:
         return self.builder.if_then(condition.raw)
