@@ -28,7 +28,7 @@ def _split_exp(x: Value) -> tuple[Value, Value]:
     """Whole numbers n and small p with exp(x) = 2ⁿ (1 + p)."""
     limits = np.finfo(x.code.dtype)
     rounder = x.like(1.5 * 2.0**limits.nmant)  # Adding it leaves a number rounded, in the sum's low bits.
-    shifted = x * math.log2(math.e) + rounder
+    shifted = x.call("fmuladd", math.log2(math.e), rounder)
     n = shifted - rounder
     rest = n.call("fmuladd", -_LN2_LOW, n.call("fmuladd", -_LN2_HIGH, x))
     terms = 7 if limits.bits == 32 else 13

@@ -2,16 +2,18 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from glassnet.compute.buffers import CACHE_LINE
 from glassnet.compute.jobs import WORD, FusedOp, LoopJob, Source
 from glassnet.compute.kernels import elementary
-from glassnet.compute.kernels.vectors import Code, Value, Variable, itemsize, written
+from glassnet.compute.kernels.vectors import Code, Value, Variable, itemsize, joined, written
+from glassnet.compute.target import host
 
 ROWS_AHEAD = 8
+_LONG_CHAINS = {"exp", "log", "tanh"}  # Each of their many instructions waits for the one before.
 
 
 def _truth(relation: str, a: Value, b: Value) -> Value:
@@ -84,7 +86,8 @@ class Writer:
             self.fetch((row + ROWS_AHEAD).call("smin", job.stop_row - 1))
             self.begin(row)
             if self.results:
-                self.along_row(self.store)
+                has_chains = any(step[0] in _LONG_CHAINS for step in self.fused.steps)
+                self.along_row(self.store, host().registers // 8 if has_chains else 1)
             for operand, step in self.fused.results:
                 if (operand, step) not in self.results:
                     code.store(self.rows[operand], self.known[step].first_lane())
@@ -112,36 +115,42 @@ class Writer:
             if own_level == level:
                 self.value(step, self.known)
 
-    def along_row(self, visit: Callable[[Value, Value | None], None]) -> None:
-        code, job = self.code, self.job
-        left_over = (job.stop_column - job.first_column) & (code.lanes - 1)
-        with code.loop(job.first_column, job.stop_column - left_over, code.lanes) as column:
-            visit(column, None)
-        with code.when(left_over > 0):
-            visit(job.stop_column - left_over, code.lanes_below(left_over))
+    def along_row(self, visit: Callable[[Sequence[Value], Value | None], None], at_once: int = 1) -> None:
+        """Visits the first column of each vector. Several vectors at once keep the CPU busy while one of them waits."""
+        code, job, start = self.code, self.job, self.job.first_column
+        for count in sorted({at_once, 1}, reverse=True):
+            stop = job.stop_column - ((job.stop_column - start) & (count * code.lanes - 1))
+            with code.loop(start, stop, count * code.lanes) as column:
+                visit([column + each * code.lanes for each in range(count)], None)
+            start = stop
+        with code.when(start < job.stop_column):
+            visit([start], code.lanes_below(job.stop_column - start))
 
-    def store(self, column: Value, mask: Value | None, sums: Any = None) -> None:
-        known = self.known | {number: sums for number, step in enumerate(self.fused.steps) if step == ("sums",)}
-        values = [self.value(step, known, column, mask) for _, step in self.results]
+    def store(self, columns: Sequence[Value], mask: Value | None, sums: Any = None) -> None:
+        known = {step: joined([value] * len(columns)) for step, value in self.known.items()}
+        known |= {number: sums for number, step in enumerate(self.fused.steps) if step == ("sums",)}
+        values = [self.value(step, known, columns, mask) for _, step in self.results]
         for (operand, _), value in zip(self.results, values, strict=True):
             stored = self.fused.operands[operand][1]
-            self.code.store_floats(self.rows[operand] + column * itemsize(stored), value, stored, mask)
+            for column, part in zip(columns, value.registers(), strict=True):
+                self.code.store_floats(self.rows[operand] + column * itemsize(stored), part, stored, mask)
 
     def value(
-        self, step: int, known: dict[int, Value], column: Value | None = None, mask: Value | None = None
+        self, step: int, known: dict[int, Value], columns: Sequence[Value | None] = (None,), mask: Value | None = None
     ) -> Value:
         if step not in known:
             name, *inputs = self.fused.steps[step]
             if name == "constant":
                 known[step] = self.code.constant(inputs[0])
             elif name == "operand":
-                known[step] = self.load(inputs[0], column, mask)
+                known[step] = joined([self.load(inputs[0], column, mask) for column in columns])
             elif name == "take":
-                known[step] = self.take(self.fused.steps[inputs[0]][1], self.value(inputs[1], known, column, mask))
+                operand, places = self.fused.steps[inputs[0]][1], self.value(inputs[1], known, columns, mask)
+                known[step] = joined([self.take(operand, each) for each in places.registers()])
             elif name in _REDUCTIONS:
                 known[step] = self.reduce(name, inputs[0])
             else:
-                known[step] = _OPERATIONS[name](*(self.value(earlier, known, column, mask) for earlier in inputs))
+                known[step] = _OPERATIONS[name](*(self.value(earlier, known, columns, mask) for earlier in inputs))
         return known[step]
 
     def load(self, operand: int, column: Value | None, mask: Value | None) -> Value:
@@ -161,8 +170,8 @@ class Writer:
         code, (combine, neutral) = self.code, _REDUCTIONS[name]
         running, nans = Variable(code.constant(neutral)), Variable(code.integer(0))
 
-        def visit(column: Value, mask: Value | None) -> None:
-            value = self.value(step, dict(self.known), column, mask)
+        def visit(columns: Sequence[Value], mask: Value | None) -> None:
+            value = self.value(step, dict(self.known), columns, mask)
             value = value if mask is None else mask.choose(value, neutral)
             running.set(combine(running.get(), value))
             nans.set(nans.get() | value.compare("!=", value).bits())

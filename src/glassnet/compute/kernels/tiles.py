@@ -139,7 +139,7 @@ class _PanelWriter:
         for vector, sums in enumerate([code.load(place) for place in self.places(self.c_row(row), 0)]):
             column = panel.first_column + vector * code.lanes
             is_partial = self.tile.is_ragged and vector == self.tile.vectors - 1
-            fused.store(column, code.lanes_below(panel.stop_column - column) if is_partial else None, sums)
+            fused.store([column], code.lanes_below(panel.stop_column - column) if is_partial else None, sums)
 
 
 def panel(tile: Tile) -> Source:

@@ -136,8 +136,21 @@ class Value:
         first = Value(self.code, self.code.builder.insert_element(empty, self.raw, INT32(0)))
         return first.shuffle(first, [0] * self.code.lanes)
 
+    def registers(self) -> list["Value"]:
+        """The parts of a vector that was `joined`."""
+        lanes = self.code.lanes
+        return [self.shuffle(self, range(start, start + lanes)) for start in range(0, self.raw.type.count, lanes)]
+
     def first_lane(self) -> "Value":
         return Value(self.code, self.code.builder.extract_element(self.raw, INT32(0)))
+
+
+def joined(vectors: Sequence[Value]) -> Value:
+    """One long vector, from a power of two of them. LLVM then does each operation on all its registers in turn."""
+    if len(vectors) == 1:
+        return vectors[0]
+    first, second = joined(vectors[: len(vectors) // 2]), joined(vectors[len(vectors) // 2 :])
+    return first.shuffle(second, range(2 * first.raw.type.count))
 
 
 class Variable:
