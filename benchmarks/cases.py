@@ -32,6 +32,7 @@ class Case(NamedTuple):
     activation: str = "relu"
     convs: tuple[Conv, ...] = ()
     classes: int = 10
+    precision: str = "float32"
 
     @property
     def lr(self):
@@ -44,7 +45,8 @@ class Case(NamedTuple):
 
     def __str__(self):
         layers = [*self.convs, "-".join(map(str, (*self.sample_shape[: not self.convs], *self.hidden, self.classes)))]
-        notes = [note for note in (self.activation, self.data) if note not in ("relu", "mnist")]
+        settings = self.activation, self.data, self.precision
+        notes = [each for each in settings if each not in ("relu", "mnist", "float32")]
         return ", ".join(map(str, [*layers, self.optimizer, f"batch {self.batch_size}", *notes]))
 
 

@@ -10,6 +10,7 @@ import harness
 from cases import CNN, Case, Conv, load, starting_weights
 
 NAMES = ("glassnet", "jax", "torch", "sklearn")
+IN_BFLOAT16 = ("jax, bfloat16", "torch, bfloat16")  # A bfloat16 row is held against both of each peer's precisions.
 ROUNDS = 7
 WARM_UP_STEPS = 800  # By then Adam's moments for blank pixels are subnormal. scikit-learn is spared that.
 CASES = [
@@ -17,6 +18,9 @@ CASES = [
     Case((50,), activation="sigmoid"),
     Case((100,), data="no zeros"),
     Case((1200,), "adam", data="no zeros"),
+    Case((100,), data="no zeros", precision="bfloat16"),
+    Case((1200,), "adam", data="no zeros", precision="bfloat16"),
+    Case((256,), "adam", classes=1000, precision="bfloat16"),
     Case((77,), "adam", 37),
     Case((200,), "sgd", 256),
     Case((512,), "adam", 32),
@@ -68,7 +72,9 @@ class Seat:
     @classmethod
     def take(cls, name, case, steps, cores):
         images, labels = load(case)
-        cls.contender = import_module(f"contenders.with_{name}").Contender(case, starting_weights(case), images, labels)
+        case = case if name in ("glassnet", *IN_BFLOAT16) else case._replace(precision="float32")
+        module = import_module(f"contenders.with_{name.removesuffix(', bfloat16')}")
+        cls.contender = module.Contender(case, starting_weights(case), images, labels)
         rng = np.random.default_rng(1)
         cls.draw = lambda count=steps: rng.integers(len(images), size=(count, case.batch_size))
         first_losses = [cls.contender.train(cls.draw(4)) for _ in range(2)]
@@ -97,11 +103,12 @@ def rows(wanted):
 
 def _rows(cases, condition, wanted, environment=(), cores=None, is_busy=False):
     titles = {case: title for case in cases if wanted(title := f"Step: {case}{condition}")}
-    with harness.seats(NAMES, environment, cores) as call:
+    with harness.seats(NAMES + IN_BFLOAT16, environment, cores) as call:
         for case, title in titles.items():
             weights = sum(W.size for W, _ in starting_weights(case))
             steps = int(np.clip(4e9 / (weights * case.batch_size), 30, 1000)) if not case.convs else 12
             names = NAMES[:-1] if case.convs else NAMES
+            names += IN_BFLOAT16 if case.precision == "bfloat16" else ()
             with harness.busy_core() if is_busy else nullcontext():
                 losses = {name: call(name, Seat.take, name, case, steps, cores or harness.CORES) for name in names}
                 times = harness.medians(lambda name: call(name, Seat.time), names, ROUNDS)

@@ -19,7 +19,8 @@ def network(case, weights):
 
 class Contender:
     def __init__(self, case, weights, images, labels):
-        self.state = TrainState(network(case, weights), parse(f"{case.optimizer}({case.lr})", gn.Optimizer))
+        optimizer = parse(f"{case.optimizer}({case.lr})", gn.Optimizer)
+        self.state = TrainState(network(case, weights), optimizer, precision=case.precision)
         self.rows, self.labels = Rows(images, scale=1 / 255), labels
 
     def train(self, batches):

@@ -35,13 +35,16 @@ class Contender:
             case.lr, **({"weight_decay": 0.01} if case.optimizer == "adamw" else {})
         )
 
+        def times(x, W):
+            return jnp.dot(x.astype(case.precision), W.astype(case.precision), preferred_element_type=jnp.float32)
+
         def loss_and_accuracy(weights, x, t):
             for conv, own in zip(case.convs, weights, strict=False):
                 x = convolve(conv, x, *own)
             x = x.reshape(len(x), -1)
             for W, b in weights[len(case.convs) : -1]:
-                x = activation(x @ W + b)
-            z = x @ weights[-1][0] + weights[-1][1]
+                x = activation(times(x, W) + b)
+            z = times(x, weights[-1][0]) + weights[-1][1]
             return optax.softmax_cross_entropy_with_integer_labels(z, t).mean(), (z.argmax(axis=1) == t).mean()
 
         def step(state, images, labels, chosen):

@@ -1,5 +1,7 @@
 """Eager mode with a fused optimizer, images in channels_last, the data in one tensor, and no DataLoader."""
 
+from contextlib import nullcontext
+
 import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
@@ -29,7 +31,7 @@ def network(case, weights):
 class Contender:
     def __init__(self, case, weights, images, labels):
         torch.set_flush_denormal(True)
-        self.network = network(case, weights)
+        self.network, self.is_bfloat16 = network(case, weights), case.precision == "bfloat16"
         kind = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[case.optimizer]
         self.optimizer = kind(self.network.parameters(), case.lr, fused=True)
         self.images, self.labels = torch.from_numpy(as_floats(images)), torch.from_numpy(labels)
@@ -43,7 +45,8 @@ class Contender:
     def train(self, batches):
         total = 0.0
         for chosen in torch.from_numpy(batches):
-            loss = cross_entropy(self.logits(self.images.index_select(0, chosen)), self.labels[chosen])
+            with torch.autocast("cpu") if self.is_bfloat16 else nullcontext():
+                loss = cross_entropy(self.logits(self.images.index_select(0, chosen)), self.labels[chosen])
             self.optimizer.zero_grad()
             loss.backward()
             self.optimizer.step()

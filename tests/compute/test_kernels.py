@@ -18,6 +18,8 @@ GUARD = 777.0
 
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
+needs_bfloat16 = pytest.mark.skipif(not has_fast_bfloat16(), reason="This CPU multiplies in float32 instead.")
+
 
 def tolerance(dtype):
     return 2e-5 if dtype == np.float32 else 1e-12
@@ -130,7 +132,7 @@ def test_an_index_outside_a_table_is_an_error(index):
             function(*arguments)
 
 
-@pytest.mark.skipif(not has_fast_bfloat16(), reason="This CPU multiplies in float32 instead.")
+@needs_bfloat16
 @pytest.mark.parametrize("seed", range(6))
 def test_products_in_bfloat16(seed, cut_finely):
     rng = np.random.default_rng(seed)
@@ -151,7 +153,33 @@ def test_products_in_bfloat16(seed, cut_finely):
     assert max(errors[:3]) < 0.003 and 0.001 < max(errors[3:]) < 0.02
 
 
-@pytest.mark.skipif(not has_fast_bfloat16(), reason="This CPU multiplies in float32 instead.")
+@needs_bfloat16
+@pytest.mark.parametrize(("length", "causal"), [(97, False), (80, True)])
+def test_attention_in_bfloat16(length, causal):
+    rng, layer = np.random.default_rng(length), gn.DotProductAttention(2, causal)
+    X, dY = rng.normal(size=(2, length, 3 * 66)), rng.normal(size=(2, length, 66))
+
+    def both_ways(X, dY):
+        others = np.arange(length, like=X), lambda keys: keys
+        return [layer.forward(X, *others), layer.backward(X, dY, *others)]
+
+    compiled = jit(both_ways, bfloat16=True)
+    compiled(np.full(X.shape, np.nan, np.float32), dY.astype(np.float32))  # It must leave nothing behind.
+    for each, exact in zip(compiled(X.astype(np.float32), dY.astype(np.float32)), both_ways(X, dY), strict=True):
+        assert 0.001 < np.std(each - exact) / np.std(exact) < 0.01
+
+
+@needs_bfloat16
+def test_bfloat16_skips_only_pairs_of_two_zeros():
+    rng = np.random.default_rng(0)
+    X = rng.integers(9, size=(66, 200), dtype=np.uint8) * (rng.random((66, 200)) < 0.1)
+    W, dY = (rng.integers(9, size=shape).astype(np.float32) for shape in [(200, 40), (66, 40)])
+    products = jit(lambda batch, W, dY: [batch.X @ W, batch.X.T @ dY], bfloat16=True)
+    Y, dW = products(Batch(Rows(X), range(66)), W, dY)
+    assert (Y == X @ W).all() and (dW == X.T @ dY).all()  # Small whole numbers are exact in bfloat16.
+
+
+@needs_bfloat16
 @pytest.mark.parametrize("seed", range(4))
 def test_direct_convolutions_in_bfloat16(seed, cut_finely):
     rng = np.random.default_rng(seed)
@@ -171,7 +199,7 @@ def test_direct_convolutions_in_bfloat16(seed, cut_finely):
         assert 0.001 < np.std(each - exact) / np.std(exact) < 0.003
 
 
-@pytest.mark.skipif(not has_fast_bfloat16(), reason="This CPU multiplies in float32 instead.")
+@needs_bfloat16
 @pytest.mark.parametrize("pool", [gn.MaxPool(), gn.MaxPool(3, 2, 1), gn.AvgPool()], ids=str)
 def test_images_stored_in_bfloat16_give_nearly_the_same_gradients(pool):
     rng = np.random.default_rng(0)

@@ -1,14 +1,14 @@
 """Multiplying and storing images in bfloat16, which has float32's range with 8 bits of precision. Sums stay float32.
 
-The CPU's instruction takes two terms at once, packed into the 32 bits of one float. So the operands are packed by an
-element-wise operation, `pair`, and the usual product then runs on matrices of half the depth.
+The CPU's instruction takes two neighbouring terms at once, packed into the 32 bits of one float. `column_pairs` packs
+neighbours in a row, and the element-wise `pair` those in two rows. The usual product then runs at half the depth.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from glassnet.compute.fusion import FUSIBLE, READ_THROUGH_A_LOOP, base
-from glassnet.compute.graph import ELEMENT_WISE, Graph, Node, reachable
+from glassnet.compute.fusion import FUSIBLE, READ_THROUGH_A_LOOP
+from glassnet.compute.graph import ELEMENT_WISE, Graph, Node, base, reachable
 from glassnet.compute.tracer import Tracer
 from glassnet.compute.winograd import is_very_sparse
 
@@ -28,12 +28,11 @@ def pair_products(graph: Graph, node: Node, _: object) -> Node:
         return node
     if node.operation.startswith("winograd"):
         return graph.add(node.operation, node.inputs, node.shape, *node.attributes, True)
-    if node.operation != "matmul" or base(node.inputs[0]).operation == "rows":  # Stored rows may be mostly zeros.
+    if node.operation != "matmul":
         return node
     (a, b, *bias), depth = node.inputs, node.inputs[1].shape[0]
     if depth % 2 or min(depth, b.shape[1], a.size // depth) < SHORTEST_SIDE:
         return node
-    # Any two terms can be a pair, if both sides agree. These keep each thread's rows with that thread.
     if a.operation == "transpose" and a.ndim == 2:
         sequences = [each.shape[:2] for each in map(base, (a, b)) if each.ndim == 3]
         length = next((length for n, length in sequences if n * length == depth and length % 2 == 0), 0)
@@ -41,8 +40,7 @@ def pair_products(graph: Graph, node: Node, _: object) -> Node:
     elif b.operation == "transpose":
         a, b = _pair_columns(graph, a), graph.transpose(_pair_columns(graph, b.inputs[0]))
     else:
-        matrix = Tracer(graph, b)
-        a, b = _pair_columns(graph, a), _pair(matrix[: depth // 2], matrix[depth // 2 :])
+        a, b = _pair_columns(graph, a), _pair_rows(graph, b)
     return graph.add("matmul", [a, b, *bias], node.shape, True)
 
 
@@ -63,9 +61,7 @@ def _pair_convolution(graph: Graph, node: Node) -> Node:
     elif is_input_gradient:
         a, b = _pair_columns(graph, images), _pair_columns(graph, second)
     else:
-        cells = Tracer(graph, second).reshape(-1, 2, channels // 2, second.shape[1])
-        a, b = _pair_columns(graph, images), _pair(cells[:, 0], cells[:, 1])
-        b = graph.reshape(b, (second.shape[0] // 2, second.shape[1]))
+        a, b = _pair_columns(graph, images), _pair_rows(graph, second)
     if images is not first:
         a = graph.add("pad", [a], windows.padded_shape(a.shape), *first.attributes)
     return graph.add(node.operation, [a, b, *bias], node.shape, windows, True)
@@ -76,11 +72,10 @@ def _pair(first: Tracer, second: Tracer) -> Node:
 
 
 def _pair_columns(graph: Graph, node: Node) -> Node:
-    array, half = Tracer(graph, node), node.shape[-1] // 2
-    return _pair(array[..., :half], array[..., half:])
+    return graph.add("column_pairs", [node], (*node.shape[:-1], node.shape[-1] // 2))
 
 
-def _pair_rows(graph: Graph, node: Node, length: int) -> Node:
+def _pair_rows(graph: Graph, node: Node, length: int = 0) -> Node:
     """Rows that come from sequences of this `length` are packed chunk by chunk, while they are in the cache."""
     width = node.shape[1]
     array = Tracer(graph, graph.reshape(node, (node.shape[0] // length, length, width)) if length else node)

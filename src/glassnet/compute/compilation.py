@@ -11,7 +11,7 @@ from glassnet.compute import fusion, numpy_functions, passes
 from glassnet.compute.arguments import Inputs, precision
 from glassnet.compute.bfloat16 import stored_in_bfloat16
 from glassnet.compute.buffers import Array
-from glassnet.compute.graph import Graph, Node, reachable
+from glassnet.compute.graph import Graph, Node, base, reachable
 from glassnet.compute.lowering import Lowering
 from glassnet.compute.partitioning import partitioner_for
 from glassnet.compute.program import Program
@@ -51,7 +51,7 @@ class Executable:
             return
         assigned = inputs.updates()
         returned = [_apart_from_inputs(traced, each) for each in returned]
-        bfloat16 = bfloat16 and has_fast_bfloat16() and program.dtype == "float32"
+        program.bfloat16 = bfloat16 = bfloat16 and has_fast_bfloat16() and program.dtype == "float32"
         graph, roots = passes.optimise(traced, [*returned, *assigned, *assigned.values()], bfloat16)
         results, others = roots[: len(returned)], roots[len(returned) :]
         updates = dict(zip(others[: len(assigned)], others[len(assigned) :], strict=True))
@@ -83,7 +83,7 @@ class NeedsEagerMode(Untraceable):
 
 def _apart_from_inputs(graph: Graph, result: Node) -> Node:
     """A result that is a view of an input is copied, as the input may be updated, or be another caller's next time."""
-    is_view = fusion.base(result).operation in ("input", "rows") and result.dtype.kind == "f"
+    is_view = base(result).operation in ("input", "rows") and result.dtype.kind == "f"
     return graph.element_wise("cast", result) if is_view else result
 
 

@@ -50,7 +50,7 @@ def weight_gradient(patches: Array, images: Array, program: Program, has_pairs: 
             for each in chunks
         ]
     program.add(
-        products.product(*three, each, arena, adds=each.chunk > 0, has_pairs=has_pairs)
+        products.product(*three, each, arena, adds=each.chunk > 0, skips=not has_pairs, has_pairs=has_pairs)
         for three, each in zip(operands, chunks, strict=True)
     )
     for cell in np.ndindex(patches.shape[3:5]) if transposed else ():
@@ -74,8 +74,7 @@ def add_input_gradient(images: Array, matrix: Array, into: Array, program: Progr
 
     def call(shard: Shard) -> KernelCall:
         a, c = images[shard.rows].transpose(*order, 3), _runs(into[shard.rows]).transpose(*order, 3, 4)
-        return products.product(
-            Matrix(a), _as_runs(transposed), Matrix(c, 2), shard, arena, adds=True, has_pairs=has_pairs
-        )
+        matrices = Matrix(a), _as_runs(transposed), Matrix(c, 2)
+        return products.product(*matrices, shard, arena, adds=True, skips=not has_pairs, has_pairs=has_pairs)
 
     program.add(map(call, program.partitioner.chunks(len(images))))

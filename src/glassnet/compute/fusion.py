@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from glassnet.compute.graph import ELEMENT_WISE, LEAVES, REDUCTIONS, VIEWS, Graph, Node, reachable
+from glassnet.compute.graph import ELEMENT_WISE, LEAVES, REDUCTIONS, VIEWS, Graph, Node, base, reachable
 
 FUSIBLE = ELEMENT_WISE | REDUCTIONS
-READ_THROUGH_A_LOOP = {"pad", "place", "inner_sum", "concatenate"}
+READ_THROUGH_A_LOOP = {"pad", "place", "inner_sum", "concatenate", "column_pairs"}
 _COSTLY = {"exp", "log", "tanh", "sqrt", "divide", "take", *REDUCTIONS}
 CHEAP_OPERATIONS = 2  # Up to this many are computed again, which is quicker than storing their result.
 IMAGE_OPERATIONS = 16
@@ -41,13 +41,6 @@ def plan(graph: Graph, results: Sequence[Node], updates: Mapping[Node, Node]) ->
     }
     groups = [_made_safe(graph, group, groups, stored) for group in groups]
     return _in_order(stored, groups)
-
-
-def base(node: Node) -> Node:
-    """The node whose memory this is a view of."""
-    while node.operation in VIEWS:
-        node = node.inputs[0]
-    return node
 
 
 def _must_be_stored(nodes: Sequence[Node], consumers: Mapping[Node, list[Node]]) -> set[Node]:

@@ -144,12 +144,21 @@ def reachable(roots: Iterable[Node], enters: Callable[[Node], bool] = lambda _: 
     return sorted(found, key=lambda node: node.number)
 
 
+def base(node: Node) -> Node:
+    """The node whose memory this is a view of."""
+    while node.operation in VIEWS:
+        node = node.inputs[0]
+    return node
+
+
 def may_be_sparse(node: Node, depth: int = 6) -> bool:
     """False where many zeros would be a mere accident, so that looking for them is a waste of time."""
     if node.operation in ("matmul", "exp", "tanh", "tiled", "sqrt") or (node.operation in LEAVES and node.ndim < 2):
         return False
+    if node.operation in ("pair", "column_pairs"):  # Only in data, such as pixels, are neighbours often both zero.
+        return base(node.inputs[0]).operation == "rows"
     if depth and node.operation in ("add", "subtract"):
         return all(may_be_sparse(each, depth - 1) for each in node.inputs if each.shape == node.shape)
-    if depth and node.operation in (*VIEWS, "multiply", "divide", "result", "concatenate"):
+    if depth and node.operation in (*VIEWS, "multiply", "divide", "result", "concatenate", "pad"):
         return any(may_be_sparse(each, depth - 1) for each in node.inputs)
     return True

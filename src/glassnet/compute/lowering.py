@@ -244,6 +244,11 @@ class Lowering:
         self.store([shared], [self.graph.element_wise("add", self.wrap(shared), terms)], padded=True)
         return total
 
+    def _column_pairs(self, node: Node) -> Array:
+        result = self._buffer(node)
+        self.store([result.view(buffers.BFLOAT16)], node.inputs)
+        return result
+
     def _concatenate(self, node: Node) -> Array:
         (axis,), result = node.attributes, self._buffer(node)
         edges = np.cumsum([each.shape[axis] for each in node.inputs])[:-1]

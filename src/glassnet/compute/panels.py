@@ -24,8 +24,9 @@ class Panels:
     def __init__(self, a: Matrix, b: Matrix, c: Matrix | FusedOp, adds: bool, skips: bool, has_pairs: bool) -> None:
         self.rows, self.b, self.c, self.adds, self.skips, self.has_pairs = len(a.rows), b, c, adds, skips, has_pairs
         self.is_one_row = skips or self.rows < FEW_ROWS
-        # The rows of Xᵀ are neighbouring inputs, such as pixels, which tend to be zero together. So two share each term.
-        self.joins_rows = skips and a.array.ndim == 2 and a.mask_kernel == "masks.down_columns" and host().registers == 32
+        # The rows of Xᵀ are neighbouring inputs, such as pixels, which tend to be zero together. So two share terms.
+        is_transposed = a.array.ndim == 2 and a.mask_kernel == "masks.down_columns"
+        self.joins_rows = skips and is_transposed and host().registers == 32 and len(b.columns) == b.array.shape[-1]
         self.dtype, self.length, self.depth = b.array.dtype, b.array.shape[-1], len(b.rows)
         self.b_is_even = even_step(b.rows) != 0
         self.lanes = host().vector_bytes // self.dtype.itemsize

@@ -142,8 +142,9 @@ def _branches(nodes: Sequence[Node]) -> dict[Node, Node]:
             node = parents[node]
         return node
 
+    paired = {each for node in nodes if node.operation == "pair" for each in node.inputs}  # They take every other row.
     for node in nodes:
-        for each in () if node.operation in ("slice", "concatenate") else node.inputs:
+        for each in () if node.operation in ("slice", "concatenate") and node not in paired else node.inputs:
             if each.shape and each.operation != "constant":
                 parents[root(node)] = root(each)
     return {node: root(node) for node in nodes}

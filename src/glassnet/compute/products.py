@@ -29,7 +29,7 @@ def product(
     loop_job, reads, writes = into.bound(shard, arena) if isinstance(into, Loop) else (0, [], [into.array])
     c = into.fused if isinstance(into, Loop) else into
     dense, sparse = (Panels(a, b, c, adds, each, has_pairs) for each in (False, True))
-    mask_kernel = a.mask_kernel if skips and not has_pairs and len(b.columns) > dense.lanes else None
+    mask_kernel = a.mask_kernel if skips and len(b.columns) > dense.lanes else None
     tile = sparse.tile(*next(sparse.cuts()))
     vectors = tile.runs * tile.vectors
     job = ProductJob(
@@ -45,7 +45,7 @@ def product(
         b_rows=arena.address(b.rows),
         b_step=even_step(b.rows),
         operands=loop_job + WORD * len(LoopJob._fields),
-        mask_kernel=kernel(mask_kernel, dtype.name) if mask_kernel else 0,
+        mask_kernel=kernel(mask_kernel, dtype.name, has_pairs) if mask_kernel else 0,
         masks=arena.address(arena.scratch(shard.thread, -(-depth // MASK_BITS) * BLOCK_ROWS)) if mask_kernel else 0,
         # A dense term costs its vectors. A sparse one takes as long as 4 at least, and as 6 more to find.
         few=-(-depth * vectors // (max(vectors, 4) + 6)),

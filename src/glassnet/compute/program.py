@@ -62,6 +62,7 @@ class Program:
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype, self.partitioner, self.arena = np.dtype(dtype), Partitioner(), Arena()
         self.skips_zeros = True  # In a left operand's rows. That may also pass over a NaN in the right one.
+        self.bfloat16 = False  # Whether large products round their factors to that type.
         self.slots: list[VectorSlot] = []
         self.calls: list[Callable[[], None]] = []
         self.nbytes = 0

@@ -8,7 +8,8 @@ import numpy as np
 
 from glassnet.compute import products
 from glassnet.compute.arena import Arena, KernelCall
-from glassnet.compute.buffers import Array, Shape, offsets
+from glassnet.compute.bfloat16 import SHORTEST_SIDE
+from glassnet.compute.buffers import BFLOAT16, Array, Shape, offsets
 from glassnet.compute.compiler import kernel
 from glassnet.compute.graph import COMPARISONS, REDUCTIONS, Node
 from glassnet.compute.jobs import FusedOp, LoopJob
@@ -69,6 +70,7 @@ class _Blocks:
         self.copied = [own for own, each in zip(self.inputs, inputs, strict=True) if each.ndim > 2]
         self.results = [self.program.buffer(shape[-2:]) for shape in shapes]
         self.slots: dict[int, Array] = {}
+        self.rooms: dict[str, list[Array]] = {"left": [], "right": []}
         blocks = ranges(chain.rows, -(-chain.rows // BLOCK_ROWS), _ROW_UNIT)
         with self.program.recording() as calls:
             for number, rows in enumerate(reversed(blocks)):  # The first sets the sums to which the others add.
@@ -118,7 +120,37 @@ class _Blocks:
 
     def _multiply(self, a: Array, b: Array, c: Array, adds: bool = False) -> None:
         shard, arena = Shard(self.thread), self.program.arena
-        self.program.add([products.product(Matrix(a), Matrix(b), Matrix(c), shard, arena, adds=adds, skips=False)])
+        has_pairs = self.program.bfloat16 and min(*a.shape, b.shape[1]) >= SHORTEST_SIDE
+        if has_pairs:
+            a = self._column_pairs(a) if a.strides[1] == a.itemsize else self._row_pairs(a.T, "left").T
+            b = self._row_pairs(b, "right")
+        matrices = Matrix(a), Matrix(b), Matrix(c)
+        self.program.add([products.product(*matrices, shard, arena, adds=adds, skips=False, has_pairs=has_pairs)])
+
+    def _room(self, side: str, shape: Shape) -> Array:
+        """For one side of a product. The first block is the largest, so the others use its buffers."""
+        fitting = [each for each in self.rooms[side] if np.less_equal(shape, each.shape).all()]
+        if not fitting:
+            self.rooms[side].append(self.program.buffer(shape))
+        return (fitting or self.rooms[side])[-1][: shape[0], : shape[1]]
+
+    def _column_pairs(self, array: Array) -> Array:
+        """Neighbours in a row of bfloat16 are pairs already. An odd one out gets a 0 as its partner."""
+        lowering, (rows, columns) = self.lowering, array.shape
+        pairs = self._room("left", (rows, -(-columns // 2)))
+        if columns % 2:
+            lowering.store([pairs[:, -1:]], [lowering.graph.constant(0.0)], thread=self.thread)
+        lowering.store([pairs.view(BFLOAT16)[:, :columns]], [lowering.wrap(array)], thread=self.thread)
+        return pairs
+
+    def _row_pairs(self, array: Array, side: str) -> Array:
+        lowering, graph, whole = self.lowering, self.lowering.graph, len(array) // 2
+        pairs, even, odd = self._room(side, array[::2].shape), array[::2], lowering.wrap(array[1::2])
+        for part, second in (slice(whole), odd), (slice(whole, None), graph.constant(0.0)):
+            if len(pairs[part]):
+                pair = graph.element_wise("pair", lowering.wrap(even[part]), second)
+                lowering.store([pairs[part]], [pair], thread=self.thread)
+        return pairs
 
 
 def _block_of(array: Array, rows: slice, extent: int) -> Array:

@@ -9,8 +9,7 @@ from glassnet.compute import buffers
 from glassnet.compute.arena import KernelCall
 from glassnet.compute.buffers import Array, Shape
 from glassnet.compute.compiler import kernel
-from glassnet.compute.fusion import base
-from glassnet.compute.graph import Graph, Node
+from glassnet.compute.graph import Graph, Node, base
 from glassnet.compute.jobs import WINOGRAD_GROUP, WORD, WinogradJob
 from glassnet.compute.partitioning import Shard, ranges
 from glassnet.compute.primitives import Windows
