@@ -163,7 +163,7 @@ class Regression(Task):
     def fitted(cls, labels: Array, names: tuple[str, ...] = ()) -> Self:
         columns = labels.reshape(len(labels), -1).T
         means = tuple(float(column.mean(dtype=float)) for column in columns)
-        deviations = tuple(float(column.std(dtype=float)) or 1.0 for column in columns)
+        deviations = tuple(float(column.std(dtype=float)) if column.min() < column.max() else 1.0 for column in columns)
         return cls(means, deviations, names=names)
 
     @classmethod

@@ -109,7 +109,7 @@ class Metrics(ABC):
 
     @property
     def baseline(self) -> "Metrics | None":
-        """The metrics of giving these samples all the same answer, which `Task.baseline_name` names. It has no loss."""
+        """The metrics of giving these samples all the same answer, which `Task.baseline_name` names."""
         return None
 
     @property

@@ -40,6 +40,13 @@ class TextMetrics(Metrics):
     def sample_scores(self) -> Array:
         return self.true == self.predicted
 
+    @property
+    def baseline(self) -> "TextMetrics":
+        """Each token gets its share of the text as its probability, whatever came before it."""
+        counts = np.bincount(self.true)
+        loss = -np.log(counts[self.true] / self.count).mean()
+        return TextMetrics(self.true, np.full(self.count, counts.argmax()), float(loss))
+
     def worst(self, count: int, confidences: Callable[[Array], Array]) -> Array:
         """The first mistakes."""
         return np.flatnonzero(~self.sample_scores)[:count]
@@ -56,6 +63,7 @@ class NextToken(Task):
     unit: str = "character"  # What a token is called.
 
     name = "text"
+    baseline_name = "with the tokens' overall frequencies"
     measure = ACCURACY
     is_ranked_by_loss = True
     default_loss: ClassVar[Loss] = CrossEntropy()
