@@ -84,3 +84,27 @@ def test_many_pictures_are_split_without_a_copy(photos, monkeypatch):
     data = gn.load_dataset(photos)
     assert isinstance(data.train.inputs, MappedImages) and data.checksum == copied.checksum
     assert np.array_equal(data.test.inputs[3], copied.test.inputs[3])
+
+
+@pytest.fixture
+def model(tmp_path):
+    pictures(tmp_path / "train")
+    pictures(tmp_path / "test", 3, offset=5)
+    table(tmp_path / "train.csv", "id,kg", "{n:03},{kg}")
+    with gn.eager():
+        yield gn.fit([gn.Dense()], gn.load_dataset(tmp_path), steps=1)
+
+
+def test_the_header_of_a_test_table_with_one_column_is_no_picture(model, tmp_path):
+    assert gn.predict_all(model, table(tmp_path / "test.csv", "id", "{n:03}", [2, 0])).ids == ["002", "000"]
+    with pytest.raises(gn.InputError, match=r"none that .* names were found"):
+        model.predict(table(tmp_path / "test.csv", "id", "lost{n}"))
+
+
+def test_paths_and_pillow_images_get_the_answers_of_their_folder(model, tmp_path):
+    found = gn.predict_all(model, tmp_path / "test")
+    assert found.ids == ["000.png", "001.png", "002.png"]
+    paths = [tmp_path / "test" / name for name in found.ids]
+    assert model.predict(paths) == pytest.approx(found.labels)
+    assert model.predict(Image.open(paths[1]).resize((9, 7))) == pytest.approx(found.labels[1])
+    assert gn.predict_all(model, [paths[1], tmp_path / "test"]).ids == [str(each) for each in (paths[1], *paths)]

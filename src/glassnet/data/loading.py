@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from glassnet.compute import Shape
+from glassnet.compute import Array, Shape
 from glassnet.data import catalogue, reading, toys
 from glassnet.data.dataset import Dataset, build_dataset
 from glassnet.data.readers import folders
@@ -77,6 +77,22 @@ def samples_like(
     return _test_part(data, Request(settings or ReadOptions(), schema, shape, needs_labels=False, notes=notes))
 
 
+def are_pictures(data: Any) -> bool:
+    """Whether this is a Pillow image, or a list of those or of paths."""
+    if isinstance(data, list | tuple):
+        return len(data) > 0 and all(isinstance(each, str | PathLike) or hasattr(each, "getbands") for each in data)
+    return hasattr(data, "getbands")
+
+
+def pictures_like(pictures: Any, schema: Schema, shape: Shape) -> Array:
+    """Inputs for a model of images, from what `are_pictures` accepts."""
+    from glassnet.data.pictures import as_source
+    from glassnet.data.stacking import stack_pictures
+
+    sources = list(map(as_source, pictures if isinstance(pictures, list | tuple) else [pictures]))
+    return stack_pictures(sources, Request(ReadOptions(), schema, shape, needs_labels=False))[0]
+
+
 def split_like(data: Any, schema: Schema, shape: Shape, settings: ReadOptions, notes: list[str]) -> Split:
     """`samples_like`, for samples that must have labels."""
     samples = _labelled_test_part(data, Request(settings, schema, shape, notes=notes))
@@ -141,6 +157,6 @@ def _labelled(samples: Samples, data: Any) -> Samples:
         raise InputError(
             f"{data if isinstance(data, str | PathLike) else 'The data'} has no labels. A table needs a column of them "
             "(--label), images a folder for each class or a table of file names and labels, and an array a file of "
-            "them (--label y.npy)."
+            "them (--label y.npy). If such a table is beside this folder, give the table."
         )
     return samples

@@ -23,6 +23,14 @@ def open_picture(source: Path | str | bytes, name: str = "", least_side: int = 0
         return in_8_bits(decode_picture(source, name, least_side))
 
 
+def as_source(picture: Image.Image | Path | str) -> str | bytes:
+    """A path, or the content of a file that holds this Pillow image."""
+    if not isinstance(picture, Image.Image):
+        return str(picture)
+    upright_and_opaque(picture).save(content := io.BytesIO(), "TIFF", compression="raw")
+    return content.getvalue()
+
+
 def no_size_warning() -> AbstractContextManager:
     """Silences Pillow's warning about large images. `decode_picture` has a limit of its own."""
     return warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)

@@ -13,7 +13,7 @@ import numpy as np
 from glassnet import display
 from glassnet.compute import Array, NamedArrays, Rows, Shape
 from glassnet.data.encoder import Encoder
-from glassnet.data.loading import samples_like, split_like
+from glassnet.data.loading import are_pictures, pictures_like, samples_like, split_like
 from glassnet.data.mapped import MappedImages
 from glassnet.data.pixels import Perturbed
 from glassnet.data.reading import ReadOptions
@@ -44,8 +44,8 @@ def is_file_or_frame(data: Any) -> bool:
 class Model:
     """A network with its task and its input encoder. For classification, `task` may be just the list of classes.
 
-    `inputs` are one sample or many: arrays, flat or in their own shape; a data frame or dicts; or a file's path.
-    Results always have a row for each sample.
+    `inputs` are one sample or many: arrays, flat or in their own shape; a data frame or dicts; a split; a file's path;
+    or for images, Pillow's images or a list of paths. Results always have a row for each sample.
     """
 
     network: Network
@@ -235,7 +235,11 @@ class Model:
         """Whatever a caller passes, as flat rows in the stored units, or as a `Table`."""
         if type(inputs) is np.ndarray and not self.schema.kinds:  # The usual call, for which microseconds count.
             return as_samples(inputs, self.sample_shape)
-        if self._needs_reading(inputs):
+        if isinstance(inputs, Split):
+            inputs = inputs.inputs
+        if len(self.sample_shape) > 1 and are_pictures(inputs):
+            inputs = pictures_like(inputs, self.schema, self.sample_shape)
+        elif self._needs_reading(inputs):
             inputs = samples_like(inputs, self.schema, self.sample_shape).inputs
             for doubt in self.encoder.unseen(inputs):
                 warnings.warn(doubt, stacklevel=4)

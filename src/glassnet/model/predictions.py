@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from glassnet import files
 from glassnet.compute import Array
-from glassnet.data.loading import samples_like
+from glassnet.data.loading import locate, samples_like
 from glassnet.data.reading import ReadOptions
 from glassnet.data.samples import Ids
 from glassnet.errors import InputError
@@ -86,7 +88,10 @@ def predict_all(
         stored.append(samples.inputs)
         named = samples.ids or Ids.numbered(len(samples.inputs))
         heading, own = named.heading, named.tolist()
-        ids += own if len(inputs) == 1 or heading == "file" else [f"{each}:{name}" for name in own]
+        if heading == "file" and not samples.schema.kinds:  # And so not a table's own column of that name.
+            ids += _file_names(own, each, is_one_of_several=len(inputs) > 1)
+        else:
+            ids += own if len(inputs) == 1 else [f"{each}:{name}" for name in own]
     if threshold is None:
         return Predictions(model, heading, ids, *_answers(model, stored), notes, stored)
     task = model.task if positive is None else model.task.with_positive(str(positive))
@@ -95,6 +100,15 @@ def predict_all(
         name = task.probability_names[task.positives[0]]
         notes.append(f"The answer is {name} wherever its probability is at least {threshold:g}.")
     return Predictions(model, heading, ids, labels, confidences.tolist(), notes, stored)
+
+
+def _file_names(paths: list[str], given: str | PathLike, is_one_of_several: bool) -> list[str]:
+    """A file as the user named it. A folder's files by their names in it, after its own if that tells them apart."""
+    root = locate(given)
+    if paths == [root]:
+        return [str(given)]
+    folder = Path(given if is_one_of_several else "")
+    return [str(folder / Path(path).relative_to(root)) for path in paths]
 
 
 def _probabilities(model: Model, stored: list[Any]) -> Array:

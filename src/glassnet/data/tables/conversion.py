@@ -159,6 +159,11 @@ def _pictures(
 def _samples(
     grid: Grid, schema: Schema, labels: Array | None, rows: Ids, request: Request, numbers: NumberReader
 ) -> Samples:
+    if schema.named(PICTURE):
+        raise InputError(
+            f"The model learnt from pictures, and none that {grid.name} names were found. "
+            "Give the pictures themselves, or a table that is saved beside their folder."
+        )
     pixels = schema.named(PIXEL)
     if id_columns := schema.named(ID):
         ids = Ids(id_columns[0], as_words(grid.cells[id_columns[0]]))

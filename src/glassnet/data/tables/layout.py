@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from glassnet.data.labels import FEW, tidy
 from glassnet.data.samples import Request
+from glassnet.data.schema import INPUT_KINDS
 from glassnet.data.table import numbered
 from glassnet.data.tables.grid import check_different, check_size, column_names
 from glassnet.data.tables.label import is_label_name
@@ -122,12 +123,14 @@ def _numeric_columns(rows: list[Row], width: int) -> list[int]:
 
 
 def _named_header(rows: dict[int, Row], request: Request) -> int | None:
-    """The row with most of the names that the model learnt from."""
+    """The row with most of the training data's names, or with those of all the model's inputs."""
     if request.schema is None or not request.schema.has_header:
         return None
     names = {name.casefold() for name in request.schema.kinds}
+    inputs = {name.casefold() for name in request.schema.named(*INPUT_KINDS)}
     for place, row in islice(rows.items(), _MOST_TITLES + most_titles(request)):
-        if 2 * len(names.intersection(_numbered_apart([tidy(cell).casefold() for cell in row]))) > len(names):
+        found = names.intersection(_numbered_apart([tidy(cell).casefold() for cell in row]))
+        if 2 * len(found) > len(names) or (inputs and inputs <= found):
             return place
     return None
 
