@@ -1,10 +1,12 @@
 """How things are shown: numbers, names and lists as text, and tables and a progress bar for Jupyter and Colab."""
 
+import os
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
+from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -21,6 +23,11 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     names = [str(name) for name in names]
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(name if len(name) <= 80 else f"…{name[-79:]}" for name in names[:most]) + rest
+
+
+def short_path(path: str) -> str:
+    """From the working folder, if it lies in that."""
+    return path.removeprefix(f"{Path.cwd()}{os.sep}")
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from glassnet.analysis.diagnoses import unusual_rate
 from glassnet.cli.common import say
-from glassnet.display import counted
+from glassnet.display import counted, short_path
 from glassnet.training.loop import Step
 from glassnet.training.run import Run
 from glassnet.training.trainer import Trainer
@@ -23,7 +23,7 @@ def _introduce(run: Run, trainer: Trainer) -> None:
     recipe, dataset = trainer.recipe, trainer.dataset
     purposes = {"train": "train", "validation": "validate", "test": "test"}
     splits = ", ".join(f"{trainer.sizes[name]:,} to {verb}" for name, verb in purposes.items() if name in trainer.sizes)
-    say(f"{dataset.source}: {splits}")
+    say(f"{short_path(dataset.source)}: {splits}")
     for sentence in run.record["data_summary"]:
         say(f"  {sentence}")
     if trainer.model.encoder.is_pretrained:
@@ -44,7 +44,8 @@ def _introduce(run: Run, trainer: Trainer) -> None:
     if recipe.certified:
         say(f"Each step descends the worst loss that the bounds allow, at ε up to {recipe.certified:g}")
     epochs = trainer.total_steps / trainer.steps_per_epoch
-    steps, samples = counted(trainer.total_steps, "step"), counted(recipe.batch_size, "sample")
+    size = min(recipe.batch_size, trainer.sizes["train"]) if recipe.sampling == "shuffle" else recipe.batch_size
+    steps, samples = counted(trainer.total_steps, "step"), counted(size, "sample")
     say(f"{steps} of {samples} ({epochs:.3g} epochs), into {run.folder}")
     if doubt := unusual_rate(optimizer):
         say(f"Warning: {doubt}")

@@ -284,7 +284,7 @@ class TabularEncoder(Encoder):
         for name, cycles in self.cycles.items():
             sentences.append(f"The dates in {name} give a trend{f' and cycles: {listed(cycles)}' if cycles else ''}.")
         if self.bin_means:
-            sentences.append(f"One input for each of {len(self.bin_means):,} bins of those values.")
+            sentences.append(f"To learn curves, the values are also cut into {len(self.bin_means):,} ranges (bins).")
         if self.categories:
             categories = listed(f"{name} ({len(words):,})" for name, words in self.categories.items())
             sentences.append(f"One input for each category of {categories}.")

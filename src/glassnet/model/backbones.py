@@ -36,8 +36,8 @@ def open_backbone(name: str, plugins: Plugins = ()) -> Model:
         return from_pretrained(name)
     if not Path(name).exists():
         raise InputError(
-            f"The backbone {name} does not exist. Give a run, a name on Hugging Face such as facebook/dinov2-small, "
-            "a folder of such a model's files, or none."
+            f"The backbone {name} does not exist. Give a run, a whole name on Hugging Face such as microsoft/resnet-18 "
+            "or facebook/dinov2-small, a folder of such a model's files, or none."
         )
     return load(name, plugins)
 

@@ -118,8 +118,10 @@ def parse(text: Any, kind: type[Part], plugins: Plugins = ()) -> Part:
     what = kind.__name__.lower()
     if isinstance(text, kind):
         return text
+    if isinstance(text, type) and issubclass(text, kind):
+        raise InputError(f"{text.__name__} is a class. Write it as a call: {text.__name__}().")
     if not isinstance(text, str) or len(text) > _LONGEST_TEXT:
-        raise InputError(f"{text!r:.80} is not a {what}. Write a name, or a call such as Dense(100) or ReLU().")
+        raise InputError(f"{text!r:.80} is no {what}. Write a name, or a call such as Dense(100) or Adam(0.01).")
     found = [
         each for plugin in _several(plugins) for each in ([plugin] if isinstance(plugin, type) else classes_in(plugin))
     ]

@@ -42,6 +42,7 @@ def read(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]]:
         json.JSONDecodeError,
         RecursionError,
     ) as error:
-        raise InputError(
-            f"{path} is damaged, or is not a {kind} that glassnet saved. Pickles are never loaded."
-        ) from error
+        problem = f"{path} is damaged, or is not a {kind} that glassnet saved."
+        if path.suffix != ".safetensors":
+            problem = f"{path} is not a {kind} that glassnet saved. Give a run or its model, before any data."
+        raise InputError(f"{problem} Pickles are never loaded.") from error

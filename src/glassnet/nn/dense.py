@@ -1,5 +1,6 @@
 """The fully connected layer: one product forward, and two back."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,9 @@ class Dense(Layer):
     def __post_init__(self) -> None:
         check_count("A dense layer's units", self.units, least=0)
         check_init(self.init)
+        if isinstance(self.init, int) and self.init >= 10:  # As in PyTorch's Linear(784, 10).
+            message = f"init={self.init} is the weights' standard deviation. For {self.init} units, give only that"
+            warnings.warn(f"{message}: a layer counts its inputs itself.", stacklevel=3)
 
     def output_shape(self, input_shape: Shape) -> Shape:
         if not self.units:

@@ -8,7 +8,7 @@ from typing import Any
 
 from glassnet import display
 from glassnet.data.dataset import Dataset
-from glassnet.data.loading import take_read_options
+from glassnet.data.loading import load_dataset, take_read_options
 from glassnet.errors import InputError, worded
 from glassnet.model.model import Model
 from glassnet.nn.layer import Layer
@@ -23,14 +23,16 @@ Start = Sequence[Layer] | Network | Model | Recipe | str | Path
 _FIXED_IN_A_NETWORK = ("layers", "loss", "backbone")
 
 
-def fit(start: Start, /, dataset: Dataset, **keys: Any) -> Model:
-    """Trains a list of layers, a recipe, or an existing network (in place).
+def fit(start: Start, /, dataset: Dataset | Any, **keys: Any) -> Model:
+    """Trains a list of layers, a recipe, or an existing network (in place), on a data set or a data frame.
 
     `keys` are any keys of a recipe. Here a `backbone` may also be a `Model`, which is left as it is.
     """
+    read_options = take_read_options(keys, dataset)
+    if hasattr(dataset, "columns"):
+        dataset = load_dataset(dataset, **read_options)
     if not isinstance(dataset, Dataset):
         raise InputError("fit takes a Dataset, from load_dataset(...) or Dataset.from_arrays(inputs, labels).")
-    take_read_options(keys, dataset)  # It refuses any.
     if isinstance(start, Network | Model):
         trainer = _training_further(start, dataset, keys)
     else:

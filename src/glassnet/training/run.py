@@ -77,9 +77,8 @@ class Run:
         """Its files, the data's checksum, the number of threads and, once it is finished, the results."""
         record = folders.find_record(self.folder, "run")
         if record is None:
-            raise InputError(
-                f"{self.folder} is not a run folder: it has no {RECORD} of glassnet's. `glassnet train` makes one."
-            )
+            reason = f"it has no {RECORD} of glassnet's" if self.folder.exists() else "it does not exist"
+            raise InputError(f"{self.folder} is not a run folder: {reason}. `glassnet train` makes one.")
         return record
 
     @property
@@ -158,7 +157,7 @@ class Run:
     def check_free(self, overwrite: bool, more_files: Iterable[str] = ()) -> None:
         """Refuses a folder in which a new run, which also writes `more_files`, would destroy something."""
         if self.latest.has_begun and not overwrite:
-            cures = "Replace it" if self.latest.is_finished else "Go on with it with --resume, replace it"
+            cures = "Go on with it with --resume, replace it" if self.is_stopped else "Replace it"
             raise InputError(f"{self.folder} already holds a run. {cures} with --overwrite, or choose another --out.")
         folders.check_folder(self.folder, "run", [*_RESULTS, *more_files])
 

@@ -23,6 +23,8 @@ def _corruptions(plugins: tuple[str, ...], noise: float | None, corruption: str 
         found.append(parse(corruption, Corruption, plugins))
     if noise:
         found.append(Noise(noise))
+        if noise < 1:
+            say(f"--noise is a percentage, so {noise:g} is less than 1%. For {noise:.0%}, give {100 * noise:g}.")
     return found
 
 
@@ -87,6 +89,7 @@ def evaluate(
     """
     from glassnet import compute
     from glassnet.analysis.certification import certify
+    from glassnet.display import short_path
     from glassnet.model.loading import load
     from glassnet.training.run import Run
     from glassnet.training.testing import test_set
@@ -117,7 +120,7 @@ def evaluate(
     score = f"{title[0].upper()}{title[1:]}: {model.task.score_text(result.scores)}"
     doubt = overlap_note(overlap, result.count)
     loss = "" if title == "loss" else f" (loss {result.loss:.4f})"
-    print(f"{score} on {result.count:,} test {model.task.sample_noun}s of {name}{under}{loss}{doubt}")
+    print(f"{score} on {result.count:,} test {model.task.sample_noun}s of {short_path(name)}{under}{loss}{doubt}")
     if proved:
         share, epsilon = proved["certified_accuracy"], stress["epsilon"]
         print(f"Certified accuracy: {share:.2%} are proved to stay right if no pixel moves by more than {epsilon:g}")

@@ -16,9 +16,7 @@ from glassnet.errors import InputError
 @click.argument("inputs", type=click.Path(), metavar="INPUT...", nargs=-1, required=True)
 @click.option(
     "--out",
-    type=click.Path(
-        path_type=Path,
-    ),
+    type=click.Path(path_type=Path),
     metavar="FILE.csv",
     help="Write the answers here. Images go to a folder, or to FILE.npy.",
 )
@@ -60,6 +58,8 @@ def predict(
         raise InputError(f"--out {out} is a folder. Name a file, such as answers.csv.")
     if out and not out.is_dir():
         Run(run).check_output(out, run, *inputs, *plugins)
+    if out and not are_images and out.suffix.lower() not in ("", ".csv", ".txt"):
+        raise InputError(f"--out writes CSV text, which any spreadsheet opens. Give a name such as {out.stem}.csv.")
     with compute.threads(threads):
         found = predict_all(model, inputs, threshold=threshold, positive=positive, **take_data_keys(flags))
         if probabilities:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from difflib import get_close_matches
 
 from glassnet.data.labels import FEW
 from glassnet.data.samples import Request
@@ -34,7 +35,10 @@ def match(grid: Grid, schema: Schema, request: Request) -> tuple[Grid, dict[str,
     if not schema.named(*INPUT_KINDS) or (schema.named(PIXEL) and len(missing) == len(schema.named(PIXEL))):
         return _by_count(grid.trimmed(), request)
     if is_by_name:
-        raise InputError(f"{grid.name} lacks columns that the model learnt from: {listed(missing)}.")
+        unused = {name.casefold(): name for name in grid.names if name not in schema.kinds}
+        near = get_close_matches(missing[0].casefold(), unused, n=1, cutoff=0.75)
+        hint = f" If {unused[near[0]]!r} is {missing[0]!r}, rename it." if near else ""
+        raise InputError(f"{grid.name} lacks columns that the model learnt from: {listed(missing)}.{hint}")
     raise InputError(
         f"{grid.name} has {grid.trimmed().cells.width:,} columns, but the model learnt from {len(missing):,}: "
         f"{listed(missing)}."

@@ -46,13 +46,12 @@ class TableReader:
                 columns[name] = self._with_gaps(name, self._checked_numbers(name))
             elif kind == LABEL and self._request.needs_labels and not schema.labels_are_text:
                 self._check_unit(name)
-        if not self._known:
-            for kind, meaning in ((DATE, "dates"), (TEXT, "free text")):
-                notes += [f"Read {listed(names)} as {meaning}."] if (names := schema.named(kind)) else []
         gaps = {name: int(np.count_nonzero(np.isnan(columns[name]))) for name in schema.named(NUMBER, DATE)}
         if any(gaps.values()):
             where = listed(name for name, count in gaps.items() if count)
-            notes.append(f"Filled {counted(sum(gaps.values()), 'empty cell')} with the training average, in {where}.")
+            notes.append(
+                f"Filled {counted(sum(gaps.values()), 'empty cell')} in {where} with a typical training value."
+            )
         others = identities(grid, schema.named(ID, DROP), is_training=not self._known)
         table = Table.of_columns(columns, words=words, dates=tuple(schema.named(DATE)), texts=texts, identities=others)
         return table, replace(schema, forgiving=tuple(self._forgiving))
