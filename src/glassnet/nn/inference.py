@@ -27,12 +27,19 @@ SETTLING_BATCH, SETTLING_BATCH_OF_IMAGES = 200, 32
 
 
 class Pass:
-    """A batch's forward pass, from which its losses and gradients follow."""
+    """A batch's forward pass, from which its losses and gradients follow. `context` runs the layers."""
 
-    def __init__(self, network: Any, samples: Samples, key: int | None = None, wanted: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        network: Any,
+        samples: Samples,
+        key: int | None = None,
+        wanted: Collection[str] = (),
+        context: Callable[..., Any] = LayerContext,
+    ) -> None:
         self.network, self.samples = network, samples
         self.tape = Tape(network, key, wanted)
-        self.layers = LayerContext(network.root, self.tape)
+        self.layers = context(network.root, self.tape)
         self.Z = self.layers.forward(samples.X).reshape(len(samples.X), *network.logits_shape)
         self.count = math.prod(self.Z.shape[:-1])  # Of the losses that a mean is taken over.
 
