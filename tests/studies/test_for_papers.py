@@ -11,7 +11,6 @@ from matplotlib.text import Text
 
 import glassnet as gn
 from glassnet.model import tensors
-from glassnet.report.comparison_files import write_comparison
 from glassnet.report.figures.grids import double_descent, grid_curves
 from glassnet.studies.comparison_findings import comparison_findings
 from glassnet.studies.double_descent import highest_peak
@@ -112,13 +111,13 @@ def test_a_comparison_writes_its_numbers(results, data, tmp_path):
     assert np.diag(comparison.similarities[0, 2]) == pytest.approx([1, 1], 1e-4)
     assert comparison.similarities[0, 1][-1, -1] < 0.999
     assert "are nearly the same (CKA 1.00)" in comparison_findings(comparison)[3]
-    write_comparison(comparison, tmp_path)
+    gn.write_report(comparison, out=tmp_path)
     scores = next(csv.DictReader((tmp_path / "results.csv").read_text("utf-8").splitlines()))
     assert float(scores["accuracy"]) == first.results["test_accuracy"]
     assert len((tmp_path / "similarity.csv").read_text("utf-8").splitlines()) == 1 + 3 * 4
     (tmp_path / "results.csv").write_text("mine")
     with pytest.raises(gn.InputError, match=r"already has results\.csv"):
-        write_comparison(comparison, tmp_path)
+        gn.write_report(comparison, out=tmp_path)
 
 
 def test_text_is_ranked_by_its_loss(tmp_path):

@@ -12,17 +12,19 @@ from glassnet import files
 from glassnet.display import dimensions, figure
 from glassnet.errors import InputError
 from glassnet.model import folders
-from glassnet.model.folders import FIGURES, RECORDS, REPORT
+from glassnet.model.folders import FIGURES, REPORT
 from glassnet.model.registry import Plugins
 from glassnet.report import contents
 from glassnet.report.context import RunContext
+from glassnet.report.outputs import claim
 from glassnet.report.run_contents import of_run
 from glassnet.report.sections import COMPARISON_SECTIONS, Section, run_sections, study_sections
 from glassnet.report.sheet import MissingData, NothingToDraw, Sheet
 from glassnet.report.style import CSS_VARIABLES
 from glassnet.report.wording import setting
 from glassnet.studies.comparison import Comparison
-from glassnet.studies.results import TRIALS, Results
+from glassnet.studies.results import LATEX, TABLE, TRIALS, Results
+from glassnet.studies.tables import PREAMBLE
 from glassnet.training.run import Run, new_folder
 
 TEMPLATES = jinja2.Environment(
@@ -33,6 +35,8 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters.update(setting=setting, dimensions=dimensions, figure=figure)
+
+SIMILARITY = "similarity.csv"
 
 # These are drawn a second time, for a phone. Doing so for every figure would double a report's time and size.
 FOR_PHONES = {"curves", "confusion", "reliability_diagram", "column_importance"}
@@ -50,9 +54,7 @@ def write_report(
     With `pdf`, each figure is also saved as a PDF. `plugins` are for opening a folder that is given by its path.
     """
     if isinstance(subject, Comparison):
-        said = contents.of_comparison(subject)
-        folder = new_folder("compare") if out is None else _claim(Path(out))
-        return _write(folder, "comparison", said, subject, COMPARISON_SECTIONS, pdf)
+        return _write_comparison(subject, out, pdf)
     if out is not None:
         raise InputError("Only a comparison takes `out`. The report of a run or a study goes into its own folder.")
     if isinstance(subject, str | Path):
@@ -69,19 +71,17 @@ def write_report(
     return _write(subject.folder, "run", of_run(run), run, run_sections(run.model, run.split), pdf)
 
 
-def _claim(folder: Path) -> Path:
-    """The folder, if a comparison there would replace nothing but an earlier one."""
-    precious = [*RECORDS.values(), TRIALS]
-    if folders.report_kind(folder) != "comparison":
-        precious += [REPORT, FIGURES]
-    for name in precious:
-        if (folder / name).exists():
-            raise InputError(f"{folder} already has {name}, which is not from a comparison. Choose another --out.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except (FileExistsError, NotADirectoryError) as error:
-        raise InputError(f"{folder} is a file, or lies under one. --out takes a folder.") from error
-    return folder
+def _write_comparison(comparison: Comparison, out: str | Path | None, pdf: bool) -> Path:
+    """The page, with its numbers beside it as tables."""
+    said = contents.of_comparison(comparison)
+    tables = {TABLE: "run,test,level,", LATEX: PREAMBLE, SIMILARITY: "run,layer,"}
+    folder = new_folder("compare") if out is None else claim(Path(out), "comparison", tables)
+    folder.mkdir(parents=True, exist_ok=True)
+    page = _write(folder, "comparison", said, comparison, COMPARISON_SECTIONS, pdf)
+    files.replace_table(folder / TABLE, comparison.to_csv())
+    files.replace_table(folder / SIMILARITY, comparison.similarity_csv())
+    files.replace(folder / LATEX, comparison.to_latex())
+    return page
 
 
 def _write(
