@@ -1,4 +1,4 @@
-"""Activation maximisation: the image that excites a unit most, found by regularised gradient ascent on its pixels.
+"""Activation maximisation: the image that activates a unit most, found by regularised gradient ascent on its pixels.
 
 Plain ascent finds noise that only this network responds to. So each step shifts the image a little, smooths the
 gradient, and lets the pixels decay towards the background (Yosinski and others, 2015).

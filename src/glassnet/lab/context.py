@@ -39,7 +39,7 @@ class RunContext:
     has_own_recipe: bool = True  # If not, how it was trained is unknown, and `recipe` is only the usual settings.
     other_test: Split | None = None  # What the user named, for a model with no data of its own.
 
-    state: ClassVar[str] = "finished"  # As a `LiveTraining` training has one.
+    state: ClassVar[str] = "finished"  # So that it can stand wherever a `LiveTraining` does.
 
     @property
     def dataset(self) -> Dataset:

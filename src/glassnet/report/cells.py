@@ -11,14 +11,6 @@ from glassnet.studies.study import label
 from glassnet.training.run import Run
 
 
-def varied(results: Results) -> list[str]:
-    return results.varied
-
-
-def labels(results: Results) -> list[str]:
-    return results.names
-
-
 def at_full_size(results: Results) -> dict[str, Any]:
     """The baseline cell, but with the largest training set. A size of None stands for all of it."""
     cell = dict(results.baseline)
@@ -28,7 +20,7 @@ def at_full_size(results: Results) -> dict[str, Any]:
 
 
 def require(results: Results, *keys: str) -> None:
-    if missing := [key for key in keys if key not in varied(results)]:
+    if missing := [key for key in keys if key not in results.varied]:
         raise NothingToDraw(f"This figure needs a study that varies {' and '.join(missing)}.")
 
 
@@ -39,7 +31,7 @@ def along(results: Results, key: str, *others: str) -> tuple[list[Cell], str]:
     """
     require(results, key, *others)
     base, values = at_full_size(results), results.axes[key]
-    held = {name: base[name] for name in varied(results) if name not in (key, *others)}
+    held = {name: base[name] for name in results.varied if name not in (key, *others)}
     cells: list[Cell] = [base | {key: value} for value in (sorted(values) if are_numbers(values) else values)]
     return cells, f" All have {label(held)}." if held else ""
 

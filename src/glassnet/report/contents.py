@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from glassnet.display import counted
-from glassnet.report.cells import labels
 from glassnet.report.score_table import ScoreTable
 from glassnet.studies.comparison import Comparison
 from glassnet.studies.comparison_findings import comparison_findings
@@ -21,7 +20,7 @@ def of_study(results: Results) -> dict[str, Any]:
         factors.append(counted(record["folds"], "fold"))
     tests = [f"{kind} at {', '.join(f'{test.level:g}' for test in tests)}" for kind, tests in table.kinds.items()]
     seeds = [sorted({seed for other, seed in diverged if other == cell}) for cell in results.cells]
-    return _scores(table, labels(results), seeds) | {
+    return _scores(table, results.names, seeds) | {
         "name": record["name"],
         "lead": f"{counted(len(record['trials']), 'trial')} on {data}: {' × '.join(factors)}, "
         f"scored under {counted(len(results.tests), 'test condition')}.",
@@ -54,7 +53,7 @@ def of_comparison(comparison: Comparison) -> dict[str, Any]:
 
 
 def _scores(table: ScoreTable, names: list[str], diverged_seeds: list[list[int]]) -> dict[str, Any]:
-    columns, scores, note = table.table()
+    columns, scores, note = table.subject.summary()
     return {
         "columns": columns,
         "rows": list(zip(names, scores, diverged_seeds, strict=True)),

@@ -37,7 +37,7 @@ def _widened(tiles: Array, least: int) -> Array:
     return np.pad(tiles, ((0, 0), (0, 0), (spare // 2, spare - spare // 2), (0, 0)))
 
 
-def _joined(tiles: Array, columns: int) -> Array:
+def joined(tiles: Array, columns: int) -> Array:
     count, height, width, _ = tiles.shape
     rows = math.ceil(count / columns)
     grid = np.pad(tiles, ((0, rows * columns - count), (0, 0), (0, 0), (0, 0))).reshape(rows, columns, height, width, 4)
@@ -51,7 +51,7 @@ def draw_strip(sheet: Sheet, x: float, y: float, size: float, tiles: Array, labe
     tiles = _padded(tiles)
     tiles = _widened(tiles, tiles.shape[1])
     tall = size * tiles.shape[1] / tiles.shape[2]
-    sheet.paste(x, y + (size - tall) / 2, size * len(tiles), tall, _joined(tiles, len(tiles)))
+    sheet.paste(x, y + (size - tall) / 2, size * len(tiles), tall, joined(tiles, len(tiles)))
     for place, label in enumerate(labels):
         sheet.note(x + (place + 0.47) * size, y + (size + tall) / 2 + 4, label, 7, ha="center")
 
@@ -95,7 +95,7 @@ class Grid:
     def draw(self, sheet: Sheet, x: float, y: float) -> None:
         left, top = x + self.indent, y + LABEL_HEIGHT
         width, height = len(self.columns) * self.across, len(self.rows) * self.down
-        sheet.paste(left, top, width, height, _joined(self.tiles, len(self.columns)))
+        sheet.paste(left, top, width, height, joined(self.tiles, len(self.columns)))
         every = math.ceil(widest(self.columns, 7) / self.across) if page_width() < WIDTH else 1
         for column, label in list(enumerate(self.columns))[:: every or 1]:
             sheet.note(left + (column + 0.5) * self.across - self.inset, top - 7, label, ha="center")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from glassnet.compute import Array
-from glassnet.report.cells import at_full_size, varied
+from glassnet.report.cells import at_full_size
 from glassnet.report.needs import spaced
 from glassnet.report.wording import distinct
 from glassnet.studies.comparison import Comparison
@@ -11,7 +11,7 @@ from glassnet.studies.conditions import CLEAN, Test
 from glassnet.studies.findings import overall
 from glassnet.studies.results import Results
 from glassnet.studies.statistics import Estimate
-from glassnet.studies.tables import Summary, by_kind
+from glassnet.studies.tables import by_kind
 
 
 class ScoreTable:
@@ -35,15 +35,12 @@ class ScoreTable:
             return overall(self.subject, self.subject.cells[row], kind)
         return self.subject.outcomes[row, [test.name == kind for test in self.subject.tests]].mean(axis=0)[None]
 
-    def table(self) -> Summary:
-        return self.subject.summary()
-
     def shown(self, most: int) -> tuple[list[int], str]:
         """The rows that a figure has room for, and a sentence for its caption if that is not all of them."""
         rows, study = list(range(len(self.names))), self.subject
         if len(rows) <= most:
             return rows, ""
-        if isinstance(study, Results) and "train_size" in varied(study):
+        if isinstance(study, Results) and "train_size" in study.varied:
             full = [row for row in rows if study.cells[row]["train_size"] == at_full_size(study)["train_size"]]
             if 1 < len(full) <= most:
                 return full, " It shows the cells with the largest training set."

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from glassnet.analysis.images import takes_photos
 from glassnet.model.model import Model
 from glassnet.report import plots
-from glassnet.report.cells import varied
 from glassnet.report.context import RunContext
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.studies.results import Results
@@ -104,7 +103,7 @@ RUN_SECTIONS = (
         lambda run: plots.feature_maps(run.model, run.examples),
     ),
     Section("top_images", "The images that activate each unit most", lambda run: plots.top_images(run.model, run.test)),
-    Section("deeper_units", "What excites the deeper units", lambda run: plots.deeper_units(run.model, run.test)),
+    Section("deeper_units", "What activates the deeper units", lambda run: plots.deeper_units(run.model, run.test)),
     Section("preferred_inputs", "What the deep layers look for", lambda run: plots.preferred_inputs(run.model)),
     Section("class_units", "How each class decides", lambda run: plots.class_units(run.model, run.test)),
     Section("layer_maps", "The {split} set, layer by layer", lambda run: plots.layer_maps(run.model, run.test)),
@@ -170,4 +169,4 @@ def study_sections(results: Results) -> tuple[Section, ...]:
     """A built-in study that no longer varies its own axis is drawn as any other grid."""
     name = results.record["figures"]
     axes = {"noise": {"noise"}, "width": {"hidden"}, "double-descent": {"hidden"}, "depth": {"depth", "residual"}}
-    return STUDY_SECTIONS[name if axes.get(name, set()) <= set(varied(results)) else ""]
+    return STUDY_SECTIONS[name if axes.get(name, set()) <= set(results.varied) else ""]

@@ -28,7 +28,7 @@ GRADIENT_WORK = 10**10  # Multiply-adds, for all of a layer's effective weights.
 
 @lru_cache(maxsize=8)
 def _responses(context: RunContext, name: str) -> tuple[Split, list[Array], Array | None]:
-    """Some test samples, those of them that excite each unit most, and each unit's mean for each class."""
+    """Some test samples, those of them that activate each unit most, and each unit's mean for each class."""
     model, position, probes = context.model, context.hidden[name].output_position, context.test_subset.some(PROBED)
     means = class_means(model, probes, position) if model.task.has_classes else None
     return probes, top_samples(model, probes.inputs, position, AVERAGED), means

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from glassnet.report.axes import round_ticks, score_ticks
-from glassnet.report.cells import along, require, varied
+from glassnet.report.cells import along, require
 from glassnet.report.charts import Chart, Line, sheet_of_charts
 from glassnet.report.needs import spaced
 from glassnet.report.score_table import ScoreTable
@@ -105,7 +105,7 @@ def noise_by_size(results: Results) -> Sheet:
     """The change in clean accuracy from the least training noise to the most, against the training set's size."""
     require(results, "noise", "train_size")
     sizes, least, most = results.axes["train_size"], min(results.axes["noise"]), max(results.axes["noise"])
-    others = [key for key in varied(results) if key not in ("noise", "train_size")]
+    others = [key for key in results.varied if key not in ("noise", "train_size")]
     starts = [cell for cell in results.cells if (cell["noise"], cell["train_size"]) == (least, sizes[0])]
     shown, lines = spaced(starts, MOST_PENS), []
     names = distinct([label({key: cell[key] for key in others}) if others else "" for cell in shown])

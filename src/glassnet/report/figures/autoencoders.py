@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from glassnet.analysis.layer_map import layer_map
+from glassnet.analysis.code_map import CodeMap
 from glassnet.compute import Array
 from glassnet.data.split import Split
-from glassnet.model.codes import code_position, has_code
+from glassnet.model.codes import has_code
 from glassnet.model.model import Model
 from glassnet.perturb.corruptions import Corruption
 from glassnet.report.charts import draw_key, key_height
-from glassnet.report.mosaic import ROOM, Grid, Panel, in_rows, sheet_of
+from glassnet.report.mosaic import ROOM, Grid, Panel, in_rows, joined, sheet_of
 from glassnet.report.needs import check_images, check_section
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import BLUE, Pen, styled, unordered_pens
@@ -69,11 +69,8 @@ def code_map(model: Model, samples: Split) -> Sheet:
     samples = _checked(model, samples, "code_map", MOST_MAPPED)
     if len(samples) < FEWEST_MAPPED:
         raise NothingToDraw(f"A map needs {FEWEST_MAPPED} samples or more.")
-    codes = model.encode(samples.inputs).reshape(len(samples), -1)
-    if is_plane := codes.shape[1] == 2:
-        places = (codes - codes.min(axis=0)) / (np.ptp(codes, axis=0) + 1e-30)
-    else:
-        places = (layer_map(model, samples.inputs, code_position(model.network)) + 1) / 2
+    codes = CodeMap(model, samples.inputs)
+    places = (codes.places + 1) / 2
     key, groups = _groups(samples)
     size, names = WIDTH / 2 - 3 * MARGIN, [name for name, _ in key]
     sheet = Sheet(_TOP + size + MARGIN + (key_height(names) if len(key) > 1 else 0))
@@ -85,8 +82,8 @@ def code_map(model: Model, samples: Split) -> Sheet:
     sheet.heading(left + size / 2, 12, "An image from each part of the map", ha="center")
     sheet.paste(left, _TOP, size, size, _atlas(model, samples, places))
     how = "is at its code's two numbers"
-    if not is_plane:
-        how = f"lies near those whose codes of {codes.shape[1]:,} numbers are most like its own"
+    if not codes.is_plane:
+        how = f"lies near those whose codes of {codes.codes.shape[1]:,} numbers are most like its own"
     sheet.caption = f"Each image {how}. Look for images of one kind lying together, though the model saw no labels."
     if len(key) > 1:
         draw_key(sheet, _TOP + size + MARGIN, key)
@@ -105,14 +102,14 @@ def _groups(samples: Split) -> tuple[list[tuple[str, Pen]], Array]:
 
 def _atlas(model: Model, samples: Split, places: Array) -> Array:
     """A square grid over the map, with the first image that falls in each cell."""
-    columns, rows = np.minimum(places * _CELLS, _CELLS - 1).astype(int).T
+    columns, rows = np.clip(places * _CELLS, 0, _CELLS - 1).astype(int).T
     cells, chosen = np.unique(rows * _CELLS + columns, return_index=True)
     tiles = _tiles(model, samples.inputs[chosen])
     height, width = tiles.shape[1:3]
     side = max(height, width) * 15 // 14
     grid = np.zeros((_CELLS**2, side, side, 4), np.uint8)
     grid[cells, :height, :width] = tiles
-    return grid.reshape(_CELLS, _CELLS, side, side, 4).swapaxes(1, 2).reshape(_CELLS * side, _CELLS * side, 4)
+    return joined(grid, _CELLS)
 
 
 @styled

@@ -1,4 +1,4 @@
-"""Units whose weights are not pictures, shown by the images that excite them."""
+"""Units whose weights are not pictures, shown by the images that activate them."""
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
@@ -20,7 +20,7 @@ MOST_AVERAGED = 50
 
 
 def mean_tiles(model: Model, inputs: Array, position: int) -> tuple[Array, TopActivations]:
-    """A tile for each output of the layer at `position`. A unit that no image excites gets an empty, faint square."""
+    """A tile for each output of the layer at `position`. A unit that no image activates gets an empty, faint square."""
     found = top_activations(model, inputs, position, _averaged(inputs))
     tiles = sample_tiles(found.means, model.network.input_shape, inputs)
     tiles[found.counts == 0] = np.rint(255 * to_rgba_array(MUTED, alpha=0.15))
@@ -30,8 +30,8 @@ def mean_tiles(model: Model, inputs: Array, position: int) -> tuple[Array, TopAc
 def describe_means(inputs: Array) -> str:
     count = _averaged(inputs)
     if count == 1:
-        return f"the image, out of {len(inputs):,}, that excites it most"
-    return f"the mean of the {count} images, out of {len(inputs):,}, that excite it most"
+        return f"the image, out of {len(inputs):,}, that activates it most"
+    return f"the mean of the {count} images, out of {len(inputs):,}, that activate it most"
 
 
 def _averaged(inputs: Array) -> int:
@@ -41,7 +41,7 @@ def _averaged(inputs: Array) -> int:
 
 @styled
 def deeper_units(model: Model, samples: Split | ArrayLike) -> Sheet:
-    """Each hidden dense unit that does not see pixels, as the mean of the `samples` that excite it most."""
+    """Each hidden dense unit that does not see pixels, as the mean of the `samples` that activate it most."""
     check_images(model)
     hidden = [layer for layer in unit_layers(model.network) if layer != class_layer(model.network)]
     has_convolutions = bool(convolutions(model.network))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import cycle, islice
 
-from glassnet.report.cells import along, varied
+from glassnet.report.cells import along
 from glassnet.report.charts import Chart, Line, are_numbers, sheet_of_charts
 from glassnet.report.figures.curves import SPLITS
 from glassnet.report.needs import spaced
@@ -24,7 +24,7 @@ _SEEDS_ALONE = "The bars of a train score or a loss have only the part that is d
 @styled
 def grid_curves(results: Results) -> Sheet:
     """The test and train scores against each axis of numbers, with a line for each setting of the other axes."""
-    keys, measure = [key for key in varied(results) if are_numbers(results.axes[key])], results.measure
+    keys, measure = [key for key in results.varied if are_numbers(results.axes[key])], results.measure
     if not keys:
         raise NothingToDraw("This figure needs a study that varies a number.")
     scores: dict[str, Callable[[Cell], Estimate]] = {
@@ -36,7 +36,7 @@ def grid_curves(results: Results) -> Sheet:
     next_pens = cycle(pens(min(MOST_PENS, sum(map(len, settings.values())))))  # The charts share one key.
     for key, others in settings.items():
         values = sorted(results.axes[key])
-        shown, named = spaced(others, MOST_PENS), [other for other in varied(results) if other != key]
+        shown, named = spaced(others, MOST_PENS), [other for other in results.varied if other != key]
         names = distinct([label({other: rest[other] for other in named}) if named else "" for rest in shown])
         own_pens = list(islice(next_pens, len(shown)))
         for split, score in scores.items():

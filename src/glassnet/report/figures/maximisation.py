@@ -1,4 +1,4 @@
-"""What the deep layers look for, shown by images that were made to excite their units."""
+"""What the deep layers look for, shown by images that were made to activate their units."""
 
 from glassnet.analysis.maximisation import STEPS, maximising_inputs
 from glassnet.analysis.units import first_member_end, hidden_layers, weighted_layers

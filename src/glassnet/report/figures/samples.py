@@ -11,7 +11,7 @@ from glassnet.errors import InputError
 from glassnet.model.registry import Plugins
 from glassnet.perturb.attacks import Attack
 from glassnet.perturb.corruptions import Corruption, Noise
-from glassnet.report.cells import first_run, labels, require, samples_of
+from glassnet.report.cells import first_run, require, samples_of
 from glassnet.report.mosaic import ROOM, Grid, Panel, Strips, in_rows, sheet_of
 from glassnet.report.needs import check_images, spaced
 from glassnet.report.score_table import ScoreTable
@@ -84,7 +84,7 @@ def corrupted_samples(results: Results) -> Sheet:
         "is one example."
     )
     if has_attacks:
-        target = next(name for name, cell in zip(labels(results), results.cells, strict=True) if results.runs(cell))
+        target = next(name for name, cell in zip(results.names, results.cells, strict=True) if results.runs(cell))
         sheet.caption += (
             f" Each network is attacked separately. These attacks are on the first trial of the cell “{target}”."
         )

@@ -20,7 +20,7 @@ _SIZE = 36  # Points, at most.
 
 @styled
 def top_images(model: Model, samples: Split | ArrayLike) -> Sheet:
-    """For the first units or filters of each hidden layer, the images among the `samples` that excite each most."""
+    """For the first units or filters of each hidden layer, the images among the `samples` that activate each most."""
     check_images(model)
     layers, inputs, panels = hidden_layers(model.network), probe_inputs(model, samples, MOST_SAMPLES), []
     for layer in spaced(layers, MOST_LAYERS):
@@ -28,7 +28,7 @@ def top_images(model: Model, samples: Split | ArrayLike) -> Sheet:
         responsive = [unit for unit, best in enumerate(found) if len(best)]
         if not (shown := responsive[:UNITS]):
             continue
-        numbers = np.full((IMAGES, len(shown)), -1)  # Fewer samples than that may excite a unit.
+        numbers = np.full((IMAGES, len(shown)), -1)  # Fewer samples than that may activate a unit.
         for column, unit in enumerate(shown):
             numbers[: len(found[unit]), column] = found[unit]
         tiles = sample_tiles(inputs[numbers.ravel()], model.network.input_shape, inputs)
@@ -39,7 +39,7 @@ def top_images(model: Model, samples: Split | ArrayLike) -> Sheet:
         raise NothingToDraw("This network has no hidden units, or none whose output depends on the image.")
     sheet = sheet_of(in_rows(panels))
     sheet.caption = (
-        f"Under each number are the {IMAGES} images, out of {len(inputs):,}, that excite it most. Look for what a "
+        f"Under each number are the {IMAGES} images, out of {len(inputs):,}, that activate it most. Look for what a "
         "column's images share: often a stroke or a patch in an early layer, and a whole class in a late one."
     )
     if any(layer.noun == "filter" for layer in layers):

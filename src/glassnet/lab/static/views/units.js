@@ -92,7 +92,7 @@ export function open({ run, ask }) {
     const dead = page.dead.length;
     const shown =
       page.picture.kind === "samples"
-        ? "Each tile is the mean of the images that excite a unit most."
+        ? "Each tile is the mean of the images that activate a unit most."
         : `Each tile is one ${layer().noun}'s weights.`;
     const onchange = () => {
       own.learnt = !own.learnt;
@@ -148,7 +148,7 @@ export function open({ run, ask }) {
     const { unit, weights, top, labels, effects, means, isDead } = one;
     const part = (title, ...parts) => h(".stage", h("h3", title), parts);
     const topSamples =
-      top && (run.hasImages ? show(top, "The images that excite it most", { columns: 4 }) : rows(top, labels));
+      top && (run.hasImages ? show(top, "The images that activate it most", { columns: 4 }) : rows(top, labels));
     const unmoved = isDead
       ? "Nothing does. It is dead: it gives 0 for every sample tried."
       : "Nothing does: it gives the same for every sample tried.";
@@ -167,7 +167,7 @@ export function open({ run, ask }) {
           show(weights, "Its weights"),
           scale(weights),
         ),
-        part("What excites it most", topSamples ?? note(unmoved)),
+        part("What activates it most", topSamples ?? note(unmoved)),
         effects && part(liking, show(effects, liking, { format: (value) => figure(value, 2) })),
         means &&
           part(
