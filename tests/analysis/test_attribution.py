@@ -22,7 +22,8 @@ def houses():
 
 @pytest.mark.parametrize("at_once", [3, 1000])
 def test_in_a_linear_model_each_input_gets_itself_times_its_weight(monkeypatch, at_once):
-    monkeypatch.setattr(attribution, "ROWS_AT_ONCE", at_once)
+    monkeypatch.setattr(attribution, "FEWEST_AT_ONCE", at_once)
+    monkeypatch.setattr(attribution, "slice_size", lambda numbers: 1)
     network = gn.Network([gn.Dense(2)], 3)
     network.parameters = {"W1": [[1, 2], [3, -4], [5, 6]], "b1": [7, 8]}
     found = integrated_gradients(gn.Model(network, ["a", "b"]), [1, 0.5, 0], 1, steps=7)

@@ -1,11 +1,12 @@
 """Attribution by integrated gradients: how much each input raised or lowered an output."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glassnet.analysis.images import as_images, backgrounds, takes_images
-from glassnet.analysis.responses import network_inputs
+from glassnet.analysis.responses import network_inputs, slice_size
 from glassnet.checks import check_count
 from glassnet.compute import Array, Rows, Samples
 from glassnet.data.encoder import Encoder
@@ -15,7 +16,7 @@ from glassnet.nn import inference
 from glassnet.nn.losses import one_hot
 from glassnet.nn.network import Network
 
-ROWS_AT_ONCE = 32  # More would take much memory with large images, and fewer are not worth a pass over the weights.
+FEWEST_AT_ONCE = 16  # Points on a path. Fewer are not worth a pass over the weights.
 
 
 class Attribution(NamedTuple):
@@ -42,7 +43,7 @@ def integrated_gradients(
 def attribute_each(
     model: Model, samples: Any, targets: Array, steps: int = 128, baseline: Any = None
 ) -> list[Attribution]:
-    """`integrated_gradients` for each sample and its target. They share the passes through the network."""
+    """`integrated_gradients` for each sample and its target."""
     model = model.whole
     network, rows = model.network, network_inputs(model, samples)
     check_count("steps", steps)
@@ -76,15 +77,14 @@ def _usual_baselines(model: Model, rows: Array) -> Array:
 
 def _mean_gradients(network: Network, baseline: Array, rows: Array, targets: Array, steps: int) -> Array:
     """For each row, over the midpoints of `steps` equal steps from the baseline to it."""
-    owners, step_numbers = np.divmod(np.arange(len(rows) * steps), steps)
-    fractions = ((step_numbers + 0.5) / steps).astype(network.dtype)
-    differences, sums = rows - baseline, np.zeros(rows.shape)
-    for start in range(0, len(owners), ROWS_AT_ONCE):
-        part = slice(start, start + ROWS_AT_ONCE)
-        points = baseline[owners[part]] + fractions[part, None] * differences[owners[part]]
-        gradients = output_gradients(network, points, targets[owners[part]])
-        for owner in np.unique(owners[part]):
-            sums[owner] += gradients[owners[part] == owner].sum(axis=0)
+    fractions = ((np.arange(steps) + 0.5) / steps).astype(network.dtype)[:, None]
+    parts = np.array_split(fractions, math.ceil(steps / max(FEWEST_AT_ONCE, slice_size(network.input_size))))
+    sums = np.zeros(rows.shape)
+    for start, row, target, total in zip(baseline, rows, targets, sums, strict=True):
+        for part in parts:
+            points = part * (row - start)
+            points += start
+            total += output_gradients(network, points, np.full(len(part), target)).sum(axis=0)
     return sums / steps
 
 

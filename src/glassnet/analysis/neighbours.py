@@ -59,7 +59,8 @@ def _unit_rows(rows: Array) -> Array:
 
 def _likeness(model: Model, first: Array, second: Array) -> float:
     """The correlation of two photos' grey thumbnails, with one mirrored if that fits better."""
-    greys = as_images(np.stack([first, second]), model.sample_shape).mean(axis=3, dtype=np.float32)
+    images = as_images(np.stack([first, second]), model.sample_shape)
+    greys = np.einsum("nhwc->nhw", images, dtype=np.float32)  # Far quicker than a mean over so short an axis.
     a, b = (np.asarray(Image.fromarray(each).resize(_THUMBNAIL, Image.Resampling.BILINEAR)) for each in greys)
     rows = np.stack([a, b, b[:, ::-1]]).reshape(3, -1)
     rows = _unit_rows(rows - rows.mean(axis=1, keepdims=True))

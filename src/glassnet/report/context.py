@@ -5,10 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from glassnet.analysis.images import takes_images, takes_photos
+from glassnet.analysis.importance import Importance, column_importance
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.split import Split
 from glassnet.errors import InputError
+from glassnet.report.needs import check_columns
 from glassnet.report.sheet import MissingData, NothingToDraw
 from glassnet.tasks import Metrics
 from glassnet.training.run import Run
@@ -62,6 +64,12 @@ class RunContext:
     def test_images(self) -> Split | None:
         test = self.test
         return test if takes_images(self.model) or takes_photos(self.model) else None
+
+    @cached_property
+    def importance(self) -> Importance:
+        test = self.test
+        check_columns(self.model)
+        return column_importance(self.model, test)
 
     @cached_property
     def learnt_from(self) -> Split:

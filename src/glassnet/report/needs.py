@@ -37,6 +37,11 @@ def language_model(model: Model) -> LanguageModel:
     return model
 
 
+def check_columns(model: Model) -> None:
+    if not model.encoder.has_columns:
+        raise NothingToDraw("Only a table has columns. gn.plots.attributions shows which pixels matter.")
+
+
 def check_images(model: Model) -> None:
     if not takes_images(model):
         shape = model.network.input_shape

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from glassnet.analysis.images import takes_photos
+from glassnet.data.table import Table
 from glassnet.model.model import Model
 from glassnet.report import plots
 from glassnet.report.context import RunContext
+from glassnet.report.figures.dependence import most_important
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.studies.results import Results
 from glassnet.tasks.task import COMMON_SECTIONS
@@ -24,6 +26,11 @@ def _precision_recall(run: RunContext) -> Sheet:
     if not run.has_ranking:
         raise NothingToDraw("Among many classes of images, nobody sets a threshold.")
     return plots.precision_recall(run.model, run.test)
+
+
+def _partial_dependence(run: RunContext) -> Sheet:
+    columns = most_important(run.importance, Table.of(run.model.stored(run.test.inputs)))
+    return plots.partial_dependence(run.model, run.test, columns)
 
 
 def _near_duplicates(run: RunContext) -> Sheet:
@@ -78,15 +85,15 @@ RUN_SECTIONS = (
     Section(
         "reliability_diagram",
         "Is it as sure as it should be?",
-        lambda run: plots.reliability_diagram(run.model, run.test),
+        lambda run: plots.reliability_diagram(run.model, run.test, run.evaluation),
     ),
     Section("precision_recall", "What each threshold would give", _precision_recall),
-    Section("column_importance", "Which columns matter", lambda run: plots.column_importance(run.model, run.test)),
     Section(
-        "partial_dependence",
-        "How the answer depends on them",
-        lambda run: plots.partial_dependence(run.model, run.test),
+        "column_importance",
+        "Which columns matter",
+        lambda run: plots.column_importance(run.model, run.test, run.importance),
     ),
+    Section("partial_dependence", "How the answer depends on them", _partial_dependence),
     Section(
         "attributions", "Which pixels decided", lambda run: plots.attributions(run.model, run.test, run.evaluation)
     ),

@@ -146,7 +146,7 @@ class Sheet(Figure):
         fitting = min(1, points / sheet._points[0])
         scale = min(1, max(fitting, SMALLEST_TYPE / smallest))
         if scale > fitting:
-            name = getattr(self.redraw, "func", self.redraw).__name__
+            name = getattr(self.redraw, "func", self.redraw).__name__.removeprefix("_")
             needed = scale * sheet._points[0] / 72
             warnings.warn(f"{name} is {needed:.1f}in wide, as any narrower its type would be too small.", stacklevel=2)
         sheet._shrink(scale)

@@ -83,7 +83,8 @@ _lock = threading.RLock()  # matplotlib's settings are global.
 def styled(function: Function) -> Function:
     """Applies these settings in place of the user's while the function runs, and then puts theirs back.
 
-    A figure that it gives keeps the call, so that it can be drawn again at another width.
+    A figure that it gives keeps the call, so that it can be drawn again at another width. If one styled function
+    calls another, the inner call is kept, so numbers that the outer one worked out are not worked out again.
     """
 
     @wraps(function)

@@ -5,7 +5,8 @@ from glassnet.data.split import Split
 from glassnet.display import counted, shortened
 from glassnet.model.model import Model
 from glassnet.report.bars import sheet_of_bars
-from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.needs import check_columns
+from glassnet.report.sheet import Sheet
 from glassnet.report.style import ORANGE, styled
 from glassnet.report.wording import LONGEST_LABEL, in_points, short, with_minus
 from glassnet.studies.statistics import MEASURES
@@ -14,11 +15,10 @@ MOST_BARS = 20
 
 
 @styled
-def column_importance(model: Model, samples: Split) -> Sheet:
-    """By how much the score on these samples falls when each column is shuffled."""
-    if not model.encoder.has_columns:
-        raise NothingToDraw("Only a table has columns. gn.plots.attributions shows which pixels matter.")
-    found, measure = importance.column_importance(model, samples), MEASURES[model.history.measure]
+def column_importance(model: Model, samples: Split, found: importance.Importance | None = None) -> Sheet:
+    """By how much the score on these samples falls when each column is shuffled. `found` saves measuring that."""
+    check_columns(model)
+    found, measure = found or importance.column_importance(model, samples), MEASURES[model.history.measure]
     drops, total = found.drops[:MOST_BARS], model.sample_shape[0]
     sheet = sheet_of_bars(
         f"Fall in {measure.name} when the column is shuffled{in_points(measure)}",

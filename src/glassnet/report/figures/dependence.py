@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from glassnet.analysis import dependence
-from glassnet.analysis.importance import column_importance
+from glassnet.analysis.importance import Importance, column_importance
 from glassnet.data.split import Split
 from glassnet.data.table import Table
 from glassnet.display import figure, quantity, shortened
 from glassnet.model.model import Model
+from glassnet.report.needs import check_columns
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import MOST_PENS, Pen, pens, styled
 from glassnet.report.wording import short, with_minus
@@ -23,11 +24,10 @@ MOST_COLUMNS, ACROSS, PITCH = 6, 3, 190
 @styled
 def partial_dependence(model: Model, samples: Split, columns: Sequence[str] | None = None) -> Sheet:
     """The mean answer as each of these columns changes. By default they are the six that matter most."""
-    if not model.encoder.has_columns:
-        raise NothingToDraw("Only a table has columns. gn.plots.attributions shows which pixels matter.")
+    check_columns(model)
     table, task = Table.of(model.stored(samples.inputs)), model.task
     if columns is None:
-        columns = [name for name in column_importance(model, samples).names if name not in table.texts][:MOST_COLUMNS]
+        columns = most_important(column_importance(model, samples), table)
     found = {name: each for name in columns if len((each := dependence.partial_dependence(model, samples, name)).cells)}
     if not found:
         raise NothingToDraw("This table has no numbers, dates or categories to vary.")
@@ -57,6 +57,10 @@ def partial_dependence(model: Model, samples: Split, columns: Sequence[str] | No
         "not occur."
     )
     return sheet
+
+
+def most_important(importance: Importance, table: Table) -> list[str]:
+    return [name for name in importance.names if name not in table.texts][:MOST_COLUMNS]
 
 
 def _tick(value: float, _: object) -> str:

@@ -6,22 +6,29 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 
 from glassnet.analysis.calibration import BINS, Reliability, reliability
 from glassnet.analysis.responses import confidences
+from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.report.charts import pair_of_charts
 from glassnet.report.needs import check_section
 from glassnet.report.sheet import Sheet
 from glassnet.report.style import BLUE, MUTED, ORANGE, PAPER, styled
+from glassnet.tasks import Metrics
 
 FEW = 20  # A bin with fewer samples is drawn hollow.
 
 
 @styled
-def reliability_diagram(model: Model, samples: Split) -> Sheet:
+def reliability_diagram(model: Model, samples: Split, evaluation: Metrics | None = None) -> Sheet:
     """Accuracy against confidence, the number of samples at each confidence, and the expected calibration error."""
     check_section(model, "reliability_diagram", "It needs the probability of one class for each sample.")
-    evaluation, sureness = model.evaluate(samples), confidences(model, samples.inputs)
-    found = reliability(sureness, evaluation.sample_scores)
+    evaluation = evaluation or model.evaluate(samples)
+    return _reliability_diagram(confidences(model, samples.inputs), evaluation.sample_scores)
+
+
+@styled
+def _reliability_diagram(sureness: Array, is_right: Array) -> Sheet:
+    found = reliability(sureness, is_right)
     sheet, diagram, counts = pair_of_charts(306, left=58)
     sheet.heading_over(diagram, f"The calibration error is {found.ece:.2%}")
     sheet.heading_over(counts, "Samples at each confidence")
@@ -34,7 +41,7 @@ def reliability_diagram(model: Model, samples: Split) -> Sheet:
     sheet.caption = (
         f"The samples are put in {BINS} bins by their confidence, which is the probability of the model's answer. "
         "On the diagonal, the model is right as often as it says. Below it, it is too sure, and above it, not sure "
-        f"enough. Its mean confidence is {sureness.mean():.1%}, at an accuracy of {evaluation.accuracy:.1%}. "
+        f"enough. Its mean confidence is {sureness.mean():.1%}, at an accuracy of {is_right.mean():.1%}. "
         f"The expected calibration error (ECE), {found.ece:.2%}, is the samples' mean distance from the diagonal."
     )
     if (found.counts < FEW).any():

@@ -3,7 +3,6 @@
 import unicodedata
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from glassnet.analysis.language import attention_weights, embedding_map
 from glassnet.compute import Array
@@ -108,6 +107,8 @@ def embeddings(model: Model, text: str) -> Sheet:
 
 def _apart(places: Array, cell: tuple[float, float], height: float) -> Array:
     """Moves each label to a cell of its own on a grid, by as little as can be in all."""
+    from scipy.optimize import linear_sum_assignment  # Its import would add a third of a second to every report.
+
     across = np.arange(MARGIN + cell[0] / 2, WIDTH - MARGIN - cell[0] / 2, cell[0])
     down = np.arange(MARGIN + cell[1] / 2, height - MARGIN - cell[1] / 2, cell[1])
     grid = np.stack(np.meshgrid(across, down), axis=-1).reshape(-1, 2)
