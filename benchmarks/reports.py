@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from outputs import script
+from PIL import Image
 from tables import table
 
 import harness
@@ -49,12 +50,23 @@ def large_images(folder):
     return flags, {"a curve and 200 of them in matplotlib": script(CURVE + IMAGES, file)}
 
 
+def photos(folder):
+    """Smooth pictures, as noise would compress quite unlike photos."""
+    rng = np.random.default_rng(0)
+    coarse = rng.integers(0, 256, (400, 14, 14, 3), np.uint8)
+    images = np.stack([Image.fromarray(each).resize((224, 224)) for each in coarse])
+    np.savez(file := folder / "images.npz", images=images, labels=rng.integers(2, size=len(images)))
+    flags = [file, "--recipe", "cnn", "--backbone", "none", "--steps", "5", "--lr", "0.001"]
+    return flags, {"a curve and 200 of them in matplotlib": script(CURVE + IMAGES, file)}
+
+
 # For each run, a function that puts any data in a folder, and gives the flags of `train` and the baseline.
 RUNS = {
     "a CSV of 150 rows": small_table,
     "MNIST, relu-100": partial(mnist, "relu-100"),
     "MNIST, cnn": partial(mnist, "cnn"),
     "12288-200-1000 on 64×64×3 images": large_images,
+    "cnn on 400 images of 224×224×3": photos,
 }
 
 

@@ -1,5 +1,6 @@
 """Where a network looked, the photos nearest to a mistake, and copies across the split."""
 
+import re
 import shutil
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image, ImageOps
 import glassnet as gn
 from glassnet import interop
 from glassnet.analysis.attribution import integrated_gradients
+from glassnet.analysis.feature_cache import with_feature_cache
 from glassnet.analysis.neighbours import duplicate_photos, nearest_photos
 from glassnet.analysis.saliency import saliency_maps
 
@@ -55,7 +57,20 @@ def test_the_report_finds_a_copy_and_a_wrong_label(photos, dinov2, tmp_path):
     assert nearest_photos(run.model, data.train.inputs[:3], data.train.inputs).positions[:, 0].tolist() == [0, 1, 2]
     page = gn.write_report(run.folder).read_text("utf-8")
     assert all(f'<section id="{name}">' in page for name in ("saliency", "nearest_to_mistakes", "near_duplicates"))
+    assert re.search(r"Frozen: \d+ layers", page) and "of them frozen" in page and str(tmp_path) not in page
     assert "Copies of training photos" in page and "blue taken for red" in page and 'id="filters"' not in page
+
+
+@pytest.mark.parametrize("middle", [[gn.GlobalAvgPool()], [gn.Dense(5), gn.ReLU()]])
+def test_a_feature_cache_changes_no_answer_and_sees_each_photo_once(middle, monkeypatch):
+    model = gn.Model(gn.Network([gn.Conv(2), gn.ReLU(), *middle, gn.Dense(3)], (40, 40, 3)), [0, 1, 2])
+    photos, cached = np.random.default_rng(0).random((4, 40, 40, 3), np.float32), with_feature_cache(model)
+    for position, expected in enumerate(model.outputs(photos)):
+        assert_allclose(cached.output(photos, position), expected, atol=1e-5)
+    P, loss = model.probabilities(photos), model.evaluate(photos, [0, 1, 2, 0]).loss
+    monkeypatch.setattr(gn.Conv, "forward", None)
+    assert_allclose(cached.probabilities(photos[1:3]), P[1:3], atol=1e-5)
+    assert cached.evaluate(photos, [0, 1, 2, 0]).loss == pytest.approx(loss, 1e-5)
 
 
 def test_an_imported_resnet_has_a_report(resnet, tmp_path):

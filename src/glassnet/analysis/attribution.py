@@ -16,7 +16,7 @@ from glassnet.nn import inference
 from glassnet.nn.losses import one_hot
 from glassnet.nn.network import Network
 
-FEWEST_AT_ONCE = 16  # Points on a path. Fewer are not worth a pass over the weights.
+FEWEST_AT_ONCE = 8  # Points on a path. Fewer are not worth a pass over the weights.
 
 
 class Attribution(NamedTuple):
@@ -54,15 +54,16 @@ def attribute_each(
         raise InputError("Integrated gradients explain one sample at a time, from one baseline.")
     if (last := targets.max()) >= network.output_size:
         raise InputError(f"target is an output's position, from 0 to {network.output_size - 1}, not {last}.")
-    baseline, scales = np.broadcast_to(baseline, rows.shape), model.task.output_scales
-    shares = scales[targets, None] * (rows - baseline) * _mean_gradients(network, baseline, rows, targets, steps)
-    (outputs,) = inference.predict(network, inference.output(-1), Rows(np.vstack([baseline, rows]))).results
-    outputs = outputs.reshape(len(outputs), -1).astype(float)
-    changes = scales * (outputs[len(rows) :] - outputs[: len(rows)])
-    return [
-        Attribution(values.reshape(network.input_shape), float(values.sum()), float(change[target]))
-        for values, change, target in zip(shares, changes, targets, strict=True)
-    ]
+    found = []
+    for start, row, target in zip(np.broadcast_to(baseline, rows.shape), rows, targets, strict=True):
+        scale = model.task.output_scales[target]
+        shares = scale * (row - start) * _mean_gradient(network, start, row, target, steps)
+        (ends,) = inference.predict(network, inference.output(-1), Rows(np.stack([start, row]))).results
+        before, after = ends.reshape(2, -1)[:, target].tolist()
+        found.append(
+            Attribution(shares.reshape(network.input_shape), float(shares.sum()), float(scale * (after - before)))
+        )
+    return found
 
 
 def _usual_baselines(model: Model, rows: Array) -> Array:
@@ -75,17 +76,15 @@ def _usual_baselines(model: Model, rows: Array) -> Array:
     return blanks
 
 
-def _mean_gradients(network: Network, baseline: Array, rows: Array, targets: Array, steps: int) -> Array:
-    """For each row, over the midpoints of `steps` equal steps from the baseline to it."""
+def _mean_gradient(network: Network, start: Array, row: Array, target: int, steps: int) -> Array:
+    """Over the midpoints of `steps` equal steps from the start to the row."""
     fractions = ((np.arange(steps) + 0.5) / steps).astype(network.dtype)[:, None]
-    parts = np.array_split(fractions, math.ceil(steps / max(FEWEST_AT_ONCE, slice_size(network.input_size))))
-    sums = np.zeros(rows.shape)
-    for start, row, target, total in zip(baseline, rows, targets, sums, strict=True):
-        for part in parts:
-            points = part * (row - start)
-            points += start
-            total += output_gradients(network, points, np.full(len(part), target)).sum(axis=0)
-    return sums / steps
+    at_once, total = max(FEWEST_AT_ONCE, slice_size(2 * network.input_size)), np.zeros(row.shape)
+    for part in np.array_split(fractions, math.ceil(steps / at_once)):
+        points = part * (row - start)
+        points += start
+        total += output_gradients(network, points, np.full(len(part), target)).sum(axis=0)
+    return total / steps
 
 
 def output_gradients(network: Network, rows: Array, targets: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from glassnet.analysis.images import takes_photos
 from glassnet.analysis.neighbours import duplicate_photos
 from glassnet.analysis.responses import dead_units, network_inputs, slice_size, sliced_outputs
-from glassnet.analysis.signals import norm
+from glassnet.analysis.signals import norm, some_gradients
 from glassnet.analysis.smoothing import smooth
 from glassnet.analysis.units import HiddenLayer, class_layer, hidden_layers
 from glassnet.compute import Array
@@ -171,9 +171,10 @@ def _vanishing_gradients(model: Model, probes: Split, limit: float) -> Iterator[
         return
     room = slice_size(math.ceil(sum(map(math.prod, network.shapes)) / 4))  # One batch may take four slices' memory.
     batch = probes.some(min(room, DIFFERENTIATED))
-    gradients = network.gradients(network_inputs(model, batch.inputs), model.targets(batch.labels))
-    at_first = norm(gradients[hidden[0].weights])
-    at_last = math.hypot(*(norm(gradients[name]) for name in network.bound_layers[last.position].parameters.values()))
+    names = (hidden[0].weights, *network.bound_layers[last.position].parameters.values())
+    X, T = network_inputs(model, batch.inputs), model.targets(batch.labels)
+    at_first, *of_last = map(norm, some_gradients(network, X, T, names))
+    at_last = math.hypot(*of_last)
     if at_first < limit * at_last:
         size = (
             f"{at_last / at_first:,.0f} times smaller than" if at_first > 1e-12 * at_last else "next to nothing beside"

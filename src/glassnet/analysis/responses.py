@@ -41,7 +41,8 @@ def sliced_outputs(model: Model, inputs: Any, position: int | None) -> Iterator[
 def unit_outputs(model: Model, inputs: Any, position: int) -> Iterator[Array]:
     """The same as (samples, units). A filter's output is the mean of its map, and a `Linear` unit's of its sequence."""
     for outputs in sliced_outputs(model, inputs, position):
-        yield outputs.mean(axis=tuple(range(1, outputs.ndim - 1))) if outputs.ndim > 2 else outputs
+        places = outputs.reshape(len(outputs), -1, outputs.shape[-1])
+        yield outputs if outputs.ndim == 2 else np.einsum("npu->nu", places) / places.shape[1]  # Quicker than mean.
 
 
 def confidences(model: Model, inputs: Any) -> Array:

@@ -1,6 +1,8 @@
 """How strong the signal is at each layer: the activations on the way forward, and the gradient on the way back."""
 
 import math
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +10,10 @@ import numpy as np
 from glassnet import compute
 from glassnet.analysis.responses import SLICE_NUMBERS
 from glassnet.analysis.units import first_member_end, weighted_layers
-from glassnet.compute import Array
+from glassnet.compute import Array, Samples
 from glassnet.data.split import Split
 from glassnet.model.model import Model
+from glassnet.nn import inference
 from glassnet.nn.network import Network
 from glassnet.seeds import stream
 
@@ -36,14 +39,39 @@ def layer_signals(model: Model, samples: Split, seed: int | None = None) -> Sign
     chosen = stream(0, "signals").permutation(len(rows))[: np.clip(room, FEWEST_SAMPLES, MOST_SAMPLES)]
     X, T = rows.take(chosen, network.dtype), targets[chosen]
     layers = [layer for layer in weighted_layers(network) if layer.position < first_member_end(network)]
-    with compute.eager(), np.errstate(all="ignore"):  # One batch is over before it could be compiled.
-        outputs, gradients = network.outputs(X, step=0), network.gradients(X, T, step=0)
-    finished = [outputs[layer.output_position] for layer in layers]
-    return Signals(
-        [layer.weights for layer in layers],
-        np.array([norm(each) / math.sqrt(each.size) for each in finished]),
-        np.array([norm(gradients[layer.weights]) for layer in layers]),
-    )
+    names = [layer.weights for layer in layers]
+
+    def query(network: Network, samples: Samples, key: int) -> list[Array]:
+        forward = inference.Pass(network, samples, key, wanted=names)
+        forward.backward()
+        outputs = forward.at_layers("Y")
+        finished = [outputs[layer.output_position] for layer in layers]
+        activations = [norm(each) / math.sqrt(each.size) for each in finished]
+        return [np.array(activations), np.array([norm(each) for each in _found_gradients(forward, names)])]
+
+    with compute.eager():  # One batch is over before it could be compiled.
+        return Signals(names, *inference.run(network, query, network.batch(X, T), 0))
+
+
+def some_gradients(network: Network, X: Array, T: Array, names: tuple[str, ...]) -> list[Array]:
+    """For only these parameters, which saves the time and memory of the others."""
+    return [np.asarray(each) for each in inference.run(network, _gradients(names), network.batch(X, T))]
+
+
+@cache  # The same query is then the same object, and finds its compiled program again.
+def _gradients(names: tuple[str, ...]) -> inference.Query:
+    def query(network: Network, samples: Samples, key: None) -> list[Array]:
+        forward = inference.Pass(network, samples, wanted=names)
+        forward.backward()
+        return _found_gradients(forward, names)
+
+    return query
+
+
+def _found_gradients(forward: inference.Pass, names: Sequence[str]) -> list[Array]:
+    """A layer that its container passed over has zeros."""
+    found = forward.tape.gradients
+    return [found[name] if name in found else np.zeros_like(forward.network.parameters[name]) for name in names]
 
 
 def norm(values: Array) -> float:

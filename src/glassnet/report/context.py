@@ -1,5 +1,6 @@
 """What the sections of a run's report share: its model, its data and its test metrics."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +18,7 @@ from glassnet.training.run import Run
 from glassnet.training.splits import learnt_from
 
 EXAMPLES = 3
+LARGE = 1_000_000  # Numbers, in the parameters and in one sample's pass.
 PASSAGE_LENGTH, SURVEYED_LENGTH = 2000, 200_000  # Characters.
 # For an imported language model, which has no text of its own.
 PASSAGE = (
@@ -52,6 +54,11 @@ class RunContext:
     def split(self) -> str:
         """What to call the samples of `test`."""
         return "training" if self.results.get("test_count") == 0 else "test"
+
+    @property
+    def is_large(self) -> bool:
+        network = self.model.network
+        return network.parameters.count + sum(map(math.prod, network.shapes)) > LARGE
 
     @property
     def has_ranking(self) -> bool:

@@ -9,13 +9,12 @@ import numpy as np
 
 from glassnet.compute import Array
 from glassnet.report.sheet import MARGIN, WIDTH, Sheet, page_width
-from glassnet.report.tiles import DIVERGING_COLOURS, thinned
+from glassnet.report.tiles import DIVERGING_COLOURS, SMALL_PIXELS, thinned
 from glassnet.report.wording import widest
 
 LABEL_HEIGHT = 13  # Points.
 INDEX_WIDTH = 28
 _SMALLEST_PIXELS = 24
-_CROWDED_PIXELS = 48  # In a row of 20 or more, a picture gets no more of a screen's pixels than this.
 _LARGEST_POINTS = 68
 _GAP = 1 / 14  # Of a picture's longer side.
 ROOM = WIDTH - MARGIN  # Points, which the panels of a row share equally.
@@ -83,7 +82,7 @@ class Grid:
         gap: float = _GAP,
     ) -> None:
         self.columns, self.rows, self.key = [str(each) for each in columns], [str(each) for each in rows], key
-        tiles = _padded(thinned(tiles, _CROWDED_PIXELS) if len(columns) >= 20 else tiles, gap)
+        tiles = _padded(thinned(tiles, SMALL_PIXELS) if len(columns) >= 20 else tiles, gap)
         self.tiles = _widened(tiles, tiles.shape[1] * 2 // 3)  # A narrow picture still needs room for its label.
         _, down, across, _ = self.tiles.shape
         self.indent = max(INDEX_WIDTH, widest(self.rows, 7.5) + 5)

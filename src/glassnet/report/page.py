@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from glassnet import files
+from glassnet import compute, files
 from glassnet.display import dimensions, figure
 from glassnet.errors import InputError
 from glassnet.model import folders
@@ -96,6 +96,8 @@ def _write(
     drawn: dict[Path, str | bytes] = {}
     for name, title, draw in sections:
         path = folder / FIGURES / f"{name}.svg"
+        if isinstance(subject, RunContext) and subject.is_large:
+            compute.clear_cache()  # One figure's programs can take hundreds of megabytes, and seldom serve the next.
         try:
             sheet = draw(subject)
         except MissingData as error:

@@ -7,13 +7,14 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from glassnet.analysis.images import as_images
 from glassnet.compute import Array, Shape
+from glassnet.data.stacking import resized
 from glassnet.report.style import DIVERGING
 
 _SHADES = 12  # On each side of zero. Few colours make a small file, which is quick to compress.
 _COLOUR_MAP = LinearSegmentedColormap.from_list("", DIVERGING, 2 * _SHADES + 1)
 DIVERGING_COLOURS = _COLOUR_MAP(np.arange(_COLOUR_MAP.N), bytes=True)
 _PERCENTILE = 0.998
-MOST_PIXELS = 96  # Along a picture's longer side.
+MOST_PIXELS, SMALL_PIXELS = 96, 48  # Along a picture's longer side. The second is for those that are shown small.
 GREYS = np.array([(level, level, level, 255) for level in np.linspace(0, 255, 2 * _SHADES + 1).round()], np.uint8)
 
 
@@ -21,6 +22,12 @@ def thinned(images: Array, most: int = MOST_PIXELS) -> Array:
     """Every few rows and columns of large images, which are shown small and would only make the page heavy."""
     step = math.ceil(max(images.shape[1:3]) / most)
     return images[:, ::step, ::step]
+
+
+def shrunk(images: Array, most: int) -> Array:
+    """The same for samples, and smoothly, as dropping rows would leave a photo speckled."""
+    factor = most / max(images.shape[1:3])
+    return images if factor >= 1 else resized(images, tuple(max(1, round(factor * side)) for side in images.shape[1:3]))
 
 
 def colour_limit(weights: Array) -> float:
@@ -73,8 +80,8 @@ def weight_key(channels: int) -> tuple[Array, str]:
     return DIVERGING_COLOURS, text
 
 
-def sample_tiles(rows: Array, shape: Shape, inputs: Array) -> Array:
-    """Samples in grey or in their colours, on the range of all the `inputs`."""
+def sample_tiles(rows: Array, shape: Shape, inputs: Array, most: int = MOST_PIXELS) -> Array:
+    """Samples in grey or in their colours, on the range of all the `inputs`, with at most `most` pixels a side."""
     low, high = min(0.0, float(inputs.min())), float(inputs.max())
-    levels = np.clip((thinned(as_images(rows, shape)).astype(np.float32) - low) / (high - low or 1), 0, 1)
+    levels = np.clip((shrunk(as_images(rows, shape), most).astype(np.float32) - low) / (high - low or 1), 0, 1)
     return _opaque(np.rint(255 * (levels[..., :3] if levels.shape[3] >= 3 else levels[..., :1])))

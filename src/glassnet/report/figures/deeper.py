@@ -14,7 +14,7 @@ from glassnet.report.mosaic import ROOM, Mosaic, Panel, in_rows, sheet_of
 from glassnet.report.needs import check_images, probe_inputs
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import MUTED, styled
-from glassnet.report.tiles import sample_tiles
+from glassnet.report.tiles import SMALL_PIXELS, sample_tiles
 
 MOST_AVERAGED = 50
 
@@ -22,7 +22,7 @@ MOST_AVERAGED = 50
 def mean_tiles(model: Model, inputs: Array, position: int) -> tuple[Array, TopActivations]:
     """A tile for each output of the layer at `position`. A unit that no image activates gets an empty, faint square."""
     found = top_activations(model, inputs, position, _averaged(inputs))
-    tiles = sample_tiles(found.means, model.network.input_shape, inputs)
+    tiles = sample_tiles(found.means, model.network.input_shape, inputs, SMALL_PIXELS)
     tiles[found.counts == 0] = np.rint(255 * to_rgba_array(MUTED, alpha=0.15))
     return tiles, found
 

@@ -24,7 +24,7 @@ from glassnet.report.mosaic import ROOM, Grid, Panel, draw_strip, sheet_of
 from glassnet.report.needs import probe_inputs
 from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import BLUE, ORANGE, RULE, styled
-from glassnet.report.tiles import colour_limit, signed_tiles, weight_tiles
+from glassnet.report.tiles import SMALL_PIXELS, colour_limit, signed_tiles, thinned, weight_tiles
 from glassnet.report.weight_views import CHANGE, RAW, unit_views
 from glassnet.report.wording import class_names, first_of, fitted, widest
 from glassnet.tasks.classification import class_numbers
@@ -115,7 +115,7 @@ def _units_before(model: Model, last: WeightedLayer, samples: Split | ArrayLike 
     if not takes_images(model):
         return _Units(dead=dead)
     views = unit_views(model)
-    pictures = views.get(CHANGE, views[RAW])
+    pictures = thinned(views.get(CHANGE, views[RAW]), SMALL_PIXELS)
     picture = "the change in its weights since the start" if CHANGE in views else "its weights"
     return _Units(weight_tiles(pictures, colour_limit(pictures)), dead, picture)
 

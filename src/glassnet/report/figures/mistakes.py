@@ -14,7 +14,7 @@ from glassnet.report.figures.confusion import of_classes
 from glassnet.report.mosaic import LABEL_HEIGHT, draw_strip
 from glassnet.report.sheet import MARGIN, WIDTH, Sheet
 from glassnet.report.style import ORANGE, styled
-from glassnet.report.tiles import sample_tiles
+from glassnet.report.tiles import SMALL_PIXELS, sample_tiles
 from glassnet.report.wording import class_names, widest
 from glassnet.tasks import Metrics
 from glassnet.tasks.classification import Evaluation
@@ -46,7 +46,7 @@ def mistakes(evaluation: Metrics, samples: Split | ArrayLike | None = None, pair
             sheet.boxes(left, y + 8, room * len(pair.samples) / len(found[0].samples), 14, ORANGE)
         else:
             first = pair.samples[:fitting]
-            tiles = sample_tiles(images[first], images.shape[1:], images)
+            tiles = sample_tiles(images[first], images.shape[1:], images, SMALL_PIXELS)
             draw_strip(sheet, left, y, _SAMPLE_SIZE, tiles, [str(number) for number in first])
     covered, total = sum(len(pair.samples) for pair in found), np.count_nonzero(evaluation.true != evaluation.predicted)
     sheet.caption = f"The commonest kinds of mistake, which cover {covered:,} of the {counted(int(total), 'mistake')}. "

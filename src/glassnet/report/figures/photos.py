@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_rgb
-from PIL import Image
 
-from glassnet.analysis.images import as_images, takes_photos
+from glassnet.analysis.images import takes_photos
 from glassnet.analysis.neighbours import duplicate_photos, nearest_photos
 from glassnet.analysis.saliency import saliency_maps
 from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
 from glassnet.data.split import Split
+from glassnet.data.stacking import resized
 from glassnet.display import counted
 from glassnet.errors import InputError
 from glassnet.model.model import Model
@@ -19,7 +19,7 @@ from glassnet.report.mosaic import INDEX_WIDTH, ROOM, Panel, Strips, in_rows, sh
 from glassnet.report.needs import spaced
 from glassnet.report.sheet import MARGIN, NothingToDraw, Sheet
 from glassnet.report.style import ORANGE, styled
-from glassnet.report.tiles import MOST_PIXELS, sample_tiles
+from glassnet.report.tiles import sample_tiles
 from glassnet.report.wording import fitted
 from glassnet.tasks import Metrics
 
@@ -45,10 +45,8 @@ def saliency(model: Model, samples: Split, evaluation: Metrics | None = None) ->
         raise NothingToDraw(str(error)) from error
     tiles = _tiles(model, photos)
     # Grad-CAM's maps are broad, and squared they leave the photo visible.
-    lit, answers = (
-        _lit(tiles, found.maps if found.is_attention else found.maps**2),
-        _texts(model, model.predict(photos), "→ "),
-    )
+    lit = _lit(tiles, found.maps if found.is_attention else found.maps**2)
+    answers = _texts(model, model.predict(photos), "→ ")
     labels = _texts(model, samples.labels[np.concatenate([usual, worst])])
     groups = {
         "Right answers" if model.task.has_classes else "A range of photos": slice(0, len(usual)),
@@ -144,22 +142,12 @@ def _texts(model: Model, labels: Any, prefix: str = "") -> list[str]:
 
 
 def _tiles(model: Model, photos: Array) -> Array:
-    """Shrunk smoothly, as dropping rows would leave a photo speckled."""
-    images = as_images(photos, model.sample_shape)
-    factor = min(1, MOST_PIXELS / max(images.shape[1:3]))
-    size = [max(1, round(factor * side)) for side in images.shape[1:3]]
-    small = np.stack([_resized(images[..., channel], size) for channel in range(images.shape[3])], axis=3)
-    return sample_tiles(small, small.shape[1:], photos)
-
-
-def _resized(planes: Array, size: Any) -> Array:
-    pictures = (Image.fromarray(each.astype(np.float32)) for each in planes)
-    return np.stack([np.asarray(each.resize(tuple(size[::-1]), Image.Resampling.BILINEAR)) for each in pictures])
+    return sample_tiles(photos, model.sample_shape, photos)
 
 
 def _lit(tiles: Array, maps: Array) -> Array:
     """In orange on the photo in pale grey, so that it shows as well on a dark subject as on a light one."""
-    heat = np.clip(_GAIN * _resized(maps, tiles.shape[1:3]), 0, _OPACITY)[..., None]
+    heat = np.clip(_GAIN * resized(maps, tiles.shape[1:3]), 0, _OPACITY)[..., None]
     grey = 90 + 0.6 * tiles[..., :3].mean(axis=3, keepdims=True)
     lit = tiles.copy()
     lit[..., :3] = (1 - heat) * grey + heat * 255 * np.array(to_rgb(ORANGE))

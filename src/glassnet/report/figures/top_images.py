@@ -11,7 +11,7 @@ from glassnet.report.mosaic import ROOM, Grid, Panel, in_rows, sheet_of
 from glassnet.report.needs import check_images, probe_inputs, spaced
 from glassnet.report.sheet import NothingToDraw, Sheet
 from glassnet.report.style import styled
-from glassnet.report.tiles import sample_tiles
+from glassnet.report.tiles import SMALL_PIXELS, sample_tiles
 from glassnet.report.wording import first_of
 
 MOST_LAYERS, UNITS, IMAGES, MOST_SAMPLES = 3, 20, 4, 2000
@@ -31,7 +31,7 @@ def top_images(model: Model, samples: Split | ArrayLike) -> Sheet:
         numbers = np.full((IMAGES, len(shown)), -1)  # Fewer samples than that may activate a unit.
         for column, unit in enumerate(shown):
             numbers[: len(found[unit]), column] = found[unit]
-        tiles = sample_tiles(inputs[numbers.ravel()], model.network.input_shape, inputs)
+        tiles = sample_tiles(inputs[numbers.ravel()], model.network.input_shape, inputs, SMALL_PIXELS)
         tiles[numbers.ravel() < 0] = 0
         title = f"{layer.name} ({layer.weights}): {first_of(len(shown), len(responsive), f'responsive {layer.noun}')}"
         panels.append(Panel(title, Grid(tiles, ROOM, shown, [""] * IMAGES, _SIZE)))
