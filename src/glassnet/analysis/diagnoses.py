@@ -14,6 +14,7 @@ from glassnet.analysis.smoothing import smooth
 from glassnet.analysis.units import HiddenLayer, class_layer, hidden_layers
 from glassnet.compute import Array
 from glassnet.data.split import Split
+from glassnet.display import counted
 from glassnet.errors import worded
 from glassnet.model.model import Model
 from glassnet.nn.activations import Sigmoid, Tanh
@@ -47,7 +48,7 @@ def diagnose(model: Model, train: Split, test: Split, optimizer: Optimizer | Non
     stuck = not_learning(model, optimizer)
     too_high = list(_rate_too_high(model, optimizer))
     # The checks on units need each sample to be one input of the network. An ensemble's L1 kills units on purpose.
-    if model.task.has_context or isinstance(model.network.layers[-1], Ensemble):
+    if model.task.has_context or _is_ensemble(model):
         return [*(too_high or filter(None, [stuck])), *_no_better(model, test), *_overfitting(model, train, test)]
     if model.encoder.is_pretrained:  # A head scores about 100% on its training photos, which is no fault.
         return [*(too_high or filter(None, [stuck])), *_no_better(model, test), *_duplicates(model, train, test)]
@@ -61,6 +62,22 @@ def diagnose(model: Model, train: Split, test: Split, optimizer: Optimizer | Non
     if not found:
         found += [*filter(None, [stuck]), *_no_better(model, test)]
     return [*found, *_overfitting(model, train, test), *_duplicates(model, train, test)]
+
+
+def all_clear(model: Model) -> str:
+    """What it means that `diagnose` found nothing, which depends on what it checks for such a model."""
+    if model.task.has_context or _is_ensemble(model):
+        return "No sign of a rate too high, or that the model which was kept overfits."
+    if model.encoder.is_pretrained:
+        return "No sign of a rate too high or of copies across the split, and it beats the baseline."
+    return (
+        "No sign of overfitting, saturated units, vanishing gradients or a rate too high, and most units of each "
+        "layer are alive."
+    )
+
+
+def _is_ensemble(model: Model) -> bool:
+    return isinstance(model.network.layers[-1], Ensemble)
 
 
 def unusual_rate(optimizer: Optimizer) -> str | None:
@@ -86,7 +103,7 @@ def not_learning(model: Model, optimizer: Optimizer | None) -> Diagnosis | None:
     scores = scores if len(scores) else history[f"train_{history.measure}"][1][-1:]
     if not len(scores) or model.task.has_learnt(scores.mean(), first, last):
         return None
-    if isinstance(model.network.layers[-1], Ensemble) and not (optimizer and unusual_rate(optimizer)):
+    if _is_ensemble(model) and not (optimizer and unusual_rate(optimizer)):
         return None  # Where there is little to learn, its penalty and early stopping are meant to keep it still.
     rate = f" than {optimizer.lr:g}" if optimizer else ""
     is_he = all(getattr(bound.layer, "init", "he") == "he" for bound in model.network.bound_layers[:-1])
@@ -195,8 +212,9 @@ def _no_better(model: Model, test: Split) -> Iterator[Diagnosis]:
     if gains.mean() > 1.645 * gains.std() / math.sqrt(len(gains)):
         return
     own, plain = (task.measure.prefix + task.measure.text(each.sample_scores.mean(), 1) for each in (found, baseline))
-    verdict = "no better, within chance," if gains.mean() > 0 else "no better"
-    evidence = f"Its score of {own} is {verdict} than always answering {task.baseline_name}, which scores {plain}."
+    evidence = f"Its score is {own}, and always answering {task.baseline_name} scores {plain}."
+    if gains.mean() > 0:
+        evidence += f" With only {counted(found.count, 'test sample')}, that lead could be luck."
     cure = "The columns may say little about the label, or the rows may be too few."
     if model.encoder.is_pretrained:
         cure = worded("The photos may be too few. If they are unlike everyday ones, try --set unfreeze=2.")

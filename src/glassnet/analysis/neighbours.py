@@ -8,10 +8,12 @@ from PIL import Image
 from glassnet.analysis.images import as_images
 from glassnet.analysis.responses import slice_size
 from glassnet.compute import Array
+from glassnet.model.features import has_backbone
 from glassnet.model.model import Model
 
 # The similarity of a near-duplicate's features, times that of its thumbnail. Either alone is high for many other pairs.
 DUPLICATE = 0.7
+DUPLICATE_FROM_SCRATCH = 0.85  # With no backbone, most photos of a class have much the same features.
 _THUMBNAIL = 8, 8
 
 
@@ -39,14 +41,13 @@ def nearest_photos(model: Model, photos: Any, train: Any, count: int = 5) -> Nei
 def duplicate_photos(model: Model, test: Any, train: Any) -> list[Duplicate]:
     """Test photos that are a training photo again, perhaps resized, trimmed or mirrored. The most alike are first."""
     positions, similarities = (each[:, 0] for each in nearest_photos(model, test, train, count=1))
+    least = DUPLICATE if model.encoder.is_pretrained or has_backbone(model.network) else DUPLICATE_FROM_SCRATCH
     pairs = [
         Duplicate(place, int(positions[place]), float(similarities[place]))
         for place in np.argsort(-similarities, kind="stable").tolist()
-        if similarities[place] >= DUPLICATE
+        if similarities[place] >= least
     ]
-    return [
-        each for each in pairs if each.similarity * _likeness(model, test[each.test], train[each.train]) >= DUPLICATE
-    ]
+    return [each for each in pairs if each.similarity * _likeness(model, test[each.test], train[each.train]) >= least]
 
 
 def _features(model: Model, photos: Any) -> Array:

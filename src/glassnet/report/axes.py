@@ -5,6 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from glassnet.compute import Array
+from glassnet.display import quantity
+from glassnet.report.wording import with_minus
 from glassnet.studies.statistics import Measure
 
 OFF_THE_CHARTS = " Some values lie off the charts, to give room to the rest."
@@ -13,6 +15,10 @@ _SHORT_RUN = 100  # Steps. Such a run is shown whole.
 
 def round_ticks(most: int, integer: bool = False) -> MaxNLocator:
     return MaxNLocator(most, integer=integer, steps=[1, 2, 5, 10])
+
+
+def number_tick(value: float, _: object, unit: str = "") -> str:
+    return with_minus(quantity(value, unit, 7))
 
 
 def score_ticks(measure: Measure, differences: bool = False) -> FuncFormatter:

@@ -4,7 +4,7 @@ Each check raises NothingToDraw if the model lacks what it asks for.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +14,14 @@ from glassnet.analysis.units import WeightedLayer, convolutions, unit_layers
 from glassnet.checks import check_count
 from glassnet.compute import Array
 from glassnet.data.split import Split
+from glassnet.errors import InputError
 from glassnet.model.language import LanguageModel
 from glassnet.model.model import Model
 from glassnet.report.sheet import NothingToDraw
 from glassnet.seeds import stream
+from glassnet.tasks import Metrics
+
+Kind = TypeVar("Kind")
 
 FEWEST_SAMPLES, MOST_SAMPLES = 200, 10_000
 MOST_MULTIPLY_ADDS = 20_000_000_000  # For one pass over the samples.
@@ -29,6 +33,15 @@ def check_section(model: Model, name: str, advice: str = "") -> None:
         raise NothingToDraw(
             f"gn.plots.{name} does not suit a {model.task.name} model of {model.task}. {advice}".strip()
         )
+
+
+def evaluation_of(kind: type[Kind], given: object, refusal: str) -> Kind:
+    """What `model.evaluate` gave, if it is of this kind."""
+    if not isinstance(given, Metrics):
+        raise InputError(f"This figure takes what model.evaluate(dataset.test) gives, not a {type(given).__name__}.")
+    if not isinstance(given, kind):
+        raise NothingToDraw(refusal)
+    return given
 
 
 def language_model(model: Model) -> LanguageModel:

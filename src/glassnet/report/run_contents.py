@@ -1,18 +1,23 @@
 """What a run's page says, apart from its figures."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from glassnet.analysis.diagnoses import diagnose
+from glassnet.analysis.diagnoses import all_clear, diagnose
 from glassnet.analysis.ranking import mean_auc, rankings
+from glassnet.compute import Shape
 from glassnet.display import counted
+from glassnet.nn.frozen import Frozen, frozen_parameters
 from glassnet.nn.network import Network
 from glassnet.report import tables
 from glassnet.report.context import RunContext
 from glassnet.report.wording import short
+from glassnet.training.recipe import Recipe
 
+MOST_FROZEN_ROWS = 10
 UNEVEN = 3  # When the commonest class is this many times the rarest, accuracy alone can flatter.
 
 
@@ -25,24 +30,42 @@ def of_run(context: RunContext) -> dict[str, Any]:
     diagnoses = None if context.missing else diagnose(model, context.learnt_from, context.test, run.recipe.optimizer)
     return {
         "name": run.folder.resolve().name,
-        "lead": f"{counted(run.model.parameters.count, 'parameter')}, {trained} to {aim}, "
+        "lead": f"{_size(run.model.network)}, {trained} to {aim}, "
         + (f"and tested on {counted(tested, model.task.sample_noun)}." if tested else "and not tested."),
         "results": results,
-        "scores": _scores(context) | (_mean_recall(classes) | _auc(context) if tested else {}),
+        "scores": _with_test_scores(context, classes) if tested else _scores(context),
         "tested": tested,
         "split": context.split,
         "baseline": model.task.baseline_text(results),
         "diagnoses": diagnoses,
-        "data_summary": run.record["data_summary"],
+        "data_summary": [line.replace(run.recipe.data, data) for line in run.record["data_summary"]],
         "network": run.model.network,
         "layers": _layers(run.model.network),
-        "has_backbone": model.encoder.is_pretrained,
-        "recipe": run.recipe.keys(),
+        "all_clear": all_clear(model),
+        "recipe": _recipe(run.recipe),
         "classes": classes,
         "worst_rows": tables.worst_rows(context),
         "outputs": None if classes or context.missing else context.evaluation.breakdown,
         "has_probabilities": model.task.has_probabilities,
     }
+
+
+def _size(network: Network) -> str:
+    frozen = sum(network.parameters[name].size for name in frozen_parameters(network))
+    return counted(network.parameters.count, "parameter") + (f" ({frozen:,} of them frozen)" if frozen else "")
+
+
+def _recipe(recipe: Recipe) -> dict[str, Any]:
+    """The page may be sent to others, so it names files without their folders."""
+    keys = {key: value for key, value in recipe.keys().items() if (value or key == "seed") and key != "layers"}
+    paths = {key: Path(keys[key]) for key in ("data", "test", "backbone") if key in keys}
+    return keys | {key: path.name for key, path in paths.items() if path.is_absolute()}
+
+
+def _with_test_scores(context: RunContext, classes: tables.Classes | None) -> dict[str, str]:
+    scores = _scores(context) | _mean_recall(classes) | _auc(context)
+    loss = {"Test loss": f"{context.test_loss:.4g}"}
+    return loss | scores if context.model.task.has_context else scores | loss  # A language model is judged by its loss.
 
 
 def _scores(context: RunContext) -> dict[str, str]:
@@ -80,13 +103,22 @@ def _mean_recall(classes: tables.Classes | None) -> dict[str, str]:
 
 
 def _layers(network: Network) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": "│ " * depth + bound.title,
-            "shape": bound.output_shape,
-            "parameters": list(bound.parameters.values()),
-            "count": sum(network.parameters[name].size for name in bound.parameters.values()),
-        }
-        for bound, depth in network.root.outline()
-        if bound in network.bound_layers
-    ]
+    """A backbone takes a single row, so that the layers which learnt stay in sight."""
+    rows, frozen = [], frozen_parameters(network)
+
+    def row(name: str, shape: Shape, names: Collection[str]) -> dict[str, Any]:
+        count = sum(network.parameters[each].size for each in names)
+        is_frozen = bool(frozen.intersection(names))
+        return {"name": name, "shape": shape, "count": count, "parameters": list(names), "is_frozen": is_frozen}
+
+    for part in network.root.children["layers"]:
+        layers = [(bound, depth) for bound, depth in part.outline() if bound in network.bound_layers]
+        if isinstance(part.layer, Frozen) and len(layers) > MOST_FROZEN_ROWS:
+            names = {name for bound, _ in layers for name in bound.parameters.values()}
+            backbone = row(f"Frozen: {len(layers):,} layers", part.output_shape, names)
+            rows.append(backbone | {"parameters": []})
+        else:
+            rows += [
+                row("│ " * depth + each.title, each.output_shape, each.parameters.values()) for each, depth in layers
+            ]
+    return rows

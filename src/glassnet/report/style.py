@@ -3,9 +3,12 @@
 import threading
 from collections.abc import Callable
 from functools import partial, wraps
+from os import PathLike
 from typing import Any, NamedTuple, TypeVar, cast
 
 import matplotlib
+
+from glassnet.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -89,6 +92,8 @@ def styled(function: Function) -> Function:
 
     @wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if args and isinstance(args[0], str | PathLike):
+            raise InputError(f"gn.plots.{function.__name__} takes no path. For a run's model, use gn.Run(path).model.")
         with _lock, matplotlib.rc_context(_SETTINGS):
             result = function(*args, **kwargs)
         if hasattr(result, "redraw") and result.redraw is None:

@@ -10,9 +10,9 @@ from glassnet.analysis.boundary import answer_map, grid
 from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.data.table import Table
-from glassnet.display import counted, quantity
+from glassnet.display import counted
 from glassnet.model.model import Model
-from glassnet.report.axes import round_ticks
+from glassnet.report.axes import number_tick, round_ticks
 from glassnet.report.charts import draw_key, key_height
 from glassnet.report.needs import check_section
 from glassnet.report.sheet import NothingToDraw, Sheet, page_width
@@ -62,15 +62,11 @@ def decision_boundary(model: Model, train: Split, test: Split | None = None) -> 
         axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
         for axis, name in zip((axes.xaxis, axes.yaxis), table.names, strict=True):
             axis.set_major_locator(round_ticks(5 if size > 200 else 3))
-            axis.set_major_formatter(partial(_tick, model.schema.units.get(name, "")))
+            axis.set_major_formatter(partial(number_tick, unit=model.schema.units.get(name, "")))
             axis.set_label_text(short(name, 30))
     draw_key(sheet, _TOP + size + _BELOW, list(zip(groups.names, groups.pens, strict=True)))
     sheet.caption = _caption(model, groups, max(map(len, splits.values())))
     return sheet
-
-
-def _tick(unit: str, value: float, _: object) -> str:
-    return with_minus(quantity(value, unit, 7))
 
 
 def _two_columns(model: Model, split: Split) -> Table:

@@ -5,7 +5,8 @@ import numpy as np
 from glassnet.analysis.class_scores import confused_pairs, most_confused_classes
 from glassnet.display import counted
 from glassnet.report.heat import HeatMap
-from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet, page_width
+from glassnet.report.needs import evaluation_of
+from glassnet.report.sheet import WIDTH, Sheet, page_width
 from glassnet.report.style import INK, MUTED, RULE, styled
 from glassnet.report.wording import class_names
 from glassnet.tasks import Metrics
@@ -16,12 +17,8 @@ _SMALLEST_CELL_WITH_COUNT = 20  # Points.
 
 
 def of_classes(evaluation: Metrics) -> Evaluation:
-    if not isinstance(evaluation, Evaluation):
-        raise NothingToDraw(
-            "This task has no classes to confuse. For regression, use gn.plots.predicted_against_true, "
-            "and for yes/no labels gn.plots.label_outcomes."
-        )
-    return evaluation
+    advice = "For regression, use gn.plots.predicted_against_true, and for yes/no labels gn.plots.label_outcomes."
+    return evaluation_of(Evaluation, evaluation, f"This task has no classes to confuse. {advice}")
 
 
 @styled

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,12 +12,13 @@ from glassnet.analysis import dependence
 from glassnet.analysis.importance import Importance, column_importance
 from glassnet.data.split import Split
 from glassnet.data.table import Table
-from glassnet.display import figure, quantity, shortened
+from glassnet.display import shortened
 from glassnet.model.model import Model
+from glassnet.report.axes import number_tick
 from glassnet.report.needs import check_columns
 from glassnet.report.sheet import WIDTH, NothingToDraw, Sheet
 from glassnet.report.style import MOST_PENS, Pen, pens, styled
-from glassnet.report.wording import short, with_minus
+from glassnet.report.wording import short
 
 MOST_COLUMNS, ACROSS, PITCH = 6, 3, 190
 
@@ -45,7 +47,7 @@ def partial_dependence(model: Model, samples: Split, columns: Sequence[str] | No
     for place, (name, each) in enumerate(found.items()):
         axes = sheet.chart(62 + width * (place % ACROSS), top + PITCH * (place // ACROSS), width - 62, PITCH - 70)
         _draw(axes, table, name, model.schema.units.get(name, ""), each._replace(means=each.means[:, outputs]), lines)
-        axes.yaxis.set_major_formatter(PercentFormatter(1) if task.has_probabilities else _tick)
+        axes.yaxis.set_major_formatter(PercentFormatter(1) if task.has_probabilities else number_tick)
         charts.append(axes)
     limits = [limit for axes in charts for limit in axes.get_ylim()]
     for axes in charts:
@@ -63,10 +65,6 @@ def most_important(importance: Importance, table: Table) -> list[str]:
     return [name for name in importance.names if name not in table.texts][:MOST_COLUMNS]
 
 
-def _tick(value: float, _: object) -> str:
-    return with_minus(figure(value, 7))
-
-
 def _draw(axes: Axes, table: Table, name: str, unit: str, found: dependence.Dependence, lines: Sequence[Pen]) -> None:
     has_order = name not in table.words and name not in table.texts
     across = found.cells if has_order else np.arange(len(found.cells))
@@ -81,7 +79,7 @@ def _draw(axes: Axes, table: Table, name: str, unit: str, found: dependence.Depe
         axes.set_xticks(across[[0, -1]], [found.texts[0][:10], found.texts[-1][:10]])
     else:
         axes.xaxis.set_major_locator(MaxNLocator(4 if np.abs(across).max() < 10_000 else 3))
-        axes.xaxis.set_major_formatter(lambda value, _: with_minus(quantity(value, unit, 7)))
+        axes.xaxis.set_major_formatter(partial(number_tick, unit=unit))
     axes.set(xlabel=short(name, 30), axisbelow=True)
     axes.yaxis.set_major_locator(MaxNLocator(4))
     axes.grid(axis="y")

@@ -7,6 +7,7 @@ import numpy as np
 
 from glassnet.analysis.signals import layer_signals
 from glassnet.analysis.units import weighted_layers
+from glassnet.compute import Array
 from glassnet.data.split import Split
 from glassnet.model.model import Model
 from glassnet.report.cells import along
@@ -35,14 +36,21 @@ def signals(model: Model, samples: Split, seed: int = 0) -> Sheet:
     names, charts = next(iter(found.values())).weights, []
     numbers = list(range(1, len(names) + 1))
     for title, part in (("Activations, root mean square", "activations"), ("Gradient norm", "gradient_norms")):
-        lines = [Line(*key, numbers, getattr(each, part)) for key, each in found.items()]
+        lines = [Line(*key, numbers, _without_zeros(getattr(each, part))) for key, each in found.items()]
         charts.append(Chart(title, "layer with weights", lines, is_log=True))
+    has_zeros = any(not (each.activations.all() and each.gradient_norms.all()) for each in found.values())
+    zeros = " A missing point is 0, as it is when a layer's weights start at 0." if has_zeros else ""
     return sheet_of_charts(
         charts,
         f"The size of each layer's output, and the length of the gradient for its weights, from {names[0]} to "
         f"{names[-1]}, on one batch of training samples. Look for a line that climbs or falls by several powers of "
-        "ten: the layers at its two ends cannot then learn at one rate.",
+        f"ten: the layers at its two ends cannot then learn at one rate.{zeros}",
     )
+
+
+def _without_zeros(sizes: Array) -> Array:
+    """A logarithmic axis has no place for them."""
+    return np.where(sizes > 0, sizes, np.nan)
 
 
 @styled

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from glassnet.report.sheet import MARGIN, WIDTH, NothingToDraw, Sheet
+from glassnet.report.needs import evaluation_of
+from glassnet.report.sheet import MARGIN, WIDTH, Sheet
 from glassnet.report.style import BLUE, GREEN, ORANGE, styled
 from glassnet.report.wording import LONGEST_LABEL, short, widest
 from glassnet.tasks import Metrics
@@ -16,8 +17,8 @@ _KINDS = {"True positives": GREEN, "False negatives": ORANGE, "False positives":
 @styled
 def label_outcomes(evaluation: Metrics) -> Sheet:
     """For each yes/no label, the numbers of true positives, false negatives and false positives."""
-    if not isinstance(evaluation, LabelMetrics):
-        raise NothingToDraw("This figure is for yes/no labels. gn.plots.confusion is the one for classes.")
+    refusal = "This figure is for yes/no labels. gn.plots.confusion is the one for classes."
+    evaluation = evaluation_of(LabelMetrics, evaluation, refusal)
     true, predicted = evaluation.true == 1, evaluation.predicted == 1
     counts = np.array([each.sum(axis=0) for each in (true & predicted, true & ~predicted, ~true & predicted)])
     shown = np.sort(np.argsort(-counts[1:].sum(axis=0), kind="stable")[:MOST_LABELS])

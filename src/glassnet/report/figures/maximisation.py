@@ -49,8 +49,10 @@ def preferred_inputs(model: Model, any_size: bool = False) -> Sheet:
     sheet.caption = (
         f"These images are not data. Each began blank, and took {STEPS} steps up the gradient of one unit's output, "
         "with smoothing to keep noise out. Look for strokes or textures in the earlier layers, and for larger parts in "
-        "the later ones. A filter's pattern repeats, as it is judged by the mean of its map."
+        "the later ones."
     )
+    if any(layer.noun == "filter" for layer in deep):
+        sheet.caption += " A filter's pattern repeats, as it is judged by the mean of its map."
     return sheet
 
 

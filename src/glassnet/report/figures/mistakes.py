@@ -14,12 +14,12 @@ from glassnet.report.figures.confusion import of_classes
 from glassnet.report.mosaic import LABEL_HEIGHT, draw_strip
 from glassnet.report.sheet import MARGIN, WIDTH, Sheet
 from glassnet.report.style import ORANGE, styled
-from glassnet.report.tiles import SMALL_PIXELS, sample_tiles
+from glassnet.report.tiles import MOST_PIXELS, SMALL_PIXELS, sample_tiles
 from glassnet.report.wording import class_names, widest
 from glassnet.tasks import Metrics
 from glassnet.tasks.classification import Evaluation
 
-_SAMPLE_SIZE = 36  # Points.
+_SAMPLE_SIZE, _PHOTO_SIZE = 36, 72  # Points.
 
 
 @styled
@@ -36,7 +36,9 @@ def mistakes(evaluation: Metrics, samples: Split | ArrayLike | None = None, pair
     titles = [f"{names[pair.true]} taken for {names[pair.predicted]}" for pair in found]
     left = MARGIN + min(widest(titles, 9), WIDTH - 200) + 14
     room = WIDTH - MARGIN - left
-    fitting, pitch = int(room / _SAMPLE_SIZE), 32 if images is None else _SAMPLE_SIZE + LABEL_HEIGHT + 3
+    are_large = images is not None and max(images.shape[1:]) > MOST_PIXELS
+    size, pixels = (_PHOTO_SIZE, MOST_PIXELS) if are_large else (_SAMPLE_SIZE, SMALL_PIXELS)
+    fitting, pitch = int(room / size), 32 if images is None else size + LABEL_HEIGHT + 3
     sheet = Sheet(2 * MARGIN + pitch * len(found))
     for row, (pair, title) in enumerate(zip(found, titles, strict=True)):
         y = MARGIN + row * pitch
@@ -46,8 +48,8 @@ def mistakes(evaluation: Metrics, samples: Split | ArrayLike | None = None, pair
             sheet.boxes(left, y + 8, room * len(pair.samples) / len(found[0].samples), 14, ORANGE)
         else:
             first = pair.samples[:fitting]
-            tiles = sample_tiles(images[first], images.shape[1:], images, SMALL_PIXELS)
-            draw_strip(sheet, left, y, _SAMPLE_SIZE, tiles, [str(number) for number in first])
+            tiles = sample_tiles(images[first], images.shape[1:], images, pixels)
+            draw_strip(sheet, left, y, size, tiles, [str(number) for number in first])
     covered, total = sum(len(pair.samples) for pair in found), np.count_nonzero(evaluation.true != evaluation.predicted)
     sheet.caption = f"The commonest kinds of mistake, which cover {covered:,} of the {counted(int(total), 'mistake')}. "
     if images is None:

@@ -9,6 +9,7 @@ from glassnet.analysis.images import is_image, is_photo, mean_images
 from glassnet.compute import Array
 from glassnet.data.dataset import Dataset
 from glassnet.display import figure
+from glassnet.report.axes import number_tick, round_ticks
 from glassnet.report.bars import sheet_of_bars
 from glassnet.report.mosaic import draw_strip
 from glassnet.report.needs import spaced
@@ -85,6 +86,8 @@ def _histograms(dataset: Dataset) -> Sheet:
         axes = sheet.chart(52 + pitch * (place % across), 26 + 174 * (place // across), pitch - 52, 134)
         axes.stairs(counts, edges, fill=True, color=BLUE)
         axes.set(xlabel=short(names[place], 60 // across), axisbelow=True)
+        axes.xaxis.set_major_formatter(number_tick)
+        axes.xaxis.set_major_locator(round_ticks(8 // across + 1))
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.grid(axis="y")
     if count == 1:

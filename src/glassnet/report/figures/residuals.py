@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 
 from glassnet.compute import Array
 from glassnet.display import figure
-from glassnet.report.axes import round_ticks
-from glassnet.report.sheet import NothingToDraw, Sheet
+from glassnet.report.axes import number_tick, round_ticks
+from glassnet.report.needs import evaluation_of
+from glassnet.report.sheet import Sheet
 from glassnet.report.style import MUTED, ORANGE, styled
-from glassnet.report.wording import fitted, widest, with_minus
+from glassnet.report.wording import fitted, widest
 from glassnet.seeds import stream
 from glassnet.tasks import Metrics
 from glassnet.tasks.regression import Residuals
@@ -22,8 +23,8 @@ _ACROSS, _PITCH, _SIDE = 3, 250, 188  # Charts in a row, and points.
 @styled
 def predicted_against_true(evaluation: Metrics) -> Sheet:
     """A regression's answers against the true values, and with one quantity its errors against its answers."""
-    if not isinstance(evaluation, Residuals):
-        raise NothingToDraw("This figure is for regression. gn.plots.confusion is the one for classes.")
+    refusal = "This figure is for regression. gn.plots.confusion is the one for classes."
+    evaluation = evaluation_of(Residuals, evaluation, refusal)
     shown = stream(0, "points").permutation(evaluation.count)[:MOST_POINTS]
     sheet = _one_quantity(evaluation, shown) if evaluation.true.ndim == 1 else _each_quantity(evaluation, shown)
     if len(shown) < evaluation.count:
@@ -88,5 +89,5 @@ def _scatter(axes: Axes, x: Array, y: Array, x_label: str, y_label: str) -> None
     axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(round_ticks(6 if np.abs(x).max() < 10_000 else 3))
-        axis.set_major_formatter(lambda value, _: with_minus(figure(value, 7)))
+        axis.set_major_formatter(number_tick)
     axes.grid()

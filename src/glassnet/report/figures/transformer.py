@@ -100,8 +100,10 @@ def embeddings(model: Model, text: str) -> Sheet:
         f"Each of the {counted(len(names), f'commonest {model.task.unit}')} lies near those whose learnt vectors "
         "point most nearly the same way. Look for groups that can stand in for one another, such as vowels, capitals "
         "or punctuation. The colours are Unicode's kinds of character, which the model was never told: blue for "
-        "capitals and katakana, purple for hiragana, green for digits and orange for other signs. · is a space."
+        "capitals, green for digits and orange for other signs. · is a space."
     )
+    if PURPLE in map(_colour, pieces.values()):
+        sheet.caption += " Hiragana are purple, and katakana blue."
     return sheet
 
 
