@@ -14,13 +14,14 @@ from glassnet.compute import Array
 from glassnet.data.table import Table
 from glassnet.display import shortened
 from glassnet.lab.context import LONGEST_NAME, RunContext
-from glassnet.report.tiles import colour_limit
+from glassnet.report.tiles import colour_limit, shrunk, thinned
 from glassnet.tasks import Metrics
 from glassnet.tasks.classification import Evaluation, class_numbers
 
 Picture = dict[str, Any]
 
 MOST_BARS, MOST_CELLS, MOST_MAPS, MOST_NUMBERS = 16, 4096, 64, 400_000
+PAGE_PIXELS = 480
 MOST_CLASSES, MOST_CHANCES, MOST_DOTS, MOST_COLUMNS = 20, 12, 1000, 60
 
 
@@ -97,13 +98,18 @@ def side_by_side(stack: Array) -> Array:
     return grid.reshape(count, down * (height + 1), across * (width + 1))[:, :-1, :-1]
 
 
+def _most_pixels(count: int) -> int:
+    """Along the side of each of so many pictures, which share the room on a page."""
+    return max(64, PAGE_PIXELS // math.ceil(math.sqrt(count)))
+
+
 def weight_tiles(context: RunContext, weights: Array, sees_inputs: bool) -> Picture:
     """A tile for each unit or filter of these weights, whose last axis counts those."""
     by_unit = np.moveaxis(weights, -1, 0)
     if weights.ndim == 4:
         return tiles(side_by_side(by_unit))
     if sees_inputs and context.sees_pixels:
-        return tiles(side_by_side(as_images(by_unit, context.shape)))
+        return tiles(side_by_side(thinned(as_images(by_unit, context.shape), _most_pixels(len(by_unit)))))
     some = _part("Each has its first {} of {} weights.", MOST_CELLS, len(weights))
     return tiles(side_by_side(by_unit[:, None, None, :MOST_CELLS])[:, ::2, ::2]) | some
 
@@ -116,7 +122,8 @@ def images(levels: Array) -> Picture:
 def samples(context: RunContext, inputs: Any) -> Picture:
     """Stored samples, as images or as rows of text."""
     if context.has_images:
-        return images(context.levels(inputs))
+        levels = context.levels(inputs)
+        return images(levels if len(levels) == 1 else shrunk(levels, _most_pixels(len(levels))))
     table = inputs if isinstance(inputs, Table) else Table.of(inputs.reshape(len(inputs), -1))
     names = table.names[:MOST_COLUMNS]
     text = partial(context.cell_text, table)

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from glassnet.data.split import Split
 from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
@@ -71,17 +69,13 @@ def _score(context: RunContext, test: Split, levels: StressLevels) -> float:
 
 
 def damaged_sample(context: RunContext, inputs: Any, position: int, levels: StressLevels) -> Any:
-    """One sample, corrupted as the scores corrupt the one at this position. The random draws depend on that."""
-    if not (levels.severity or levels.noise):
-        return inputs
+    """One sample under the corruption and the noise. Its position seeds their random draws."""
     donors = context.test_subset.inputs if context.has_test else inputs  # A table's noise is cells from other rows.
-    encoder = context.encoder
-    copies = inputs[np.zeros(position % len(donors) + 1, np.intp)]
     if levels.severity:
-        copies = corrupt(CORRUPTIONS[levels.corruption](levels.severity), copies, encoder, 0, "test")
+        inputs = corrupt(CORRUPTIONS[levels.corruption](levels.severity), inputs, context.encoder, position, "test")
     if levels.noise:
-        copies = corrupt(Noise(levels.noise), copies, encoder, 0, "test", donors)
-    return copies[-1:]
+        inputs = corrupt(Noise(levels.noise), inputs, context.encoder, position, "test", donors)
+    return inputs
 
 
 def _corrupted(context: RunContext, test: Split, corruption: str, severity: int) -> Split:
