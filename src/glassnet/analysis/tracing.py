@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.analysis.responses import network_inputs
+from glassnet.analysis.signals import some_gradients
 from glassnet.compute import Array, Samples
 from glassnet.errors import InputError
 from glassnet.model.model import Model
 from glassnet.nn import inference
+from glassnet.nn.backpropagation import apply
 from glassnet.nn.losses import one_hot
 from glassnet.nn.network import Network
 
@@ -42,10 +44,15 @@ def _as_batch(label: Any) -> Array:
 
 
 def _layer_values(network: Network, samples: Samples, key: None) -> list[Array]:
-    """Every layer's X, then every layer's Y, dY and dX."""
+    """The loss and the prediction, then every layer's X, then every layer's Y, dY and dX."""
     forward = inference.Pass(network, samples, wanted=["X"])
     forward.backward()
-    return [array for name in LayerValues._fields for array in forward.at_layers(name)]
+    prediction = apply(network.loss_function, "prediction", {"Z": forward.Z}, forward.Z.shape)
+    return [
+        forward.mean_loss(),
+        prediction,
+        *(each for name in LayerValues._fields for each in forward.at_layers(name)),
+    ]
 
 
 class Trace:
@@ -59,17 +66,26 @@ class Trace:
         self._X, self._T = network_inputs(model, sample).astype(float), model.targets(_as_batch(label))
         if len(self._X) != 1:
             raise InputError(f"A trace follows one sample at a time, not {len(self._X):,}.")
-        arrays = inference.run(network, _layer_values, network.batch(self._X, self._T))
+        self.loss, (self.prediction,), *arrays = inference.run(network, _layer_values, network.batch(self._X, self._T))
         count = len(network.bound_layers)
         self.passages = [LayerValues(*(batch[0] for batch in arrays[position::count])) for position in range(count)]
         self.targets = one_hot(self._T, self.passages[-1].Y.reshape(1, -1))[0]  # One for each output.
-        self.prediction = network.probabilities(self._X)[0]
-        self.loss = network.loss(self._X, self._T)
+        self._gradients: dict[str, Array] = {}
         self._losses: dict[tuple[str, tuple[int, ...], float], float] = {}
 
     @cached_property
     def gradients(self) -> dict[str, Array]:
         return self.network.gradients(self._X, self._T)
+
+    def gradient(self, name: str) -> Array:
+        """One of the `gradients`, without the memory for all the others."""
+        if name not in self._gradients:
+            (self._gradients[name],) = some_gradients(self.network, self._X, self._T, (name,))
+        return self._gradients[name]
+
+    def _loss_now(self) -> float:
+        """The weights were checked at the start. In a large network, that takes longer than a pass."""
+        return inference.run_unchecked(self.network, inference.mean_loss, self.network.batch(self._X, self._T))[0]
 
     def loss_with(self, name: str, index: tuple[int, ...], value: float) -> float:
         """The loss if this one weight had another value."""
@@ -77,7 +93,7 @@ class Trace:
             weights = self.network.parameters[name]
             before, weights[index] = weights[index], value
             try:
-                self._losses[name, index, value] = self.network.loss(self._X, self._T)
+                self._losses[name, index, value] = self._loss_now()
             finally:
                 weights[index] = before
         return self._losses[name, index, value]
@@ -86,7 +102,7 @@ class Trace:
         """One weight's gradient, by backpropagation and by finite differences."""
         value = float(self.network.parameters[name][index])
         below, above = (self.loss_with(name, index, value + change) for change in (-EPSILON, EPSILON))
-        return WeightCheck(value, float(self.gradients[name][index]), below, above)
+        return WeightCheck(value, float(self.gradient(name)[index]), below, above)
 
     def loss_after_step(self, lr: float) -> float:
         """The loss once every parameter has taken a step of gradient descent on this sample."""
@@ -94,6 +110,6 @@ class Trace:
         before = parameters.vector.copy()
         try:
             parameters.update({name: parameters[name] - lr * slope for name, slope in self.gradients.items()})
-            return self.network.loss(self._X, self._T)
+            return self._loss_now()
         finally:
             parameters.vector[:] = before

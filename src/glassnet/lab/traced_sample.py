@@ -38,6 +38,7 @@ class Traced(NamedTuple):
 
 @lru_cache(maxsize=1)  # Every step shows the same trace, which is large for a large network.
 def _traced(context: RunContext, query: Query) -> Traced:
+    _traced.cache_clear()  # So that two are never in memory at once.
     model, prompt = context.model, None
     if model.task.has_context:
         prompt = chosen_prompt(context, query)

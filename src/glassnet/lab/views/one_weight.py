@@ -11,7 +11,8 @@ from glassnet.lab.equations import digits_for, factor, figure
 from glassnet.lab.plans import HIGHEST_RATE, LOWEST_RATE
 from glassnet.lab.traced_sample import TracedSample, place_of
 
-CURVE_POINTS = 17  # Each takes a pass through the network.
+CURVE_POINTS, FEWEST_POINTS = 17, 7  # Each takes a pass through the network.
+LARGE = 20_000_000  # Parameters. To move more than this all at once would take gigabytes.
 
 
 def one_weight(followed: TracedSample) -> dict[str, Any]:
@@ -19,7 +20,7 @@ def one_weight(followed: TracedSample) -> dict[str, Any]:
     layers = [layer for layer in weighted_layers(trace.network) if layer.position < followed.context.member_end]
     positions = {layer.weights: layer.position for layer in layers}
     name = query.choice("weights", positions, next(iter(positions)))
-    position, gradient = positions[name], trace.gradients[name]
+    position, gradient = positions[name], trace.gradient(name)
     passage = trace.passages[position]
 
     by_unit = passage.dY.reshape(-1, gradient.shape[-1]).sum(axis=0)
@@ -32,7 +33,8 @@ def one_weight(followed: TracedSample) -> dict[str, Any]:
     check, lr = trace.check(name, index), query.number("lr", LOWEST_RATE, HIGHEST_RATE, 0.1)
     updated = check.value - lr * check.backpropagated
     reach = max(0.5, 1.5 * abs(updated - check.value))
-    values = check.value + np.linspace(-reach, reach, CURVE_POINTS)
+    is_large = trace.network.parameters.count > LARGE
+    values = check.value + np.linspace(-reach, reach, FEWEST_POINTS if is_large else CURVE_POINTS)
     lines = equations.gradient_lines(followed.layer(position), index, check.backpropagated)
     change = -lr * check.backpropagated
     digits = max(digits_for([check.value, change]), digits_for([check.value, -updated]))  # So that the change shows.
@@ -54,7 +56,7 @@ def one_weight(followed: TracedSample) -> dict[str, Any]:
             "update": [update, f"= {figure(updated, digits)}"],
             "loss": trace.loss,
             "loss_after": trace.loss_with(name, index, updated),
-            "loss_after_all": trace.loss_after_step(lr),
+            "loss_after_all": None if is_large else trace.loss_after_step(lr),
             "values": values,
             "losses": [trace.loss_with(name, index, value) for value in values],
             "tangent": trace.loss + check.backpropagated * (values - check.value),

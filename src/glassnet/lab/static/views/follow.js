@@ -184,7 +184,8 @@ export function open({ run, ask, signal }) {
       h(
         "dl.cells",
         h("div", h("dt", "Loss, moving this weight"), h("dd", fall(found.loss_after))),
-        h("div", h("dt", "Loss, moving them all"), h("dd", fall(found.loss_after_all))),
+        found.loss_after_all !== null &&
+          h("div", h("dt", "Loss, moving them all"), h("dd", fall(found.loss_after_all))),
       ),
     );
     const series = [
