@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from glassnet import display, files
+from glassnet.analysis.feature_cache import with_feature_cache
 from glassnet.data import reading
 from glassnet.data.dataset import Dataset
 from glassnet.data.loading import load_dataset
@@ -104,8 +105,8 @@ class Run:
 
     @cached_property
     def head(self) -> Model:
-        """`model.head()`, which the diagnoses and the report share, so that a backbone sees each photo once."""
-        return self.model.head()
+        """`model.head()`, which the diagnoses and the report share, so that each photo's features are found once."""
+        return with_feature_cache(self.model.head())
 
     def reuse_features(self, trained: Model) -> None:
         """`trained` is this run's model as training left it, perhaps with the features that were found then."""

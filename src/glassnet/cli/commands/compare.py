@@ -27,14 +27,14 @@ def compare(
     as_json: bool,
 ) -> None:
     """Put saved runs side by side on one page, with no retraining."""
-    from glassnet.report.comparison_files import write_comparison
+    from glassnet.report.page import write_report
     from glassnet.studies import comparison
     from glassnet.studies.comparison_findings import comparison_findings
     from glassnet.studies.compatibility import left_out_lines
 
     found = comparison.compare(runs, robustness, plugins)
     with figures_at(pdf_width):
-        page = write_comparison(found, out, pdf or bool(pdf_width))
+        page = write_report(found, pdf=pdf or bool(pdf_width), out=out)
     scores, measure = found.outcomes.mean(axis=2, dtype=float), found.measure
     said = comparison_findings(found)
     for line in left_out_lines(found.left_out):
