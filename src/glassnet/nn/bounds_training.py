@@ -14,13 +14,14 @@ from glassnet.compute import Array, Rows, Samples, jit
 from glassnet.errors import InputError
 from glassnet.nn.backpropagation import Tape, apply, for_each_array
 from glassnet.nn.binding import BoundNetwork
-from glassnet.nn.bounds import BoundsContext, check_has_bounds, differences, split_at_logits, worst_logits
+from glassnet.nn.bounds import BoundsContext, check_has_bounds, differences, in_a_row, split_at_logits, worst_logits
 from glassnet.nn.containers import Residual
 from glassnet.nn.convolution import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.images import rows
 from glassnet.nn.inference import Pass, settle
 from glassnet.nn.intervals import Interval, increasing, within_reach
+from glassnet.nn.layer import BoundLayer
 from glassnet.nn.losses import one_hot, row_sum
 from glassnet.nn.metrics import accuracy
 from glassnet.nn.normalisation import BatchNorm
@@ -100,42 +101,50 @@ _BACKWARD: dict[Any, Callable[[_TrainingContext, Interval, Interval], Interval]]
 }
 
 
-class WorstCasePass(Pass):
-    """A pass whose Z is the worst logits of any pixels within `reach`: "epsilon", "black" and "white"."""
+class _WorstLogits:
+    """Runs a network from a batch of pixels to the worst logits that any pixels within `reach` of them could give."""
 
-    def __init__(
-        self, network: Any, samples: Samples, reach: Mapping[str, float], key: int, wanted: Collection[str] = ()
-    ) -> None:
-        self.network, self.samples, self.tape, self.count = network, samples, Tape(network, key, wanted), len(samples.X)
-        body, last = split_at_logits(network)
-        assert last is not None
-        self.body, self.names = [_TrainingContext(bound, self.tape) for bound in body], last.parameters
-        X = within_reach(samples.X, reach["epsilon"], reach["black"], reach["white"])
+    def __init__(self, targets: Array, reach: Mapping[str, float], root: BoundLayer, tape: Tape) -> None:
+        *body, self.last = in_a_row(root)
+        self.body = [_TrainingContext(bound, tape) for bound in body]
+        self.reach, self.tape = reach, tape
+        self.T = one_hot(targets, np.zeros((1, self.last.units), tape.network.dtype))
+        self.W, self.b = self.last.own_arrays(tape.network).values()
+
+    def forward(self, pixels: Array) -> Array:
+        X = within_reach(pixels, self.reach["epsilon"], self.reach["black"], self.reach["white"])
         for layer in self.body:
             X = layer.forward(X)
-        self.X, (self.W, b) = X.map(last.as_taken), last.own_arrays(network).values()
-        self.T = one_hot(samples.targets, np.zeros((1, last.units), network.dtype))
-        self.Z = worst_logits(self.X, self.T, self.W, b)
+        self.X = X.map(self.last.as_taken)
+        return worst_logits(self.X, self.T, self.W, self.b)
 
-    def backward(self, dZ: Array | None = None) -> Any:
-        X, T, W = self.X, self.T, self.W
-        dZ = self.loss_gradient() if dZ is None else dZ
-        # The centre's logits are an ordinary dense layer's, less the true class's logit.
+    def backward(self, dZ: Array) -> Interval:
+        X, T, W, dense = self.X, self.T, self.W, self.last.layer
+        # The centre went through the dense layer as usual, and then had its true class's logit taken off.
         dY = dZ - T * row_sum(dZ)
-        # The radius met |D|, where D is each class's weights less the true class's.
+        d_centre, gradients = dense.backward(dY, W), dense.gradients(X.centre, dY)
+        # The radius was multiplied by |D|, where D is each class's weights less the true class's.
         D = differences(T, W)
+        d_radius = (dZ[:, :, None] * np.abs(D)).sum(axis=1)
         dD = dZ[:, :, None] * X.radius[:, None] * np.sign(D)
-        dW = X.centre.T @ dY + dD.sum(axis=0).T - dD.sum(axis=1).T @ T
-        self.tape.add_gradients({self.names["W"]: dW, self.names["b"]: dY.sum(axis=0)})
-        dX = _for_ends(dY @ W.T, (dZ[:, :, None] * np.abs(D)).sum(axis=1))
+        gradients["W"] = gradients["W"] + dD.sum(axis=0).T - dD.sum(axis=1).T @ T
+        self.tape.add_gradients({name: gradients[own] for own, name in self.last.parameters.items()})
+        dX = _for_ends(d_centre, d_radius)
         for layer in reversed(self.body):
             dX = layer.backward(dX)
         return dX
 
 
+def worst_case_pass(
+    network: Any, samples: Samples, reach: Mapping[str, float], key: int, wanted: Collection[str] = ()
+) -> Pass:
+    """A pass whose Z is the worst logits of any pixels within `reach`: "epsilon", "black" and "white"."""
+    return Pass(network, samples, key, wanted, partial(_WorstLogits, samples.targets, reach))
+
+
 def bounds_step(state: Any, batch: Samples, key: int, hyperparameters: Mapping[str, float]) -> tuple[Array, Array]:
     """`train_step` on the worst logits. Its accuracy is the share of the batch that is certified."""
-    worst = WorstCasePass(state.network, batch, hyperparameters, key, state.trainable)
+    worst = worst_case_pass(state.network, batch, hyperparameters, key, state.trainable)
     worst.backward()
     state.network.statistics.update(worst.tape.statistics(hyperparameters["t"]))
     update(state, worst.tape.gradients, hyperparameters)
@@ -146,7 +155,7 @@ def bounds_step(state: Any, batch: Samples, key: int, hyperparameters: Mapping[s
 @partial(jit, trains=True)
 def _statistics(reach: Mapping[str, float], network: BoundNetwork, batch: Samples, key: int) -> list[Array]:
     any_class = np.zeros(len(batch.X), np.int64)  # No statistic depends on it.
-    return WorstCasePass(network, batch._replace(targets=any_class), reach, key).statistics()
+    return worst_case_pass(network, batch._replace(targets=any_class), reach, key).statistics()
 
 
 def settle_on_bounds(network: BoundNetwork, source: Rows, reach: Mapping[str, float]) -> None:

@@ -11,7 +11,7 @@ from glassnet.compute import Array, Batch, Samples, Shape
 from glassnet.errors import InputError
 from glassnet.nn import inference
 from glassnet.nn.binding import input_kind
-from glassnet.nn.bounds_training import WorstCasePass, check_trains_on_bounds
+from glassnet.nn.bounds_training import check_trains_on_bounds, worst_case_pass
 from glassnet.nn.layer import Layer, children_of
 from glassnet.nn.losses import Loss, row_sum
 from glassnet.nn.more_activations import Identity
@@ -160,7 +160,7 @@ def check_gradients_on_bounds(layers: Sequence[Layer], input_shape: Shape = SHAP
     for array in network.parameters.values():
         array += 0.1 * rng.standard_normal(array.shape)
     samples = Samples(rng.random((SAMPLES, network.input_size)), rng.integers(network.output_size, size=SAMPLES), 1)
-    worst_case = partial(WorstCasePass, network, samples, {"epsilon": 0.02, "black": 0.0, "white": 1.0}, key=1)
+    worst_case = partial(worst_case_pass, network, samples, {"epsilon": 0.02, "black": 0.0, "white": 1.0}, key=1)
     found = worst_case(wanted=network.parameters)
     found.backward()
     errors = {
