@@ -35,6 +35,8 @@ def test_a_stopped_run_resumes_to_the_unbroken_result(saved, mnist):
 def test_runs_and_studies_are_drawn_again(saved):
     results = gn.Results(saved / "study")
     assert [results.score(cell, ("noise", 10)).mean for cell in results.cells] == pytest.approx(answers(saved)["study"])
+    assert results.to_csv() == (saved / "study/results.csv").read_text()
+    assert all(len(run.model.history) == run.recipe.steps for cell in results.cells for run in results.runs(cell))
     assert "29.41%" in gn.write_report(saved / "run").read_text("utf-8")
     assert "<svg" in gn.write_report(results).read_text("utf-8")
 
@@ -82,3 +84,36 @@ def test_a_residual_autoencoder_gives_the_same_image(saved):
 def test_a_language_model_writes_the_same_text(saved):
     prompt, text = (answers(saved)["language"][key] for key in ("prompt", "text"))
     assert gn.load(saved / "language.safetensors").generate(prompt, len(text) - len(prompt), temperature=0) == text
+
+
+@pytest.fixture
+def newest(tmp_path):
+    """One of each kind of thing, as version 0.4 saved it."""
+    with gn.eager():
+        yield shutil.copytree(FORMATS[2] / "version-0.4", tmp_path / "saved")
+
+
+@pytest.mark.parametrize("name", ["ensemble", "resnet", "autoencoder", "language", "backbone-run", "stopped-run"])
+def test_each_kind_of_model_gives_its_recorded_outputs(newest, mnist, name):
+    path = next(newest.glob(f"{name}*"))
+    if name == "stopped-run":  # An ensemble with averaged weights. The outputs are an unbroken run's.
+        assert gn.train(out=path, resume=True).results["resumed_from_step"] == 14
+    model, recorded = gn.load(path), answers(newest)[path.name]
+    answer = model.probabilities if model.task.has_probabilities else model.predict
+    assert_allclose(answer(recorded["inputs"] or mnist.test.inputs[:2]), recorded["outputs"], rtol=1e-4, atol=1e-5)
+
+
+def test_a_run_opens_whole_without_the_file_of_its_backbone(newest):
+    (newest / "resnet.safetensors").unlink()
+    run = gn.Run(newest / "backbone-run")
+    assert run.head.encoder.is_pretrained and len(run.model.history) == run.recipe.steps
+    assert run.model.evaluate(run.dataset.test).accuracy == pytest.approx(run.results["test_accuracy"], abs=1e-3)
+
+
+def test_a_study_of_a_table_keeps_its_scores_and_its_runs(newest):
+    results = gn.Results(newest / "study")
+    assert [results.score(cell, ("noise", 10)).mean for cell in results.cells] == pytest.approx(
+        answers(newest)["study"]
+    )
+    (run,) = results.runs({"hidden": 2})
+    assert run.model.evaluate(run.dataset.test).r2 == pytest.approx(results.score({"hidden": 2}).mean, abs=1e-4)
