@@ -12,7 +12,7 @@ def figures_at(width: str | None) -> AbstractContextManager[None]:
 
 
 def _checked(context: click.Context, option: click.Parameter, width: str | None) -> str | None:
-    """Before any training, which a refusal would waste."""
+    """Refuses a bad width at once, and not after the training."""
     if width is not None:
         figures_at(width)
     return width
