@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter, ImageFont
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont
 
 import glassnet as gn
 
@@ -46,6 +46,21 @@ def plain(rng):
 
 def decimal(rng):
     return f"{rng.choice(['', '-'])}{rng.integers(300)}{rng.choice(['.', ','])}{rng.integers(100)}"
+
+
+def touching_point(rng):
+    return f"{rng.integers(1, 100)}{rng.choice(['.', '.', ',', ':'])}{rng.integers(10, 100)}"
+
+
+def touching_minus(rng):
+    return f"-{rng.integers(10, 1000)}"
+
+
+def touching_slash(rng):
+    return f"{rng.integers(1, 100)}/{rng.integers(10, 100)}"
+
+
+TOUCHING = (touching_point, touching_minus, touching_slash)
 
 
 def trimmed(strip):
@@ -104,6 +119,28 @@ def ruled_glyph(character, pen, rng):
     return trimmed(strip)
 
 
+def pushed_together(first, second):
+    """One strip, in which the second has slid left until their ink meets."""
+    room = second.width
+    left = np.pad(first, ((0, 0), (room, room)))
+    for overlap in range(room + first.width // 2):
+        right = np.zeros_like(left)
+        start = room + first.width - overlap
+        right[:, start : start + room] = second
+        if np.count_nonzero(np.minimum(left, right) > 128) > 2:
+            break
+    return trimmed(Image.fromarray(np.maximum(left, right)))
+
+
+def with_sign_touching(text, strips, rng):
+    """The line's strips, with its one sign pushed against the digit before it or after it."""
+    place = next(place for place, character in enumerate(text) if not character.isdigit())
+    if text[place] == "-":  # It is often written above the middle.
+        strips[place] = ImageChops.offset(strips[place], 0, -int(rng.integers(0.4 * SIZE)))
+    first = max(0, place - int(rng.integers(2)))
+    return [*strips[:first], pushed_together(*strips[first : first + 2]), *strips[first + 2 :]]
+
+
 def photo(lines, rng):
     """Each line is a list of strips. They get a hand's unsteadiness, and the page a camera's faults."""
     ink = np.zeros((2 * SIZE * (len(lines) + 1), 18 * SIZE), np.uint8)
@@ -129,7 +166,7 @@ def photo(lines, rng):
     return Image.fromarray((light + rng.normal(0, 3, light.shape)).clip(0, 255).astype(np.uint8))
 
 
-def page(source, texts, font, samples, rng):
+def page(source, texts, font, samples, rng, is_touching):
     pen = int(rng.integers(6, 11))
 
     def glyph(character):
@@ -137,7 +174,10 @@ def page(source, texts, font, samples, rng):
             return mnist_glyph(samples, character, rng)
         return (source != "mnist-ruled" and font_glyph(font, character)) or ruled_glyph(character, pen, rng)
 
-    return photo([[glyph(character) for character in text] for text in texts], rng)
+    lines = [[glyph(character) for character in text] for text in texts]
+    if is_touching:
+        lines = [with_sign_touching(text, strips, rng) for text, strips in zip(texts, lines, strict=True)]
+    return photo(lines, rng)
 
 
 @click.command()
@@ -148,14 +188,14 @@ def page(source, texts, font, samples, rng):
 def main(folder, fonts, held_out, pages):
     rng, samples = np.random.default_rng(2 * held_out), gn.load_dataset("mnist").test[int(held_out) :: 2]
     kinds = [(source, dated) for source in ("mnist-ruled", "mnist-fonts", "fonts")]
-    kinds += [(source, write) for write in (plain, decimal) for source in ("mnist-ruled", "fonts")]
+    kinds += [(source, write) for write in (plain, decimal, *TOUCHING) for source in ("mnist-ruled", "fonts")]
     for source, write in kinds:
-        place, truth = folder / f"{write.__name__}-{source}", {}
+        place, truth = folder / f"{write.__name__.replace('_', '-')}-{source}", {}
         place.mkdir(parents=True, exist_ok=True)
         for number in range(pages):
             texts, font = [write(rng) for _ in range(LINES)], fonts[number % len(fonts)]
             name = f"{number}-{Path(font).stem}.jpg"
-            page(source, texts, font, samples, rng).save(place / name, quality=80)
+            page(source, texts, font, samples, rng, write in TOUCHING).save(place / name, quality=80)
             truth[name] = texts
         (place / "texts.json").write_text(json.dumps(truth))
 
