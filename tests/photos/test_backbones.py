@@ -10,8 +10,9 @@ from PIL import Image
 import glassnet as gn
 from glassnet import interop
 from glassnet.model import backbones, features
-from glassnet.nn.frozen import assembled, blocks_of, frozen_parameters
-from glassnet.training import photos as photo_training
+from glassnet.model.assembly import assembled, blocks_of
+from glassnet.nn.frozen import frozen_parameters
+from glassnet.training import head as head_training
 from glassnet.training import starting
 
 QUICK = {"steps": 30, "lr": 0.02, "weight_decay": 0.01}
@@ -43,7 +44,7 @@ def test_photos_get_a_head_by_default_and_the_model_is_whole(photos, downloads, 
         run = gn.train(photos, out=tmp_path / "run", steps=30, lr=0.02, precision="float32")
         run.head.evaluate(run.dataset.test)
     assert downloads == ["facebook/dinov2-small"] and sum(seen) == 30
-    assert run.recipe.optimizer.weight_decay in photo_training.DECAYS
+    assert run.recipe.optimizer.weight_decay in head_training.DECAYS
     model, test = gn.load(run.folder), gn.Run(run.folder).dataset.test
     assert model.sample_shape == (28, 28, 3) and len(downloads) == 1
     assert model.evaluate(test).loss == pytest.approx(run.results["test_loss"], rel=1e-3)
@@ -109,16 +110,14 @@ def test_cross_validation_holds_noise_down_harder_than_signal():
     decays = []
     for X in (noise, noise + 3 * labels[:, None]):
         head, split = gn.Network([gn.Dense(2, init=0.0)], 30), gn.Split(X, labels)
-        decays.append(
-            photo_training.HeadFitting(head, recipe, head.batch(X).source, labels, split, [0, 1]).best_decay()
-        )
+        decays.append(head_training.HeadFitting(head, recipe, head.batch(X).source, labels, split, [0, 1]).best_decay())
     assert decays[0] >= 10 * decays[1]
 
 
 @pytest.mark.parametrize("name", ["resnet", "dinov2"])
 @pytest.mark.parametrize("keys", [{"unfreeze": 1}, {"unfreeze": 1, "flip": True}], ids=["kept", "augmented"])
 def test_only_the_unfrozen_blocks_learn(photos, tmp_path, request, monkeypatch, name, keys):
-    monkeypatch.setattr(photo_training.HeadFitting, "best_decay", lambda self: 0.1)
+    monkeypatch.setattr(head_training.HeadFitting, "best_decay", lambda self: 0.1)
     folder = request.getfixturevalue(name)
     model = gn.train(photos, out=tmp_path / "run", backbone=str(folder), steps=2, **keys).model
     before = assembled(blocks_of(interop.from_pretrained(folder).network), (28, 28, 3)).parameters

@@ -8,6 +8,7 @@ import numpy as np
 from glassnet.compute import Shape
 from glassnet.display import counted, dimensions
 from glassnet.errors import InputError
+from glassnet.model.assembly import Trained, assembled, blocks_of
 from glassnet.model.loading import load
 from glassnet.model.model import Model
 from glassnet.model.pretrained import from_pretrained
@@ -17,7 +18,6 @@ from glassnet.model.registry import Plugins
 from glassnet.nn.convolution import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.embedding import Positions
-from glassnet.nn.frozen import Trained, assembled, blocks_of
 from glassnet.nn.more_activations import Identity
 from glassnet.nn.network import Network
 from glassnet.nn.vision import ClassToken, Scale, TokenPool

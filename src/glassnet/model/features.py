@@ -11,8 +11,9 @@ from glassnet import display
 from glassnet.compute import Array, Rows, Shape, clear_cache, map_rows, thread_count
 from glassnet.data.encoder import Encoder
 from glassnet.data.overlap import row_hashes
+from glassnet.model.assembly import assembled, grouped, parts_of
 from glassnet.nn import inference
-from glassnet.nn.frozen import Frozen, assembled, grouped, parts_of
+from glassnet.nn.frozen import Frozen
 from glassnet.nn.network import Network
 
 _BLOCK = 4  # Images for each thread, at a time. More take longer to compile, and gain little.

@@ -184,8 +184,15 @@ class BoundLayer:
     def map_children(self, change: Callable[["BoundLayer"], Any]) -> dict[str, Any]:
         return map_each(self.children, change)
 
+    def walk(self) -> Iterator["BoundLayer"]:
+        """This and all the layers inside it, each container first."""
+        yield self
+        for value in self.children.values():
+            for child in listed(value):
+                yield from child.walk()
+
     def outline(self, depth: int = 0) -> Iterator[tuple["BoundLayer", int]]:
-        """This and the layers inside it, each container first, with their depths. A group adds no depth."""
+        """`walk` with depths, for a table of layers. Of copies it has only the first, and a group adds no depth."""
         yield self, depth
         for value in self.children.values():
             for child in listed(value)[: 1 if self.copies > 1 else None]:

@@ -15,6 +15,7 @@ from glassnet.model.pretrained.source import DownloadError
 from glassnet.model.registry import Plugins
 from glassnet.training import photos
 from glassnet.training.default import NETWORK_KEYS
+from glassnet.training.head import ready_head
 from glassnet.training.recipe import Recipe, load_recipe
 from glassnet.training.starting import NONE, on_backbone
 from glassnet.training.trainer import Trainer
@@ -26,9 +27,8 @@ class BackboneChoice:
     def __init__(self, recipe: Recipe, is_auto: bool, keys: Mapping[str, Any], plugins: Plugins = ()) -> None:
         self.is_auto, self.keys, self.plugins = is_auto, keys, plugins
         self.is_named = recipe.backbone not in ("", NONE)
-        self.may_choose = (
-            is_auto and not keys.keys() & {"backbone", *NETWORK_KEYS} and recipe.reading.task != "reconstruct"
-        )
+        names_a_network = bool(keys.keys() & {"backbone", *NETWORK_KEYS})
+        self.may_choose = is_auto and not names_a_network and recipe.reading.task != "reconstruct"
         self.name = load_recipe("head").backbone if self.may_choose else recipe.backbone
         self._has_photos = False
 
@@ -62,7 +62,7 @@ class BackboneChoice:
         model = on_backbone(self.model, recipe, dataset)
         del self.model  # The new model has all that it needs of it.
         if model.encoder.is_pretrained:
-            recipe = photos.ready_head(recipe, dataset, model, tunes=self.is_auto and "weight_decay" not in self.keys)
+            recipe = ready_head(recipe, dataset, model, tunes=self.is_auto and "weight_decay" not in self.keys)
         trainer = Trainer(recipe, dataset, model)
         trainer.seconds = time.perf_counter() - began
         return trainer

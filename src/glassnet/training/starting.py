@@ -5,7 +5,8 @@ from glassnet.errors import InputError
 from glassnet.model.backbones import open_backbone
 from glassnet.model.model import Model
 from glassnet.nn.network import Network
-from glassnet.training import language, photos
+from glassnet.training import language
+from glassnet.training.head import with_new_head
 from glassnet.training.recipe import Recipe
 
 NONE = "none"
@@ -29,7 +30,7 @@ def starting_point(recipe: Recipe, dataset: Dataset, given: Network | Model | No
 def on_backbone(backbone: Model, recipe: Recipe, dataset: Dataset) -> Model:
     """A text trains the whole of its backbone further. Images get a new head on theirs."""
     if not dataset.fitted_task.has_context:
-        return photos.on_backbone(backbone, recipe, dataset)
+        return with_new_head(backbone, recipe, dataset)
     if not backbone.task.has_context:
         raise InputError(f"The backbone {recipe.backbone} is not a model of text.")
     return backbone

@@ -6,13 +6,13 @@ from typing import Any
 from glassnet.compute import Array
 from glassnet.data.schema import Schema
 from glassnet.data.tokenizers import Subwords
+from glassnet.model.assembly import numbered
 from glassnet.model.language import LanguageModel
 from glassnet.model.pretrained.source import Source
 from glassnet.nn.attention import Attention
 from glassnet.nn.containers import Repeat, Residual, Shared
 from glassnet.nn.dense import Linear
 from glassnet.nn.embedding import Embedding, Positions, Unembedding
-from glassnet.nn.frozen import numbered
 from glassnet.nn.layer import Layer
 from glassnet.nn.more_activations import GELU
 from glassnet.nn.network import Network

@@ -10,10 +10,10 @@ from glassnet.compute import Array
 from glassnet.data.scaling import Scaling
 from glassnet.data.schema import Schema
 from glassnet.errors import InputError
+from glassnet.model.assembly import numbered
 from glassnet.model.model import Model
 from glassnet.model.pretrained.source import Source
 from glassnet.nn.dense import Dense
-from glassnet.nn.frozen import numbered
 from glassnet.nn.layer import Layer
 from glassnet.nn.network import Network
 from glassnet.nn.vision import Scale
