@@ -45,7 +45,7 @@ def test_a_patient_is_on_one_side_of_every_split(rng, name, codes):
     data = gn.load_dataset(visits(rng, codes, name))
     assert [len(set(each // 5)) for each in splits(data)] == pytest.approx([38, 10, 12], abs=1)
     assert sum(len(set(each // 5)) for each in splits(data)) == 60 and f"60 codes in {name}" in " ".join(data.notes)
-    folds = data.validation_folds(4, seed=1)
+    folds = data.train.folds(4, seed=1)
     assert len(set(zip(rows(data.train) // 5, folds, strict=True))) == 48 and np.bincount(folds).tolist() == [60] * 4
     assert not set(rows(data.fold(0, 3).train) // 5) & set(rows(data.fold(0, 3).test) // 5)
     assert len(set(rows(gn.load_dataset(visits(rng, codes, name), group="none").test) // 5)) > 30

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import datasets, metrics
@@ -58,3 +59,10 @@ def test_the_default_matches_scikit_learn(name):
         ours.append(result.scores[result.measure])
         theirs.append(make_pipeline(StandardScaler(), peer(random_state=seed)).fit(X1, y1).score(X2, y2))
     assert np.mean(ours) >= np.mean(theirs) - 1 / len(y2) / 2  # Within half a test sample.
+
+
+def test_a_data_frame_is_read_as_the_recipe_says():
+    frame = pl.DataFrame({"kind": [0, 1] * 10, "size": np.sin(np.arange(20))})
+    with gn.eager():
+        model = gn.fit(gn.Recipe().with_keys({"label": "kind"}), frame, steps=1)
+    assert model.schema.label == "kind"

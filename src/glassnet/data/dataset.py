@@ -111,10 +111,6 @@ class Dataset:
         if not self.has_test:
             raise InputError(f"{what} needs test samples, and with --test none there are none.")
 
-    def validation_folds(self, count: int, seed: int = 0) -> Array:
-        """The fold of each training sample, from 0. A group stays in one fold, and in time a fold is one stretch."""
-        return self.train.folds(count, seed)
-
     def for_layer(self, takes: str) -> "Dataset":
         """With the encoder for a first layer that declares what it `takes`."""
         needs_unscaled = takes in ("tokens", "sequences") and self.encoder_name not in (Unscaled.name, Characters.name)

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from glassnet.compute import Array, Shape
+from glassnet.compute import Shape
 from glassnet.data import catalogue, reading, toys
 from glassnet.data.dataset import Dataset, build_dataset
 from glassnet.data.readers import folders
@@ -59,22 +59,13 @@ def read_dataset(data: Any, settings: dict[str, Any], size_for: SizeChoice | Non
         raise InputError(f"{error} {request.other_reading}") from error
 
 
-def take_read_options(keys: dict[str, Any], data: Any) -> dict[str, Any]:
-    """Takes the settings of `load_dataset` out of some recipe keys. A `Dataset` has been read, and so allows none."""
-    settings = {key: keys.pop(key) for key in reading.KEYS if key in keys}
-    if settings and isinstance(data, Dataset):
-        raise InputError(
-            f"{next(iter(settings))} says how to read the data, so give it to load_dataset or from_arrays."
-        )
-    return settings
-
-
 def samples_like(
     data: Any, schema: Schema, shape: Shape, settings: ReadOptions | None = None, notes: list[str] | None = None
 ) -> Samples:
     """Inputs for a model, from anything that `load_dataset` reads. Of data in two parts, they are the test part."""
     notes = [] if notes is None else notes
-    return _test_part(data, Request(settings or ReadOptions(), schema, shape, needs_labels=False, notes=notes))
+    request = Request(settings or ReadOptions(), schema, shape, needs_labels=False, notes=notes)
+    return _pictures(data, request) if len(shape) > 1 and are_pictures(data) else _test_part(data, request)
 
 
 def are_pictures(data: Any) -> bool:
@@ -84,13 +75,12 @@ def are_pictures(data: Any) -> bool:
     return hasattr(data, "getbands")
 
 
-def pictures_like(pictures: Any, schema: Schema, shape: Shape) -> Array:
-    """Inputs for a model of images, from what `are_pictures` accepts."""
+def _pictures(pictures: Any, request: Request) -> Samples:
     from glassnet.data.pictures import as_source
     from glassnet.data.stacking import stack_pictures
 
     sources = list(map(as_source, pictures if isinstance(pictures, list | tuple) else [pictures]))
-    return stack_pictures(sources, Request(ReadOptions(), schema, shape, needs_labels=False))[0]
+    return Samples(stack_pictures(sources, request)[0])
 
 
 def split_like(data: Any, schema: Schema, shape: Shape, settings: ReadOptions, notes: list[str]) -> Split:

@@ -10,6 +10,7 @@ _MAGIC_BYTES = {
     "Python, and save its arrays with np.savez(FILE, x=inputs, y=labels)",
     rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)": "a HEIC photo, as iPhones save them. Export it as JPEG or PNG",
     rb"\xd0\xcf\x11\xe0": "an old Excel file (.xls), or one with a password. Save it as .xlsx or CSV",
+    rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:': "JSON. Save its table as CSV, or to learn it as running text, give --task text",
     rb"%pdf-": "a PDF. Export its table as CSV, or its page as PNG",
     rb"\x89hdf": "an HDF5 file. Save its arrays with np.savez(FILE, x=inputs, y=labels)",
     rb"7z\xbc\xaf|rar!|bzh\d1ay|\xfd7zxz|\x28\xb5\x2f\xfd|.{257}ustar": "an archive. Unpack it first",

@@ -13,7 +13,7 @@ import numpy as np
 from glassnet import display
 from glassnet.compute import Array, NamedArrays, Rows, Shape
 from glassnet.data.encoder import Encoder
-from glassnet.data.loading import are_pictures, pictures_like, samples_like, split_like
+from glassnet.data.loading import are_pictures, samples_like, split_like
 from glassnet.data.mapped import MappedImages
 from glassnet.data.pixels import Perturbed
 from glassnet.data.reading import ReadOptions
@@ -237,9 +237,7 @@ class Model:
             return as_samples(inputs, self.sample_shape)
         if isinstance(inputs, Split):
             inputs = inputs.inputs
-        if len(self.sample_shape) > 1 and are_pictures(inputs):
-            inputs = pictures_like(inputs, self.schema, self.sample_shape)
-        elif self._needs_reading(inputs):
+        if self._needs_reading(inputs):
             inputs = samples_like(inputs, self.schema, self.sample_shape).inputs
             for doubt in self.encoder.unseen(inputs):
                 warnings.warn(doubt, stacklevel=4)
@@ -251,8 +249,8 @@ class Model:
         return rows.view(Perturbed) if isinstance(inputs, Perturbed) else rows
 
     def _needs_reading(self, inputs: Any) -> bool:
-        """Whether these are a file, or a table's cells that must be matched to the model's columns."""
-        if isinstance(inputs, str | PathLike):
+        """Whether these are a file, pictures, or a table's cells that must be matched to the model's columns."""
+        if isinstance(inputs, str | PathLike) or (len(self.sample_shape) > 1 and are_pictures(inputs)):
             return True
         if not self.schema.kinds or isinstance(inputs, Table | MappedImages):
             return False

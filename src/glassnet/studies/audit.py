@@ -11,9 +11,10 @@ import numpy as np
 from glassnet import display, files
 from glassnet.analysis.units import first_member_end
 from glassnet.compute import Array, Rows
+from glassnet.data import reading
 from glassnet.data.dataset import Dataset
 from glassnet.data.groups import Groups
-from glassnet.data.loading import load_dataset, locate, take_read_options
+from glassnet.data.loading import locate
 from glassnet.data.overlap import row_hashes
 from glassnet.data.schema import Schema
 from glassnet.data.split import Split
@@ -28,7 +29,7 @@ from glassnet.nn.more_activations import Identity
 from glassnet.nn.network import Network
 from glassnet.tasks import Metrics
 from glassnet.training.backbone_choice import BackboneChoice
-from glassnet.training.default import AUTO, NETWORK_KEYS, default_for
+from glassnet.training.default import AUTO, NETWORK_KEYS, as_recipe, default_for
 from glassnet.training.folds import member_folds
 from glassnet.training.photos import changes_each_batch
 from glassnet.training.recipe import Recipe, load_recipe
@@ -142,15 +143,17 @@ def audit(
 
     The folds are the members of one ensemble, so `ensemble` sets their number. `progress` gets the step and the total.
     """
-    settings = take_read_options(keys, data)
-    given = None if recipe == AUTO else recipe if isinstance(recipe, Recipe) else load_recipe(recipe, plugins)
-    asked = (given or Recipe()).with_keys({"backbone": keys["backbone"]} if "backbone" in keys else {})
-    choice = BackboneChoice(asked, given is None, {key: keys[key] for key in keys if key != "ensemble"}, plugins)
+    asked, is_auto = as_recipe(recipe, plugins), recipe == AUTO
+    asked = asked.with_keys({"backbone": keys.get("backbone", asked.backbone)})
+    choice = BackboneChoice(asked, is_auto, {key: keys[key] for key in keys if key != "ensemble"}, plugins)
     if isinstance(data, str | Path):
-        data, settings = choice.read(asked.with_keys({"data": locate(data), **settings})), {}
-    dataset = data if isinstance(data, Dataset) else load_dataset(data, **settings)
+        options = {key: keys.pop(key) for key in reading.KEYS if key in keys}
+        dataset = choice.read(asked.with_keys({"data": locate(data), **options}))
+    else:
+        dataset = asked.dataset_from(data, keys)
     keys |= choice.keys_for(dataset)
-    chosen, train = _recipe(dataset, given, keys, plugins), _with_copies_together(dataset.train)
+    chosen = _recipe(dataset, None if is_auto else asked, keys, plugins)
+    train = _with_copies_together(dataset.train)
     if chosen.backbone in ("", NONE):
         learnt = replace(dataset, train=train, test=train, has_test=False)
     else:

@@ -19,8 +19,8 @@ from glassnet.errors import InputError, unknown
 from glassnet.model.registry import Plugins
 from glassnet.studies import denoising, depth
 from glassnet.training import recipe_files
-from glassnet.training.default import AUTO
-from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.default import AUTO, as_recipe
+from glassnet.training.recipe import Recipe
 from glassnet.training.recipe_files import find_file, read_toml
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "built_in").glob("*.toml"))}
@@ -149,9 +149,8 @@ class Study:
         return dataclasses.replace(self, set={**self.set, **(set or {})}, **given)
 
     def base(self, plugins: Plugins = ()) -> Recipe:
-        """The recipe with `set` applied. Until `suited` has seen the data, a default is the one for MNIST."""
-        named = "mlp" if self.recipe == AUTO else self.recipe or MNIST_RECIPE
-        return (named if isinstance(named, Recipe) else load_recipe(named, plugins)).with_keys(self.set, plugins)
+        """The recipe with `set` applied. Until `adapted` has seen the data, a default is the one for MNIST."""
+        return as_recipe(self.recipe or MNIST_RECIPE, plugins).with_keys(self.set, plugins)
 
     def dataset(self, data: Any = None, plugins: Plugins = ()) -> Dataset:
         """The given data or else the recipe's, read as the recipe and `set` say."""

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from glassnet.data.dataset import Dataset
+from glassnet.model.registry import Plugins
 from glassnet.training import language, photos
 from glassnet.training.batches import steps_per_epoch
 from glassnet.training.recipe import Recipe, load_recipe
@@ -19,6 +21,13 @@ FEWEST_AUTOENCODER_STEPS = 600
 FEWEST_ROWS = 30  # With fewer, the loss on the rows that an ensemble's members leave out is mostly chance.
 WIDE = 1000  # Inputs. With more, as from a text, a step costs more and the rows are sooner learnt by heart.
 MOST_INPUTS = 6000  # With more, an ensemble takes too long.
+
+
+def as_recipe(given: Recipe | str | Path | None, plugins: Plugins = ()) -> Recipe:
+    """A recipe, or the one with this name or file. Until the data is known, `mlp` stands in for the default."""
+    if isinstance(given, Recipe):
+        return given
+    return load_recipe(given if given and given != AUTO else "mlp", plugins)
 
 
 def default_recipe(dataset: Dataset, hidden: Any = None, backbone: str = "") -> Recipe:

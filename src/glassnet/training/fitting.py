@@ -8,14 +8,14 @@ from typing import Any
 
 from glassnet import display
 from glassnet.data.dataset import Dataset
-from glassnet.data.loading import load_dataset, take_read_options
+from glassnet.data.reading import ReadOptions
 from glassnet.errors import InputError, worded
 from glassnet.model.model import Model
 from glassnet.nn.layer import Layer
 from glassnet.nn.network import Network
 from glassnet.training.backbone_choice import BackboneChoice
-from glassnet.training.default import AUTO, default_for
-from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.default import AUTO, as_recipe, default_for
+from glassnet.training.recipe import Recipe
 from glassnet.training.results import advice_after_training
 from glassnet.training.trainer import Trainer
 
@@ -28,10 +28,7 @@ def fit(start: Start, /, dataset: Dataset | Any, **keys: Any) -> Model:
 
     `keys` are any keys of a recipe. Here a `backbone` may also be a `Model`, which is left as it is.
     """
-    read_options = take_read_options(keys, dataset)
-    if hasattr(dataset, "columns"):
-        dataset = load_dataset(dataset, **read_options)
-    if not isinstance(dataset, Dataset):
+    if not (isinstance(dataset, Dataset) or hasattr(dataset, "columns")):
         raise InputError("fit takes a Dataset, from load_dataset(...) or Dataset.from_arrays(inputs, labels).")
     if isinstance(start, Network | Model):
         trainer = _training_further(start, dataset, keys)
@@ -45,19 +42,24 @@ def fit(start: Start, /, dataset: Dataset | Any, **keys: Any) -> Model:
     return model.whole
 
 
-def _training_further(earlier: Network | Model, dataset: Dataset, keys: dict[str, Any]) -> Trainer:
+def _training_further(earlier: Network | Model, data: Any, keys: dict[str, Any]) -> Trainer:
     if fixed := [key for key in _FIXED_IN_A_NETWORK if key in keys]:
         raise InputError(f"A Network already has its layers and its loss. Leave out {fixed[0]}=, or make a new one.")
     if isinstance(earlier, Model):
-        network, dataset = earlier.network, dataset.for_task(earlier.task.name)
+        recipe = Recipe(layers=earlier.network.layers, reading=ReadOptions(task=earlier.task.name))
     else:
-        network = earlier
-    return Trainer(Recipe(layers=network.layers).with_keys(keys), dataset, earlier)
+        recipe = Recipe(layers=earlier.layers)
+    dataset = recipe.dataset_from(data, keys)
+    return Trainer(recipe.with_keys(keys), dataset, earlier)
 
 
-def _training_anew(start: Sequence[Layer] | Recipe | str | Path, dataset: Dataset, keys: dict[str, Any]) -> Trainer:
+def _training_anew(start: Sequence[Layer] | Recipe | str | Path, data: Any, keys: dict[str, Any]) -> Trainer:
     is_auto = isinstance(start, str) and start == AUTO
-    asked = Recipe() if is_auto else _recipe_of(start)
+    if isinstance(start, Recipe | str | Path):
+        asked = as_recipe(start)
+    else:
+        asked = Recipe().with_keys({"layers": list(start) if isinstance(start, Iterable) else start})
+    dataset = asked.dataset_from(data, keys)
     backbone = keys.get("backbone", asked.backbone)
     if isinstance(backbone, Model):
         keys["backbone"] = "that was given"  # A recipe holds only its name, which messages show.
@@ -66,12 +68,4 @@ def _training_anew(start: Sequence[Layer] | Recipe | str | Path, dataset: Datase
         choice.model = replace(backbone, network=backbone.network.copy()).whole
     keys |= choice.keys_for(dataset)
     recipe = default_for(dataset, keys) if is_auto else asked
-    return choice.trainer(recipe.with_keys(keys), dataset.for_task(recipe.reading.task))
-
-
-def _recipe_of(start: Sequence[Layer] | Recipe | str | Path) -> Recipe:
-    if isinstance(start, Recipe):
-        return start
-    if isinstance(start, str | Path):
-        return load_recipe(start)
-    return Recipe().with_keys({"layers": list(start) if isinstance(start, Iterable) else start})
+    return choice.trainer(recipe.with_keys(keys), dataset)

@@ -12,6 +12,7 @@ import tomli_w
 from glassnet.checks import check_choice, check_count, check_number
 from glassnet.data import reading as readings
 from glassnet.data.dataset import Dataset
+from glassnet.data.loading import load_dataset
 from glassnet.data.reading import ReadOptions
 from glassnet.errors import InputError, unknown
 from glassnet.model.registry import Plugins, describe, is_built_in, parse
@@ -212,6 +213,15 @@ class Recipe:
     def after(self, steps: int) -> "Recipe":
         """With the rate and the noise that its `changes` have set by then."""
         return self.with_keys(in_force(self.changes, steps)) if self.changes else self
+
+    def dataset_from(self, data: Any, keys: dict[str, Any]) -> Dataset:
+        """For a `Dataset` or a data frame that the caller holds. Any read options are taken out of `keys`."""
+        options = {key: keys.pop(key) for key in readings.KEYS if key in keys}
+        if not isinstance(data, Dataset):
+            return load_dataset(data, **self.reading.keys() | options)
+        if options:
+            raise InputError(f"{min(options)} says how to read the data, so give it to load_dataset or from_arrays.")
+        return data.for_task(self.reading.task)
 
     def encoded(self, dataset: Dataset) -> Dataset:
         """With the encoder that its first layer needs."""

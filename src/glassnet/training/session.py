@@ -8,7 +8,7 @@ from typing import Any
 
 from glassnet import compute, display, files
 from glassnet.data.dataset import Dataset
-from glassnet.data.loading import load_dataset, locate, take_read_options
+from glassnet.data.loading import locate
 from glassnet.data.reading import NO_TEST
 from glassnet.errors import DivergedError, InputError
 from glassnet.model.backbones import is_remote
@@ -17,10 +17,10 @@ from glassnet.model.registry import Plugins
 from glassnet.tasks import TASKS
 from glassnet.training import checkpoint
 from glassnet.training.backbone_choice import BackboneChoice
-from glassnet.training.default import AUTO, default_for
+from glassnet.training.default import AUTO, as_recipe, default_for
 from glassnet.training.interrupts import deferred_interrupt
 from glassnet.training.loop import Step
-from glassnet.training.recipe import Recipe, load_recipe
+from glassnet.training.recipe import Recipe
 from glassnet.training.results import advice_after_training, results_of
 from glassnet.training.run import CHECKPOINT, Run, code_fingerprints, latest_unfinished, new_folder
 from glassnet.training.starting import NONE
@@ -47,9 +47,7 @@ def train(
 ) -> Run:
     """What `glassnet train` does, up to the report. Keyword arguments that are not listed here are recipe keys."""
     plugins, changes = tuple(plugins), {**(keys or {}), **more_keys}
-    given = _in_memory(data, changes)
-    if given and recipe not in (None, AUTO):
-        given = given.for_task((recipe if isinstance(recipe, Recipe) else load_recipe(recipe, plugins)).reading.task)
+    given = None if isinstance(data, str | Path | None) else as_recipe(recipe, plugins).dataset_from(data, changes)
     if data is not None:
         changes |= {"data": given.source, "reading": given.reading} if given else {"data": locate(data)}
     if resume and overwrite and not (out is not None and Run(out).is_stopped):
@@ -62,7 +60,7 @@ def train(
         with files.locked(earlier.folder):
             earlier.take_replacement()
     base = earlier.latest.recipe if earlier and recipe in (None, AUTO) else recipe or AUTO
-    chosen = _changed(load_recipe("mlp") if base == AUTO else base, changes, plugins, locates=given is None)
+    chosen = _changed(as_recipe(base, plugins), changes, plugins, locates=given is None)
     plugins += tuple(dict.fromkeys(map(type, chosen.own_parts)))  # So that the run can open its own model.
     if earlier:
         _resume(earlier, chosen, threads, watcher)
@@ -90,16 +88,8 @@ def train(
     return run
 
 
-def _in_memory(data: Any, changes: dict[str, Any]) -> Dataset | None:
-    """The data set, if the caller holds it. A data frame is read with the keys for that, which are taken out."""
-    if isinstance(data, str | Path | None):
-        return None
-    reading = take_read_options(changes, data)
-    return data if isinstance(data, Dataset) else load_dataset(data, **reading)
-
-
-def _changed(base: Recipe | str | Path, changes: Mapping[str, Any], plugins: Plugins, locates: bool) -> Recipe:
-    recipe = (base if isinstance(base, Recipe) else load_recipe(base, plugins)).with_keys(changes, plugins)
+def _changed(base: Recipe, changes: Mapping[str, Any], plugins: Plugins, locates: bool) -> Recipe:
+    recipe = base.with_keys(changes, plugins)
     paths = {"data": recipe.data, "test": recipe.reading.test} if locates else {}
     recipe = recipe.with_keys({key: locate(path) for key, path in paths.items() if path not in ("", NO_TEST)})
     if recipe.backbone and not is_remote(recipe.backbone):
