@@ -106,7 +106,7 @@ def _rows(cases, condition, wanted, environment=(), cores=None, is_busy=False):
     with harness.seats(NAMES + IN_BFLOAT16, environment, cores) as call:
         for case, title in titles.items():
             weights = sum(W.size for W, _ in starting_weights(case))
-            steps = int(np.clip(4e9 / (weights * case.batch_size), 30, 1000)) if not case.convs else 12
+            steps = int(np.clip(1e10 / (weights * case.batch_size), 30, 1000)) if not case.convs else 12
             names = NAMES[:-1] if case.convs else NAMES
             names += IN_BFLOAT16 if case.precision == "bfloat16" else ()
             with harness.busy_core() if is_busy else nullcontext():

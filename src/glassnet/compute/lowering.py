@@ -39,6 +39,7 @@ class Lowering:
         self._partitioner = program.partitioner
         self._tiled_blocks: dict[Any, Any] = {}
         self._threads = branch_threads(nodes, program.partitioner.threads)
+        self._reduced_shapes = {node.inputs[0].shape for node in nodes if node.operation in REDUCTIONS}
         self._peaks = {
             node.inputs[0]: program.buffer((program.partitioner.threads, node.inputs[0].shape[1]))
             for node in nodes
@@ -199,7 +200,9 @@ class Lowering:
         steps = {} if product is None else {product: loop.step("sums")}
         loop.write(destinations, [self._step(each, loop, steps, destinations) for each in values], padded)
         if product is None:
-            shards = program.partitioner.shards(loop.shape, loop.needs_whole_rows)
+            # In a softmax, each thread then keeps its rows from one loop to the next.
+            whole_rows = loop.needs_whole_rows or (loop.shape in self._reduced_shapes and loop.shape[0] > 1)
+            shards = program.partitioner.shards(loop.shape, whole_rows)
             program.add(loop.call(shard, program.arena) for shard in (shards if thread is None else [Shard(thread)]))
         else:
             self._multiply(product, loop)
@@ -335,7 +338,7 @@ class Lowering:
             start = bias[0][shard.columns] if bias else None
             return self._product_of(node)(own_a, own_b, c, shard, program.arena, start)
 
-        program.add(map(call, program.partitioner.product_shards((1, *node.shape)[-max(2, node.ndim) :])))
+        program.add(map(call, program.partitioner.product_shards((1, *node.shape)[-max(2, node.ndim) :], a.array)))
 
     def _tiled(self, node: Node) -> list[Array]:
         return tiled.lower(self, node, self._tiled_blocks)

@@ -58,7 +58,7 @@ class Partitioner(NamedTuple):
     def for_node(self, node: Node, only_thread: int | None) -> "Partitioner":
         return self._replace(only_thread=only_thread, chunk_size=max(self.chunk_size, self.chunk_rows // _pixels(node)))
 
-    def shards(self, shape: Shape, whole_rows: bool = False) -> list[Shard]:
+    def shards(self, shape: Shape, whole_rows: bool = False, row_unit: int = 1) -> list[Shard]:
         if len(shape) > 2:
             return self.chunks(shape[0])
         if self.only_thread is not None:
@@ -66,14 +66,14 @@ class Partitioner(NamedTuple):
         rows, columns = shape
         threads = self.threads if rows * columns >= SMALLEST_CUT else 1
         if whole_rows or columns <= max(rows, NARROW) or (self.rows_first and rows >= 4 * threads):
-            return [Shard(thread, part) for thread, part in enumerate(ranges(rows, threads))]
+            return [Shard(thread, part) for thread, part in enumerate(ranges(rows, threads, row_unit))]
         return [Shard(thread, columns=part) for thread, part in enumerate(ranges(columns, threads, COLUMN_UNIT))]
 
-    def product_shards(self, shape: Shape) -> list[Shard]:
-        """One sequence has no chunks to share, so its products are cut by columns."""
-        if len(shape) == 3 and shape[0] == 1:
+    def product_shards(self, shape: Shape, a: Array) -> list[Shard]:
+        """For `a @ b`. If `a` is a transpose, its rows are cut where they were cut as columns."""
+        if len(shape) == 3 and shape[0] == 1:  # One sequence has no chunks to share.
             return self.shards((1, shape[2]))
-        return self.shards(shape)
+        return self.shards(shape, row_unit=COLUMN_UNIT if a.strides[0] == a.itemsize and len(a) > NARROW else 1)
 
     def chunks(self, samples: int) -> list[Shard]:
         found = []

@@ -1,8 +1,11 @@
-"""Uses the same memory again once its values are no longer needed, so that there is less of it and it stays in cache.
+"""Moves a program's buffers, so that there is less memory, and it stays in the cache of the core that uses it.
 
 A buffer whose last stage is over passes to a later one of its shape. Within a stage, each chunk moves to the place of
 its thread's first, which `ranges` makes the largest. What a chunk reads and does not write, such as an image's border
 of zeros, is the same for every sample.
+
+A core's prefetcher runs about a kilobyte past what it is asked for. So two threads that write side by side in each row
+of a matrix keep taking each other's cache lines. If each keeps to its own columns, every other one gets a copy.
 """
 
 from collections import defaultdict
@@ -14,7 +17,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from glassnet.compute.arena import Arena, KernelCall
-from glassnet.compute.buffers import Array, allocation
+from glassnet.compute.buffers import Array, address, allocation, zeros
 from glassnet.compute.partitioning import Shard
 
 Use = tuple[Shard, Array]
@@ -69,13 +72,32 @@ def _buffer_moves(stages: Sequence[Sequence[KernelCall]], buffers: Sequence[Arra
         yield _Move(low, high, address)
 
 
+def _column_moves(uses: list[Use], matrix: Array, arena: Arena) -> Iterator[_Move]:
+    start, step = address(matrix), matrix.strides[0]
+    edges = defaultdict(list)  # For each thread, in bytes from the start of a row.
+    for shard, array in uses:
+        left = (byte_bounds(array)[0] - start) % step
+        width = sum(
+            (length - 1) * (abs(stride) % step) for length, stride in zip(array.shape, array.strides, strict=True)
+        )
+        edges[shard.thread] += left, left + width + array.itemsize
+    parts = sorted((min(own), max(own)) for own in edges.values())
+    if len(parts) < 2 or parts[-1][1] > step or any(earlier[1] > later[0] for earlier, later in pairwise(parts)):
+        return
+    copy = zeros(matrix.shape, matrix.dtype)
+    copy[...] = matrix
+    for row in {(address(array) - start) // step * step for _, array in uses}:
+        for left, right in parts[1::2]:
+            yield _Move(start + row + left, start + row + right, arena.address(copy) + row + left)
+
+
 def reuse_memory(
     stages: Sequence[Sequence[KernelCall]], private: Sequence[Array], temporaries: Sequence[Array], arena: Arena
 ) -> None:
     """Changes the addresses in the jobs.
 
     No other calls use the `private` buffers. `temporaries` are written whole before they are read.
-    A chunk's job must reach its samples by their own address, and not by an offset from the buffer's start.
+    A job must reach its samples or columns by their own address, and not by an offset from the buffer's start.
     """
     calls = [call for stage in stages for call in stage]
     uses: dict[int, list[Use]] = defaultdict(list)
@@ -87,10 +109,13 @@ def reuse_memory(
         memory: list(_chunk_moves(uses[memory])) for memory in written & {id(allocation(each)) for each in private}
     }
     whole = [each for each in temporaries if each.ndim > 2 and chunk_moves.get(id(allocation(each))) == []]
-    moves = sorted([*_buffer_moves(stages, whole), *(move for some in chunk_moves.values() for move in some)])
+    moves = [*_buffer_moves(stages, whole), *(move for some in chunk_moves.values() for move in some)]
+    for each in private:
+        if each.ndim == 2 and len(each) > 1 and chunk_moves.get(id(allocation(each))) == []:
+            moves += _column_moves(uses[id(allocation(each))], each, arena)
     if not moves:
         return
-    lows, highs, targets = np.array(moves).T
+    lows, highs, targets = np.array(sorted(moves)).T
     for block, positions in arena.address_positions():
         addresses = block[positions]
         found = np.searchsorted(lows, addresses, side="right") - 1

@@ -133,7 +133,7 @@ class RowLoader:
         self._dense: Rows | None = None
         self._address = self._factor = math.nan
         self._scale = np.zeros(())
-        self._jobs: list[memoryview] = []
+        self._jobs: list[tuple[memoryview, int]] = []  # Each with the offset of its first column in a stored row.
 
     def add_to(self, program: Program, shape: Shape, peaks: Array | None) -> Array:
         """Adds the step that fills a buffer of this shape.
@@ -152,14 +152,14 @@ class RowLoader:
             fused = FusedOp(dtype, operands, steps, ((2, 2), (3, 5)))
         calls = []
         for shard in program.partitioner.shards(shape):
-            own, own_peaks = loaded[shard.rows], [] if peaks is None else [peaks[shard.thread]]
-            header = LoopJob(0, len(own), *shard.columns.indices(width)[:2])
+            own = loaded[shard.rows, shard.columns]
+            own_peaks = [] if peaks is None else [peaks[shard.thread, shard.columns]]
+            header = LoopJob(0, len(own), 0, own.shape[1])
             chosen, scale = arena.address(self._chosen[shard.rows]), arena.address(self._scale)
             places = map(arena.address, (own, offsets(own.shape[:1], own.strides[:1]), *own_peaks))
             job = arena.job([*header, 0, chosen, scale, 0, *places])
-            written = [own[:, shard.columns], *own_peaks]
-            calls.append(KernelCall(shard, kernel("loop.loop", fused), arena.address(job), [], written))
-            self._jobs.append(job.data)
+            calls.append(KernelCall(shard, kernel("loop.loop", fused), arena.address(job), [], [own, *own_peaks]))
+            self._jobs.append((job.data, (shard.columns.start or 0) * stored.itemsize))
         program.add(calls)
         return loaded.reshape(shape)
 
@@ -187,5 +187,5 @@ class RowLoader:
             self._chosen[...] = source.offsets[indices]
         if start != self._address:
             self._address = start
-            for job in self._jobs:
-                job[_SOURCE] = start
+            for job, offset in self._jobs:
+                job[_SOURCE] = start + offset

@@ -81,7 +81,7 @@ class Schedule:
         self.arena = arena
         has_chunks = any(call.shard.chunk > 0 for call in calls)
         self.stages = stages(operations) if threads > 1 or has_chunks else [calls]
-        if has_chunks and private:
+        if (threads > 1 or has_chunks) and private:
             reuse_memory(self.stages, private, temporaries, arena)
         self.run = thread_pool.runner(arena.words(map(self._encode, self.stages)), threads)
 
