@@ -6,9 +6,9 @@ from typing import Any
 
 from glassnet.analysis.images import takes_photos
 from glassnet.compute import Array
+from glassnet.model.assembly import Trained, assembled, parts_of
 from glassnet.model.features import Features
 from glassnet.model.model import Model
-from glassnet.nn.frozen import Trained, assembled, parts_of
 from glassnet.nn.layer import BoundLayer
 from glassnet.nn.more_activations import Identity
 from glassnet.nn.network import Network
