@@ -35,6 +35,10 @@ class Corruption:
 
     def __call__(self, images: Array, high: float = 255, seed: int = 0, split: str = "test", low: float = 0) -> Array:
         """A damaged copy of a whole split's images, whose pixels run from `low` to `high`."""
+        return self.from_block(0, images, high, seed, split, low)
+
+    def from_block(self, number: int, images: Array, high: float, seed: int, split: str, low: float) -> Array:
+        """The same by `apply`, for images that begin at this `BLOCK` of their split."""
         self.check(images.shape[1:])
         result = np.empty(images.shape, np.uint8 if images.dtype == np.uint8 and not low else np.float32)
 
@@ -48,7 +52,8 @@ class Corruption:
                     clean - low if low else clean, np.float32(high - low), out=block[: len(clean)], dtype=np.float32
                 )
                 block[len(clean) :] = 0
-                damaged = np.asarray(apply(block, stream(seed, f"{split} {type(self).__name__}", start)))
+                rng = stream(seed, f"{split} {type(self).__name__}", number * BLOCK + start)
+                damaged = np.asarray(apply(block, rng))
                 self._check_result(damaged, block.shape)
                 _store(damaged[: len(clean)], low, high, result[start : start + BLOCK])
 
