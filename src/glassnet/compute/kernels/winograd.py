@@ -206,11 +206,13 @@ def convolution(vectors: int, has_pairs: bool, stored: Types) -> Source:
 
         def multiply(point: Value, group: Value, top: Value, height: int) -> None:
             sums = [[Variable(code.constant(0)) for _ in range(vectors)] for _ in range(height)]
+            ahead = ((top / height) % vectors + vectors) * job.filter_group_step  # Its share of the next filters.
             with code.loop(code.integer(0), writer.groups(job.channels)) as input_group:
                 (a,), first = writer.inputs.vectors(point, input_group, top), input_group * code.lanes
                 with code.loop(code.integer(0), writer.terms((job.channels - first).call("smin", code.lanes))) as lane:
                     b = writer.filters.vectors(point, group, writer.terms(first) + lane, vectors)
                     writer.add_term(sums, a + lane * code.dtype.itemsize, writer.inputs.row_step, b)
+                    code.prefetch(b[0] + ahead, cache_level=2)
             writer.store_sums(sums, writer.outputs.vectors(point, group, top, vectors), writer.outputs.row_step)
 
         def block(_: Value, count: Value, input_table: Value, output_table: Value) -> None:
