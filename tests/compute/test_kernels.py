@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet as gn
-from glassnet.compute import Batch, NamedArrays, Rows, Windows, has_fast_bfloat16, jit, uniform
+from glassnet.compute import Batch, NamedArrays, Rows, Windows, has_fast_bfloat16, jit, reuse, uniform
 from glassnet.compute.arena import Arena
 from glassnet.compute.buffers import zeros
 from glassnet.compute.compilation import Executable
@@ -394,3 +394,20 @@ def test_only_addresses_are_relocated_and_no_number_that_looks_like_one():
     arena.job([place, int(place), arena.address(zeros((8,), np.float32))])
     ((_, positions),) = arena.detach(vector)
     assert positions.tolist() == [0]
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_threads_that_keep_their_columns_apart_give_the_same_step(count, monkeypatch):
+    moves, find = [], reuse._column_moves
+    monkeypatch.setattr(reuse, "_column_moves", lambda *given: moves.append([*find(*given)]) or moves[-1])
+    rng = np.random.default_rng(count)
+    X, T = rng.random((40, 700)) * (rng.random((40, 700)) < 0.3), rng.integers(3, size=40)
+    layers, found = [gn.Dense(300), gn.ReLU(), gn.Dropout(0.2), gn.Dense(50), gn.Tanh(), gn.Dense(3)], []
+    for mode in gn.threads(count), gn.eager():
+        network = gn.Network(layers, 700)
+        with mode:
+            gn.TrainState(network, gn.SGD(lr=1)).step(network.batch(X, T))
+        found.append(network.parameters)
+    assert sum(map(bool, moves)) >= 3
+    for name in found[0]:
+        assert_allclose(found[0][name], found[1][name], atol=1e-5)

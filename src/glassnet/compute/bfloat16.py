@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from glassnet.compute.fusion import FUSIBLE, READ_THROUGH_A_LOOP
 from glassnet.compute.graph import ELEMENT_WISE, Graph, Node, base, reachable
 from glassnet.compute.tracer import Tracer
-from glassnet.compute.winograd import is_very_sparse
+from glassnet.compute.winograd import is_very_sparse, unpadded
 
 SHORTEST_SIDE = 32  # Below this, packing costs more than it saves.
 LANES = 16  # Channels in one vector.
@@ -47,8 +47,7 @@ def pair_products(graph: Graph, node: Node, _: object) -> Node:
 def _pair_convolution(graph: Graph, node: Node) -> Node:
     """The pairs lie along the axis that is summed over: the channels, or for the weights' gradient the samples."""
     (first, second, *bias), (windows,) = node.inputs, node.attributes
-    is_input_gradient = node.operation == "conv_input_gradient"
-    images = first.inputs[0] if windows.padding != (0, 0) and not is_input_gradient else first
+    images = unpadded(node)
     samples, *_, channels = images.shape
     if channels < LANES or is_very_sparse(first) or is_very_sparse(second):
         return node
@@ -58,7 +57,7 @@ def _pair_convolution(graph: Graph, node: Node) -> Node:
         a, b = (_pair(Tracer(graph, each)[::2], Tracer(graph, each)[1::2]) for each in (images, second))
     elif channels % 2:
         return node
-    elif is_input_gradient:
+    elif node.operation == "conv_input_gradient":
         a, b = _pair_columns(graph, images), _pair_columns(graph, second)
     else:
         a, b = _pair_columns(graph, images), _pair_rows(graph, second)

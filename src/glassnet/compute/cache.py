@@ -1,6 +1,5 @@
 """`jit` traces a NumPy function once for each shape, and keeps the compiled programs in one cache."""
 
-import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -74,17 +73,7 @@ class jit:
             return self._in_numpy(arguments, into)
         executable = self._loaded(arguments)
         try:
-            if executable.results is None:
-                results = self._in_numpy(arguments, into)
-            else:
-                for call in executable.program.calls:
-                    call()
-                if into:
-                    for position, destination in enumerate(into):
-                        destination[...] = executable.results[position][: len(destination)]
-                    results = [*map(operator.call, executable.readers[len(into) :])]
-                else:
-                    results = [*map(operator.call, executable.readers)]
+            results = self._in_numpy(arguments, into) if executable.results is None else executable.run(into)
         except BaseException:  # It was stopped part-way, and its buffers may be in any state.
             _cache[self] = tuple(each for each in _cache[self] if each is not executable)
             raise

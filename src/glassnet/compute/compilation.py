@@ -71,10 +71,14 @@ class Executable:
                 return False
         return not self.guards or all(guard() for guard in self.guards)
 
-    def run(self) -> list[Any]:
+    def run(self, into: Sequence[Array] = ()) -> list[Any]:
         for call in self.program.calls:
             call()
-        return [*map(operator.call, self.readers)]
+        if not into:
+            return [*map(operator.call, self.readers)]
+        for destination, result in zip(into, self.results or (), strict=False):
+            destination[...] = result[: len(destination)]
+        return [*map(operator.call, self.readers[len(into) :])]
 
 
 class NeedsEagerMode(Untraceable):

@@ -33,13 +33,19 @@ def choose_winograd(graph: Graph, node: Node, _: object) -> Node:
         filters, backwards = graph.reshape(second, (3, 3, node.shape[-1], first.shape[-1])), (None, None, -1)
         turned = graph.transpose(graph.view("slice", filters, filters.shape, backwards, backwards), (0, 1, 3, 2))
         return graph.add("winograd_conv", [first, turned], node.shape, tuple(2 - pad for pad in windows.padding))
-    images = first.inputs[0] if windows.padding != (0, 0) else first  # The kernels supply the border of zeros.
+    images = unpadded(node)  # The kernels supply the border of zeros.
     if node.operation == "conv" and _suits(windows, node.shape, images.shape[-1]):
         filters = graph.reshape(second, (3, 3, images.shape[-1], node.shape[-1]))
         return graph.add("winograd_conv", [images, filters], node.shape, windows.padding)
     if node.operation != "conv" and not is_very_sparse(second) and _suits(windows, second.shape, images.shape[-1]):
         return graph.add("winograd_weight_gradient", [images, second], node.shape, windows.padding)
     return node
+
+
+def unpadded(convolution: Node) -> Node:
+    """Its first input, without any border. An input gradient's is a gradient, which has none."""
+    first, (windows,) = convolution.inputs[0], convolution.attributes
+    return first if windows.padding == (0, 0) or convolution.operation == "conv_input_gradient" else first.inputs[0]
 
 
 def is_very_sparse(gradient: Node) -> bool:
