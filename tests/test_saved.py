@@ -5,9 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from numpy.testing import assert_allclose
 
 import glassnet as gn
+from glassnet.cli import app
 
 FORMATS = sorted((Path(__file__).parent / "saved").iterdir())
 
@@ -37,7 +39,8 @@ def test_runs_and_studies_are_drawn_again(saved):
     assert [results.score(cell, ("noise", 10)).mean for cell in results.cells] == pytest.approx(answers(saved)["study"])
     assert results.to_csv() == (saved / "study/results.csv").read_text()
     assert all(len(run.model.history) == run.recipe.steps for cell in results.cells for run in results.runs(cell))
-    assert "29.41%" in gn.write_report(saved / "run").read_text("utf-8")
+    CliRunner().invoke(app, ["report", str(saved / "run")], catch_exceptions=False)
+    assert "29.41%" in (saved / "run/report.html").read_text("utf-8")
     assert "<svg" in gn.write_report(results).read_text("utf-8")
 
 

@@ -84,7 +84,9 @@ def train(
     from glassnet.cli.progress import watch
     from glassnet.training import session
 
-    reading = take_data_keys(flags)
+    verbatim = take_data_keys(flags)  # These are not TOML: a backbone may be a run that is called 2024.
+    if backbone := flags.pop("backbone"):
+        verbatim["backbone"] = backbone
     keys = recipe_keys([*settings, *(f"{key}={value}" for key, value in flags.items() if value is not None)])
     try:
         with compute.eager(eager):
@@ -97,7 +99,7 @@ def train(
                 threads=threads,
                 plugins=plugins,
                 watcher=watch,
-                keys=keys | reading,
+                keys=keys | verbatim,
             )
     except KeyboardInterrupt:
         say("Stopped. Give the same command with --resume to go on.")
