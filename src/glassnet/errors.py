@@ -54,7 +54,7 @@ KEYWORDS = {
     "--sheet": Keyword("sheet="),
     "--split": Keyword("split=", "random|time"),
     "--steps": Keyword("steps"),
-    "--task": Keyword("task=", "classification|regression|text"),
+    "--task": Keyword("task=", "classification|regression|multilabel|reconstruct|text"),
     "--test": Keyword("test=", "none"),
     "--threads": Keyword("threads="),
 }

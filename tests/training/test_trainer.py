@@ -125,3 +125,29 @@ def test_the_summary_counts_only_the_samples_that_are_learnt(tmp_path):
     with gn.eager():
         run = gn.train(data, "relu-100", out=tmp_path, steps=1, validation=0.25)
     assert "with 15 to train on in each" in run.record["data_summary"][0]
+
+
+def test_training_further_keeps_each_class_at_its_own_output():
+    network = gn.Network([gn.Dense(3)], 3, values={"W1": 9 * np.eye(3), "b1": np.zeros(3)})
+    images = np.eye(3)[[0, 1] * 5].reshape(10, 1, 3)
+    data = gn.Dataset.from_arrays(images, ["z", "a"] * 5)
+    with gn.eager():
+        model = gn.fit(gn.Model(network, ["z", "a", "m"]), data, steps=1)
+        assert model.predict(np.eye(3)).tolist() == ["z", "a", "m"]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda X, y: gn.Dataset(X, y), "from_arrays"),
+        (lambda X, y: gn.Dataset.from_arrays(X), "a label for each"),
+        (lambda X, y: gn.Dataset.from_arrays(X, y, test=0.2), "a pair"),
+        (lambda X, y: gn.Dataset.from_arrays(X, y, tsk="regression"), "Did you mean 'task'"),
+        (lambda X, y: gn.load_dataset("xor", test=0.2), "not a share"),
+        (lambda X, y: gn.Recipe(optimizer=gn.Adam), r"as a call: Adam\(\)"),
+        (lambda X, y: gn.Model(gn.Network([gn.Dense(2)], 10), [0, 1]).evaluate(X, y, under="blur"), "such as Noise"),
+    ],
+)
+def test_a_habit_from_another_library_gets_its_cure(mistake, message):
+    with pytest.raises(gn.InputError, match=message):
+        mistake(np.eye(10), np.arange(10) % 2)

@@ -55,6 +55,8 @@ class Dataset:
     fitted_task: Task = field(init=False)  # The task as an object, fitted to the training labels.
 
     def __post_init__(self) -> None:
+        if not (isinstance(self.train, Split) and isinstance(self.test, Split)):
+            raise InputError("A Dataset is made of two Splits. For arrays, use Dataset.from_arrays(inputs, labels).")
         if self.test.inputs.shape[1:] != self.sample_shape:
             raise InputError(
                 f"Training samples have the shape {self.sample_shape}, but test samples {self.test.inputs.shape[1:]}."
@@ -79,8 +81,11 @@ class Dataset:
         `labels` has a label for each sample, or a row: one-hot, of several quantities, or of several yes/no labels.
         `reading` is as for `load_dataset`, such as `task="regression"`. With `task="reconstruct"`, labels may be None.
         """
-        request = Request(ReadOptions(**reading, test=NO_TEST if test == NO_TEST else ""))
-        tests = [partial(_array_samples, *test)] if test and not request.options.test else []
+        is_pair = isinstance(test, list | tuple) and len(test) == 2
+        if not (is_pair or test is None or (isinstance(test, str) and test == NO_TEST)):
+            raise InputError('test is a pair of inputs and labels, or "none". Without it, a fifth is held out.')
+        request = Request(ReadOptions.of(reading | {"test": "" if is_pair else test}))
+        tests = [partial(_array_samples, *test)] if is_pair else []
         return build_dataset(_array_samples(inputs, labels, request), tests, request)
 
     def __repr__(self) -> str:
@@ -214,7 +219,9 @@ def _task_of(whole: Split, schema: Schema, request: Request) -> str:
 
 
 def _array_samples(inputs: Any, labels: Any, request: Request) -> Samples:
-    if labels is None and request.reconstructs:
+    if labels is None and not request.reconstructs:
+        raise InputError("Give a label for each sample, or for an autoencoder, --task reconstruct.")
+    if labels is None:
         return with_own_labels(shaped(Samples(as_inputs(inputs)), request))
     if hasattr(labels, "columns"):
         return _with_label_columns(inputs, labels, request)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from glassnet.data.reading import ReadOptions
 from glassnet.data.samples import UNLABELLED, Part, Parts, Request, Samples, SizeChoice, with_own_labels
 from glassnet.data.schema import Schema
 from glassnet.data.split import Split
-from glassnet.errors import InputError, unknown
+from glassnet.errors import InputError
 from glassnet.tasks.text import NextToken
 
 
@@ -37,13 +38,13 @@ def load_dataset(data: Any = "mnist", **settings: Any) -> Dataset:
 
 def read_dataset(data: Any, settings: dict[str, Any], size_for: SizeChoice | None = None) -> Dataset:
     """`load_dataset`, with a way to choose the size of images once it is known what they are."""
-    if strangers := [key for key in settings if key not in reading.KEYS]:
-        raise unknown("setting", strangers[0], reading.KEYS)
     test = settings.pop("test", None)
+    if isinstance(test, Real):
+        raise InputError(f"test is the test data, and not a share such as {test}. Without it, a fifth is held out.")
     if isinstance(test, str) and not test:
         test = None
     is_untested = isinstance(test, str) and test == reading.NO_TEST
-    request = Request(ReadOptions(test if is_untested else _source(test), **settings), size_for=size_for)
+    request = Request(ReadOptions.of(settings | {"test": test if is_untested else _source(test)}), size_for=size_for)
     parts = _parts(data, as_text=request.options.task == NextToken.name)
     if test is None or is_untested:
         tests = [partial(_read, parts[role]) for role in ("test", "validation") if role in parts]

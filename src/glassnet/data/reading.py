@@ -58,6 +58,13 @@ class ReadOptions:
             raise InputError(f"Unknown encoding {self.encoding!r}. Try cp1252, shift-jis or utf-16.") from error
         _ = self.size
 
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "ReadOptions":
+        """From a user's keyword arguments, which may be misspelt."""
+        if strangers := [key for key in settings if key not in KEYS]:
+            raise unknown("setting", strangers[0], KEYS)
+        return cls(**settings)
+
     @property
     def labels(self) -> tuple[str, ...]:
         return self.label if isinstance(self.label, tuple) else (self.label,) if self.label else ()

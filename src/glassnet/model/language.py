@@ -75,6 +75,8 @@ class LanguageModel(Model):
         return Rows(sliding_window_view(tokens[:-1], self.context)), sliding_window_view(tokens[1:], self.context)
 
     def _windows_end_to_end(self, tokens: Array) -> tuple[Rows, Array]:
+        if not len(tokens):
+            raise InputError("The text is empty.")
         targets = np.pad(tokens, (0, -len(tokens) % self.context), constant_values=PADDING)
         inputs = np.insert(np.maximum(targets[:-1], 0), 0, self.encoder.start)
         return Rows(inputs.reshape(-1, self.context)), targets.reshape(-1, self.context)

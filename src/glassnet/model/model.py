@@ -191,6 +191,8 @@ class Model:
 
         Set `transfer` if the attacked samples are meant for another model.
         """
+        if not isinstance(under, Corruption | Attack):
+            raise InputError(f"under is a corruption or an attack, such as Noise(10) or PGD(0.1), not {under!r:.60}.")
         check_compatible(under, self.encoder, self.sample_shape, self.task)
         if self.task.labels_are_inputs:  # Before the damage, so that the labels are the clean images.
             samples = samples.for_task(self.task)
@@ -262,7 +264,7 @@ class Model:
 
     def rows(self, inputs: Any) -> Rows:
         stored = self.stored(inputs)
-        if self.schema.is_on_black and type(stored) is not Perturbed:
+        if self.schema.is_on_black and len(self.sample_shape) > 1 and type(stored) is not Perturbed:
             self.encoder.check_background(stored, self.sample_shape)
         if self.network.takes == "tokens":
             check_tokens(stored, self.network.token_count)

@@ -83,7 +83,7 @@ def predict_all(
     ids: list[Any] = []
     stored: list[Any] = []
     for each in inputs:
-        samples = samples_like(each, model.schema, model.sample_shape, ReadOptions(**settings), notes)
+        samples = samples_like(each, model.schema, model.sample_shape, ReadOptions.of(settings), notes)
         notes += model.encoder.unseen(samples.inputs)
         stored.append(samples.inputs)
         named = samples.ids or Ids.numbered(len(samples.inputs))

@@ -131,6 +131,7 @@ def compare(runs: Iterable[Run | str | Path], robustness: bool = False, plugins:
 
     None of the battery suits a table, which gets the noise either way.
     """
+    runs = [runs] if isinstance(runs, Run | str | Path) else runs
     opened = [run if isinstance(run, Run) else Run(run, plugins) for run in runs]
     if not opened:
         raise InputError("Name at least one run to compare.")

@@ -208,6 +208,10 @@ class Classification(Task):
             raise InputError(f"{loss} is no loss for classes. Use cross-entropy, or --task regression.")
         return self
 
+    def for_training_on(self, earlier: Task) -> Task:
+        """If the model knows all these classes, each keeps its output, whatever their order."""
+        return earlier if set(self.classes.tolist()) <= set(earlier.class_labels.tolist()) else self
+
     def has_learnt(self, score: float, first_loss: float, last_loss: float) -> bool:
         # A network that has collapsed to always guessing one class can have a lower loss than a random one.
         chance = 1 / len(self.classes)

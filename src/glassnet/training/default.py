@@ -1,7 +1,7 @@
 """The default recipe, which fits itself to the data."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from glassnet.data.dataset import Dataset
 from glassnet.model.registry import Plugins
+from glassnet.nn.layer import Layer
 from glassnet.training import language, photos
 from glassnet.training.batches import steps_per_epoch
 from glassnet.training.recipe import Recipe, load_recipe
@@ -23,11 +24,13 @@ WIDE = 1000  # Inputs. With more, as from a text, a step costs more and the rows
 MOST_INPUTS = 6000  # With more, an ensemble takes too long.
 
 
-def as_recipe(given: Recipe | str | Path | None, plugins: Plugins = ()) -> Recipe:
-    """A recipe, or the one with this name or file. Until the data is known, `mlp` stands in for the default."""
+def as_recipe(given: Recipe | str | Path | Sequence[Layer], plugins: Plugins = ()) -> Recipe:
+    """From a recipe, its name or file, or some layers. Until the data is known, `mlp` stands in for "auto"."""
     if isinstance(given, Recipe):
         return given
-    return load_recipe(given if given and given != AUTO else "mlp", plugins)
+    if isinstance(given, str | Path):
+        return load_recipe("mlp" if given == AUTO else given, plugins)
+    return Recipe().with_keys({"layers": list(given) if isinstance(given, Iterable) else given}, plugins)
 
 
 def default_recipe(dataset: Dataset, hidden: Any = None, backbone: str = "") -> Recipe:

@@ -1,7 +1,7 @@
 """Training in memory."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -54,11 +54,7 @@ def _training_further(earlier: Network | Model, data: Any, keys: dict[str, Any])
 
 
 def _training_anew(start: Sequence[Layer] | Recipe | str | Path, data: Any, keys: dict[str, Any]) -> Trainer:
-    is_auto = isinstance(start, str) and start == AUTO
-    if isinstance(start, Recipe | str | Path):
-        asked = as_recipe(start)
-    else:
-        asked = Recipe().with_keys({"layers": list(start) if isinstance(start, Iterable) else start})
+    asked, is_auto = as_recipe(start), isinstance(start, str) and start == AUTO
     dataset = asked.dataset_from(data, keys)
     backbone = keys.get("backbone", asked.backbone)
     if isinstance(backbone, Model):

@@ -138,7 +138,7 @@ class Recipe:
         vars(self).update(_parsed(vars(self), ()), optimizer=parse(self.optimizer, Optimizer))
         for key in ("data", "backbone"):
             if not isinstance(value := getattr(self, key), str):
-                found = "a model. Save it, and give its file" if hasattr(value, "save") else f"{value!r:.60}"
+                found = "a model. Save it, and give its file" if hasattr(value, "save") else f"a {type(value).__name__}"
                 raise InputError(f"{key} must be a name or a path, not {found}.")
         if self.context is not None:
             check_count("context", self.context)

@@ -47,7 +47,8 @@ def train(
 ) -> Run:
     """What `glassnet train` does, up to the report. Keyword arguments that are not listed here are recipe keys."""
     plugins, changes = tuple(plugins), {**(keys or {}), **more_keys}
-    given = None if isinstance(data, str | Path | None) else as_recipe(recipe, plugins).dataset_from(data, changes)
+    is_in_memory = not isinstance(data, str | Path | None)
+    given = as_recipe(recipe or AUTO, plugins).dataset_from(data, changes) if is_in_memory else None
     if data is not None:
         changes |= {"data": given.source, "reading": given.reading} if given else {"data": locate(data)}
     if resume and overwrite and not (out is not None and Run(out).is_stopped):
@@ -139,7 +140,7 @@ def _check_code(run: Run, recipe: Recipe) -> None:
 
 
 def _name_of(recipe: Recipe | str | Path, chosen: Recipe, dataset: Dataset) -> str:
-    if isinstance(recipe, Recipe):
+    if not isinstance(recipe, str | Path):
         return "run"
     if recipe == AUTO:
         task = dataset.fitted_task
