@@ -74,7 +74,7 @@ def _buffer_moves(stages: Sequence[Sequence[KernelCall]], buffers: Sequence[Arra
 
 def _column_moves(uses: list[Use], matrix: Array, arena: Arena) -> Iterator[_Move]:
     start, step = address(matrix), matrix.strides[0]
-    edges = defaultdict(list)  # For each thread, in bytes from the start of a row.
+    edges: dict[int, list[int]] = defaultdict(list)  # For each thread, in bytes from the start of a row.
     for shard, array in uses:
         left = (byte_bounds(array)[0] - start) % step
         width = sum(
