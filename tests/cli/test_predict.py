@@ -3,21 +3,19 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import glassnet as gn
+from glassnet.cli import app
 
 
 @pytest.fixture
-def glassnet(python):
-    def run(*arguments, code=0):
-        done = python("-m", "glassnet", *arguments)
-        assert done.returncode == code and "Traceback" not in done.stderr, done.stderr
-        return done
-
-    return run
+def glassnet(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False)
 
 
-def test_a_table_from_training_to_answers(glassnet, tmp_path):
+def test_a_table_from_training_to_answers(glassnet, python, tmp_path):
     x = np.arange(100) % 10
     table = pd.DataFrame(
         {"CustomerId": np.arange(100) * 3, "x": x, "ward": x % 3, "結果": np.where(x < 5, "=low()", "高い")}
@@ -27,14 +25,25 @@ def test_a_table_from_training_to_answers(glassnet, tmp_path):
     flags = ["--label", "結果", "--encoding", "shift-jis", "--column", "ward=category"]
     said = glassnet("train", "my 100% $data.csv", *flags, "--out", "run", "--no-report").stderr
     assert all(part in said for part in ("80 to train, 20 to test", "Dropped CustomerId: an id", "of ward (3)"))
-    answers = json.loads(glassnet("predict", "run", "new.csv", "--json", "--out", "out.csv").stdout)
+    answers = json.loads(python("-m", "glassnet", "predict", "run", "new.csv", "--json", "--out", "out.csv").stdout)
     assert answers["labels"] == ["=low()", "=low()", "高い", "高い"] and min(answers["confidences"]) > 0.5
     assert (tmp_path / "out.csv").read_text(
         "utf-8"
     ) == "\ufeffCustomerId,結果\n9,'=low()\n12,'=low()\n15,高い\n18,高い\n"
     assert json.loads(glassnet("evaluate", "run", "my 100% $data.csv", "--json").stdout)["count"] == 20
     for precious in ("new.csv", "my 100% $data.csv", "run/history.csv"):
-        assert "write over" in glassnet("predict", "run", "new.csv", "--out", precious, code=2).stderr
+        with pytest.raises(gn.InputError, match="write over"):
+            glassnet("predict", "run", "new.csv", "--out", precious)
+    table.to_json(tmp_path / "new.json")
+    table.rename(columns={"ward": "Wards"}).to_csv(tmp_path / "renamed.csv")
+    for arguments, message in [
+        ("run new.csv --out answers.xlsx", "such as answers.csv"),
+        ("new.csv run", "before any data"),
+        ("run new.json", "is JSON"),
+        ("run renamed.csv", "If 'Wards' is 'ward', rename it"),
+    ]:
+        with pytest.raises(gn.InputError, match=message):
+            glassnet("predict", *arguments.split())
 
 
 def test_kaggles_files(glassnet, tmp_path, mnist):
@@ -49,7 +58,8 @@ def test_kaggles_files(glassnet, tmp_path, mnist):
     for model in ("run", "from-idx"):
         glassnet("predict", model, "test.csv", "--out", "submission.csv")
         assert (tmp_path / "submission.csv").read_text() == "ImageId,Label\n1,5\n2,0\n3,4\n"
-    assert "no labels" in glassnet("evaluate", "run", "test.csv", code=2).stderr
+    with pytest.raises(gn.InputError, match="no labels"):
+        glassnet("evaluate", "run", "test.csv")
 
 
 def test_regression(glassnet, tmp_path):

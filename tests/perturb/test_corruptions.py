@@ -3,9 +3,11 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet as gn
+from glassnet.cli import app
 from glassnet.model.registry import parse
 from glassnet.perturb import battery
 from glassnet.seeds import stream
@@ -108,10 +110,11 @@ def test_training_noise_is_the_same_in_every_epoch_unless_it_is_fresh(digits):
     assert np.abs(np.diff(fresh)).min() > 1e-4 and abs(fresh[0] - clean[0]) > 0.01
 
 
-def test_train_and_evaluate_use_the_same_noise(python, idx_folder):
+def test_train_and_evaluate_use_the_same_noise(idx_folder, tmp_path, monkeypatch):
     def glassnet(*arguments):
-        return json.loads(python("-m", "glassnet", *arguments, "--json").stdout)
+        return json.loads(CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False).stdout)
 
+    monkeypatch.chdir(tmp_path)
     trained = glassnet("train", idx_folder, "--noise", 20, "--steps", 50, "--seed", 3, "--out", "r", "--no-report")
     assert glassnet("evaluate", "r")["accuracy"] == trained["test_accuracy"]
     assert glassnet("evaluate", "r", "--noise", 20)["accuracy"] == trained["noisy_test_accuracy"]

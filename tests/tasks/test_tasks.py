@@ -213,3 +213,10 @@ def test_a_sequence_keeps_its_shape_and_is_not_drawn_as_an_image(tmp_path):
     page = gn.write_report(run).read_text("utf-8")
     assert "6×8, which the first layer takes unscaled" in page and "attributions.svg" not in page
     assert gn.compare([run]).left_out
+
+
+def test_a_texts_baseline_is_the_entropy_of_its_tokens():
+    tokens = np.array([0, 0, 1, 2])
+    assert TASKS["text"](4).metrics(tokens, tokens, 0.0).baseline_scores == pytest.approx(
+        {"baseline_accuracy": 0.5, "baseline_loss": 1.5 * np.log(2)}
+    )
