@@ -7,6 +7,7 @@ import numpy as np
 
 from glassnet.compute import Array
 from glassnet.nn.backpropagation import apply
+from glassnet.nn.ensemble import Ensemble
 from glassnet.nn.layer import BoundLayer, listed
 from glassnet.nn.network import Network
 from glassnet.seeds import stream
@@ -66,7 +67,8 @@ class Dataflow:
         for container, chains in self.branches.items():
             for number, chain in enumerate(chains, 1):
                 if position in chain:
-                    return container, f"branch {number}" if len(chains) > 1 else ""
+                    noun = "member" if isinstance(self._network.bound_layers[container].layer, Ensemble) else "branch"
+                    return container, f"{noun} {number}" if len(chains) > 1 else ""
         return None
 
     def backward_order(self, chain: list[int] | None = None) -> Iterator[int]:

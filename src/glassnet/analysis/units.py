@@ -104,6 +104,8 @@ def hidden_layers(network: Network) -> list[HiddenLayer]:
         for number, layer in enumerate(layers, 1):
             _, branch = flow.container_of(layer.position) or (None, "")  # Side by side, a later layer is no deeper.
             name = f"{kind} {number} in {branch}" if branch else f"{kind} {number}"
+            if branch.startswith("member") and layer.output_position not in flow.successors:
+                name = f"Output of {branch}"
             yield HiddenLayer(name, noun, layer.weights, layer.output_position)
 
     found = list(named("Convolution", "filter", convolutions(network)))

@@ -10,7 +10,7 @@ from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
 from glassnet.data.table import Table
 from glassnet.report.context import RunContext
-from glassnet.report.wording import LONGEST_LABEL, short
+from glassnet.report.wording import LONGEST_LABEL, origins, short
 from glassnet.tasks.classification import Evaluation, class_numbers
 from glassnet.training.batches import sample_weights
 
@@ -29,7 +29,8 @@ class Classes(NamedTuple):
 
 
 class Row(NamedTuple):
-    position: int
+    heading: str  # What its name is: "row", an id column, or "" for its position in the split.
+    name: str
     true: str
     predicted: str
     output: str  # The one that was most wrong, if a sample has several labels.
@@ -72,7 +73,8 @@ def _worst_row(context: RunContext, position: int) -> Row:
         predicted += f" ({confidences[0]:.0%})"
     output = short(model.task.output_names[next(iter(signs))]) if np.ndim(label) else ""
     cells = _telling_cells(Table.of(row), model.encoder.by_column(shares), model.schema.units)
-    return Row(position, true, predicted, output, cells)
+    heading, (name,) = origins(context.test, np.array([position]))
+    return Row(short(heading), short(name, LONGEST_LABEL), true, predicted, output, cells)
 
 
 def _telling_cells(row: Table, shares: Array, units: dict[str, str]) -> list[tuple[str, str]]:

@@ -2,8 +2,10 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from glassnet.compute import Array
+from glassnet.data.split import Split
 from glassnet.display import counted, figure, shortened
 from glassnet.tasks import Measure
 
@@ -33,6 +35,17 @@ def answer(label: object) -> str:
     if isinstance(label, float):
         return figure(label)
     return short(label)
+
+
+def origins(samples: Split, positions: Array) -> tuple[str, list[str]]:
+    """What the user's data calls these samples: "file", "row" or an id column's name, and each one's name.
+
+    Samples that came from no file go by their positions, under the heading "".
+    """
+    if samples.ids is None:
+        return "", [str(position) for position in positions]
+    heading, names = samples.ids.heading, samples.ids[positions].tolist()
+    return heading, [Path(name).name if heading == "file" else str(name) for name in names]
 
 
 def distinct(labels: Sequence[str]) -> list[str]:

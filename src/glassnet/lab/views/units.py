@@ -59,7 +59,7 @@ def _usual_outputs(context: RunContext) -> tuple[int, ...]:
 
 
 def _ranked(weights: Array, dead: Array) -> Array:
-    """From the unit that a class likes most, as the report finds it, to the one that it dislikes most."""
+    """From the unit that a class likes most to the one that it dislikes most."""
     liked, disliked = top_units(weights, len(weights), dead)
     return np.r_[liked, disliked[::-1], np.flatnonzero(dead | (weights == 0))]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.analysis.excitement import top_units
+from glassnet.analysis.excitement import class_means, top_units
 from glassnet.analysis.images import takes_images
 from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import WeightedLayer, class_layer, maps_before, unit_layers
@@ -41,6 +41,7 @@ class _Units(NamedTuple):
     dead: Array | None = None
     picture: str = ""  # What a tile shows, in words.
     names: Sequence[str] = ()  # Of a table's inputs.
+    means: Array | None = None  # Each one's mean output for each class, as (classes, units).
 
 
 @styled
@@ -85,7 +86,10 @@ def _class_bars(model: Model, last: WeightedLayer, shown: Array, units: _Units, 
         y, column = _TOP + row * _PITCH, matrix[:, number]
         sheet.heading(MARGIN, y + _CHART_HEIGHT / 2, name)
         _draw_bars(sheet, left, y, likes - left - 20, column, limit)
-        for x, chosen in zip((likes, likes + _STRIP), top_units(column, TOP_UNITS, units.dead), strict=True):
+        ranked = top_units(
+            column if units.means is None else _effects(column, units.means, number), TOP_UNITS, units.dead
+        )
+        for x, chosen in zip((likes, likes + _STRIP), ranked, strict=True):
             if not len(chosen):
                 sheet.note(x, y + _CHART_HEIGHT / 2, "none")
             elif units.names:
@@ -99,6 +103,17 @@ def _class_bars(model: Model, last: WeightedLayer, shown: Array, units: _Units, 
     return sheet
 
 
+def _effects(weights: Array, means: Array, number: int) -> Array:
+    """What each unit adds to a class's score on that class's samples, or takes from it on the others'.
+
+    A deeper unit that seldom fires can have a large weight, and yet play no part.
+    """
+    if np.isnan(means[number]).any():  # The class has no samples.
+        return weights
+    others = np.nansum(np.delete(means, number, axis=0), axis=0)
+    return weights * np.where(weights > 0, means[number], others).clip(0)
+
+
 def _units_before(model: Model, last: WeightedLayer, samples: Split | ArrayLike | None) -> _Units:
     position = last.position - 1
     inputs = None if samples is None else probe_inputs(model, samples)
@@ -110,7 +125,10 @@ def _units_before(model: Model, last: WeightedLayer, samples: Split | ArrayLike 
                 "Pass some: gn.plots.class_units(model, dataset.test)."
             )
         tiles, found = mean_tiles(model, inputs, position)
-        return _Units(tiles, found.dead, describe_means(inputs))
+        means = None
+        if isinstance(samples, Split):
+            means = class_means(model, samples.for_task(model.task).some(len(inputs)), position)
+        return _Units(tiles, found.dead, describe_means(inputs), means=means)
     dead = None if inputs is None else dead_units(model, inputs, position)
     if not takes_images(model):
         return _Units(dead=dead)
@@ -148,6 +166,10 @@ def _caption(units: _Units, noun: str) -> str:
         text += (
             f"Look for the class's own shapes among the {noun}s that it likes, and its rivals' among those that it "
             f"dislikes. A {noun}'s picture is {units.picture}, and its number is below."
+        )
+    if units.means is not None:
+        text += (
+            " They are ranked by weight times mean output: on the class's own images, or for dislikes on the others."
         )
     if units.dead is not None and units.dead.any():
         dead = counted(int(units.dead.sum()), f"dead {noun}")

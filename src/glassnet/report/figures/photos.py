@@ -20,7 +20,7 @@ from glassnet.report.needs import spaced
 from glassnet.report.sheet import MARGIN, NothingToDraw, Sheet
 from glassnet.report.style import ORANGE, styled
 from glassnet.report.tiles import sample_tiles
-from glassnet.report.wording import fitted
+from glassnet.report.wording import fitted, origins
 from glassnet.tasks import Metrics
 
 ACROSS, MOST_MISTAKES = 8, 12
@@ -81,7 +81,7 @@ def nearest_to_mistakes(model: Model, train: Split, samples: Split, evaluation: 
     for place, photo, answer, positions in zip(worst, photos, model.predict(photos), nearest, strict=True):
         true, given = (model.task.answer_text(each) for each in (samples.labels[place], answer))
         tiles = _tiles(model, np.concatenate([photo[None], train.inputs[positions]]))
-        strip = tiles, [f"photo {place}", *_texts(model, known[positions])]
+        strip = tiles, [*_names(samples, np.array([place])), *_texts(model, known[positions])]
         panels.append(Panel(fitted(f"{true} taken for {given}", ROOM / 2 - 40, 10), _half_row(strip)))
     sheet = sheet_of(in_rows(panels, 2))
     wrong = int(np.count_nonzero(evaluation.sample_scores == 0)) if model.task.has_classes else 0
@@ -108,14 +108,13 @@ def near_duplicates(model: Model, train: Split, test: Split) -> Sheet:
     rows = []
     for split, places in ((test, [each.test for each in pairs]), (train, [each.train for each in pairs])):
         shown = np.array(places[:ACROSS])
-        names = _texts(model, model.task.as_labels(split.labels)[shown])
-        labels = [fitted(f"{place}: {name}", _SIZE, 7) for place, name in zip(shown, names, strict=True)]
+        labels = _names(split, shown)
         rows.append((_tiles(model, split.inputs[shown]), labels))
     sheet = sheet_of([[Panel("Test photos, each above the training photo that it repeats", Strips(_SIZE, *rows))]])
     sheet.caption = (
         f"Near-duplicates of a training photo are {len(pairs):,} of the {counted(len(test), 'test photo')}, and they "
         "flatter the score. Keep the copies of a photo, and the shots of one scene, on one side of the split. Under "
-        "each is its position in its split, and its label."
+        "each is its file's name, or else its position in its split."
     )
     return sheet
 
@@ -128,13 +127,18 @@ def _check(model: Model) -> None:
 def _evaluated(model: Model, samples: Split, evaluation: Metrics | None, most: int) -> tuple[Split, Metrics, Array]:
     """With the positions of the worst answers."""
     _check(model)
-    samples = Split(samples.inputs, model.task.as_labels(samples.labels))
+    samples = samples.for_task(model.task)
     evaluation = evaluation or model.evaluate(samples)
     return samples, evaluation, worst_samples(model, samples.inputs, evaluation, most)
 
 
 def _half_row(strip: tuple[Array, list[str]]) -> Strips:
     return Strips((ROOM / 2 - INDEX_WIDTH) / (1 + _NEIGHBOURS), strip)
+
+
+def _names(samples: Split, positions: Array) -> list[str]:
+    heading, names = origins(samples, positions)
+    return [fitted(name if heading == "file" else f"{heading or 'photo'} {name}", _SIZE, 7) for name in names]
 
 
 def _texts(model: Model, labels: Any, prefix: str = "") -> list[str]:
