@@ -1,5 +1,6 @@
 """What the lab's views need of a run: its model, its data and its recipe."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,9 @@ LONGEST_NAME = 24
 MOST_SAMPLES, MOST_MAPPED = 20_000, 1500
 MOST_NUMBERS = 32_000_000  # In all the test samples that a slider scores.
 MOST_WORK = 2 * 10**10  # Multiply-adds, for scoring them once.
+SLOW_WORK = 10**9  # Multiply-adds, for one sample.
+
+_finding_features = threading.Lock()
 
 
 @dataclass(eq=False)
@@ -82,6 +86,18 @@ class RunContext:
         network = self.whole.network
         room = min(MOST_SAMPLES, MOST_NUMBERS // network.input_size, MOST_WORK // max(1, network.multiply_adds))
         return self.test.some(max(100, room))
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether even the fewest test samples take too long to score at every move of a slider."""
+        return self.whole.network.multiply_adds > SLOW_WORK
+
+    def prepare(self, samples: Split) -> Split:
+        """Finds the samples' features, if there is a backbone. Two requests would otherwise both do that at once."""
+        if self.model.encoder.is_pretrained:
+            with _finding_features:
+                self.model.rows(samples.inputs)
+        return samples
 
     @cached_property
     def mapped(self) -> Split:

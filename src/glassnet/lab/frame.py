@@ -34,6 +34,7 @@ def _about(session: LabSession, number: int, context: RunContext) -> dict[str, A
         "dataSummary": context.data_summary,
         "hasImages": context.has_images,
         "hasBackbone": model.encoder.is_pretrained and context.has_images,
+        "isSlow": context.is_slow,
         "canTrain": bool(context.own_data),
         "prompt": prompt.first(context) if model.task.has_context else None,
         "hasHandwriting": context.has_handwriting,

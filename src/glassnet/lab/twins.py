@@ -90,7 +90,7 @@ def pairing(session: LabSession, number: int, is_asked_for: bool, chosen: str) -
     if session.runs[number].state not in ENDED:
         return found | {"twin": "later"}
     if session.twins.get(number) not in session.runs:
-        must_ask = context.seconds > QUICK_SECONDS or not context.has_own_recipe
+        must_ask = context.seconds > QUICK_SECONDS or context.is_slow or not context.has_own_recipe
         if (must_ask and not is_asked_for) or chosen in [peers[key].name for key in others]:
             return found | {"twin": "offered"}
         session.twins[number] = session.add(_twin(session, context))

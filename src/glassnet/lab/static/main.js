@@ -52,6 +52,9 @@ function open(notices = []) {
     return fill(main, h("p.notice", "The lab has no view for this kind of model. Its report looks inside it."));
   document.title = `${view.title(run)} · ${run.name} · glassnet lab`;
   main.className = name;
+  document.getElementById("busy").textContent = run.hasBackbone
+    ? "Working… Each new photo has to go through the backbone."
+    : "Working… The first time, glassnet compiles for this CPU.";
   const askAbout = (path, query) => ask(path, { run: run.id, ...query }, signal);
   const isBehind = run.state === "running" && !view.isLive;
   fill(

@@ -39,7 +39,7 @@ class Answers(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _answers(context: RunContext) -> Answers:
-    result = context.model.evaluate(context.test)
+    result = context.model.evaluate(context.prepare(context.test))
     if not context.model.task.has_classes:
         return Answers(result, np.ones(result.count), None)
     found = confidences(context.model, context.test.inputs)

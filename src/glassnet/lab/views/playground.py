@@ -176,4 +176,4 @@ def _command(replay: Replay) -> str | None:
     return plan.repeat(replay.recipe)["command"]
 
 
-VIEW: View = View("playground", lambda context: context.predicts_labels, {"sample": [options, frame, follow]}, order=70)
+VIEW: View = View("playground", lambda context: True, {"sample": [options, frame, follow]}, order=70)

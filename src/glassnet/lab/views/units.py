@@ -30,6 +30,7 @@ GRADIENT_WORK = 10**10  # Multiply-adds, for all of a layer's effective weights.
 def _responses(context: RunContext, name: str) -> tuple[Split, list[Array], Array | None]:
     """Some test samples, those of them that activate each unit most, and each unit's mean for each class."""
     model, position, probes = context.model, context.hidden[name].output_position, context.test_subset.some(PROBED)
+    context.prepare(probes)
     means = class_means(model, probes, position) if model.task.has_classes else None
     return probes, top_samples(model, probes.inputs, position, AVERAGED), means
 
@@ -153,7 +154,7 @@ def _score(context: RunContext, query: Query, test: Split) -> dict[str, Any]:
     off = {name: given.wholes(name, 0, count - 1, count) for name, count in counts.items() if name in given}
     model = ablated(context.model, off, query.number("prune", 0, 100, 0) / 100)
     weights = [model.parameters[name] for name in {layer.weights for layer in weighted_layers(model.network)}]
-    found = pictures.outcome(context, model.evaluate(test))
+    found = pictures.outcome(context, model.evaluate(context.prepare(test)))
     if model.task.labels_are_inputs and context.has_images:
         images = test.inputs[:REBUILT]
         both = np.concatenate([images, model.predict(images).reshape(images.shape)])
@@ -167,7 +168,8 @@ def _score(context: RunContext, query: Query, test: Split) -> dict[str, Any]:
 
 @lru_cache(maxsize=16)
 def _map(context: RunContext, position: int) -> dict[str, Any]:
-    return pictures.dots(context, layer_map(context.model, context.mapped.inputs, None if position < 0 else position))
+    inputs = context.prepare(context.mapped).inputs
+    return pictures.dots(context, layer_map(context.model, inputs, None if position < 0 else position))
 
 
 def map_of(session: LabSession, query: Query) -> dict[str, Any]:

@@ -2,7 +2,7 @@ import { addressOf } from "../address.js";
 import { chart, extent } from "../charts.js";
 import { pager, slider } from "../controls.js";
 import { block, fill, h, note, stat } from "../dom.js";
-import { figure, percent, whole } from "../format.js";
+import { counted, figure, percent, whole } from "../format.js";
 import { outcome, scoreStat } from "../outcome.js";
 import { scale, show } from "../pictures.js";
 import { complain, latest } from "../server.js";
@@ -108,7 +108,7 @@ export function open({ run, ask, signal }) {
     const found = await ask("mistakes/cases", { true: truth, predicted, page: own.page, threshold: least() });
     const heading = !run.hasClasses
       ? "The worst answers"
-      : `${whole(found.count)} labelled ${run.classes[truth]} and taken for ${run.classes[predicted]}`;
+      : `${counted(found.count, "sample")} labelled ${run.classes[truth]} and taken for ${run.classes[predicted]}`;
     const from = run.hasImages ? "a blank image in the colour of its border" : "an average row";
     fill(
       cases,

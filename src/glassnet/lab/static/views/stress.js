@@ -47,14 +47,24 @@ export function open({ run, ask, signal }) {
   const showScores = ({ scores, count }) =>
     sides.forEach((side, at) => fill(side.score, at < scores.length && scoreStat(run, scores[at], count)));
   const loadScore = scorer(run, ask, "stress", query, showScores, ...sides.map((side) => side.score));
+  const isScoredLive = run.testCount > 0 && !run.isSlow;
+  const loadWholeScore = latest(
+    async () => {
+      const asked = JSON.stringify(query());
+      const found = await ask("stress/whole_score", query());
+      if (asked === JSON.stringify(query())) showScores(found);
+    },
+    ...sides.map((side) => side.score),
+  );
   const rescore = () => {
     loadSample();
-    if (run.testCount) loadScore();
+    if (isScoredLive) loadScore();
+    else showScores({ scores: [] });
   };
 
   // A slider above the chart of all its positions. It has `unit` steps for a level of 1.
   function control(key, title, said, { max, unit = 1, format }, chooser) {
-    const plot = h(".plot", { hidden: !run.testCount });
+    const plot = h(".plot", { hidden: !isScoredLive });
     let found;
     const draw = () => {
       if (!found) return;
@@ -81,7 +91,7 @@ export function open({ run, ask, signal }) {
       );
     };
     curves[key] = latest(async () => {
-      if (!run.testCount) return;
+      if (!isScoredLive) return;
       found = await ask("stress/curve", { ...query(), slider: key });
       draw();
     }, plot);
@@ -225,7 +235,12 @@ export function open({ run, ask, signal }) {
       ? note("Choose the image in Draw. To score the model too, start the lab with --data.")
       : h(
           ".heading-row",
-          note(`Each chart shows the ${run.measure.name} along its own slider, with any others at 0.${some}`),
+          isScoredLive
+            ? note(`Each chart shows the ${run.measure.name} along its own slider, with any others at 0.${some}`)
+            : [
+                note(`This network is too large to score the ${split()} set at every move of a slider.`),
+                button(`Score the ${split()} set`, loadWholeScore, { class: "primary" }),
+              ],
           samplePicker(signal),
           button(`Another ${split()} sample`, takeAnother),
         ),

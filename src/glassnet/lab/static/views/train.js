@@ -222,7 +222,10 @@ export function open({ run, ask, signal }) {
   watch();
   every(REFRESH, () => !document.hidden && watch(), signal);
   changes.addEventListener("runs", showWhose, { signal });
-  const remark = note("The rate and the noise can change part-way.");
+  const remark = note(
+    "The rate and the noise can change part-way.",
+    run.hasBackbone && " A new network has no backbone. It learns from the pixels alone, and so will do far worse.",
+  );
   const controls = h(
     ".controls",
     block("A new network", layout, rate, noise, field("Pace", pace), buttons, remark, message),

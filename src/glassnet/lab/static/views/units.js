@@ -8,8 +8,10 @@ import { choices } from "../state.js";
 import { maps } from "./maps.js";
 
 export const title = () => "Units";
-export const hint = () =>
-  "Click a unit to see what it looks for. Then switch units off, or prune weights, and find out how much the network can lose.";
+export const hint = (run) =>
+  run.hidden.length
+    ? "Click a unit to see what it looks for. Then switch units off, or prune weights, and find out how much the network can lose."
+    : "Prune weights, and find out how much the network can lose.";
 
 export function open({ run, ask }) {
   const own = choices({
@@ -229,7 +231,7 @@ export function open({ run, ask }) {
             note(`The ${run.hasBackbone ? "frozen backbone's features" : "inputs"} go straight to the output.`),
           ),
       detail,
-      block("Without them", switches, prune, result),
+      block(layer() ? "Without them" : "Pruning", switches, prune, result),
     ),
     block(run.hasClasses ? "The classes come apart" : "The samples fall into order", maps(run, ask)),
   ];
