@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from glassnet.analysis.attribution import integrated_gradients
 from glassnet.analysis.class_scores import confused_pairs
@@ -17,6 +16,7 @@ from glassnet.analysis.responses import confidences
 from glassnet.analysis.saliency import saliency_maps
 from glassnet.analysis.worst import worst_samples
 from glassnet.compute import Array
+from glassnet.data.stacking import resized
 from glassnet.errors import InputError
 from glassnet.lab import pictures
 from glassnet.lab.auditing import LiveAudit
@@ -102,8 +102,8 @@ def _case(context: RunContext, answers: Answers, number: int) -> dict[str, Any]:
 def _looked(context: RunContext, inputs: Any) -> dict[str, Any]:
     """The photo, darkened except where the network looked."""
     saliency, levels = saliency_maps(context.whole, inputs), context.levels(inputs)
-    light = Image.fromarray(saliency.maps[0].astype(np.float32)).resize(levels.shape[2:0:-1], Image.Resampling.BILINEAR)
-    lit = levels * (UNLIT + (1 - UNLIT) * np.asarray(light))[..., None]
+    maps = np.sqrt(saliency.maps) if saliency.is_attention else saliency.maps  # Attention has a few sharp peaks.
+    lit = levels * (UNLIT + (1 - UNLIT) * resized(maps, levels.shape[1:3]))[..., None]
     return {"looked": pictures.images(lit), "method": "its attention" if saliency.is_attention else "Grad-CAM"}
 
 
