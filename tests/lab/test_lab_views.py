@@ -125,18 +125,16 @@ def test_stress_says_how_each_run_was_trained(serve, dense_run, digits):
     assert "attack" in lab.refusal("stress/score", attack="auto", epsilon=0.1)  # It would take minutes.
 
 
-def test_the_shown_sample_is_the_damaged_one_that_is_answered(serve, dense_run, table_run, digits):
+def test_the_shown_sample_is_damaged_as_it_is_in_the_score(serve, dense_run, table_run, digits):
     model, lab = dense_run.model, serve(dense_run, table_run)
-    for number in (0, 260):
-        damaged = digits.test[number : number + 1]
-        for stress in (gn.battery.Occlusion(3), gn.Noise(10)):
-            damaged = model.stressed(damaged, stress, seed=number)
+    damaged = model.stressed(model.stressed(digits.test, gn.battery.Occlusion(3)), gn.Noise(10))
+    for number in (0, 7, 260):
         found = lab("stress/sample", sample={"test": number}, corruption="occlusion", severity=3, noise=10)
-        assert numbers(found["runs"][0]["picture"])[..., 0] == pytest.approx(damaged.inputs / 255)
-        assert found["runs"][0]["chances"]["values"] == pytest.approx(model.probabilities(damaged.inputs)[0])
+        assert numbers(found["runs"][0]["picture"])[0, ..., 0] == pytest.approx(damaged.inputs[number] / 255)
         assert found["label"] == str(digits.test.labels[number])
-    rows = [lab("stress/sample", run=2, sample={"test": 9}, noise=noise)["runs"][0]["picture"] for noise in (0, 100)]
-    assert rows[0]["rows"] != rows[1]["rows"]
+    row = table_run.model.stressed(table_run.dataset.test, gn.Noise(80)).inputs[9]
+    found = lab("stress/sample", run=2, sample={"test": 9}, noise=80)["runs"][0]
+    assert found["chances"]["values"] == pytest.approx(table_run.model.probabilities(row)[0])
 
 
 def test_a_small_drawing_is_the_same_digit_as_a_large_one(serve, dense_run):

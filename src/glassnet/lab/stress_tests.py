@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from glassnet.data.split import Split
 from glassnet.lab.context import RunContext
 from glassnet.lab.query import Query
 from glassnet.perturb.attacks import FGSM, PGD, Attack
 from glassnet.perturb.battery import BATTERY, PixelNoise
 from glassnet.perturb.compatibility import corrupt
-from glassnet.perturb.corruptions import Noise
+from glassnet.perturb.corruptions import BLOCK, Noise
 
 
 def corruption_name(kind: type) -> str:
@@ -69,13 +71,21 @@ def _score(context: RunContext, test: Split, levels: StressLevels) -> float:
 
 
 def damaged_sample(context: RunContext, inputs: Any, position: int, levels: StressLevels) -> Any:
-    """One sample under the corruption and the noise. Its position seeds their random draws."""
+    """One sample, corrupted as the scores corrupt the one at this position. The random draws depend on that."""
     donors = context.test_subset.inputs if context.has_test else inputs  # A table's noise is cells from other rows.
+    position %= len(donors)
     if levels.severity:
-        inputs = corrupt(CORRUPTIONS[levels.corruption](levels.severity), inputs, context.encoder, position, "test")
+        context.encoder.require_pixels(levels.corruption)
+        corruption, (block, place) = CORRUPTIONS[levels.corruption](levels.severity), divmod(position, BLOCK)
+        black, white = context.encoder.pixel_range
+        inputs = corruption.from_block(block, _copies(inputs, place + 1), white, 0, "test", black)[-1:]
     if levels.noise:
-        inputs = corrupt(Noise(levels.noise), inputs, context.encoder, position, "test", donors)
+        inputs = corrupt(Noise(levels.noise), _copies(inputs, position + 1), context.encoder, 0, "test", donors)[-1:]
     return inputs
+
+
+def _copies(sample: Any, count: int) -> Any:
+    return sample[np.zeros(count, np.intp)]
 
 
 def _corrupted(context: RunContext, test: Split, corruption: str, severity: int) -> Split:
