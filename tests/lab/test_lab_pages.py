@@ -180,7 +180,7 @@ def test_mistakes(serve, tab, dense_run, digits):
     page = tab(serve(dense_run).url + "#mistakes")
     count = dense_run.results["confusion"][1][1]
     press(page, f"{count} of 1 taken for 1")
-    expect(page.get_by_role("heading", name=f"{count} labelled 1 and taken for 1")).to_be_visible()
+    expect(page.get_by_role("heading", name=f"{count} samples labelled 1 and taken for 1")).to_be_visible()
     expect(page.locator(".case")).to_have_count(6)
     slide(page, "Answer only", 100)
     result = dense_run.model.evaluate(digits.test)

@@ -70,7 +70,8 @@ def test_a_regression_on_a_table(tmp_path):
     rmse = np.sqrt(np.mean((predicted - test.labels) ** 2))
     assert f"<dt>Test RMSE</dt><dd>{rmse:.4g}</dd>" in page and "ccuracy" not in page
     assert f"<dt>Test R²</dt><dd>{1 - rmse**2 / test.labels.var():.3f}</dd>" in page
-    assert re.search(r'<td class="muted">(\d+)</td>', page)[1] == str(np.abs(predicted - test.labels).argmax())
+    row = int(re.search(r'<td class="muted">(\d+)</td>', page)[1])
+    assert f"{test.labels[np.abs(predicted - test.labels).argmax()]:.3f}"[:-1] in path.read_text().splitlines()[row]
     points = gn.plots.predicted_against_true(run.model.evaluate(test)).axes[1].lines[0].get_xydata()
     assert points[points[:, 0].argsort()] == pytest.approx(np.c_[test.labels, predicted][test.labels.argsort()])
     assert html.escape(SIZE) in page

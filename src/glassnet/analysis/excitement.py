@@ -98,6 +98,17 @@ def _unit_gradients(position: int) -> inference.Query:
     return query
 
 
+def class_effects(weights: Array, means: Array, number: int) -> Array:
+    """From a class's weights and `class_means`, what each unit adds to its score on its samples, or takes on others'.
+
+    A deeper unit that seldom fires can have a large weight, and yet play no part.
+    """
+    if np.isnan(means[number]).any():  # The class has no samples.
+        return weights
+    others = np.nansum(np.delete(means, number, axis=0), axis=0)
+    return weights * np.where(weights > 0, means[number], others).clip(0)
+
+
 def top_units(weights: Array, count: int, dead: Array | None = None) -> tuple[Array, Array]:
     """From one class's column of weights, the units with the most positive ones and those with the most negative.
 

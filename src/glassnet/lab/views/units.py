@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.analysis.ablation import ablated
-from glassnet.analysis.excitement import class_means, effective_weights, top_samples, top_units
+from glassnet.analysis.excitement import class_effects, class_means, effective_weights, top_samples, top_units
 from glassnet.analysis.layer_map import layer_map
 from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import unit_layers, weighted_layers
@@ -60,7 +60,7 @@ def _usual_outputs(context: RunContext) -> tuple[int, ...]:
 
 
 def _ranked(weights: Array, dead: Array) -> Array:
-    """From the unit that a class likes most to the one that it dislikes most."""
+    """From the unit that a class likes most, as the report finds it, to the one that it dislikes most."""
     liked, disliked = top_units(weights, len(weights), dead)
     return np.r_[liked, disliked[::-1], np.flatnonzero(dead | (weights == 0))]
 
@@ -81,23 +81,27 @@ def page(session: LabSession, query: Query) -> dict[str, Any]:
     """Some of a layer's units, by their numbers, or ranked by their effective weights for an `output`."""
     context = session.context(query)
     name = query.choice("layer", context.hidden)
-    weights, (probes, tops, _), dead = _weights(context, name, query), _responses(context, name), _dead(context, name)
+    weights, dead = _weights(context, name, query), _dead(context, name)
+    probes, tops, means = _responses(context, name)
+    is_deeper = context.has_images and not _sees_inputs(context, name)
     first = PAGE * query.whole("page", 0, (len(tops) - 1) // PAGE, 0)
     if "output" in query:
         output, usual = query.whole("output", 0, len(context.output_names) - 1), _usual_outputs(context)
         outputs = usual if output in usual else (output,)
         liking = _effective_weights(context, name, outputs)[:, outputs.index(output)]
+        if context.model.task.has_class_logits and means is not None and is_deeper:
+            liking = class_effects(liking, means, output)
         units = _ranked(liking, dead)[first : first + PAGE]
         strongest = units[0]
     else:
         units = np.arange(len(tops))[first : first + PAGE]
         strengths = np.square(weights.reshape(-1, len(tops))[:, units]).sum(axis=0)
         strongest = units[np.where(dead[units], 0, strengths).argmax()]
-    if weights.ndim == 4 or _sees_inputs(context, name) or not context.has_images:
+    if weights.ndim == 4 or not is_deeper:
         picture = pictures.weight_tiles(context, weights[..., units], _sees_inputs(context, name))
     else:  # Weights on other units are no picture.
-        means = [probes.inputs[tops[unit]].sum(axis=0, dtype=float) / max(1, len(tops[unit])) for unit in units]
-        picture = pictures.samples(context, np.array(means))
+        images = [probes.inputs[tops[unit]].sum(axis=0, dtype=float) / max(1, len(tops[unit])) for unit in units]
+        picture = pictures.samples(context, np.array(images))
     return {
         "first": first,
         "size": PAGE,

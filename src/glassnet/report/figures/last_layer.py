@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassnet.analysis.excitement import class_means, top_units
+from glassnet.analysis.excitement import class_effects, class_means, top_units
 from glassnet.analysis.images import takes_images
 from glassnet.analysis.responses import dead_units
 from glassnet.analysis.units import WeightedLayer, class_layer, maps_before, unit_layers
@@ -87,7 +87,7 @@ def _class_bars(model: Model, last: WeightedLayer, shown: Array, units: _Units, 
         sheet.heading(MARGIN, y + _CHART_HEIGHT / 2, name)
         _draw_bars(sheet, left, y, likes - left - 20, column, limit)
         ranked = top_units(
-            column if units.means is None else _effects(column, units.means, number), TOP_UNITS, units.dead
+            column if units.means is None else class_effects(column, units.means, number), TOP_UNITS, units.dead
         )
         for x, chosen in zip((likes, likes + _STRIP), ranked, strict=True):
             if not len(chosen):
@@ -101,17 +101,6 @@ def _class_bars(model: Model, last: WeightedLayer, shown: Array, units: _Units, 
                 draw_strip(sheet, x, y + 2, _TILE, units.tiles[chosen], [str(unit) for unit in chosen])
     sheet.caption = _caption(units, noun)
     return sheet
-
-
-def _effects(weights: Array, means: Array, number: int) -> Array:
-    """What each unit adds to a class's score on that class's samples, or takes from it on the others'.
-
-    A deeper unit that seldom fires can have a large weight, and yet play no part.
-    """
-    if np.isnan(means[number]).any():  # The class has no samples.
-        return weights
-    others = np.nansum(np.delete(means, number, axis=0), axis=0)
-    return weights * np.where(weights > 0, means[number], others).clip(0)
 
 
 def _units_before(model: Model, last: WeightedLayer, samples: Split | ArrayLike | None) -> _Units:

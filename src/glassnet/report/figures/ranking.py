@@ -67,4 +67,4 @@ def _mark_thresholds(axes: Axes, x: Array, y: Array, found: Ranking, pen: Pen, h
     for threshold, place in places.items() if has_labels else ():
         if all(math.dist(place, other) > 0.05 for other in labelled):
             labelled.append(place)
-            axes.annotate(f"{threshold:g}", place, (4, 4), textcoords="offset points", size=8)
+            axes.annotate(f"{threshold:g}", place, (5, -10), textcoords="offset points", size=8)
