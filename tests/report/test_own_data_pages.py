@@ -71,7 +71,7 @@ def test_a_regression_on_a_table(tmp_path):
     assert f"<dt>Test RMSE</dt><dd>{rmse:.4g}</dd>" in page and "ccuracy" not in page
     assert f"<dt>Test R²</dt><dd>{1 - rmse**2 / test.labels.var():.3f}</dd>" in page
     row = int(re.search(r'<td class="muted">(\d+)</td>', page)[1])
-    assert f"{test.labels[np.abs(predicted - test.labels).argmax()]:.3f}"[:-1] in path.read_text().splitlines()[row]
+    assert pl.read_csv(path)[row - 1, -1] == pytest.approx(test.labels[np.abs(predicted - test.labels).argmax()])
     points = gn.plots.predicted_against_true(run.model.evaluate(test)).axes[1].lines[0].get_xydata()
     assert points[points[:, 0].argsort()] == pytest.approx(np.c_[test.labels, predicted][test.labels.argsort()])
     assert html.escape(SIZE) in page

@@ -104,7 +104,8 @@ def _mean_recall(classes: tables.Classes | None) -> dict[str, str]:
 
 def _layers(network: Network) -> list[dict[str, Any]]:
     """A backbone takes a single row, so that the layers which learnt stay in sight."""
-    rows, frozen = [], frozen_parameters(network)
+    frozen = frozen_parameters(network)
+    rows: list[dict[str, Any]] = []
 
     def row(name: str, shape: Shape, names: Collection[str]) -> dict[str, Any]:
         count = sum(network.parameters[each].size for each in names)
