@@ -249,7 +249,7 @@ def _overfitting(model: Model, train: Split, test: Split) -> Iterator[Diagnosis]
     evidence = f"It scores {shown[0]} on samples that it learnt from, but {shown[1]} on new ones."
     if has_turned:
         evidence += f" The test loss was lowest at step {steps[losses.argmin()]:,}, and has risen since."
-    cure = worded(
-        "Try more data, a smaller network, dropout, or early stopping (--set validation=0.1 --set patience=5)."
-    )
-    yield Diagnosis("Overfitting", evidence, cure)
+    cure = "Try more data, a smaller network, dropout, or early stopping (--set validation=0.1 --set patience=5)."
+    if _is_ensemble(model):  # It has stopped early already.
+        cure = "Try more rows, or fewer columns."
+    yield Diagnosis("Overfitting", evidence, worded(cure))

@@ -1,7 +1,6 @@
 """How strong the signal is at each layer: the activations on the way forward, and the gradient on the way back."""
 
 import math
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -47,7 +46,7 @@ def layer_signals(model: Model, samples: Split, seed: int | None = None) -> Sign
         outputs = forward.at_layers("Y")
         finished = [outputs[layer.output_position] for layer in layers]
         activations = [norm(each) / math.sqrt(each.size) for each in finished]
-        return [np.array(activations), np.array([norm(each) for each in _found_gradients(forward, names)])]
+        return [np.array(activations), np.array([norm(each) for each in forward.gradients(names)])]
 
     with compute.eager():  # One batch is over before it could be compiled.
         return Signals(names, *inference.run(network, query, network.batch(X, T), 0))
@@ -63,15 +62,9 @@ def _gradients(names: tuple[str, ...]) -> inference.Query:
     def query(network: Network, samples: Samples, key: None) -> list[Array]:
         forward = inference.Pass(network, samples, wanted=names)
         forward.backward()
-        return _found_gradients(forward, names)
+        return forward.gradients(names)
 
     return query
-
-
-def _found_gradients(forward: inference.Pass, names: Sequence[str]) -> list[Array]:
-    """A layer that its container passed over has zeros."""
-    found = forward.tape.gradients
-    return [found[name] if name in found else np.zeros_like(forward.network.parameters[name]) for name in names]
 
 
 def norm(values: Array) -> float:

@@ -74,7 +74,8 @@ class LayerContext:
             scope["dX"] = apply(bound.layer, "backward", scope | self.children, scope["X"].shape)
         if any(name in tape.wanted for name in bound.parameters.values()):
             tape.add_gradients(for_each_array(bound.layer, "gradients", scope | self.children, bound.parameters))
-        return scope.get("dX", np.zeros_like(scope["X"])).reshape(-1, *bound.given_shape)
+        dX = scope["dX"] if "dX" in scope else np.zeros_like(scope["X"])
+        return dX.reshape(-1, *bound.given_shape)
 
     def arguments(self, shape: Shape) -> dict[str, Any]:
         """What an equation may ask for beside an X of this shape, such as W and b."""

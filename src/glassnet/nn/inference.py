@@ -5,7 +5,7 @@ on any number of samples.
 """
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import Any
 
@@ -75,6 +75,11 @@ class Pass:
         """The gradient for the input: of the batch's mean loss, unless another `dZ` is given."""
         return self.layers.backward(self.loss_gradient() if dZ is None else dZ)
 
+    def gradients(self, names: Iterable[str]) -> list[Array]:
+        """Those of the named parameters, after `backward`. A layer that its container passed over has zeros."""
+        found = self.tape.gradients
+        return [found[name] if name in found else np.zeros_like(self.network.parameters[name]) for name in names]
+
 
 def outputs(network: BoundNetwork, samples: Samples, key: int | None = None) -> list[Any]:
     return Pass(network, samples, key).at_layers("Y")
@@ -107,7 +112,7 @@ def mean_loss(network: BoundNetwork, samples: Samples, key: int | None) -> list[
 def gradients(network: BoundNetwork, samples: Samples, key: int | None) -> list[Any]:
     forward = Pass(network, samples, key, wanted=network.parameters)
     forward.backward()
-    return [forward.tape.gradients.get(name, np.zeros_like(W)) for name, W in network.parameters.items()]
+    return forward.gradients(network.parameters)
 
 
 def input_gradient(network: BoundNetwork, samples: Samples, key: int | None) -> list[Any]:
