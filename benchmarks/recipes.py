@@ -1,4 +1,4 @@
-"""Each built-in recipe's test accuracy and time. `python benchmarks/recipes.py [RECIPE...]` runs only those."""
+"""The quick recipes' test accuracy and time on MNIST. `python benchmarks/recipes.py RECIPE...` runs those instead."""
 
 import json
 import statistics
@@ -7,7 +7,7 @@ import sys
 import harness
 from commands import GLASSNET, run
 
-SEEDS = {"relu-100": 5, "sigmoid-50": 5, "mlp": 5, "cnn": 8, "mlp-elastic": 3, "cnn-best": 3}
+SEEDS = {"relu-100": 5, "sigmoid-50": 5, "mlp": 5, "cnn": 8}  # Any other recipe is run once.
 DEFAULT_MLP_CLASSIFIER = """
 import sys, time; sys.path.insert(0, sys.argv[1])
 from cases import Case, as_floats, load
@@ -44,7 +44,7 @@ if __name__ == "__main__":
     for recipe in sys.argv[1:] or SEEDS:
         run([*GLASSNET, "train", "--recipe", recipe, "--steps", "2", "--no-report"])  # Fills the compile cache.
         ours, theirs = [], []
-        for seed in range(SEEDS[recipe]):
+        for seed in range(SEEDS.get(recipe, 1)):
             ours.append(glassnet(recipe, seed))
             if recipe == "mlp" and seed % 2 == 0:
                 theirs.append(scikit_learn())
