@@ -32,6 +32,49 @@ def test_a_long_comma_stays_in_its_line(sheet, length):
     assert read_digits(picture).text == "6,56"
 
 
+@pytest.mark.parametrize("drop", [4, 14])
+def test_a_slanting_comma_below_the_digits_is_kept_or_doubted(sheet, drop):
+    picture, pen, (first, second, _) = sheet("981")
+    x, y = second[0], first[3] + drop
+    pen.line((x, y, x - 48, y + 42), INK, 7)
+    assert str(read_digits(picture)) in ("9,81", "9[,?]81", "9[8?]1")
+
+
+@pytest.mark.parametrize("ruling", ["", "lines", "squares"])
+@pytest.mark.parametrize("reach", [45, 65])
+def test_a_long_steep_slash_is_not_erased_as_ruling(page_class, plain_digits, ruling, reach):
+    page = page_class("6253", height=80, gap=0.8, ruling=ruling)
+    picture = Image.open(io.BytesIO(page.photo(plain_digits)))
+    _, before, after, _ = page.boxes
+    x = (before[2] + after[0]) / 2
+    ImageDraw.Draw(picture).line((x + 24, before[1] - reach, x - 24, before[3] + reach), INK, 7)
+    assert read_digits(picture).text.replace(" ", "") == "62/53"
+
+
+def _with_touching_point(sheet, text, place):
+    """Two digits, with a point against the foot of the one at `place`. Also the point's x."""
+    picture, pen, boxes = sheet(text)
+    left, _, right, bottom = boxes[place]
+    y = bottom - 8
+    inked = left + np.flatnonzero(np.asarray(picture)[y, left:right, 0] < 128)
+    x = inked[0] - 7 if place else inked[-1] + 7
+    pen.circle((x, y), 8, INK)
+    return picture, x
+
+
+@pytest.mark.parametrize(("text", "place"), [("35", 0), ("80", 0), ("63", 0), ("80", 1)])
+def test_a_point_that_touches_a_digit_is_read_and_doubted(sheet, text, place):
+    picture, x = _with_touching_point(sheet, text, place)
+    reading = read_digits(picture)
+    assert str(reading) == f"{text[0]}[.?]{text[1]}"
+    assert reading.characters[1].box.left <= x <= reading.characters[1].box.right
+
+
+def test_a_point_that_could_be_the_end_of_a_stroke_leaves_a_doubt(sheet):
+    picture, _ = _with_touching_point(sheet, "63", 1)
+    assert str(read_digits(picture)) in ("6[.?]3", "6[3?]")
+
+
 def test_a_1_in_a_close_line_below_is_no_comma(sheet):
     picture, pen, (first, second, _) = sheet("656")
     x, y = (first[2] + second[0]) / 2, first[3] + 16

@@ -52,3 +52,10 @@ def test_a_model_of_a_table_is_refused(photo):
     model = gn.fit([gn.Dense()], gn.Dataset.from_arrays(rows, rows[:, 0] > 0), steps=1)
     with pytest.raises(gn.InputError, match=r"cannot read handwriting.*\(4,\)"):
         read_digits(photo("3"), model=model)
+
+
+def test_a_model_of_photographs_is_refused(photo):
+    photos = np.random.default_rng(0).integers(256, size=(20, 40, 40, 3), dtype=np.uint8)
+    model = gn.fit([gn.Dense()], gn.Dataset.from_arrays(photos, ["ants", "bees"] * 10), steps=1)
+    with pytest.raises(gn.InputError, match="learnt from photographs"):
+        read_digits(photo("3"), model=model)

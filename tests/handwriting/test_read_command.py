@@ -25,6 +25,15 @@ def test_an_unreadable_file_is_named_and_the_rest_are_read(photo, python, tmp_pa
     assert "HEIC" in done.stderr and "absent.png" in done.stderr and "Traceback" not in done.stderr
 
 
+def test_a_folder_stands_for_its_pictures(photo, tmp_path):
+    empty = CliRunner().invoke(app, ["read", str(tmp_path)])
+    assert isinstance(empty.exception, gn.InputError) and "holds no pictures" in str(empty.exception)
+    for name, content in {"b.JPG": photo("807"), "a.jpg": photo("42"), "._a.jpg": b"", "notes.txt": b""}.items():
+        (tmp_path / name).write_bytes(content)
+    result = CliRunner().invoke(app, ["read", str(tmp_path), "--json"])
+    assert [each["text"] for each in json.loads(result.stdout)["images"]] == ["42", "807"]
+
+
 def test_out_writes_a_row_for_each_line(photo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "=a, 数.jpg").write_bytes(photo("42\n6×8"))

@@ -44,8 +44,8 @@ def test_a_stroke_is_doubted_on_its_way_from_a_1_to_a_slash():
     assert {"0[1?]0", "0[/?]0"} & set(between)
 
 
-def _glyph(place, chances):
-    row = np.array([chances.get(name, 1e-4) for name in CLASSES])
+def _glyph(place, probabilities):
+    row = np.array([probabilities.get(name, 1e-4) for name in CLASSES])
     return Glyph(Component(np.ones((10, 6)), 0, 8 * place), None, row, int(row.argmax()))
 
 
@@ -65,11 +65,13 @@ def test_an_unclear_shape_is_read_so_as_to_make_a_usual_line(text, unclear, expe
     assert "".join(CLASSES[each.label] for each in likeliest_reading(glyphs, 10)) == text.replace("?", expected)
 
 
-@pytest.mark.parametrize(("text", "is_cleared"), [("?720", True), ("735?", True), ("3?8", False), ("12?2024", False)])
+@pytest.mark.parametrize(
+    ("text", "is_cleared"), [("?720", True), ("735?", True), ("72?0", True), ("3?8", False), ("12?2024", False)]
+)
 def test_a_leaning_1_is_sure_only_where_a_slash_would_make_no_sense(text, is_cleared):
     glyphs = [_glyph(place, {"1": 0.7, "/": 0.3} if each == "?" else {each: 1}) for place, each in enumerate(text)]
     one = likeliest_reading(glyphs, 10)[text.index("?")]
-    assert one.chances[1] == pytest.approx(1 if is_cleared else 0.7, abs=0.01)
+    assert one.probabilities[1] == pytest.approx(1 if is_cleared else 0.7, abs=0.01)
 
 
 def test_dense_blobs_are_not_read_but_a_note_among_them_is(page_class, plain_digits):

@@ -63,8 +63,8 @@ def is_pen_stroke(component: Component, ink: Ink) -> bool:
     )
 
 
-def _is_wall(component: Component, ink: Ink) -> bool:
-    """Whether it is the side of a box: a single line, with ruling at both of its ends."""
+def _is_side_of_box(component: Component, ink: Ink) -> bool:
+    """Whether it is a single line, with ruling at both of its ends."""
     near = ink.ruling[component.around(4)] > 0.4 * component.mean_of(ink.darkness)
     return bool(component.length < 1.5 * component.height and near[:8].any() and near[-8:].any())
 
@@ -74,9 +74,8 @@ def resembles(component: Component, digit: Component, ink: Ink) -> bool:
     is_level = max(abs(component.top - digit.top), abs(component.bottom - digit.bottom)) < 0.25 * digit.height
     if is_edge(component, ink.darkness.shape) and not (is_level and 0.7 < component.pen / digit.pen < 1.5):
         return False
-    if not 0.5 < component.height / digit.height < 3 or (
-        component.height > 1.25 * digit.height and _is_wall(component, ink)
-    ):
+    height = component.height / digit.height
+    if not 0.5 < height < 3 or (height > 1.25 and _is_side_of_box(component, ink)):
         return False
     darkness = component.mean_of(ink.darkness) / digit.mean_of(ink.darkness)
     if component.gap_to(digit) < 1.5 * digit.height and abs(component.y - digit.y) < 0.6 * digit.height:
@@ -137,7 +136,7 @@ def _near_clear_digits(components: list[Component]) -> list[Component]:
     """Those that stand in a row with a digit of which the network is nearly certain."""
     narrow = [each for each in components if each.width < 2 * each.height]
     digits = full_size_digits([each for each in narrow if each.length > 10 * each.pen])
-    clear = [each for each, odd in zip(digits, surprisal(digits), strict=True) if odd < 0.04]
+    clear = [each for each, value in zip(digits, surprisal(digits), strict=True) if value < 0.04]
     return [each for each in narrow if any(_is_in_row(each, digit) for digit in clear)]
 
 
@@ -154,7 +153,7 @@ def filter_components(ink: Ink) -> Filtered:
     strokes = [each for each in tall if is_pen_stroke(each, ink)]
     if not confident and not strokes:
         return Filtered([], [], [])
-    # A confident digit has more say than a mere stroke.
+    # A confident digit counts three times as much as a mere stroke.
     height = digit_height([*confident, *confident, *confident, *strokes])
     if confident := _trusted([each for each in confident if each.height > 0.25 * height], ink):
         bodies = _add_similar(confident, tall, ink)

@@ -16,8 +16,8 @@ from glassnet.handwriting.components import Component
 from glassnet.handwriting.lines import Line
 from glassnet.handwriting.normalise import BOX, SIDE, THINNEST, like_mnist
 
-WINDOW = 3.0  # Its side, in digit heights.
-BAND = 0.25  # Its shade. It is half as bright before the line's first digit, and ends at the last.
+WINDOW = 3.0  # The window's side, in digit heights.
+BAND = 0.25  # The band's shade. It is half as bright before the line's first digit, and ends at the last.
 STEEP = 0.12  # The shapes in a line with more slope than this are turned upright.
 _PLACES = np.arange(SIDE, dtype=np.float32) - (SIDE - 1) / 2  # Of the window's pixels, from its centre.
 

@@ -11,14 +11,16 @@ from glassnet.compute import Array
 from glassnet.handwriting.components import Component, digit_height, joined
 
 FARTHEST = 3.0  # From a sign to its digit, in digit heights.
+MOST_MISS = 0.62  # A body that lies this many of its heights above or below a line is no part of it.
 
 
 @dataclass
 class Line:
     slope: float
     bodies: list[Component]  # The components that are about as tall as a digit, from left to right.
-    fragments: list[Component] = field(default_factory=list)
+    fragments: list[Component] = field(default_factory=list)  # The rest: small signs, loose strokes and specks.
     faint: list[Component] = field(default_factory=list)  # Those of the fragments that are pale.
+    hanging: list[Component] = field(default_factory=list)  # Those that hang between two digits, as a comma does.
 
     @cached_property
     def height(self) -> float:
@@ -67,19 +69,24 @@ def _slope(bodies: list[Component]) -> float:
     return float(slopes[np.argmax((votes + 0.3) * (1 - np.abs(slopes)))])
 
 
+def _level_at(component: Component, neighbour: Component, slope: float) -> float:
+    """The y that the component would have if it were in line with its neighbour."""
+    return neighbour.y + slope * (component.x - neighbour.x)
+
+
 def _chained(bodies: list[Component], slope: float) -> list[Line]:
+    """From left to right, each body joins the line whose last three bodies point most nearly at it, or starts one."""
     lines: list[Line] = []
     for component in sorted(bodies, key=lambda each: each.x):
-        best, least = None, 0.62
+        best, least = None, MOST_MISS
         for line in lines:
             last = line.bodies[-3:]
-            if abs(last[-1].y + slope * (component.x - last[-1].x) - component.y) < 2 * max(
-                component.height, last[-1].height
-            ):
-                height = max(component.height, *(each.height for each in last))
-                levels = [each.y + slope * (component.x - each.x) for each in last]
-                if (miss := abs(fmean(levels, [each.height**2 for each in last]) - component.y) / height) < least:
-                    best, least = line, miss
+            if abs(_level_at(component, last[-1], slope) - component.y) > 2 * max(component.height, last[-1].height):
+                continue
+            level = fmean([_level_at(component, each, slope) for each in last], [each.height**2 for each in last])
+            miss = abs(level - component.y) / max(each.height for each in [component, *last])
+            if miss < least:
+                best, least = line, miss
         if best:
             best.bodies.append(component)
         else:
@@ -103,13 +110,18 @@ def _merged(lines: list[Line]) -> list[Line]:
 
 
 def _hangs_between(component: Component, before: Component, after: Component) -> bool:
-    """Whether it starts in the lower half of two neighbours and ends well below them, as a long comma does."""
+    """Whether it starts near the foot of two neighbours and ends well below them, as a long comma does."""
     height = max(before.height, after.height)
     are_neighbours = before.gap_to(after) < 1.5 * height and abs(before.y - after.y) < 0.8 * height
     middle = before.y + (after.y - before.y) * (component.x - before.x) / (after.x - before.x)
-    is_low = 0.05 < (component.top - middle) / height < 0.6 and component.bottom - middle > 0.7 * height
-    is_slight = component.height < 0.7 * height or component.length < 1.4 * component.height < 1.5 * height
-    return are_neighbours and is_low and is_slight and component.width < 0.6 * height
+    top, bottom = (component.top - middle) / height, (component.bottom - middle) / height  # The digits end at 0.5.
+    if not (are_neighbours and top > 0.05 and bottom > 0.7):
+        return False
+    if component.height < 0.7 * height:
+        return top < 0.75 and component.width < 0.8 * height
+    # It is as tall as a digit, so it could be a 1 in the line below.
+    is_one_stroke = component.length < 1.4 * component.height < 1.5 * height
+    return top < 0.6 and component.width < 0.6 * height and is_one_stroke
 
 
 def _hanging(components: list[Component], bodies: list[Component]) -> dict[Component, Component]:
@@ -118,10 +130,8 @@ def _hanging(components: list[Component], bodies: list[Component]) -> dict[Compo
     found = {}
     for component in components:
         is_level = (tops < component.top) & (component.top < bottoms + 0.4 * (bottoms - tops))
-        left, right = (
-            np.flatnonzero(is_level & (across < component.x)),
-            np.flatnonzero(is_level & (across > component.x)),
-        )
+        left = np.flatnonzero(is_level & (across < component.x))
+        right = np.flatnonzero(is_level & (across > component.x))
         if len(left) and len(right):
             before, after = bodies[left[across[left].argmax()]], bodies[right[across[right].argmin()]]
             if _hangs_between(component, before, after):
@@ -135,6 +145,7 @@ def find_lines(bodies: list[Component], fragments: list[Component], faint: list[
     bodies = [each for each in bodies if each not in hanging]
     lines = _merged(_chained(bodies, _slope(bodies)))
     owners = [(line, body) for line in lines for body in line.bodies]
+    # A fragment goes to the line of its nearest body. Distance along a line counts for a third.
     tree = KDTree([(body.x / 3, body.y) for _, body in owners])
     anchors = hanging | {each: each for each in fragments + faint if each not in hanging}
     _, nearest = tree.query(np.reshape([(each.x / 3, each.y) for each in anchors.values()], (-1, 2)))
@@ -147,4 +158,5 @@ def find_lines(bodies: list[Component], fragments: list[Component], faint: list[
     are_faint = set(faint)
     for line in lines:
         line.faint = [each for each in line.fragments if each in are_faint]
+        line.hanging = [each for each in line.fragments if each in hanging]
     return sorted(lines, key=lambda line: line.level)

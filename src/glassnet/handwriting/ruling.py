@@ -14,6 +14,7 @@ LEAST_FILL = 0.925  # An ellipse fills 0.79 of its rectangle.
 _ANGLES = np.radians(np.arange(-20, 20.5, 0.5))
 STEEPEST = 0.36  # The slope of a page that is turned by 20 degrees.
 LONGER_ACROSS, LONGER_DOWN = 3.0, 2.0  # The shortest ruling, in digit heights.
+LONGEST_SLASH = 3.0  # In digit heights.
 MOST_PASSES = 4
 _FAINTEST_LINE = 6
 _SEARCH_SIDE = 480
@@ -56,7 +57,7 @@ def frames_among(components: list[Component], shape: tuple[int, ...]) -> Array:
             or component.length < 1.1 * (component.height + component.width)
         ):
             continue
-        # Less any stroke that sticks out.
+        # A morphological opening removes any stroke that sticks out of the box.
         body = dilate(erode(_enclosed(component, shape), shorter // 12), shorter // 12)
         if np.count_nonzero(body) > max(2 * component.mass, 0.3 * body.size) and _fills_a_rectangle(body):
             found[component.place] |= _wall(component.is_ink, body)
@@ -92,6 +93,21 @@ def _uprights(darkness: Array, is_ruled: Array, height: float) -> Array:
         if wall.height > 0.9 * height and ends[:2].any() and ends[-2:].any() and wall.height > 10 * wall.pen:
             found[wall.place] |= dilate(wall.is_ink, 1) * np.uint8(255)
     return np.minimum(darkness, dilate(found, 1))
+
+
+def _without_slashes(down: Array, is_ruled: Array, darkness: Array, digits: list[Component]) -> Array:
+    """A steep slash is straight too. But it is as dark as the digits, lies among them, and ends on bare paper."""
+    if not digits or not down.any():
+        return down
+    height, is_slash = digit_height(digits), np.zeros(down.shape, bool)
+    for stroke in connected_components(down > 0.7 * np.median([each.mean_of(darkness) for each in digits])):
+        ends = dilate(is_ruled[stroke.place], 2) & stroke.is_ink
+        is_wall = ends[:3].any() and ends[-3:].any()
+        is_short = 0.8 * LONGER_DOWN * height < stroke.height < LONGEST_SLASH * height
+        is_in_row = any(abs(each.y - stroke.y) < 0.6 * height and each.gap_to(stroke) < 3 * height for each in digits)
+        if is_short and is_in_row and not is_wall and not stroke.edges_touched(down.shape):
+            is_slash[stroke.place] |= stroke.is_ink
+    return down * ~dilate(is_slash, 3)
 
 
 def _erased(darkness: Array, lines: Array) -> Array:
@@ -141,7 +157,8 @@ def without_ruling(darkness: Array, floor: Array) -> tuple[Array, Array]:
     frames = darkness * dilate(frames_among(components + _components_above(darkness, floor, 0.15), shape), 1)
     across, lines, rest = frames, frames, _erased(darkness, frames)
     components = _components_above(rest, floor) if frames.any() else components
-    height, reach = 0.0, 0.99
+    height = 0.0  # Of the digits, as far as it is known.
+    reach = 0.99  # A line that crosses this share of the picture is ruling, however high the digits are.
     for _ in range(MOST_PASSES):
         if not components:
             break
@@ -163,7 +180,7 @@ def without_ruling(darkness: Array, floor: Array) -> tuple[Array, Array]:
         if (across > floor).any():
             reach = min(reach, 0.9)  # On ruled paper, a tall line is seldom a 1.
         down = _lines_across(np.ascontiguousarray(darkness.T), min(LONGER_DOWN * height, reach * rows)).T
-        lines = np.maximum(across, down)
+        lines = np.maximum(across, _without_slashes(down, across > floor, darkness, confident))
         rest = _erased(darkness, lines)
         if not is_tangle and (lines <= floor).all():
             break

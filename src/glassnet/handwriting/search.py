@@ -12,8 +12,9 @@ from glassnet.handwriting.paper import lightness_odds
 from glassnet.handwriting.segmentation import read_line
 from glassnet.handwriting.single import MOST_STROKES, find_single_digit, has_other_writing
 
-MOST_CUTS = 60  # Patches on one page. Only a page of something else has more, and each takes time.
+MOST_CUTS = 60  # Components to cut on one page. Each takes time, and a page of numbers needs fewer.
 CLEAR = 0.15  # The surprisal below which a digit needs no second look.
+LIKELY_DARK, SURELY_DARK = 1 / 6, 1 / 30  # Odds that the ink is light.
 
 
 Rows = list[list[Glyph]]
@@ -30,13 +31,15 @@ def find_writing(picture: Image.Image, single: bool) -> tuple[Ink, Rows]:
     odds = lightness_odds(picture)
     first = _with_polarity(picture, odds > 1, single)
     surprisals = surprisal(_digits(first[1]))
-    # Light ink is never plainly right, as a page on a dark table looks like one broad stroke of it.
-    if odds < 1 / 6 and (odds < 1 / 30 or (surprisals < CLEAR).any()):
+    # Only dark ink is accepted at once. A page on a dark table looks like one broad stroke of light ink.
+    if odds < SURELY_DARK or (odds < LIKELY_DARK and (surprisals < CLEAR).any()):
         return first
     other = _with_polarity(picture, odds <= 1, single)
-    if odds > 1 and other[1] and (not first[1] or (len(surprisals) > 2 and np.median(surprisals) > 1)):
+    first_is_poor = not first[1] or (len(surprisals) > 2 and np.median(surprisals) > 1)
+    if odds > 1 and other[1] and first_is_poor:
         return other
-    if _crisp_digits(*other) >= (2 if odds < 1 / 6 else 1) and _clear_ink(*other) > 1.2 * _clear_ink(*first):
+    least_digits = 2 if odds < LIKELY_DARK else 1
+    if _crisp_digits(*other) >= least_digits and _clear_ink(*other) > 1.2 * _clear_ink(*first):
         return other
     return first
 
@@ -76,6 +79,7 @@ def _clear_ink(ink: Ink, rows: Rows) -> float:
 
 
 def _may_be_fragments(ink: Ink, rows: Rows) -> bool:
+    """Whether the picture may hold one digit whose strokes do not meet."""
     digits = _digits(rows)
     is_clear = len(rows) == 1 and bool(digits) and surprisal(digits).mean() <= CLEAR
     return 1 < len(ink.components) <= MOST_STROKES and not is_clear
@@ -98,8 +102,8 @@ def _may_be_close_up(ink: Ink, rows: Rows) -> bool:
     if reach < 0.75 or not is_shaped_like_a_digit or len(digits) > 4 or len(ink.components) > MOST_STROKES:
         return False
     return not any(
-        odd < CLEAR and not each.edges_touched(shape) and each.height > 0.3 * shape[0]
-        for each, odd in zip(digits, surprisal(digits), strict=True)
+        value < CLEAR and not each.edges_touched(shape) and each.height > 0.3 * shape[0]
+        for each, value in zip(digits, surprisal(digits), strict=True)
     )
 
 

@@ -70,4 +70,4 @@ def has_other_writing(digit: Component, ink: Ink) -> bool:
         return True
     near = [each for each in others if each.size < digit.height and each.distance_to(digit) < 1.5 * digit.height]
     glyphs = as_characters(near, Line(0.0, [digit], near))
-    return any(each.chances[each.label] > 0.5 for each in glyphs)
+    return any(each.probabilities[each.label] > 0.5 for each in glyphs)

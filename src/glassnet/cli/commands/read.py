@@ -13,6 +13,18 @@ from glassnet.errors import InputError
 _EXPLANATION_HEADINGS = (b">3. What the network saw", b">No digit was found")
 
 
+def _with_folders_listed(names: tuple[str, ...]) -> tuple[str, ...]:
+    from glassnet.data.readers.images import picture_files
+
+    images = []
+    for name in names:
+        found = picture_files(Path(name)) if Path(name).is_dir() else [name]
+        if not found:
+            raise InputError(f"The folder {name} holds no pictures.")
+        images += found
+    return tuple(images)
+
+
 def _figure_names(images: tuple[str, ...]) -> list[str]:
     """Each image's own name, numbered if two of them share one."""
     stems = [Path(image).stem for image in images]
@@ -60,7 +72,7 @@ def read(
 ) -> None:
     """Read handwritten numbers, dates and sums in photos, scans or drawings.
 
-    A doubtful character is printed as [7?].
+    A folder stands for all the pictures in it. A doubtful character is printed as [7?].
     """
     from glassnet import compute, files
     from glassnet.handwriting.classifier import image_format
@@ -69,6 +81,7 @@ def read(
     from glassnet.model import folders
     from glassnet.model.loading import load
 
+    images = _with_folders_listed(images)
     model = load(run, plugins) if run else None
     if model:
         image_format(model)  # Refuses an unsuitable model once, and not for every image.

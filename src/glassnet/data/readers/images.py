@@ -30,10 +30,15 @@ def _files(folder: Path | str, depth: int = 0) -> Iterator[str]:
             yield from _files(entry.path, depth + 1)
 
 
+def picture_files(path: Path) -> list[str]:
+    """The pictures in a folder and its subfolders, or else the one file."""
+    return [file for file in _files(path) if PICTURE_FILE.search(file)] if path.is_dir() else [str(path)]
+
+
 def _read(path: Path, request: Request) -> Samples:
     if path.is_dir() and request.needs_labels and (classes := _classes(path, request)):
         return _labelled(classes, request)
-    files = [file for file in _files(path) if PICTURE_FILE.search(file)] if path.is_dir() else [str(path)]
+    files = picture_files(path)
     if not files:
         raise InputError(f"{path} holds no data: no IDX files, tables, arrays or images.")
     if request.needs_labels:

@@ -28,7 +28,8 @@ def _spline(points: int) -> Array:
 
 def curves(name: str, rng: np.random.Generator, wobble: float = 1.0) -> list[Array]:
     """The strokes of one of the styles listed under `name`, each as (x, y) rows."""
-    style, unsteadiness = str(rng.choice(styles()[name])), wobble * rng.uniform(1, 4.5)
+    style = str(rng.choice(styles()[name]))
+    unsteadiness = wobble * rng.uniform(1, 4.5)
     moved = {
         point: np.array(point.split(","), float) + rng.normal(0, unsteadiness, 2)
         for point in style.split()
@@ -38,7 +39,10 @@ def curves(name: str, rng: np.random.Generator, wobble: float = 1.0) -> list[Arr
     strokes = [_spline(len(points)) @ np.array([moved[point] for point in points]) for points in drawn]
     if rng.random() < 0.25:  # The pen was lifted, and came down a little way off.
         strokes = [stroke + rng.normal(0, 2.5, 2) for stroke in strokes]
-    waves, phases, sizes = rng.normal(0, 0.03, (2, 3)), rng.uniform(0, 7, 3), rng.normal(0, 3 * wobble, (3, 2))
+    # Three long waves bend the whole character, which is then stretched and slanted.
+    waves = rng.normal(0, 0.03, (2, 3))
+    phases = rng.uniform(0, 7, 3)
+    sizes = rng.normal(0, 3 * wobble, (3, 2))
     width, slant = np.exp(rng.normal(0.08, 0.22)), rng.normal(0, 0.06)
     return [(stroke + np.sin(stroke @ waves + phases) @ sizes) @ [[width, 0], [-slant, 1]] for stroke in strokes]
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from glassnet.compute import Array
 from glassnet.data.dataset import Split
+from glassnet.handwriting.classifier import SMALL_SIGNS
 from glassnet.handwriting.components import Component
 from glassnet.handwriting.normalise import BOX, SIDE, cropped, pen_width, resized
 from glassnet.handwriting.reading import SIGNS
@@ -32,19 +34,26 @@ def _number(rng: Rng, longest: int) -> list[str]:
 
 
 def _term(rng: Rng) -> list[str]:
+    """A number that may have decimals or a % sign."""
     if rng.random() < 0.05:
         return [".", *_number(rng, 3)]
     decimals = [".,"[rng.integers(2)], *_number(rng, 2)] if rng.random() < 0.25 else []
-    return [*_number(rng, 2), *decimals, *["%"] * (rng.random() < 0.15)]
+    names = [*_number(rng, 2), *decimals]
+    return [*names, "%"] if rng.random() < 0.15 else names
 
 
 def _sum(rng: Rng) -> list[str]:
     names = [*_term(rng), "+-×÷/:"[rng.choice(6, p=[0.25, 0.17, 0.25, 0.25, 0.04, 0.04])], *_term(rng)]
     if rng.random() < 0.55:
         opening, closing = "()" if rng.random() < 0.82 else "[]"
-        names, more = [opening, *names, closing], [*_number(rng, 1), "+-×÷"[rng.integers(4)]][: rng.integers(8)]
-        names = [*more, *names] if rng.random() < 0.4 else [*names, *more[::-1]]
-    return [*names, "=", *_number(rng, 2) * (rng.random() < 0.85)] if rng.random() < 0.6 else names
+        names = [opening, *names, closing]
+        outside = [*_number(rng, 1), "+-×÷"[rng.integers(4)]]
+        outside = outside[: rng.integers(8)]  # Now and then the sign is left out, or the digit too.
+        names = [*outside, *names] if rng.random() < 0.4 else [*names, *reversed(outside)]
+    if rng.random() < 0.6:
+        answer = _number(rng, 2)
+        names += ["=", *answer] if rng.random() < 0.85 else ["="]
+    return names
 
 
 def random_text(rng: Rng) -> list[str]:
@@ -53,7 +62,8 @@ def random_text(rng: Rng) -> list[str]:
     if kind < 0.28:
         return _number(rng, 1 if kind < 0.07 else 8)
     if kind < 0.47:
-        return [*["-", "-", "-", "+", "", ""][rng.integers(6)], *_term(rng)]
+        sign = [["-"], ["-"], ["-"], ["+"], [], []][rng.integers(6)]
+        return [*sign, *_term(rng)]
     if kind < 0.74:  # A date, a time or a mark.
         separator = "/////::.-"[rng.integers(9)]
         last = [separator, *_number(rng, 4)] if rng.random() < 0.5 else []
@@ -71,8 +81,10 @@ def _slant_of(ink: Array) -> float:
 def _leaning(ink: Array, slant: float, turn: float) -> Array:
     """Sheared by `slant`, then turned clockwise by `turn` radians."""
     sine, cosine = math.sin(turn), math.cos(turn)
-    forward, sides = np.array([[cosine, -sine], [sine, cosine]]) @ [[1, -slant], [0, 1]], np.array(ink.shape[::-1])
-    size, back = np.ceil(np.abs(forward) @ sides) + 4, np.linalg.inv(forward)
+    forward = np.array([[cosine, -sine], [sine, cosine]]) @ [[1, -slant], [0, 1]]
+    sides = np.array(ink.shape[::-1])
+    size = np.ceil(np.abs(forward) @ sides) + 4
+    back = np.linalg.inv(forward)  # Pillow asks where each new pixel comes from.
     matrix = np.column_stack([back, (sides - back @ size) / 2]).ravel().tolist()
     image = Image.fromarray(ink.astype(np.float32))
     return np.asarray(
@@ -82,7 +94,9 @@ def _leaning(ink: Array, slant: float, turn: float) -> Array:
 
 def _worn(ink: Array, rng: Rng) -> Array:
     """As ink comes from a photo: uneven, or with a gap where ruling crossed it, or a stub of that ruling."""
-    ink, (height, width), kind = ink.copy(), ink.shape, rng.random()
+    ink = ink.copy()
+    height, width = ink.shape
+    kind = rng.random()
     row, column = rng.integers(height), rng.integers(width)
     if height < SIZE / 2:
         return ink
@@ -126,9 +140,11 @@ class Hand:
         self.gap = rng.choice([0.0, 0.12, 0.25, 0.45, 0.8], p=[0.1, 0.27, 0.35, 0.21, 0.07])
         self.slope = rng.normal(0, 0.04) if rng.random() < 0.85 else rng.uniform(-0.35, 0.35)
         self.turn = math.atan(self.slope) * (rng.random() < 0.7)  # The page is turned, or only the line climbs.
+        self.blur = rng.uniform(0.01, 0.03) if rng.random() < 0.3 else 0
 
     def _from_mnist(self, digit: int, size: float) -> Array:
-        image, side = self.mnist[digit][self.rng.integers(len(self.mnist[digit]))], round(size * SIZE * SIDE / BOX)
+        image = self.mnist[digit][self.rng.integers(len(self.mnist[digit]))]
+        side = round(size * SIZE * SIDE / BOX)
         ink = resized(image / image.max(), side, side)
         return cropped(np.clip(2.5 * ink - self.rng.uniform(0.6, 1.2), 0, 1))
 
@@ -166,9 +182,11 @@ class Hand:
         return self._drawn(curves, size * self.rng.uniform(0.6, 1.1), self.pen)
 
     def _photographed(self, ink: Array, slant: float) -> Array:
-        """Slanted, turned, reduced, and thresholded as `find_ink` does it."""
+        """Slanted, turned, reduced, blurred, and thresholded as `find_ink` does it."""
         ink = _leaning(ink, slant, self.turn + self.rng.normal(0, 0.03))
         ink = resized(ink, *(max(1, round(side * self.height / SIZE)) for side in ink.shape))
+        if self.blur:
+            ink = ndimage.gaussian_filter(np.pad(ink, 1), self.blur * self.height, mode="constant")
         share = ink / ink.max()
         return Component.trimmed(np.minimum(2.5 * share - 0.75, 1) * (share > 0.4), 0, 0).ink
 
@@ -195,26 +213,29 @@ class Hand:
 
     def write(self, names: list[str]) -> list[Mark]:
         """The characters, and then some specks. The line's middle passes through (0, 0)."""
-        rng, marks, right = self.rng, list[Mark](), 0
+        rng = self.rng
+        marks: list[Mark] = []
+        right = 0  # Where the ink ends so far.
         room_for_signs = rng.exponential(0.15) * (rng.random() < 0.75)
         for place, name in enumerate(names):
             ink, depth = self._character(name)
-            gap = self.gap * rng.uniform(0.6, 1.4) + rng.normal(0, 0.04)
-            is_by_sign = place > 0 and (name in SIGNS or names[place - 1] in SIGNS)
-            is_after_minus = place == 1 and names[0] == "-"
             if place == 0 and name == "-" and rng.random() < 0.4:  # It is often written level with the digits' tops.
                 depth = rng.uniform(-0.52, -0.2)
-            gap += room_for_signs * is_by_sign
-            if rng.random() < (0.2 if is_after_minus else 0.02):
-                gap += rng.uniform(0.3, 2.5)
-            touches = is_by_sign and rng.random() < (0.25 if is_after_minus else 0.04)
-            if touches:
-                gap = rng.uniform(-0.04, 0)
+            neighbours = names[max(0, place - 1) : place + 1]
+            is_after_minus = place == 1 and names[0] == "-"
+            if place > 0 and rng.random() < (0.35 if is_after_minus else _chance_of_touching(neighbours)):
+                gap, most_slide = rng.uniform(-0.04, 0), 0.4 * self.height
+            else:
+                gap = self.gap * rng.uniform(0.6, 1.4) + rng.normal(0, 0.04)
+                gap += room_for_signs * any(each in SIGNS for each in neighbours)
+                if rng.random() < (0.25 if is_after_minus else 0.02):
+                    gap += rng.uniform(0.3, 2.5)
+                is_tucked_in = gap < 0.3 and (self.gap == 0 or rng.random() < 0.3)
+                most_slide = min(0.35 * self.height, ink.shape[1]) if is_tucked_in else 0
             component = self._placed(ink, right + gap * self.height, depth)
-            is_kerned = touches or self.gap == 0 or rng.random() < 0.3  # The gap is between strokes, not boxes.
-            if marks and gap < 0.3 and is_kerned:
-                slide = min(_room_between(marks[-1].component, component) - gap * self.height, 0.35 * self.height)
-                component = self._placed(ink, component.left - min(slide, ink.shape[1]), depth)
+            if marks and most_slide:  # Slides it left until the gap is between the strokes, not between their boxes.
+                slide = _room_between(marks[-1].component, component) - gap * self.height
+                component = self._placed(ink, component.left - min(slide, most_slide), depth)
             marks.append(Mark(name, component))
             right = max(right, component.right)
         return marks + [Mark("speck", each) for each in self._specks(right)]
@@ -223,13 +244,15 @@ class Hand:
         """What is found beside a line, and is no part of its text."""
         rng, width = self.rng, right / self.height
         for _ in range(rng.poisson(0.7)):
-            kind, left, depth = rng.random(), rng.uniform(-2, width + 1.5), rng.uniform(-1, 1)
+            kind = rng.random()
+            left, depth = rng.uniform(-2, width + 1.5), rng.uniform(-1, 1)
             above_or_below = rng.choice([-1, 1]) * rng.uniform(0.55, 1.2)
             if kind < 0.35:  # Dust.
                 ink = self._drawn(strokes.curves(".", rng), rng.uniform(0.01, 0.05), rng.uniform(0.02, 0.04))
             elif kind < 0.55:  # A dot where no point would be.
                 ink = self._drawn(strokes.curves(".", rng), rng.uniform(0.01, 0.12), self.pen)
-                depth = depth if depth < -0.1 or depth > 0.75 or not -0.6 < left < width else -depth - 0.3
+                if -0.1 <= depth <= 0.75 and -0.6 < left < width:
+                    depth = -depth - 0.3
             elif kind < 0.68:  # A point, comma or dash after the last character.
                 ink, depth = self._character(".,-."[rng.integers(4)])
                 yield self._placed(ink, right + rng.uniform(0.05, 1.5) * self.height, depth)
@@ -242,6 +265,13 @@ class Hand:
                 ink = self._drawn(strokes.curves("/,(×"[rng.integers(4)], rng), rng.uniform(0.15, 0.5), self.pen)
                 depth = 1.5 * above_or_below
             yield self._placed(self._photographed(ink, 0), left * self.height, depth)
+
+
+def _chance_of_touching(neighbours: list[str]) -> float:
+    """It is higher than in life, so that the network sees enough signs that touch a digit."""
+    if any(name in SMALL_SIGNS for name in neighbours):
+        return 0.25
+    return 0.09 if any(name in SIGNS for name in neighbours) else 0
 
 
 def _room_between(first: Component, second: Component) -> float:
