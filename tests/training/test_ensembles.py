@@ -147,4 +147,4 @@ def test_a_pickled_trainer_goes_on_to_the_same_ensemble(data):
 def test_figures_of_depth_follow_one_member(model, data):
     assert layer_signals(model, data.train).weights == ["W1", "W2"]
     titles = [text.get_text() for text in gn.plots.layer_maps(model, data.test).texts]
-    assert {title.partition(" in ")[2] for title in titles if "member" in title} == {"member 1"}
+    assert {title.partition("member ")[2] for title in titles if "member" in title} == {"1"}
