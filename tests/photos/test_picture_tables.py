@@ -1,6 +1,7 @@
 """Kaggle's layout: pictures in one folder, and a table of their names and labels."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -108,3 +109,10 @@ def test_paths_and_pillow_images_get_the_answers_of_their_folder(model, tmp_path
     assert model.predict(paths) == pytest.approx(found.labels)
     assert model.predict(Image.open(paths[1]).resize((9, 7))) == pytest.approx(found.labels[1])
     assert gn.predict_all(model, [paths[1], tmp_path / "test"]).ids == [str(each) for each in (paths[1], *paths)]
+
+
+def test_a_workbooks_measurements_start_no_search_for_pictures(tmp_path, monkeypatch):
+    pictures(tmp_path / "holiday")
+    pd.DataFrame({"kg": np.arange(20) + 0.5, "pet": ["cat", "dog"] * 10}).to_excel(tmp_path / "a.xlsx", index=False)
+    monkeypatch.setattr("glassnet.data.tables.picture_names._index", lambda *_: pytest.fail("It listed the pictures."))
+    assert gn.load_dataset(tmp_path / "a.xlsx").train.inputs.shape == (16, 1)

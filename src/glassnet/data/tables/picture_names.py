@@ -1,6 +1,7 @@
 """A table whose rows name image files, as on Kaggle: finding the column of names, and the files."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,6 +22,7 @@ from glassnet.errors import InputError
 _COLUMNS, _ROWS = 8, 50  # Only so many are looked at, to tell whether a table names pictures.
 _DEPTH, _MOST_FOLDERS = 3, 500
 _GLANCE = 500  # Entries. A folder of pictures shows one among its first few.
+_FRACTION = re.compile(r"-?\d*[.,]\d+")  # A workbook's measurements come as text, and are not worth a search.
 
 Index = dict[str, list[str]]  # Files, by each way to name them.
 
@@ -40,6 +42,7 @@ def named_pictures(grid: Grid, request: Request) -> NamedPictures | None:
     asked = {*asked_kinds(grid, request), *request.options.labels}
     cells = {each.name: as_words(each).to_list() for each in some if each.dtype == pl.String or each.dtype.is_integer()}
     cells = {name: words for name, words in cells.items() if name not in asked and 2 * len(set(words)) > len(words)}
+    cells = {name: words for name, words in cells.items() if not _mostly(map(_FRACTION.fullmatch, words))}
     spelt_out = [name for name, words in cells.items() if _mostly(map(PICTURE_FILE.search, words))]
     for index in _indexes(table, is_thorough=bool(spelt_out)) if cells else ():
         for column in spelt_out or cells:
