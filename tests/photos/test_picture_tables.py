@@ -115,4 +115,4 @@ def test_a_workbooks_measurements_start_no_search_for_pictures(tmp_path, monkeyp
     pictures(tmp_path / "holiday")
     pd.DataFrame({"kg": np.arange(20) + 0.5, "pet": ["cat", "dog"] * 10}).to_excel(tmp_path / "a.xlsx", index=False)
     monkeypatch.setattr("glassnet.data.tables.picture_names._index", lambda *_: pytest.fail("It listed the pictures."))
-    assert gn.load_dataset(tmp_path / "a.xlsx").train.inputs.shape == (16, 1)
+    assert gn.load_dataset(tmp_path / "a.xlsx", label="pet").train.inputs.shape == (16, 1)
