@@ -11,7 +11,7 @@ import glassnet as gn
 import harness
 
 ROUNDS = 5
-PRECISIONS = "float32", "bfloat16"
+PRECISIONS = harness.precisions()
 
 
 def normalised(filters, stride=1, size=3):
@@ -110,7 +110,7 @@ def step_rows(case):
         np.testing.assert_allclose(found, losses[names[0]], rtol=0.03, err_msg=f"{name} disagrees on {case.title}")
     peers = {name: each for name, each in times.items() if "glassnet" not in name}
     in_float32 = {name: each for name, each in peers.items() if "float32" in name}
-    for precision, rivals in zip(PRECISIONS, (in_float32, peers), strict=True):
+    for precision, rivals in zip(PRECISIONS, (in_float32, peers), strict=False):
         yield harness.Row(
             f"Step: {case.title}, {precision}", "ms", {"glassnet": times[f"glassnet {precision}"]} | rivals
         )

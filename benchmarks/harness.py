@@ -54,6 +54,13 @@ def prepare_environment(*packages):
     print(f"{CORES} cores of {llvmlite.binding.get_host_cpu_name()}, Python {platform.python_version()}, {versions}\n")
 
 
+def precisions():
+    """Where the CPU has no fast bfloat16, glassnet computes in float32, and the peers would only emulate it."""
+    from glassnet.compute import has_fast_bfloat16
+
+    return ("float32", "bfloat16") if has_fast_bfloat16() else ("float32",)
+
+
 def _set_up(environment, cores):
     os.environ.update(environment)
     if cores:

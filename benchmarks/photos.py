@@ -25,10 +25,10 @@ PREDICTED, LARGE_PHOTOS = 96, int(os.environ.get("PHOTOS", "5000"))
 
 
 def train(folder, backbone):
-    """Each whole command, from start to exit. PyTorch has two tries, and the quicker counts."""
+    """Each whole command, from start to exit. PyTorch tries each precision, and the quicker counts."""
     ours = [*commands.GLASSNET, "train", folder, "--backbone", backbone]
     contenders = {"glassnet": [*ours, "--no-report"], "glassnet with its report": ours}
-    contenders |= {f"torch {each}": [*PEER_SCRIPT, folder, backbone, each] for each in ("bfloat16", "float32")}
+    contenders |= {f"torch {each}": [*PEER_SCRIPT, folder, backbone, each] for each in harness.precisions()}
     notes = {}
 
     def measure(name):

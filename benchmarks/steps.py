@@ -99,9 +99,12 @@ class Seat:
 
 
 def rows(wanted):
-    yield from _rows(CASES, "", wanted)
+    from glassnet.compute.target import host
+
+    yield from _rows([case for case in CASES if case.precision in harness.precisions()], "", wanted)
     yield from _rows(HEADLINES, ", one core", wanted, cores=1)
-    yield from _rows(HEADLINES, ", AVX2 only", wanted, AVX2)
+    if host().vector_bytes > 32:
+        yield from _rows(HEADLINES, ", AVX2 only", wanted, AVX2)
     yield from _rows(HEADLINES, ", one core busy", wanted, is_busy=True)
 
 
