@@ -1,6 +1,7 @@
 """Cuts a product's columns into panels, and chooses the tile of each to suit the CPU's registers and cache."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,16 @@ from glassnet.compute.partitioning import ranges
 from glassnet.compute.target import host
 
 FEW_ROWS = 4  # Fewer than this are taken one at a time.
-ROW_VECTORS = 8  # Enough sums in one row to keep the CPU's multipliers busy.
-CACHED_BYTES = 32 * 1024
+
+
+class Sizes(NamedTuple):
+    row_vectors: int = 8  # Enough sums in one row to keep the CPU's multipliers busy.
+    span_bytes: int = 32 * 1024  # Of B, kept in the first-level cache.
+    uncut_spans: int = 2  # A product of up to so many spans is taken in one go.
+
+
+# AVX2's vectors are half as wide, so a row needs more to pay for finding a term. Its CPUs also have smaller caches.
+_AVX2_SIZES = Sizes(row_vectors=13, span_bytes=8 * 1024, uncut_spans=1)
 
 
 class Panels:
@@ -30,6 +39,7 @@ class Panels:
         self.dtype, self.length, self.depth = b.array.dtype, b.array.shape[-1], len(b.rows)
         self.b_is_even = even_step(b.rows) != 0
         self.lanes = host().vector_bytes // self.dtype.itemsize
+        self.sizes = _AVX2_SIZES if host().vector_bytes == 32 else Sizes()
 
     def cuts(self) -> Iterator[tuple[slice, slice]]:
         """The runs and the columns of each panel."""
@@ -37,7 +47,7 @@ class Panels:
         if not self.is_one_row:
             widest = 4 if host().registers == 32 else 3
         else:  # A window's row has so few terms that starting and ending its sums is much of the work.
-            widest = ROW_VECTORS if runs == 1 else host().registers - 4
+            widest = self.sizes.row_vectors if runs == 1 else host().registers - 4
         parts = ranges(self.length, -(-self.length // (self.lanes * widest)), self.lanes)
         runs_at_once = widest // self._vectors(parts[0]) if self.is_one_row else 1
         for some_runs in ranges(runs, -(-runs // runs_at_once)):
@@ -79,10 +89,10 @@ class Panels:
     def _span(self, runs: slice, columns: slice) -> int:
         """As many rows of B as stay in the first-level cache while all a block's rows use them."""
         row_bytes = (runs.stop - runs.start) * self._vectors(columns) * host().vector_bytes
-        span = max(1, CACHED_BYTES // (row_bytes * MASK_BITS)) * MASK_BITS
+        span = max(1, self.sizes.span_bytes // (row_bytes * MASK_BITS)) * MASK_BITS
         if not self.b_is_even:
             span *= 2  # Rows of B that are windows overlap, and so take far less room.
-        return span if self.depth > 2 * span else self.depth
+        return span if self.depth > self.sizes.uncut_spans * span else self.depth
 
     def _destination(self, runs: slice, columns: slice, tile: Tile, span: int) -> tuple[Array, Array]:
         """Where the sums go, and the offsets of its rows."""
