@@ -29,7 +29,7 @@ def main():
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(axis="y", length=0)
     axes.tick_params(axis="x", colors=MUTED)
-    axes.legend(loc="upper right", frameon=False)
+    axes.legend(loc="lower right", borderpad=0.8)
     figure.savefig(DOCS / "performance.png", dpi=110)
 
 
