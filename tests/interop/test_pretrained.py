@@ -122,9 +122,10 @@ def test_without_a_network_the_cure_is_a_folder(monkeypatch, tmp_path):
         interop.from_pretrained("gpt2")
 
 
+# GPT-2's logits pass 300, where the peer's own float32 result can be 1e-3 from its float64 one.
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["distilbert/distilgpt2", "openai-community/gpt2"])
-def test_the_real_models_agree_with_transformers(name):
+@pytest.mark.parametrize(("name", "tolerance"), [("distilbert/distilgpt2", 1e-3), ("openai-community/gpt2", 2e-3)])
+def test_the_real_models_agree_with_transformers(name, tolerance):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     model, peer = interop.from_pretrained(name), transformers.AutoModelForCausalLM.from_pretrained(name).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
@@ -135,5 +136,5 @@ def test_the_real_models_agree_with_transformers(name):
         logits = peer(tokens).logits.numpy()
         greedy = peer.generate(tokens[:, :12], max_new_tokens=15, do_sample=False)
     padded = np.pad(tokens.numpy(), [(0, 0), (0, model.context - tokens.shape[1])])
-    assert_allclose(model.output(padded, -1)[:, : tokens.shape[1]], logits, atol=1e-3, rtol=0)
+    assert_allclose(model.output(padded, -1)[:, : tokens.shape[1]], logits, atol=tolerance, rtol=0)
     assert model.generate(tokenizer.decode(tokens[0, :12]), 15, temperature=0) == tokenizer.decode(greedy[0])
